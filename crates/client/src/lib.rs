@@ -1,0 +1,1 @@
+//! The Rust client of the Thinwire game server.

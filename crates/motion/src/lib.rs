@@ -1,0 +1,1 @@
+//! Thinwire's movement schemas and codings.

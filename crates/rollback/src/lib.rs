@@ -1,0 +1,1 @@
+//! Thinwire's rollback timeline, predictor and clock.

@@ -1,0 +1,1 @@
+//! Thinwire's membership, interest and paced delivery.

@@ -1,0 +1,1 @@
+//! JavaScript games for Thinwire, on QuickJS.

@@ -1,0 +1,144 @@
+//! The conversation between a room and the thread that runs its game.
+//!
+//! A [`Timeline`](crate::Timeline) emits [`Order`]s. Some thread feeds them, in order, to a
+//! [`Runner`], and mails each [`Report`] or [`Fault`] back. The room never waits for an answer.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Frame, Step};
+
+/// A game's code, shared by all rooms that play it.
+pub trait Rules: Send + Sync {
+    /// Starts one room's game from a saved state, or else from the game's own setup. It is called
+    /// on the thread that will run the game, and `seed` feeds the game's random source.
+    fn start(&self, seed: u32, state: Option<&str>) -> Result<Box<dyn Simulation>, Fault>;
+}
+
+/// One room's state, and the rules that change it. After a fault it must be dropped.
+pub trait Simulation {
+    /// Runs one frame.
+    fn step(&mut self, step: &Step) -> Result<(), Fault>;
+
+    /// Writes the state as text.
+    fn save(&mut self) -> Result<String, Fault>;
+
+    /// Replaces the state with one that [`save`](Self::save) wrote.
+    fn load(&mut self, state: &str) -> Result<(), Fault>;
+
+    /// Hashes the state, unless the game has turned hashing off.
+    fn hash(&mut self) -> Result<Option<Digest>, Fault>;
+}
+
+/// The hash of a state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Digest {
+    /// What native games and okayworld's default hash give.
+    Word(u32),
+    /// Whatever a playset's own hash function returned, as JSON.
+    Json(String),
+}
+
+/// Why a game cannot go on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fault {
+    /// What went wrong, in words that players may see.
+    pub message: String,
+    /// The source file, if one is to blame.
+    pub file: Option<String>,
+    /// The line in that file, from 1.
+    pub line: Option<u32>,
+}
+
+impl Fault {
+    /// A fault with no place in the source.
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self { message: message.to_string(), file: None, line: None }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.file, self.line) {
+            (Some(file), Some(line)) => write!(f, "{file}:{line}: {}", self.message),
+            (Some(file), None) => write!(f, "{file}: {}", self.message),
+            (None, _) => f.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for Fault {}
+
+/// What a room asks of its game.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// Start the game. This comes first, and again after each `Stop`.
+    Start {
+        /// The room's random seed.
+        seed: u32,
+        /// The state to start from, or none for the game's own setup.
+        state: Option<Arc<str>>,
+    },
+    /// Run one frame.
+    Step(Step),
+    /// Answer with a [`Report`].
+    Report {
+        /// The frame that the game has reached.
+        frame: Frame,
+        /// Whether to hash the state.
+        hash: bool,
+        /// Whether to save the state.
+        state: bool,
+    },
+    /// The room is suspended: the game's memory and thread may be given back.
+    Stop,
+}
+
+/// A game's answer to [`Order::Report`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    /// Every frame before this one has been run.
+    pub frame: Frame,
+    /// The hash of state `frame`, if it was asked for and the game has one.
+    pub hash: Option<Digest>,
+    /// State `frame`, if it was asked for.
+    pub state: Option<Arc<str>>,
+}
+
+/// Carries out one room's orders.
+pub struct Runner {
+    rules: Arc<dyn Rules>,
+    simulation: Option<Box<dyn Simulation>>,
+}
+
+impl Runner {
+    /// A runner that waits for [`Order::Start`].
+    pub fn new(rules: Arc<dyn Rules>) -> Self {
+        Self { rules, simulation: None }
+    }
+
+    /// Carries out an order, and returns what to mail to the room, if anything. A fault drops the
+    /// game, so orders that were already on their way are ignored.
+    pub fn run(&mut self, order: Order) -> Option<Result<Report, Fault>> {
+        self.try_run(order).inspect_err(|_| self.simulation = None).transpose()
+    }
+
+    fn try_run(&mut self, order: Order) -> Result<Option<Report>, Fault> {
+        match (order, &mut self.simulation) {
+            (Order::Start { seed, state }, slot) => {
+                *slot = Some(self.rules.start(seed, state.as_deref())?);
+            }
+            (Order::Stop, slot) => *slot = None,
+            (Order::Step(step), Some(game)) => game.step(&step)?,
+            (Order::Report { frame, hash, state }, Some(game)) => {
+                let hash = if hash { game.hash()? } else { None };
+                let state = if state { Some(game.save()?.into()) } else { None };
+                return Ok(Some(Report { frame, hash, state }));
+            }
+            (Order::Step(_) | Order::Report { .. }, None) => {}
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,315 @@
+//! The server's side of a rollback room: which frames are final, and what happens on the others.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::frame_clock::{FrameClock, frame_at, start_of};
+use crate::{
+    Event, EventOrder, Fault, Frame, Order, Players, Report, Snapshot, Step, canonical_order,
+};
+
+/// A game that leaves a report unanswered for this long has fallen behind for good.
+const MAX_LAG: Duration = Duration::from_secs(2);
+
+/// A longer gap between two calls of `advance` is the server's stall, and not the game's fault.
+const MAX_LAG_PER_ADVANCE: Duration = Duration::from_millis(250);
+
+/// After a longer stall of the server the room's time slips, rather than run every missed frame.
+const MAX_CATCH_UP_SECONDS: u64 = 10;
+
+/// The rhythm of a timeline. Intervals count from frame 0, and 0 means never.
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    /// Frames a second. At least 1.
+    pub frame_rate: u32,
+    /// How far the past horizon is behind the present.
+    pub past_frames: Frame,
+    /// How far the future horizon is ahead of the present.
+    pub future_frames: Frame,
+    /// The interval between notices of the past horizon.
+    pub notice_frames: Frame,
+    /// The interval between hashes. Each hash comes with a notice.
+    pub hash_frames: Frame,
+    /// The interval between saved states, which bounds a snapshot's age and the events kept.
+    pub state_frames: Frame,
+    /// The order of events within a frame.
+    pub order: EventOrder,
+}
+
+impl Pace {
+    /// The pace of native games: the past horizon half a second back and the future one a second
+    /// and a half ahead, two notices a second, and a hash and a state with every other notice.
+    pub fn native(frame_rate: u32) -> Self {
+        let half_second = Frame::from(frame_rate).div_ceil(2);
+        Self {
+            frame_rate,
+            past_frames: half_second,
+            future_frames: 3 * half_second,
+            notice_frames: half_second,
+            hash_frames: 2 * half_second,
+            state_frames: 2 * half_second,
+            order: canonical_order,
+        }
+    }
+
+    /// Whether clients are told when the past horizon reaches `frame`.
+    fn notices(&self, frame: Frame) -> bool {
+        falls_on(frame, self.notice_frames) || falls_on(frame, self.hash_frames)
+    }
+}
+
+fn falls_on(frame: Frame, interval: Frame) -> bool {
+    interval != 0 && frame.is_multiple_of(interval)
+}
+
+/// A report that the game still owes.
+#[derive(Debug)]
+struct Owed {
+    frame: Frame,
+    /// Whether clients are to hear of it.
+    notice: bool,
+    /// The timeline's `watched` time when it was asked for.
+    since: Duration,
+    /// Who was in the game at its frame, if it will bring a state.
+    players: Option<Players>,
+}
+
+/// The frames of one room.
+///
+/// Call [`advance`](Self::advance) at each [`deadline`](Self::deadline), pass what
+/// [`poll_order`](Self::poll_order) yields to the game, and bring its answers to
+/// [`handle_report`](Self::handle_report). A timeline starts suspended.
+#[derive(Debug)]
+pub struct Timeline {
+    pace: Pace,
+    seed: u32,
+    clock: FrameClock,
+    /// The past horizon: the oldest frame still open.
+    horizon: Frame,
+    /// Who is in the game at the horizon.
+    players: Players,
+    /// The latest state that the game reported. Its events are in `events`, not in itself.
+    base: Option<Snapshot>,
+    /// Every event from the base's frame on, in order of arrival.
+    events: BTreeMap<Frame, Vec<Event>>,
+    game_started: bool,
+    orders: VecDeque<Order>,
+    owed: VecDeque<Owed>,
+    /// Time during which the server was awake to hear from the game.
+    watched: Duration,
+    last_advance: Option<Instant>,
+}
+
+impl Timeline {
+    /// A timeline at frame 0, whose state will come from the game's own setup.
+    pub fn new(pace: Pace, seed: u32) -> Self {
+        Self {
+            pace,
+            seed,
+            clock: FrameClock::stopped_at(start_of(pace.past_frames, pace.frame_rate)),
+            horizon: 0,
+            players: Players::new(),
+            base: None,
+            events: BTreeMap::new(),
+            game_started: false,
+            orders: VecDeque::new(),
+            owed: VecDeque::new(),
+            watched: Duration::ZERO,
+            last_advance: None,
+        }
+    }
+
+    /// A timeline that goes on from a snapshot, with its past horizon at the snapshot's frame.
+    pub fn restore(pace: Pace, seed: u32, mut snapshot: Snapshot) -> Self {
+        let mut timeline = Self::new(pace, seed);
+        timeline.horizon = snapshot.frame;
+        timeline.stop_clock();
+        timeline.players = snapshot.players.clone();
+        for event in std::mem::take(&mut snapshot.events) {
+            timeline.events.entry(event.frame).or_default().push(event);
+        }
+        timeline.base = Some(snapshot);
+        timeline
+    }
+
+    /// The pace that it was made with.
+    pub fn pace(&self) -> &Pace {
+        &self.pace
+    }
+
+    /// The time since frame 0, without the time spent suspended.
+    pub fn time(&self, now: Instant) -> Duration {
+        self.clock.time(now)
+    }
+
+    /// The past horizon: the oldest frame that still takes events.
+    pub fn horizon(&self) -> Frame {
+        self.horizon
+    }
+
+    /// The present frame, as of the last [`advance`](Self::advance).
+    pub fn present(&self) -> Frame {
+        self.horizon + self.pace.past_frames
+    }
+
+    /// The future horizon: the last frame that a client may stamp.
+    pub fn future_horizon(&self) -> Frame {
+        self.present() + self.pace.future_frames
+    }
+
+    /// Who is in the game at the past horizon.
+    pub fn players(&self) -> &Players {
+        &self.players
+    }
+
+    /// The events of the frames that are still open.
+    pub fn pending(&self) -> impl Iterator<Item = &Event> {
+        self.events.range(self.horizon..).flat_map(|(_, events)| events)
+    }
+
+    /// Adds an event.
+    ///
+    /// # Panics
+    ///
+    /// If its frame is before the past horizon. Each dialect has its own rule for late events.
+    pub fn push(&mut self, event: Event) {
+        assert!(event.frame >= self.horizon, "frames before the past horizon are final");
+        self.events.entry(event.frame).or_default().push(event);
+    }
+
+    /// The latest reported state with every later event, so a joiner need not wait for the game.
+    /// Only a new timeline has none, until its first report.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        let events = self.events.values().flatten().cloned().collect();
+        Some(Snapshot { events, ..self.base.clone()? })
+    }
+
+    /// The latest reported state, and its frame.
+    pub fn state(&self) -> Option<(Frame, &Arc<str>)> {
+        self.base.as_ref().map(|base| (base.frame, &base.state))
+    }
+
+    /// Whether nobody is in the game and nothing is pending, so that it may be suspended.
+    pub fn is_idle(&self) -> bool {
+        self.players.is_empty() && self.pending().next().is_none()
+    }
+
+    /// Whether time stands still.
+    pub fn is_suspended(&self) -> bool {
+        !self.clock.is_running()
+    }
+
+    /// Starts time, and the game if it was stopped. It does nothing to a running timeline.
+    pub fn resume(&mut self, now: Instant) {
+        self.clock.start(now);
+        self.last_advance.get_or_insert(now);
+        if !std::mem::replace(&mut self.game_started, true) {
+            let state = self.base.as_ref().map(|base| base.state.clone());
+            self.orders.push_back(Order::Start { seed: self.seed, state });
+            self.request_state();
+        }
+    }
+
+    /// Stops time. The game reports its state once more, and is then stopped.
+    pub fn suspend(&mut self) {
+        self.stop_clock();
+        self.request_state();
+        self.stop_game_if_done();
+    }
+
+    /// Asks for the state at the past horizon, unless it is here or on its way.
+    pub fn request_state(&mut self) {
+        let here = self.base.as_ref().is_some_and(|base| base.frame == self.horizon);
+        let coming = |owed: &Owed| owed.frame == self.horizon && owed.players.is_some();
+        if !here && !self.owed.back().is_some_and(coming) && self.game_started {
+            self.ask(false, true);
+        }
+    }
+
+    /// Closes every frame that the past horizon has passed by `now`.
+    ///
+    /// # Errors
+    ///
+    /// If the game has fallen two seconds behind. Its room must close.
+    pub fn advance(&mut self, now: Instant) -> Result<(), Fault> {
+        if let Some(last) = &mut self.last_advance {
+            self.watched += now.duration_since(*last).min(MAX_LAG_PER_ADVANCE);
+            *last = now.max(*last);
+        }
+        if self.owed.front().is_some_and(|owed| self.watched - owed.since >= MAX_LAG) {
+            return Err(Fault::new("the game fell two seconds behind"));
+        }
+        let missed = frame_at(self.time(now), self.pace.frame_rate).saturating_sub(self.present());
+        if missed > MAX_CATCH_UP_SECONDS * Frame::from(self.pace.frame_rate) {
+            self.stop_clock();
+            self.clock.start(now);
+        } else {
+            (0..missed).for_each(|_| self.close_frame());
+        }
+        Ok(())
+    }
+
+    /// Closes every frame before `horizon` at once, and sets the clock to match. A restored room
+    /// uses it so that frames which were final stay so.
+    pub fn skip_to(&mut self, horizon: Frame, now: Instant) {
+        self.resume(now);
+        (self.horizon..horizon).for_each(|_| self.close_frame());
+        self.stop_clock();
+        self.clock.start(now);
+    }
+
+    /// When to call [`advance`](Self::advance) next. A suspended timeline soon has no deadline.
+    pub fn deadline(&self) -> Option<Instant> {
+        let next_frame = self.clock.instant_of(start_of(self.present() + 1, self.pace.frame_rate));
+        next_frame.or_else(|| self.owed.front().and(Some(self.last_advance? + MAX_LAG_PER_ADVANCE)))
+    }
+
+    /// The next order for the game.
+    pub fn poll_order(&mut self) -> Option<Order> {
+        self.orders.pop_front()
+    }
+
+    /// Takes the game's answer. Returns whether clients are due a notice of its frame.
+    pub fn handle_report(&mut self, report: &Report) -> bool {
+        let Some(owed) = self.owed.pop_front() else { return false };
+        let frame = report.frame;
+        if let (Some(players), Some(state)) = (owed.players, report.state.clone()) {
+            self.base = Some(Snapshot { frame, state, players, events: Vec::new() });
+            self.events = self.events.split_off(&frame);
+        }
+        self.stop_game_if_done();
+        owed.notice
+    }
+
+    fn close_frame(&mut self) {
+        let events = self.events.get(&self.horizon).cloned().unwrap_or_default();
+        let step = Step::take(self.horizon, events, self.pace.order, &mut self.players);
+        self.orders.push_back(Order::Step(step));
+        self.horizon += 1;
+        let state = falls_on(self.horizon, self.pace.state_frames);
+        let notice = self.pace.notices(self.horizon);
+        if state || notice {
+            self.ask(notice, state);
+        }
+    }
+
+    fn ask(&mut self, notice: bool, state: bool) {
+        let frame = self.horizon;
+        let hash = notice && falls_on(frame, self.pace.hash_frames);
+        let players = state.then(|| self.players.clone());
+        self.owed.push_back(Owed { frame, notice, since: self.watched, players });
+        self.orders.push_back(Order::Report { frame, hash, state });
+    }
+
+    fn stop_clock(&mut self) {
+        self.clock = FrameClock::stopped_at(start_of(self.present(), self.pace.frame_rate));
+    }
+
+    fn stop_game_if_done(&mut self) {
+        if self.is_suspended() && self.owed.is_empty() && std::mem::take(&mut self.game_started) {
+            self.orders.push_back(Order::Stop);
+            self.last_advance = None;
+        }
+    }
+}

@@ -1,0 +1,321 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::{Class, Close, Framing, Movement, Parcel};
+
+/// About the most that one write carries. It bounds both the time that a room spends on one
+/// receiver and the copy that is kept when a socket takes only a part.
+const WRITE_BYTES: usize = 64 << 10;
+
+/// A receiver with a backlog makes progress if it takes this much within [`Pacing::stall`].
+const PROGRESS_BYTES: usize = 16 << 10;
+
+/// The longest that a message may stay queued. It lets a 16 MiB bank through at 28 KiB a second,
+/// and ends a trickling reader before an ordinary sender's share fills up behind it.
+const MAX_AGE: Duration = Duration::from_secs(600);
+
+/// Queues that grew past this many places give them back when they empty.
+const IDLE_PLACES: usize = 128;
+
+/// When an outbox writes, and when it gives up on its receiver.
+#[derive(Debug, Clone, Copy)]
+pub struct Pacing {
+    /// The least time between a write and the next, if a [`Class::Prompt`] message is waiting.
+    pub prompt: Duration,
+    /// The same for [`Class::Paced`]. Large rooms cost about one write a member in this time.
+    pub paced: Duration,
+    /// The same for [`Class::Lazy`].
+    pub lazy: Duration,
+    /// How long a receiver may make no progress. Heavy senders wait for it that long.
+    pub stall: Duration,
+    /// The most bytes queued for one receiver.
+    pub budget_bytes: usize,
+}
+
+impl Default for Pacing {
+    fn default() -> Self {
+        Self {
+            prompt: Duration::from_millis(4),
+            paced: Duration::from_millis(50),
+            lazy: Duration::from_millis(250),
+            stall: Duration::from_secs(15),
+            budget_bytes: 96 << 20,
+        }
+    }
+}
+
+/// What is left after a write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flushed {
+    /// Nothing.
+    Empty,
+    /// More than fitted in one write. Write again.
+    More,
+    /// The socket is full. Write again when it has room, or at [`Outbox::stall_deadline`].
+    Blocked,
+}
+
+/// What an outbox has done since it was last asked.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// Writes that the socket took, in whole or part.
+    pub writes: u64,
+    /// Their bytes.
+    pub bytes: u64,
+    /// Messages and batches that would each have been a write of their own.
+    pub items: u64,
+    /// Bytes left out by sending a position in place of a batch.
+    pub trimmed_bytes: u64,
+    /// Batches that a newer one replaced while the socket was full.
+    pub replaced: u64,
+}
+
+#[derive(Debug)]
+struct Move {
+    movement: Arc<Movement>,
+    whole: bool,
+    /// How many barriers were queued before it.
+    epoch: u32,
+}
+
+impl Move {
+    fn bytes(&self) -> &[u8] {
+        if self.whole { &self.movement.whole } else { &self.movement.position }
+    }
+}
+
+/// All that is waiting to be written to one client.
+///
+/// Messages and movement wait in two lines. Between two barriers the movement goes first, joined
+/// into one message, and the other messages follow in their order.
+#[derive(Debug)]
+pub struct Outbox {
+    pacing: Pacing,
+    framing: Framing,
+    messages: VecDeque<Arc<Parcel>>,
+    moves: VecDeque<Move>,
+    barriers_queued: u32,
+    barriers_taken: u32,
+    /// How much of the first message earlier writes have taken.
+    head_taken: usize,
+    /// The end of the last write, which the socket had no room for.
+    unsent: Vec<u8>,
+    queued_bytes: usize,
+    last_write: Option<Instant>,
+    due: Option<Instant>,
+    /// While the socket is full: since when it has made no progress, and what it has taken since.
+    blocked: Option<(Instant, usize)>,
+    closed: Option<Close>,
+    /// How many rooms write here: one while seated, and perhaps two for a moment between rooms.
+    pub(crate) rooms: u8,
+    tally: Tally,
+}
+
+impl Outbox {
+    /// An empty outbox.
+    pub fn new(pacing: Pacing, framing: Framing) -> Self {
+        Self {
+            pacing,
+            framing,
+            messages: VecDeque::new(),
+            moves: VecDeque::new(),
+            barriers_queued: 0,
+            barriers_taken: 0,
+            head_taken: 0,
+            unsent: Vec::new(),
+            queued_bytes: 0,
+            last_write: None,
+            due: None,
+            blocked: None,
+            closed: None,
+            rooms: 0,
+            tally: Tally::default(),
+        }
+    }
+
+    /// Queues a message, or closes the outbox if its receiver is too far behind to take it.
+    pub fn push(&mut self, now: Instant, parcel: Arc<Parcel>) {
+        if self.closed.is_some() {
+            return;
+        }
+        let too_old = self.messages.front().is_some_and(|head| now > head.posted + MAX_AGE);
+        if too_old || self.queued_bytes + parcel.message.bytes.len() > self.pacing.budget_bytes {
+            return self.abort(now, Close::BACKLOG);
+        }
+        self.schedule(now, parcel.message.class);
+        self.enqueue(parcel);
+    }
+
+    /// Queues a batch, `whole` or as a position. If the socket is full it replaces its sender's last.
+    pub fn push_movement(&mut self, now: Instant, movement: Arc<Movement>, whole: bool) {
+        if self.closed.is_some() {
+            return;
+        }
+        if self.blocked.is_some() {
+            let before = self.moves.len();
+            self.moves.retain(|queued| queued.movement.sender != movement.sender);
+            self.tally.replaced += (before - self.moves.len()) as u64;
+        }
+        if !whole {
+            let saved = movement.whole.len().saturating_sub(movement.position.len());
+            self.tally.trimmed_bytes += saved as u64;
+        }
+        self.tally.items += 1;
+        self.schedule(now, if whole { Class::Paced } else { Class::Lazy });
+        self.moves.push_back(Move { movement, whole, epoch: self.barriers_queued });
+    }
+
+    /// Ends the stream with a close frame, after all that is queued. The first reason stands.
+    pub fn close(&mut self, now: Instant, close: Close) {
+        if self.closed.is_none() {
+            self.enqueue(Parcel::new(now, close.message(), None));
+            self.closed = Some(close);
+            self.due = Some(now);
+        }
+    }
+
+    /// Closes, and keeps only what is needed to finish the frame in progress. No sender stays
+    /// charged for it.
+    pub fn abort(&mut self, now: Instant, close: Close) {
+        let begun = self.messages.pop_front().filter(|_| self.head_taken > 0);
+        self.messages.clear();
+        self.moves.clear();
+        (self.queued_bytes, self.barriers_queued) = (0, self.barriers_taken);
+        if let Some(parcel) = begun {
+            self.enqueue(Parcel::new(now, parcel.message.clone(), None));
+        }
+        let close = self.closed.take().unwrap_or(close);
+        self.close(now, close);
+    }
+
+    /// When the next write is due. While the socket is full, that is the socket's business.
+    pub fn due(&self) -> Option<Instant> {
+        self.due.filter(|_| self.blocked.is_none() || self.closed.is_some())
+    }
+
+    /// While the socket is full, when its receiver counts as stalled.
+    pub fn stall_deadline(&self) -> Option<Instant> {
+        self.blocked.map(|(since, _)| since + self.pacing.stall)
+    }
+
+    /// Why the outbox takes no more, if so.
+    pub fn closed(&self) -> Option<&Close> {
+        self.closed.as_ref()
+    }
+
+    /// Whether the client is in a room, as of the last message queued.
+    pub fn is_seated(&self) -> bool {
+        self.rooms > 0
+    }
+
+    /// Whether everything has been written.
+    pub fn is_empty(&self) -> bool {
+        self.unsent.is_empty() && self.messages.is_empty() && self.moves.is_empty()
+    }
+
+    /// The counts since the last call.
+    pub fn take_tally(&mut self) -> Tally {
+        std::mem::take(&mut self.tally)
+    }
+
+    /// Makes one write of all that is queued. `socket` returns how many of the bytes it took.
+    pub fn write(
+        &mut self,
+        now: Instant,
+        scratch: &mut Vec<u8>,
+        socket: impl FnOnce(&[u8]) -> usize,
+    ) -> Flushed {
+        scratch.clear();
+        scratch.extend_from_slice(&std::mem::take(&mut self.unsent));
+        if scratch.is_empty() {
+            self.gather(now, scratch);
+        }
+        let taken = if scratch.is_empty() { 0 } else { socket(scratch) };
+        self.unsent.extend_from_slice(&scratch[taken..]);
+        self.tally.writes += u64::from(taken > 0);
+        self.tally.bytes += taken as u64;
+        self.last_write = Some(now);
+        if self.is_empty() {
+            (self.due, self.blocked) = (None, None);
+            self.messages.shrink_to(IDLE_PLACES);
+            self.moves.shrink_to(IDLE_PLACES);
+            return Flushed::Empty;
+        }
+        let full = !self.unsent.is_empty();
+        self.blocked = match self.blocked {
+            Some((since, before)) if before + taken < PROGRESS_BYTES => {
+                Some((since, before + taken))
+            }
+            blocked => (full || blocked.is_some()).then_some((now, 0)),
+        };
+        if full { Flushed::Blocked } else { Flushed::More }
+    }
+
+    fn enqueue(&mut self, parcel: Arc<Parcel>) {
+        self.tally.items += 1;
+        self.queued_bytes += parcel.message.bytes.len();
+        self.barriers_queued = self.barriers_queued.wrapping_add(parcel.message.barrier.into());
+        self.messages.push_back(parcel);
+    }
+
+    /// A wait counts from the last write, so it limits the rate and delays nothing in a quiet room.
+    fn schedule(&mut self, now: Instant, class: Class) {
+        let wait = match class {
+            Class::Prompt => self.pacing.prompt,
+            Class::Paced => self.pacing.paced,
+            Class::Lazy => self.pacing.lazy,
+        };
+        let due = self.last_write.map_or(now, |last| last + wait);
+        self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
+    }
+
+    fn gather(&mut self, now: Instant, out: &mut Vec<u8>) {
+        while out.len() < WRITE_BYTES {
+            let between_frames = self.head_taken == 0;
+            if between_frames && self.moves.front().is_some_and(|m| m.epoch == self.barriers_taken)
+            {
+                self.gather_moves(out);
+            } else if !self.gather_message(now, out) {
+                break;
+            }
+        }
+    }
+
+    fn gather_moves(&mut self, out: &mut Vec<u8>) {
+        let (mut count, mut length) = (0, 0);
+        for queued in &self.moves {
+            if queued.epoch != self.barriers_taken || length >= WRITE_BYTES {
+                break;
+            }
+            count += 1;
+            length += queued.bytes().len();
+        }
+        (self.framing.open_moves)(length, out);
+        for queued in self.moves.drain(..count) {
+            out.extend_from_slice(queued.bytes());
+        }
+    }
+
+    /// Takes the first message, or as much of it as fits. Returns false if there is none.
+    fn gather_message(&mut self, now: Instant, out: &mut Vec<u8>) -> bool {
+        let Some(parcel) = self.messages.front() else { return false };
+        let message = &parcel.message;
+        if message.timed {
+            (self.framing.render)(&message.bytes, now.duration_since(parcel.posted), out);
+        } else {
+            let rest = &message.bytes[self.head_taken..];
+            let part = &rest[..rest.len().min(WRITE_BYTES - out.len())];
+            out.extend_from_slice(part);
+            if part.len() < rest.len() {
+                self.head_taken += part.len();
+                return true;
+            }
+        }
+        self.head_taken = 0;
+        self.queued_bytes -= message.bytes.len();
+        self.barriers_taken = self.barriers_taken.wrapping_add(message.barrier.into());
+        self.messages.pop_front();
+        true
+    }
+}

@@ -1,0 +1,196 @@
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Close, Framing, Message, Movement, Seats, Slot};
+
+/// One connection. An id is never used for another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ClientId(pub u64);
+
+/// Who is behind a connection, in any dialect.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct User {
+    /// What seats and bans go by. Nobody can choose it.
+    pub id: String,
+    /// What others see. It need not be unique.
+    pub name: String,
+    /// Whether they may name their rooms and make large ones.
+    pub privileged: bool,
+}
+
+/// The rules of one room, as a state machine. Every event comes with the time, and every
+/// consequence goes into an [`Output`].
+pub trait Room {
+    /// What a connection asks of the room, already parsed.
+    type Request;
+    /// What the connection learns at once, if it waits. Its client learns things by [`Delivery`].
+    type Answer;
+    /// Work that the room needs from the server: store this, run that frame.
+    type Effect;
+    /// What comes back from such work.
+    type Report;
+
+    /// How this dialect's outboxes finish movement and timed messages.
+    const FRAMING: Framing;
+
+    /// Handles a request. The client may not be a member: it may have been kicked meanwhile.
+    fn handle_request(
+        &mut self,
+        now: Instant,
+        client: ClientId,
+        request: Self::Request,
+        out: &mut Output<Self::Effect>,
+    ) -> Self::Answer;
+
+    /// Handles the end of a connection, which again may not be a member's.
+    fn handle_disconnect(&mut self, now: Instant, client: ClientId, out: &mut Output<Self::Effect>);
+
+    /// Handles an order from the operator or the process.
+    fn handle_control(&mut self, now: Instant, control: Control, out: &mut Output<Self::Effect>);
+
+    /// Handles the result of an effect.
+    fn handle_report(&mut self, now: Instant, report: Self::Report, out: &mut Output<Self::Effect>);
+
+    /// Does what has come due. The server calls it once [`Room::deadline`] has passed.
+    fn handle_timeout(&mut self, now: Instant, out: &mut Output<Self::Effect>);
+
+    /// When the room next has something to do by itself.
+    fn deadline(&self) -> Option<Instant>;
+
+    /// How the room appears in lists. The server asks again after [`Output::relist`].
+    fn listing(&self) -> Listing;
+
+    /// Whether the room is over: it has let go of its clients and awaits no report.
+    fn is_finished(&self) -> bool;
+}
+
+/// An order to a room from outside its members.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Control {
+    /// Show this text to everyone.
+    Announce(String),
+    /// Remove every seat of this user.
+    Kick {
+        /// The user's id.
+        user: String,
+        /// What they are told.
+        reason: String,
+    },
+    /// End the room, and tell its members why.
+    Close(String),
+    /// The server will stop: wind down, and finish by the deadline.
+    Drain(Drain),
+    /// The server stops now: save what lasts, exactly, and finish. Clients may come back.
+    Shutdown,
+}
+
+/// The timetable of a drain.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Drain {
+    /// How long a room may stay while no game is going on in it.
+    pub grace: Duration,
+    /// How long any room may stay.
+    pub drop_dead: Duration,
+    /// The time between notices to the members.
+    pub notify_interval: Duration,
+}
+
+/// A room as the lobby and the operator see it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Listing {
+    /// The room's title.
+    pub name: String,
+    /// The game or playset, or Noita's game mode in digits.
+    pub game: String,
+    /// The owner's name, if there is an owner.
+    pub owner: String,
+    /// The most players.
+    pub capacity: u32,
+    /// Whether it has a password.
+    pub protected: bool,
+    /// Whether it refuses newcomers.
+    pub locked: bool,
+    /// Whether it is left out of public lists and matchmaking.
+    pub unlisted: bool,
+    /// Everyone with a seat, in order of arrival.
+    pub members: Vec<Member>,
+}
+
+impl Listing {
+    /// How many seats count against the capacity.
+    pub fn players(&self) -> u32 {
+        self.members.iter().filter(|member| !member.spectator).count() as u32
+    }
+}
+
+/// One seat in a [`Listing`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Member {
+    /// The user's id.
+    pub id: String,
+    /// The user's name.
+    pub name: String,
+    /// False while the seat is only held for them.
+    pub present: bool,
+    /// Whether they only watch.
+    pub spectator: bool,
+}
+
+/// One step of what a room tells its clients. The steps of a room take effect in order, on every
+/// node that holds one of its sockets.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Delivery {
+    /// From here on, the slot stands for this client.
+    Attach(Slot, ClientId),
+    /// From here on, the slot stands for nobody.
+    Detach(Slot),
+    /// A message for these seats.
+    Send(Seats, Message),
+    /// A batch of movement.
+    Move {
+        /// Who gets all of it.
+        whole: Seats,
+        /// Who gets its position.
+        position: Seats,
+        /// The batch.
+        movement: Arc<Movement>,
+    },
+    /// Ends these seats' connections, after what is already queued for them.
+    Close(Seats, Close),
+}
+
+/// The consequences of the events that a room has handled, for the server to carry out.
+#[derive(Debug)]
+pub struct Output<Effect> {
+    /// For the clients.
+    pub deliveries: Vec<Delivery>,
+    /// For the server.
+    pub effects: Vec<Effect>,
+    /// Whether [`Room::listing`] has changed.
+    pub relist: bool,
+    /// How many requests were out of place, and so ignored.
+    pub ignored: u64,
+}
+
+impl<Effect> Default for Output<Effect> {
+    fn default() -> Self {
+        Self { deliveries: Vec::new(), effects: Vec::new(), relist: false, ignored: 0 }
+    }
+}
+
+impl<Effect> Output<Effect> {
+    /// Sends a message to one slot or a set of them.
+    pub fn send(&mut self, to: impl Into<Seats>, message: Message) {
+        let to = to.into();
+        if !to.is_empty() {
+            self.deliveries.push(Delivery::Send(to, message));
+        }
+    }
+
+    /// Ends the connections of one slot or a set of them.
+    pub fn close(&mut self, seats: impl Into<Seats>, close: Close) {
+        self.deliveries.push(Delivery::Close(seats.into(), close));
+    }
+}

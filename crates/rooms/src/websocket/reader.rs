@@ -1,0 +1,170 @@
+use super::{BINARY, CLOSE, CONTINUATION, FINAL, PING, PONG, TEXT, split_length};
+use crate::{Close, transient_buffer};
+
+/// A message may come in one fragment for each this many bytes of the size limit, and no more, so
+/// that a stream of empty fragments is not free.
+const BYTES_PER_FRAGMENT: usize = 256;
+
+/// What a client sent.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Incoming {
+    /// A binary message.
+    Binary(Vec<u8>),
+    /// A text message.
+    Text(String),
+    /// A ping, with the payload for its pong.
+    Ping(Vec<u8>),
+    /// A pong.
+    Pong,
+    /// The client is closing, with this code if it gave one.
+    Close(Option<u16>),
+}
+
+#[derive(Debug)]
+struct Frame {
+    opcode: u8,
+    is_final: bool,
+    /// Turned so that its first byte is for the next byte of payload.
+    mask: [u8; 4],
+    remaining: usize,
+}
+
+/// Puts a client's messages together from bytes as they arrive.
+#[derive(Debug)]
+pub struct Reader {
+    max_message_bytes: usize,
+    header: [u8; 14],
+    header_length: usize,
+    frame: Option<Frame>,
+    /// The opcode of the message in progress, and how many frames it has had.
+    started: Option<(u8, usize)>,
+    message: Vec<u8>,
+    /// A control frame may come between the fragments of a message.
+    control: Vec<u8>,
+}
+
+impl Reader {
+    /// A reader that refuses larger messages as soon as it sees their length.
+    pub fn new(max_message_bytes: usize) -> Self {
+        Self {
+            max_message_bytes,
+            header: [0; 14],
+            header_length: 0,
+            frame: None,
+            started: None,
+            message: Vec::new(),
+            control: Vec::new(),
+        }
+    }
+
+    /// Consumes `input` up to the end of the next message, or all of it. An error is final.
+    pub fn read(&mut self, input: &mut &[u8]) -> Result<Option<Incoming>, Close> {
+        loop {
+            let mut frame = match self.frame.take() {
+                Some(frame) => frame,
+                None => match self.read_header(input)? {
+                    Some(frame) => frame,
+                    None => return Ok(None),
+                },
+            };
+            let (part, rest) = input.split_at(frame.remaining.min(input.len()));
+            *input = rest;
+            let target = if frame.opcode >= CLOSE { &mut self.control } else { &mut self.message };
+            unmask(part, &mut frame.mask, target);
+            frame.remaining -= part.len();
+            if frame.remaining > 0 {
+                self.frame = Some(frame);
+                return Ok(None);
+            }
+            if frame.is_final {
+                return self.finish(frame.opcode).map(Some);
+            }
+        }
+    }
+
+    fn read_header(&mut self, input: &mut &[u8]) -> Result<Option<Frame>, Close> {
+        let had = self.header_length;
+        let added = input.len().min(self.header.len() - had);
+        self.header[had..had + added].copy_from_slice(&input[..added]);
+        let header = &self.header[..had + added];
+        if header.get(1).is_some_and(|second| second & 0x80 == 0) {
+            return Err(violation("a client's frames must be masked"));
+        }
+        let parsed =
+            split_length(header).and_then(|(n, rest)| Some((n, rest.split_first_chunk()?)));
+        let Some((length, (&mask, beyond))) = parsed else {
+            self.header_length += added;
+            *input = &input[added..];
+            return Ok(None);
+        };
+        *input = &input[added - beyond.len()..];
+        self.header_length = 0;
+        let (opcode, is_final) = (header[0] & !FINAL, header[0] & FINAL != 0);
+        self.begin(opcode, is_final, length)?;
+        Ok(Some(Frame { opcode, is_final, mask, remaining: length as usize }))
+    }
+
+    /// Checks that such a frame may come now, and makes room for it.
+    fn begin(&mut self, opcode: u8, is_final: bool, length: u64) -> Result<(), Close> {
+        let limit = self.max_message_bytes;
+        self.started = match (opcode, self.started) {
+            (CLOSE | PING | PONG, _) if is_final && length <= 125 => return Ok(()),
+            (CLOSE | PING | PONG, _) => return Err(violation("a control frame is too long")),
+            (TEXT | BINARY, None) => Some((opcode, 1)),
+            (CONTINUATION, Some((_, frames))) if frames > 16 + limit / BYTES_PER_FRAGMENT => {
+                return Err(Close::FLOOD);
+            }
+            (CONTINUATION, Some((opcode, frames))) => Some((opcode, frames + 1)),
+            (CONTINUATION | TEXT | BINARY, _) => {
+                return Err(violation("fragments are out of order"));
+            }
+            _ => return Err(violation("unknown opcode or reserved bit")),
+        };
+        if length > (limit - self.message.len()) as u64 {
+            return Err(Close::new(1009, format!("a message may have at most {limit} bytes")));
+        }
+        let needed = self.message.len() + length as usize;
+        if needed > self.message.capacity() {
+            let mut larger = transient_buffer(needed.max(2 * self.message.len()));
+            larger.extend_from_slice(&self.message);
+            self.message = larger;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, opcode: u8) -> Result<Incoming, Close> {
+        let control = std::mem::take(&mut self.control);
+        match opcode {
+            PING => return Ok(Incoming::Ping(control)),
+            PONG => return Ok(Incoming::Pong),
+            CLOSE => {
+                return Ok(Incoming::Close(control.first_chunk().map(|c| u16::from_be_bytes(*c))));
+            }
+            _ => {}
+        }
+        let message = std::mem::take(&mut self.message);
+        match self.started.take() {
+            Some((TEXT, _)) => String::from_utf8(message)
+                .map(Incoming::Text)
+                .map_err(|_| Close::fixed(1007, "a text message is not UTF-8")),
+            _ => Ok(Incoming::Binary(message)),
+        }
+    }
+}
+
+fn violation(reason: &'static str) -> Close {
+    Close::fixed(1002, reason)
+}
+
+fn unmask(masked: &[u8], mask: &mut [u8; 4], out: &mut Vec<u8>) {
+    let start = out.len();
+    out.extend_from_slice(masked);
+    let (words, tail) = out[start..].as_chunks_mut::<4>();
+    for word in words {
+        *word = (u32::from_ne_bytes(*word) ^ u32::from_ne_bytes(*mask)).to_ne_bytes();
+    }
+    for (byte, key) in tail.iter_mut().zip(*mask) {
+        *byte ^= key;
+    }
+    mask.rotate_left(masked.len() % 4);
+}

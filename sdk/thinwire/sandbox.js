@@ -1,0 +1,139 @@
+// Runs a game's rules. The server's QuickJS and every JavaScript client load this same file, so that
+// they cannot disagree. "Rules" in docs/protocol.md specifies it.
+
+import { math } from "./math.js";
+
+/** @typedef {{ id: number, name: string, user: string }} Player */
+
+/**
+ * One frame of one room. The rules may keep or change any part, so each is used once.
+ * @typedef {object} Frame
+ * @property {number} seed The room's random seed.
+ * @property {number} frameRate
+ * @property {number} frame
+ * @property {Player[]} players By rising id, joiners and leavers included.
+ * @property {number[]} joiners The ids of those who join.
+ * @property {number[]} leavers The ids of those who leave.
+ * @property {Record<number, Record<string, number | boolean>>} inputs Every player's, by id.
+ * @property {{ player: number, name: string, argument: unknown }[]} commands In event order.
+ */
+
+/**
+ * @typedef {object} Rules
+ * @property {(seed: number) => any} setup Makes state 0.
+ * @property {(state: any, frame: Frame) => void} advance Runs a frame on `state`, in place.
+ */
+
+/** Globals that give different answers on different machines. */
+const REMOVED = "Date,performance,WeakRef,FinalizationRegistry,Intl,crypto,setTimeout,setInterval";
+const SHADOWED = `Math,${REMOVED}`;
+
+/** A module from which the rules import stand-ins for globals. The real ones stay as they are. */
+export const STAND_INS = `export let ${SHADOWED};export default(values)=>{[${SHADOWED}]=values}`;
+
+/** @param {string} name */
+function removed(name) {
+  const refuse = () => {
+    throw new Error(`${name} differs between players: rules may use only their state and arguments`);
+  };
+  return new Proxy(function () {}, { get: refuse, apply: refuse, construct: refuse });
+}
+
+/**
+ * Returns the source of a game.js with globals shadowed, and every line where it was.
+ * @param {string} source
+ * @param {string} specifier What imports `STAND_INS`.
+ * @param {{ default(values: unknown[]): void }} standIns That module.
+ */
+export function confine(source, specifier, standIns) {
+  standIns.default([math, ...REMOVED.split(",").map(removed)]);
+  return `import{${SHADOWED}}from"${specifier}";${source}`;
+}
+
+/**
+ * Loads the text of a game.js in a browser or in Node.
+ * @param {string} source
+ */
+export async function loadRules(source) {
+  const url = (/** @type {string} */ text) => `data:text/javascript,${encodeURIComponent(text)}`;
+  const standIns = url(STAND_INS);
+  const confined = confine(source, standIns, await import(standIns));
+  return rulesOf((await import(url(`${confined}\n//# sourceURL=game.js`))).default);
+}
+
+/**
+ * @param {any} game The default export of a game.js.
+ * @returns {Rules}
+ */
+export function rulesOf(game) {
+  return {
+    setup: (seed) => (game.setup ? game.setup({ random: randomSource(seed, -1) }) : {}),
+    advance(state, { seed, frameRate, frame, players, joiners, leavers, inputs, commands }) {
+      const random = randomSource(seed, frame);
+      const context = { frame, dt: 1 / frameRate, random, players, inputs, commands };
+      const [joining, leaving] = [joiners, leavers].map((ids) =>
+        players.filter(({ id }) => ids.includes(id)),
+      );
+      for (const player of joining) game.join?.(state, player, context);
+      game.step(state, context);
+      for (const player of leaving) game.leave?.(state, player, context);
+    },
+  };
+}
+
+/** @type {(a: number, b: number) => number} */
+function mix(a, b) {
+  let x = ((a ^ b) + 0x9e3779b9) | 0;
+  x = Math.imul(x ^ (x >>> 16), 0x85ebca6b);
+  x = Math.imul(x ^ (x >>> 13), 0xc2b2ae35);
+  return (x ^ (x >>> 16)) >>> 0;
+}
+
+/** @type {(seed: number, frame: number) => () => number} */
+export function randomSource(seed, frame) {
+  const key = mix(mix(0, seed), frame);
+  let calls = 0;
+  return () => mix(key, calls++) / 4294967296;
+}
+
+/** @type {(value: unknown) => value is Record<string, any>} */
+const isContainer = (value) => typeof value === "object" && value !== null;
+
+/**
+ * A deep copy of a state.
+ * @type {<State>(state: State) => State}
+ */
+export function copy(state) {
+  if (!isContainer(state)) return state;
+  if (Array.isArray(state)) return /** @type {any} */ (state.map(copy));
+  /** @type {any} */
+  const result = { ...state };
+  for (const key in result) if (isContainer(result[key])) result[key] = copy(result[key]);
+  return result;
+}
+
+const bits = new DataView(new ArrayBuffer(8));
+
+/**
+ * The hash of a state. Like JSON it takes NaN as null and skips undefined fields, so saving a state
+ * does not change its hash.
+ * @type {(value: any) => number}
+ */
+export function hash(value) {
+  if (Number.isFinite(value)) {
+    bits.setFloat64(0, value + 0);
+    return mix(mix(4, bits.getUint32(4)), bits.getUint32(0));
+  }
+  if (typeof value === "string") {
+    let result = 5;
+    for (let i = 0; i < value.length; i++) result = mix(result, value.charCodeAt(i));
+    return result;
+  }
+  if (!isContainer(value)) return value === true ? 3 : value === false ? 2 : 1;
+  if (Array.isArray(value)) return [...value].reduce((result, item) => mix(result, hash(item)), 6);
+  let sum = 0;
+  for (const [key, item] of Object.entries(value)) {
+    if (item !== undefined) sum = (sum + mix(mix(8, hash(key)), hash(item))) | 0;
+  }
+  return mix(7, sum);
+}

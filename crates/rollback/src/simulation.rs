@@ -30,6 +30,32 @@ pub trait Simulation {
 
     /// Hashes the state, unless the game has turned hashing off.
     fn hash(&mut self) -> Result<Option<Digest>, Fault>;
+
+    /// Takes on the state of another instance, as a predictor does to rewind.
+    fn copy_from(&mut self, other: &mut Self) -> Result<(), Fault>
+    where
+        Self: Sized,
+    {
+        self.load(&other.save()?)
+    }
+}
+
+impl<S: Simulation + ?Sized> Simulation for Box<S> {
+    fn step(&mut self, step: &Step) -> Result<(), Fault> {
+        (**self).step(step)
+    }
+
+    fn save(&mut self) -> Result<String, Fault> {
+        (**self).save()
+    }
+
+    fn load(&mut self, state: &str) -> Result<(), Fault> {
+        (**self).load(state)
+    }
+
+    fn hash(&mut self) -> Result<Option<Digest>, Fault> {
+        (**self).hash()
+    }
 }
 
 /// The hash of a state.

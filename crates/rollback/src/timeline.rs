@@ -207,7 +207,8 @@ impl Timeline {
         if !std::mem::replace(&mut self.game_started, true) {
             let state = self.base.as_ref().map(|base| base.state.clone());
             self.orders.push_back(Order::Start { seed: self.seed, state });
-            self.request_state();
+            // Also when there is a state, since the rules may save it in another form.
+            self.ask(false, true);
         }
     }
 

@@ -1,0 +1,112 @@
+//! A client's estimate of its room's time.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+/// How many pongs to choose from. At one every two seconds, drift over so few does not matter.
+const SAMPLES: usize = 8;
+
+/// With this many pongs, one of them has likely met no queue.
+const SETTLED_SAMPLES: usize = 4;
+
+/// The clock runs up to this much fast or slow, which players do not notice.
+const SLEW: f64 = 0.05;
+
+/// A larger error would take over five seconds to slew away, so the clock jumps.
+const JUMP_SECONDS: f64 = 0.25;
+
+/// The most that counts for a pong's way back. A longer round trip is a stall, which may have been
+/// on the way there, and a clock that runs ahead gets its connection closed.
+const MAX_WAY_BACK_SECONDS: f64 = 0.5;
+
+#[derive(Clone, Copy, Debug)]
+struct Sample {
+    round_trip: f64,
+    /// The least that the offset can be. The most is a round trip more.
+    least_offset: f64,
+}
+
+impl Sample {
+    fn offset(&self) -> f64 {
+        self.least_offset + (self.round_trip / 2.0).min(MAX_WAY_BACK_SECONDS)
+    }
+
+    /// Whether some offset fits both. If none does, a clock has drifted or slept.
+    fn agrees_with(&self, other: &Self) -> bool {
+        self.least_offset <= other.least_offset + other.round_trip
+            && other.least_offset <= self.least_offset + self.round_trip
+    }
+}
+
+/// Follows the room's clock, trusting the pong with the least round trip.
+///
+/// An *offset* is the room's time less the time since `origin`, in seconds.
+#[derive(Clone, Debug)]
+pub struct Clock {
+    origin: Instant,
+    /// The offset at `slewing_since`, from which it moves towards `target`.
+    offset: f64,
+    target: f64,
+    slewing_since: Instant,
+    samples: VecDeque<Sample>,
+}
+
+impl Clock {
+    /// A clock that reads `time` now.
+    pub fn new(now: Instant, time: Duration) -> Self {
+        let offset = time.as_secs_f64();
+        Self { origin: now, offset, target: offset, slewing_since: now, samples: VecDeque::new() }
+    }
+
+    /// The room's time.
+    pub fn time(&self, now: Instant) -> Duration {
+        let seconds = now.duration_since(self.origin).as_secs_f64() + self.offset_at(now);
+        Duration::try_from_secs_f64(seconds).unwrap_or_default()
+    }
+
+    /// Takes the answer to a ping `sent` then, which `arrived` at that time in the room and whose
+    /// pong the server `held` so long.
+    pub fn handle_pong(&mut self, now: Instant, sent: Instant, arrived: Duration, held: Duration) {
+        let local = now.duration_since(self.origin).as_secs_f64();
+        let sample = Sample {
+            round_trip: now.duration_since(sent).saturating_sub(held).as_secs_f64(),
+            least_offset: (arrived + held).as_secs_f64() - local,
+        };
+        let first = self.samples.is_empty();
+        self.samples.retain(|older| older.agrees_with(&sample));
+        if self.samples.len() == SAMPLES {
+            self.samples.pop_front();
+        }
+        self.samples.push_back(sample);
+
+        let current = self.offset_at(now);
+        let best = self.best().unwrap_or(sample);
+        // A stalled pong says only that the offset lies in a wide range.
+        self.target = match best.round_trip > 2.0 * MAX_WAY_BACK_SECONDS {
+            true => current.clamp(best.offset(), best.least_offset + best.round_trip),
+            false => best.offset(),
+        };
+        let jump = first || (self.target - current).abs() > JUMP_SECONDS;
+        self.offset = if jump { self.target } else { current };
+        self.slewing_since = now;
+    }
+
+    /// Whether enough pongs agree for pings to become rare.
+    pub fn is_settled(&self) -> bool {
+        self.samples.len() >= SETTLED_SAMPLES
+    }
+
+    /// The latest round trip, without the time that the pong was held.
+    pub fn round_trip(&self) -> Option<Duration> {
+        self.samples.back().map(|sample| Duration::from_secs_f64(sample.round_trip))
+    }
+
+    fn best(&self) -> Option<Sample> {
+        self.samples.iter().rev().copied().min_by(|a, b| a.round_trip.total_cmp(&b.round_trip))
+    }
+
+    fn offset_at(&self, now: Instant) -> f64 {
+        let reach = SLEW * now.duration_since(self.slewing_since).as_secs_f64();
+        self.offset + (self.target - self.offset).clamp(-reach, reach)
+    }
+}

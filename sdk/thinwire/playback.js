@@ -1,0 +1,163 @@
+// The receiver's side of a relay game: batches that arrive unevenly become motion that can be drawn at any
+// rate. It is the twin of crates/motion/src/playback.rs, which gives the reason for each constant.
+
+import { axes } from "./schema.js";
+
+/** @import { Update } from "./dense.js" */
+/** @import { Channel } from "./schema.js" */
+
+const MARGIN_MS = 40;
+const FIRST_CUSHION_MS = 80;
+const MAX_CUSHION_MS = 600;
+const CUSHION_DECAY_PER_MS = 1 / 20_000;
+const GENTLE_RATE = 0.1;
+const CATCH_UP_MS = 500;
+const MAX_QUEUED_FRAMES = 128;
+const TELEPORT_RATIO = 4;
+const TELEPORT_STEPS = 50;
+
+/**
+ * The same angle within -π to π.
+ * @param {number} radians
+ */
+const turn = (radians) => radians - 2 * Math.PI * Math.floor((radians + Math.PI) / (2 * Math.PI));
+
+/** One sender's interpolation buffer. Times are milliseconds from any moment. */
+export class Playback {
+  #schema;
+  #axes;
+  #frameMs;
+  /** @type {number[][]} The frame being left, then those to come. */
+  #queue = [];
+  /** How far the way to the second frame is done, from 0 to 1. */
+  #progress = 0;
+  /** The length of the step that led to the first frame. */
+  #lastStride = 0;
+  /** It is in the future while the cushion fills. */
+  #playedUntilMs = 0;
+  #starvedMs = 0;
+  #cushionMs = FIRST_CUSHION_MS;
+  /** Time to make up by playing faster or, if negative, to lose by playing slower. */
+  #surplusMs = 0;
+  /** Whether the sender may be silent on purpose. */
+  #isResting = true;
+
+  /**
+   * @param {Channel[]} schema
+   * @param {number} frameRate
+   */
+  constructor(schema, frameRate) {
+    this.#schema = schema;
+    this.#axes = axes(schema);
+    this.#frameMs = 1000 / frameRate;
+  }
+
+  /**
+   * @param {Update} update
+   * @param {number} now
+   */
+  push(update, now) {
+    this.#advance(now);
+    if ("frames" in update) this.#enqueue(update.frames, now);
+    else this.#jump(update.position);
+  }
+
+  /**
+   * The frame to draw, once anything has arrived.
+   * @param {number} now
+   * @returns {number[] | undefined}
+   */
+  sample(now) {
+    this.#advance(now);
+    const [from, to] = this.#queue;
+    const teleport = TELEPORT_RATIO * Math.max(this.#lastStride, this.#stride(1)) + TELEPORT_STEPS;
+    if (!to || this.#stride(0) > teleport) return from;
+    return from.map((value, index) => {
+      const { kind } = this.#schema[index];
+      if (kind === "position") return value + (to[index] - value) * this.#progress;
+      return kind === "angle" ? turn(value + turn(to[index] - value) * this.#progress) : value;
+    });
+  }
+
+  /**
+   * @param {number[][]} frames
+   * @param {number} now
+   */
+  #enqueue(frames, now) {
+    const queue = this.#queue;
+    this.#pace(frames.length * this.#frameMs, now);
+    if (!queue.length) queue.push(frames[0]);
+    const count = queue.push(...frames);
+    this.#isResting = queue[count - 1].every((value, index) => value === queue[count - 2][index]);
+    while (queue.length > MAX_QUEUED_FRAMES) {
+      this.#leaveFrame();
+      this.#surplusMs = Math.max(this.#surplusMs - this.#frameMs, 0);
+    }
+  }
+
+  /**
+   * Sets the cushion and the speed by how much time a batch arrived with to spare.
+   * @param {number} batchMs
+   * @param {number} now
+   */
+  #pace(batchMs, now) {
+    const queuedMs = (Math.max(this.#queue.length - 1, 0) - this.#progress) * this.#frameMs;
+    const slackMs = queuedMs + (this.#playedUntilMs - now);
+    const lateMs = this.#starvedMs;
+    this.#starvedMs = 0;
+    this.#surplusMs = Math.max(slackMs - this.#cushionMs, 0);
+    if (this.#isResting || lateMs > MAX_CUSHION_MS) {
+      // The gap says nothing of the link. Only a sender that is standing can be kept waiting.
+      if (queuedMs === 0) this.#playedUntilMs = now + this.#cushionMs;
+      else this.#surplusMs = slackMs - this.#cushionMs;
+    } else if (slackMs < MARGIN_MS) {
+      this.#cushionMs = Math.min(this.#cushionMs + lateMs + MARGIN_MS - slackMs, MAX_CUSHION_MS);
+      this.#surplusMs = slackMs - MARGIN_MS;
+    } else {
+      this.#cushionMs -= (this.#cushionMs - MARGIN_MS) * batchMs * CUSHION_DECAY_PER_MS;
+    }
+  }
+
+  /** @param {number[]} position */
+  #jump(position) {
+    const frame = this.#queue.at(-1)?.slice() ?? this.#schema.map(() => 0);
+    this.#axes.forEach((index, axis) => (frame[index] = position[axis]));
+    this.#queue = [frame];
+    this.#progress = this.#lastStride = 0;
+    this.#isResting = true;
+  }
+
+  /** @param {number} now */
+  #advance(now) {
+    const elapsedMs = now - this.#playedUntilMs;
+    if (elapsedMs <= 0) return;
+    this.#playedUntilMs = now;
+    const fastest = GENTLE_RATE + Math.max(this.#surplusMs, 0) / CATCH_UP_MS;
+    const gainedMs = Math.min(Math.max(this.#surplusMs, -GENTLE_RATE * elapsedMs), fastest * elapsedMs);
+    this.#surplusMs -= gainedMs;
+    this.#progress += (elapsedMs + gainedMs) / this.#frameMs;
+    for (; this.#progress >= 1 && this.#queue.length > 1; this.#progress--) this.#leaveFrame();
+    if (this.#queue.length <= 1) {
+      this.#starvedMs += this.#progress * this.#frameMs;
+      this.#progress = this.#surplusMs = 0;
+    }
+  }
+
+  #leaveFrame() {
+    this.#lastStride = this.#stride(0);
+    this.#queue.shift();
+  }
+
+  /**
+   * The furthest that any axis moves after a queued frame, in steps of its precision.
+   * @param {number} index
+   */
+  #stride(index) {
+    const [from, to] = [this.#queue[index], this.#queue[index + 1]];
+    if (!to) return 0;
+    return Math.max(
+      0,
+      ...this.#axes.map((axis) => Math.abs(to[axis] - from[axis]) * this.#schema[axis].scale),
+    );
+  }
+}

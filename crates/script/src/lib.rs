@@ -1,1 +1,17 @@
-//! JavaScript games for Thinwire, on QuickJS.
+//! JavaScript games on QuickJS: a native [`Game`], and okayworld's [`Playset`].
+//!
+//! Each is loaded once, to check it and read what it declares. As [`Rules`] it then starts a
+//! runtime of its own for every room, on the calling thread and within [`Limits`]. QuickJS cannot
+//! interrupt one long native call, so that thread should do nothing else.
+//!
+//! This crate is a part of the Thinwire server, and its API may change with any release.
+//!
+//! [`Rules`]: thinwire_rollback::Rules
+
+mod engine;
+mod game;
+mod playset;
+
+pub use engine::Limits;
+pub use game::{Game, GameSimulation};
+pub use playset::Playset;

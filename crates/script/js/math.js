@@ -1,0 +1,1 @@
+../../../sdk/thinwire/math.js

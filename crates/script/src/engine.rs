@@ -1,0 +1,235 @@
+//! One QuickJS runtime, kept within its limits.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rquickjs::context::EvalOptions;
+use rquickjs::function::IntoArgs;
+use rquickjs::loader::{ImportAttributes, Loader, Resolver};
+use rquickjs::{
+    Coerced, Context, Ctx, Error, Exception, FromJs, Function, Module, Object, Persistent, Runtime,
+    Value,
+};
+use thinwire_rollback::Fault;
+
+/// A thrown message is cut to this length before it reaches players and the log.
+const MAX_MESSAGE_CHARS: usize = 400;
+
+/// Debug output left in a game must not stop it, or fill the server's log thirty times a second.
+const SILENT_CONSOLE: &str = "globalThis.console = new Proxy({}, { get: () => () => {} });";
+
+/// What one room's game may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// The time for one call, such as a frame. Keep it under the two seconds after which a room
+    /// gives up on its game, so that an endless loop is reported with its line.
+    pub time: Duration,
+    /// The size of the JavaScript heap. QuickJS collects cycles each time the heap has grown by
+    /// half, so a game can count on two thirds of this.
+    pub memory_bytes: usize,
+    /// The size of the JavaScript stack. The thread's own stack must be well above it.
+    pub stack_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        // Half of the 2 MiB that Rust gives a thread.
+        Self { time: Duration::from_secs(1), memory_bytes: 64 << 20, stack_bytes: 1 << 20 }
+    }
+}
+
+/// A file of the operator's JavaScript.
+#[derive(Debug)]
+pub(crate) struct Source {
+    /// What faults call it.
+    pub(crate) file: String,
+    pub(crate) text: String,
+    pub(crate) limits: Limits,
+}
+
+impl Source {
+    /// A fault of this file, on no line in particular.
+    pub(crate) fn fault(&self, message: impl Display) -> Fault {
+        Fault { file: Some(self.file.clone()), ..Fault::new(message) }
+    }
+}
+
+/// A JavaScript object kept between calls. It must be dropped before its engine.
+pub(crate) type Handle = Persistent<Object<'static>>;
+
+pub(crate) struct Engine {
+    context: Context,
+    source: Arc<Source>,
+    stopwatch: Rc<Stopwatch>,
+    /// After a fault the heap may be half updated, so no more code runs on it.
+    fault: Option<Fault>,
+}
+
+impl Engine {
+    pub(crate) fn new(source: Arc<Source>) -> Result<Self, Fault> {
+        let limits = source.limits;
+        let runtime = Runtime::new().map_err(Fault::new)?;
+        let context = Context::full(&runtime).map_err(Fault::new)?;
+        let stopwatch = Rc::new(Stopwatch::new(limits.time));
+        let watched = stopwatch.clone();
+        runtime.set_interrupt_handler(Some(Box::new(move || watched.check())));
+        runtime.set_memory_limit(limits.memory_bytes);
+        runtime.set_max_stack_size(limits.stack_bytes);
+        runtime.set_loader(OwnModules, OwnModules);
+        let mut engine = Self { context, source, stopwatch, fault: None };
+        engine.run(|ctx| ctx.eval::<(), _>(SILENT_CONSOLE))?;
+        Ok(engine)
+    }
+
+    /// Runs some JavaScript within the limits.
+    pub(crate) fn run<T>(
+        &mut self,
+        work: impl FnOnce(&Ctx<'_>) -> rquickjs::Result<T>,
+    ) -> Result<T, Fault> {
+        if let Some(fault) = &self.fault {
+            return Err(fault.clone());
+        }
+        self.stopwatch.restart();
+        let result = self.context.with(|ctx| work(&ctx).map_err(|error| self.explain(&ctx, error)));
+        result.inspect_err(|fault| self.fault = Some(fault.clone()))
+    }
+
+    /// Calls a function that `object` holds.
+    pub(crate) fn call<A, T>(&mut self, object: &Handle, name: &str, args: A) -> Result<T, Fault>
+    where
+        A: for<'js> IntoArgs<'js>,
+        T: for<'js> FromJs<'js>,
+    {
+        self.run(|ctx| object.clone().restore(ctx)?.get::<_, Function>(name)?.call(args))
+    }
+
+    fn explain(&self, ctx: &Ctx<'_>, error: Error) -> Fault {
+        let Source { file, limits, .. } = &*self.source;
+        let timed_out = self.stopwatch.expired();
+        let thrown = error.is_exception().then(|| ctx.catch());
+        let stack = thrown.as_ref().and_then(Value::as_exception).and_then(Exception::stack);
+        let text = thrown.map_or_else(|| Ok(error.to_string()), |thrown| to_text(ctx, thrown));
+        let no_memory =
+            format!("the game ran out of its {} MiB of memory", limits.memory_bytes >> 20);
+        let message = match text.as_deref() {
+            _ if timed_out => format!("the game ran for over {:?} in one call", limits.time),
+            Ok("InternalError: out of memory") => no_memory,
+            // QuickJS throws null when it has no memory left even for the error.
+            Ok("null") => format!("{no_memory}, or threw null"),
+            Ok(text) => text.chars().take(MAX_MESSAGE_CHARS).collect(),
+            Err(_) => format!("{no_memory}, or threw something that is not an error"),
+        };
+        let line = stack.and_then(|stack| innermost_line(&stack, file));
+        Fault { line, ..self.source.fault(message) }
+    }
+}
+
+/// Runs a classic script, which is sloppy unless it says otherwise.
+pub(crate) fn run_script(ctx: &Ctx<'_>, source: &Source) -> rquickjs::Result<()> {
+    let mut options = EvalOptions::default();
+    options.strict = false;
+    options.filename = Some(source.file.clone());
+    ctx.eval_with_options(source.text.as_str(), options)
+}
+
+/// Runs a module, and returns its exports.
+pub(crate) fn run_module<'js>(
+    ctx: &Ctx<'js>,
+    name: &str,
+    text: &str,
+) -> rquickjs::Result<Object<'js>> {
+    let (module, done) = Module::declare(ctx.clone(), name, text)?.eval()?;
+    done.finish::<()>().map_err(|error| match error {
+        Error::WouldBlock => Exception::throw_message(ctx, "a top-level `await` never finishes"),
+        error => error,
+    })?;
+    module.namespace()
+}
+
+fn to_text<'js>(ctx: &Ctx<'js>, value: Value<'js>) -> rquickjs::Result<String> {
+    Coerced::<rquickjs::String>::from_js(ctx, value)?.0.to_string_lossy()
+}
+
+/// Finds the first `file:line:column` in a stack trace.
+fn innermost_line(stack: &str, file: &str) -> Option<u32> {
+    stack.lines().find_map(|frame| {
+        let mut place = frame.trim_end_matches(')').rsplitn(3, ':').skip(1);
+        let (line, before) = (place.next()?, place.next()?);
+        before.strip_suffix(file)?.ends_with(['(', ' ']).then(|| line.parse().ok())?
+    })
+}
+
+/// Times one call.
+struct Stopwatch {
+    limit: Duration,
+    spent: Cell<Duration>,
+    checked: Cell<Instant>,
+}
+
+impl Stopwatch {
+    fn new(limit: Duration) -> Self {
+        Self { limit, spent: Cell::default(), checked: Cell::new(Instant::now()) }
+    }
+
+    fn restart(&self) {
+        self.spent.take();
+        self.checked.set(Instant::now());
+    }
+
+    /// Whether the time is up. One long gap is not enough: the whole process may have been paused.
+    fn check(&self) -> bool {
+        let now = Instant::now();
+        let gap = now - self.checked.replace(now);
+        self.spent.update(|spent| spent + gap.min(self.limit / 2));
+        self.expired()
+    }
+
+    fn expired(&self) -> bool {
+        self.spent.get() >= self.limit
+    }
+}
+
+/// Finds the modules under [`OWN_PREFIX`], and refuses every other import.
+struct OwnModules;
+
+/// The start of the name of each module that is ours, and not the operator's.
+pub(crate) const OWN_PREFIX: &str = "thinwire:";
+
+impl Resolver for OwnModules {
+    fn resolve<'js>(
+        &mut self,
+        ctx: &Ctx<'js>,
+        importer: &str,
+        name: &str,
+        _: Option<ImportAttributes<'js>>,
+    ) -> rquickjs::Result<String> {
+        if name.starts_with(OWN_PREFIX) {
+            return Ok(name.to_owned());
+        }
+        if importer.starts_with(OWN_PREFIX) {
+            return Ok(name.replacen("./", OWN_PREFIX, 1));
+        }
+        let advice = "a game's rules are one file, so move that code into it or use a bundler";
+        Err(Exception::throw_message(ctx, &format!("cannot import {name:?}: {advice}")))
+    }
+}
+
+impl Loader for OwnModules {
+    fn load<'js>(
+        &mut self,
+        ctx: &Ctx<'js>,
+        name: &str,
+        _: Option<ImportAttributes<'js>>,
+    ) -> rquickjs::Result<Module<'js>> {
+        match name.strip_prefix(OWN_PREFIX) {
+            Some("math.js") => Module::declare(ctx.clone(), name, include_str!("../js/math.js")),
+            Some("sandbox.js") => {
+                Module::declare(ctx.clone(), name, include_str!("../js/sandbox.js"))
+            }
+            _ => Err(Error::new_loading(name)),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Native games, which js/game.js runs in the sandbox that the SDK uses too.
+
+use std::sync::Arc;
+
+use rquickjs::{Ctx, Function, Object, Persistent, Value};
+use serde_json::{Map, json};
+use thinwire_rollback::{
+    Action, Declaration, Digest, Event, Fault, InputLayout, Play, Rules, Simulation, Step,
+};
+
+use crate::Limits;
+use crate::engine::{Engine, Handle, OWN_PREFIX, Source, run_module};
+
+/// A game.js that loads, and whose declaration is sound.
+#[derive(Clone, Debug)]
+pub struct Game {
+    source: Arc<Source>,
+    declaration: Declaration,
+    declaration_json: String,
+}
+
+impl Game {
+    /// Runs the top level of a game.js, which faults will call `file`, and checks its declaration.
+    pub fn load(file: &str, text: &str, limits: Limits) -> Result<Self, Fault> {
+        Self::load_with(Source { file: file.into(), text: text.into(), limits }, |json| {
+            Declaration::parse(json).map_err(Fault::new)
+        })
+    }
+
+    /// Loads the source that a server sent with `declaration`. That server may be newer than this
+    /// client, so the source may declare things that [`Game::load`] would refuse.
+    pub fn from_server(text: &str, declaration: Declaration) -> Result<Self, Fault> {
+        let source =
+            Source { file: "game.js".into(), text: text.into(), limits: Limits::default() };
+        Self::load_with(source, |_| Ok(declaration))
+    }
+
+    fn load_with(
+        source: Source,
+        declare: impl FnOnce(&str) -> Result<Declaration, Fault>,
+    ) -> Result<Self, Fault> {
+        let source = Arc::new(source);
+        let declaration_json: String =
+            Engine::new(source.clone())?.run(|ctx| drive(ctx, &source, "describe")?.get())?;
+        let declaration =
+            declare(&declaration_json).map_err(|fault| source.fault(fault.message))?;
+        Ok(Self { source, declaration, declaration_json })
+    }
+
+    /// Its declaration.
+    pub fn declaration(&self) -> &Declaration {
+        &self.declaration
+    }
+
+    /// Its declaration as written: the default export without its functions.
+    pub fn declaration_json(&self) -> &str {
+        &self.declaration_json
+    }
+
+    /// The text of the file, which clients need to predict the game.
+    pub fn source(&self) -> &str {
+        &self.source.text
+    }
+
+    /// Starts one room's game in a fresh runtime, from a saved state or else from its `setup`.
+    pub fn simulation(&self, seed: u32, state: Option<&str>) -> Result<GameSimulation, Fault> {
+        let Play::Rollback(declaration) = &self.declaration.play else {
+            return Err(self.source.fault("a relay game has no rules to run"));
+        };
+        let mut engine = Engine::new(self.source.clone())?;
+        let room = engine.run(|ctx| {
+            Ok(Persistent::save(ctx, drive(ctx, &self.source, "start")?.get::<Object>()?))
+        })?;
+        let (input, frame_rate) = (declaration.input.clone(), self.declaration.frame_rate);
+        let mut simulation = GameSimulation { room, engine, input, frame_rate, seed };
+        match state {
+            Some(state) => simulation.load(state)?,
+            None => simulation.engine.call(&simulation.room, "setup", (seed,))?,
+        }
+        Ok(simulation)
+    }
+}
+
+impl Rules for Game {
+    fn start(&self, seed: u32, state: Option<&str>) -> Result<Box<dyn Simulation>, Fault> {
+        Ok(Box::new(self.simulation(seed, state)?))
+    }
+}
+
+/// Runs the game's file in the sandbox, and passes its default export to a function of the driver.
+fn drive<'js>(ctx: &Ctx<'js>, source: &Source, function: &str) -> rquickjs::Result<Value<'js>> {
+    let driver = run_module(ctx, &format!("{OWN_PREFIX}game.js"), include_str!("../js/game.js"))?;
+    let specifier = format!("{OWN_PREFIX}stand-ins");
+    let stand_ins = run_module(ctx, &specifier, &driver.get::<_, String>("STAND_INS")?)?;
+    let confine: Function = driver.get("confine")?;
+    let confined: String = confine.call((source.text.as_str(), specifier, stand_ins))?;
+    let game: Value = run_module(ctx, &source.file, &confined)?.get("default")?;
+    driver.get::<_, Function>(function)?.call((game,))
+}
+
+/// One room of a [`Game`]. It stays on the thread that made it.
+pub struct GameSimulation {
+    room: Handle,
+    engine: Engine,
+    input: InputLayout,
+    frame_rate: u32,
+    seed: u32,
+}
+
+impl GameSimulation {
+    /// The sandbox's `Frame`, as JSON. Arguments go in as the text that travelled.
+    fn frame(&self, step: &Step) -> String {
+        let (mut joiners, mut leavers, mut commands) = (Vec::new(), Vec::new(), Vec::new());
+        for Event { player, action, .. } in &step.events {
+            match action {
+                Action::Join { .. } => joiners.push(player),
+                Action::Command { name, argument, .. } => {
+                    let (name, argument) =
+                        (json!(name), if argument.is_empty() { "null" } else { argument });
+                    commands.push(format!(
+                        r#"{{"player":{player},"name":{name},"argument":{argument}}}"#
+                    ));
+                }
+                Action::Input(_) => {}
+                Action::Leave => leavers.push(player),
+            }
+        }
+        let (mut players, mut inputs) = (Vec::new(), Map::new());
+        for (id, player) in &step.players {
+            players.push(json!({ "id": id, "name": player.name, "user": player.profile }));
+            inputs.insert(id.to_string(), self.input.unpack(&player.input).into());
+        }
+        let mut frame = json!({
+            "seed": self.seed,
+            "frameRate": self.frame_rate,
+            "frame": step.frame,
+            "joiners": joiners,
+            "leavers": leavers,
+        });
+        frame["players"] = players.into();
+        frame["inputs"] = inputs.into();
+        format!(r#"{{"commands":[{}],{}"#, commands.join(","), &frame.to_string()[1..])
+    }
+}
+
+impl Simulation for GameSimulation {
+    fn step(&mut self, step: &Step) -> Result<(), Fault> {
+        let frame = self.frame(step);
+        self.engine.call(&self.room, "step", (frame,))
+    }
+
+    fn save(&mut self) -> Result<String, Fault> {
+        self.engine.call(&self.room, "save", ())
+    }
+
+    fn load(&mut self, state: &str) -> Result<(), Fault> {
+        self.engine.call(&self.room, "load", (state,))
+    }
+
+    fn hash(&mut self) -> Result<Option<Digest>, Fault> {
+        self.engine.call(&self.room, "hash", ()).map(|word| Some(Digest::Word(word)))
+    }
+}

@@ -69,6 +69,8 @@ pub struct Tally {
     pub trimmed_bytes: u64,
     /// Batches that a newer one replaced while the socket was full.
     pub replaced: u64,
+    /// The longest that anything waited for a write which emptied the outbox.
+    pub waited: Duration,
 }
 
 #[derive(Debug)]
@@ -104,6 +106,7 @@ pub struct Outbox {
     queued_bytes: usize,
     last_write: Option<Instant>,
     due: Option<Instant>,
+    waiting_since: Option<Instant>,
     /// While the socket is full: since when it has made no progress, and what it has taken since.
     blocked: Option<(Instant, usize)>,
     closed: Option<Close>,
@@ -127,6 +130,7 @@ impl Outbox {
             queued_bytes: 0,
             last_write: None,
             due: None,
+            waiting_since: None,
             blocked: None,
             closed: None,
             rooms: 0,
@@ -238,6 +242,8 @@ impl Outbox {
         self.last_write = Some(now);
         if self.is_empty() {
             (self.due, self.blocked) = (None, None);
+            let waited = now.duration_since(self.waiting_since.take().unwrap_or(now));
+            self.tally.waited = self.tally.waited.max(waited);
             self.messages.shrink_to(IDLE_PLACES);
             self.moves.shrink_to(IDLE_PLACES);
             return Flushed::Empty;
@@ -266,6 +272,7 @@ impl Outbox {
             Class::Paced => self.pacing.paced,
             Class::Lazy => self.pacing.lazy,
         };
+        self.waiting_since.get_or_insert(now);
         let due = self.last_write.map_or(now, |last| last + wait);
         self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
     }

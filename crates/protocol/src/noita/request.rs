@@ -1,0 +1,135 @@
+//! What the app asks for.
+
+use prost::Message as _;
+use serde::{Deserialize, Serialize};
+use thinwire_rooms::User;
+
+use super::movement::Move;
+use super::pb::{self, lobby_action::Lobby};
+use super::relayed::Relayed;
+use super::wire::{self, Malformed};
+use super::{GAME_ACTION, LOBBY_ACTION};
+
+const PLAYER_MOVE: u32 = 1;
+const UPDATE_INVENTORY: u32 = 5;
+const CHAT: u32 = 27;
+
+/// Lobby messages are decoded and some are kept, so they are bounded. A list of 200 mods is 8 KiB.
+const MAX_LOBBY_BYTES: usize = 64 << 10;
+pub(super) const MAX_CHAT_CHARS: usize = 2000;
+
+/// A message from the app, by who must act on it.
+#[derive(Debug)]
+pub enum Inbound {
+    /// A heartbeat, or an inventory, which no app reads.
+    Nothing,
+    /// The lobby: list the rooms.
+    List,
+    /// The lobby: make a room.
+    Create(pb::RoomCreate),
+    /// The lobby: find this room.
+    Join(pb::JoinRoom),
+    /// The sender's room, if they are in one.
+    Room(Request),
+}
+
+/// What a connection asks of a room.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// Would this user be let in with this password? They should know before they leave a room.
+    Knock(User, String),
+    /// Seat this user, or give them back their seat.
+    Join(User, String),
+    /// This connection is now the user's, and answers for any seat of theirs without taking it.
+    Adopt(String),
+    /// Give up the seat. An owner's room goes with it.
+    Leave,
+    /// A batch of movement.
+    Move(Move),
+    /// Any other game message.
+    Relay(Relayed),
+    /// A line of chat, or none if it was too long.
+    Chat(Option<String>),
+    /// The sender's readiness.
+    Ready(pb::ReadyState),
+    /// Something that only the owner may ask.
+    Manage(Manage),
+}
+
+/// What only a room's owner may ask.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Manage {
+    /// Change the options.
+    Update(pb::RoomUpdate),
+    /// Replace the game's flags.
+    Flags(pb::Flags),
+    /// Remove the user with this id.
+    Kick(String),
+    /// Remove the user with this id for good.
+    Ban(String),
+    /// Start a run, or bring newcomers into this one.
+    StartRun,
+    /// End the run.
+    EndRun,
+    /// End the room.
+    Delete,
+}
+
+impl Inbound {
+    /// Reads an `Envelope`. Game messages come out signed with `user_id` and ready to be sent on.
+    pub fn parse(envelope: &[u8], user_id: &str) -> Result<Self, Malformed> {
+        match wire::choice(envelope)? {
+            None if envelope.is_empty() => Ok(Self::Nothing),
+            Some((GAME_ACTION, action)) => game_action(action, user_id),
+            Some((LOBBY_ACTION, action)) => lobby_action(action),
+            _ => Err(Malformed("an envelope holds no action")),
+        }
+    }
+
+    /// How many messages this counts as against the flood limit. A new room is announced to every
+    /// user, a list holds every room, and a run's end is written to the store.
+    pub fn weight(&self) -> f64 {
+        match self {
+            Self::Create(_) | Self::Room(Request::Manage(Manage::StartRun)) => 20.0,
+            Self::List | Self::Join(_) => 5.0,
+            _ => 1.0,
+        }
+    }
+}
+
+fn game_action(action: &[u8], user_id: &str) -> Result<Inbound, Malformed> {
+    let (number, body) = wire::choice(action)?.ok_or(Malformed("an empty game action"))?;
+    Ok(Inbound::Room(match number {
+        UPDATE_INVENTORY => return Ok(Inbound::Nothing),
+        PLAYER_MOVE => Request::Move(Move::new(body, user_id)?),
+        CHAT if body.len() > MAX_LOBBY_BYTES => Request::Chat(None),
+        CHAT => {
+            let text = pb::Text::decode(body).map_err(|_| Malformed("chat does not decode"))?.text;
+            Request::Chat((text.chars().count() <= MAX_CHAT_CHARS).then_some(text))
+        }
+        _ => Request::Relay(Relayed::new(number, body, user_id)?),
+    }))
+}
+
+fn lobby_action(action: &[u8]) -> Result<Inbound, Malformed> {
+    if action.len() > MAX_LOBBY_BYTES {
+        return Err(Malformed("a lobby action is over 64 KiB"));
+    }
+    let action = pb::LobbyAction::decode(action);
+    let manage = match action.map_err(|_| Malformed("a lobby action does not decode"))?.lobby {
+        Some(Lobby::CRequestRoomList(_)) => return Ok(Inbound::List),
+        Some(Lobby::CRoomCreate(options)) => return Ok(Inbound::Create(options)),
+        Some(Lobby::CJoinRoom(join)) => return Ok(Inbound::Join(join)),
+        Some(Lobby::CLeaveRoom(_)) => return Ok(Inbound::Room(Request::Leave)),
+        Some(Lobby::CReadyState(state)) => return Ok(Inbound::Room(Request::Ready(state))),
+        Some(Lobby::CRoomUpdate(update)) => Manage::Update(update),
+        Some(Lobby::CRoomFlagsUpdate(flags)) => Manage::Flags(flags),
+        Some(Lobby::CKickUser(id)) => Manage::Kick(id.text),
+        Some(Lobby::CBanUser(id)) => Manage::Ban(id.text),
+        Some(Lobby::CStartRun(_)) => Manage::StartRun,
+        Some(Lobby::CRunOver(_)) => Manage::EndRun,
+        Some(Lobby::CRoomDelete(_)) => Manage::Delete,
+        _ => return Err(Malformed("not a client's lobby action")),
+    };
+    Ok(Inbound::Room(Request::Manage(manage)))
+}

@@ -19,6 +19,9 @@ const JUMP_SECONDS: f64 = 0.25;
 /// on the way there, and a clock that runs ahead gets its connection closed.
 const MAX_WAY_BACK_SECONDS: f64 = 0.5;
 
+/// Pongs may disagree by this much, or ordinary drift would keep a fast link from settling.
+const TOLERANCE_SECONDS: f64 = 0.01;
+
 #[derive(Clone, Copy, Debug)]
 struct Sample {
     round_trip: f64,
@@ -33,8 +36,8 @@ impl Sample {
 
     /// Whether some offset fits both. If none does, a clock has drifted or slept.
     fn agrees_with(&self, other: &Self) -> bool {
-        self.least_offset <= other.least_offset + other.round_trip
-            && other.least_offset <= self.least_offset + self.round_trip
+        self.least_offset <= other.least_offset + other.round_trip + TOLERANCE_SECONDS
+            && other.least_offset <= self.least_offset + self.round_trip + TOLERANCE_SECONDS
     }
 }
 

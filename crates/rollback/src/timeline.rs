@@ -168,6 +168,11 @@ impl Timeline {
         self.events.range(self.horizon..).flat_map(|(_, events)| events)
     }
 
+    /// Every event since the latest reported state.
+    pub fn events(&self) -> impl Iterator<Item = &Event> {
+        self.events.values().flatten()
+    }
+
     /// Adds an event.
     ///
     /// # Panics
@@ -181,8 +186,7 @@ impl Timeline {
     /// The latest reported state with every later event, so a joiner need not wait for the game.
     /// Only a new timeline has none, until its first report.
     pub fn snapshot(&self) -> Option<Snapshot> {
-        let events = self.events.values().flatten().cloned().collect();
-        Some(Snapshot { events, ..self.base.clone()? })
+        Some(Snapshot { events: self.events().cloned().collect(), ..self.base.clone()? })
     }
 
     /// The latest reported state, and its frame.

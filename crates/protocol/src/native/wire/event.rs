@@ -1,0 +1,210 @@
+//! Events and snapshots as they travel: frames are offsets, and commands are indices.
+
+use bytes::Bytes;
+use thinwire_rollback::{Action, Event, Frame, Player, PlayerId, RollbackDeclaration, Snapshot};
+
+use super::{Reader, WireError, Writer};
+
+pub(super) const INPUT: u8 = 0x11;
+pub(super) const COMMAND: u8 = 0x12;
+pub(super) const JOIN: u8 = 0x16;
+pub(super) const LEAVE: u8 = 0x17;
+
+/// An event from the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WireEvent<'a> {
+    /// Whose it is.
+    pub player: PlayerId,
+    /// Its frame, less that of the last notice, or of the snapshot that holds it.
+    pub offset: u32,
+    /// What they do.
+    pub act: Act<'a>,
+}
+
+/// The body of a [`WireEvent`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Act<'a> {
+    /// They enter the game.
+    Join {
+        /// Their name.
+        name: &'a str,
+        /// Their user's id.
+        user: &'a str,
+    },
+    /// Their whole input, packed.
+    Input(&'a [u8]),
+    /// A command.
+    Command {
+        /// Its place among the declared commands.
+        index: u32,
+        /// JSON, or empty for none.
+        argument: &'a str,
+    },
+    /// They leave the game.
+    Leave,
+}
+
+impl<'a> WireEvent<'a> {
+    /// The wire form of an event that this game's room accepted, on `base` or later.
+    pub(crate) fn new(event: &'a Event, base: Frame, game: &RollbackDeclaration) -> Self {
+        let act = match &event.action {
+            Action::Join { name, profile } => Act::Join { name, user: profile },
+            Action::Input(input) => Act::Input(input),
+            Action::Command { name, argument, .. } => {
+                let index = game.command_index(name).expect("only declared commands are accepted");
+                Act::Command { index: index as u32, argument }
+            }
+            Action::Leave => Act::Leave,
+        };
+        Self { player: event.player, offset: (event.frame - base) as u32, act }
+    }
+
+    /// The event, given the frame that its offset counts from.
+    pub fn resolve(&self, base: Frame, game: &RollbackDeclaration) -> Result<Event, WireError> {
+        let frame = base + Frame::from(self.offset);
+        Ok(Event { frame, player: self.player, action: self.act.resolve(game)? })
+    }
+
+    pub(super) fn read(tag: u8, reader: &mut Reader<'a>) -> Result<Self, WireError> {
+        let (player, offset) = (reader.uint()?, reader.uint()?);
+        let act = match tag {
+            INPUT => Act::Input(reader.rest()),
+            COMMAND => Act::Command { index: reader.uint()?, argument: reader.text()? },
+            JOIN => Act::Join { name: reader.blob_text()?, user: reader.text()? },
+            LEAVE => Act::Leave,
+            _ => return Err(WireError::Tag(tag)),
+        };
+        Ok(Self { player, offset, act })
+    }
+
+    pub(super) fn write(&self) -> Writer {
+        let head = |tag| Writer::tag(tag).uint(self.player).uint(self.offset);
+        match self.act {
+            Act::Input(input) => head(INPUT).rest(input),
+            Act::Command { index, argument } => head(COMMAND).uint(index).rest(argument),
+            Act::Join { name, user } => head(JOIN).blob(name).rest(user),
+            Act::Leave => head(LEAVE),
+        }
+    }
+}
+
+impl Act<'_> {
+    /// The action, if it is one that this game allows.
+    pub(crate) fn resolve(&self, game: &RollbackDeclaration) -> Result<Action, WireError> {
+        Ok(match *self {
+            Self::Join { name, user } => Action::Join { name: name.into(), profile: user.into() },
+            Self::Input(input) if game.input.accepts(input) => {
+                Action::Input(Bytes::copy_from_slice(input))
+            }
+            Self::Input(_) => {
+                return Err(WireError::Misplaced("an input does not fit the game's declaration"));
+            }
+            Self::Command { index, argument } => {
+                let command = (game.commands.get(index as usize))
+                    .ok_or(WireError::Misplaced("the game declares no such command"))?;
+                if argument.len() > command.max_bytes {
+                    return Err(WireError::TooLong("a command's argument", command.max_bytes));
+                }
+                if !argument.is_empty() {
+                    super::check_json(argument)?;
+                }
+                Action::Command { name: command.name.clone(), argument: argument.into(), serial: 0 }
+            }
+            Self::Leave => Action::Leave,
+        })
+    }
+}
+
+/// A game as of one frame, with all later events.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WireSnapshot<'a> {
+    /// The frame of the state and the players.
+    pub frame: Frame,
+    /// The frame of the last notice.
+    pub notice: Frame,
+    /// How many of the receiver's numbered messages it covers.
+    pub count: u64,
+    /// Who is in the game.
+    pub players: Vec<WirePlayer<'a>>,
+    /// The events from `frame` on.
+    pub events: Vec<WireEvent<'a>>,
+    /// The state as JSON.
+    pub state: &'a str,
+}
+
+/// Someone in a [`WireSnapshot`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WirePlayer<'a> {
+    /// Their seat.
+    pub player: PlayerId,
+    /// Their name.
+    pub name: &'a str,
+    /// Their user's id.
+    pub user: &'a str,
+    /// Their input in force.
+    pub input: &'a [u8],
+}
+
+impl<'a> WireSnapshot<'a> {
+    pub(crate) fn new(
+        snapshot: &'a Snapshot,
+        notice: Frame,
+        count: u64,
+        game: &RollbackDeclaration,
+    ) -> Self {
+        let Snapshot { frame, state, players, events } = snapshot;
+        let players = players.iter().map(|(&player, Player { name, profile, input })| WirePlayer {
+            player,
+            name,
+            user: profile,
+            input,
+        });
+        let events = events.iter().map(|event| WireEvent::new(event, *frame, game)).collect();
+        Self { frame: *frame, notice, count, players: players.collect(), events, state }
+    }
+
+    /// The snapshot, as a predictor takes it.
+    pub fn resolve(&self, game: &RollbackDeclaration) -> Result<Snapshot, WireError> {
+        let players = self.players.iter().map(|&WirePlayer { player, name, user, input }| {
+            let input = Bytes::copy_from_slice(input);
+            (player, Player { name: name.into(), profile: user.into(), input })
+        });
+        let events = self.events.iter().map(|event| event.resolve(self.frame, game));
+        Ok(Snapshot {
+            frame: self.frame,
+            state: self.state.into(),
+            players: players.collect(),
+            events: events.collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub(super) fn read(reader: &mut Reader<'a>) -> Result<Self, WireError> {
+        Ok(Self {
+            frame: reader.uint()?,
+            notice: reader.uint()?,
+            count: reader.uint()?,
+            players: reader.list(|reader| {
+                Ok(WirePlayer {
+                    player: reader.uint()?,
+                    name: reader.blob_text()?,
+                    user: reader.blob_text()?,
+                    input: reader.blob()?,
+                })
+            })?,
+            events: reader.list(|reader| {
+                let event = &mut Reader(reader.blob()?);
+                WireEvent::read(event.byte()?, event)
+            })?,
+            state: reader.text()?,
+        })
+    }
+
+    pub(super) fn write(&self, writer: Writer) -> Writer {
+        (writer.uint(self.frame).uint(self.notice).uint(self.count))
+            .list(&self.players, |writer, it| {
+                writer.uint(it.player).blob(it.name).blob(it.user).blob(it.input)
+            })
+            .list(&self.events, |writer, event| writer.blob(event.write().finish()))
+            .rest(self.state)
+    }
+}

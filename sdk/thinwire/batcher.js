@@ -27,6 +27,11 @@ export class Batcher {
     this.#batchFrames = batchFrames;
   }
 
+  /** Whether nothing will be sent until a frame differs. */
+  get isSilent() {
+    return this.#isResting && !this.#pending.length;
+  }
+
   /**
    * Takes the next frame, and returns a batch when one is full. A refused frame changes nothing.
    * @param {unknown[]} frame
@@ -34,7 +39,7 @@ export class Batcher {
   push(frame) {
     const rounded = this.#schema.map((channel, index) => quantize(channel, frame[index]));
     const isStill = rounded.every((value, index) => value === this.#latest[index]);
-    if (isStill && this.#isResting && !this.#pending.length) return;
+    if (isStill && this.isSilent) return;
     this.#latest = rounded;
     this.#isResting = isStill;
     if (this.#pending.push(frame) === this.#batchFrames) return encode(this.#schema, this.#pending.splice(0));

@@ -1,0 +1,138 @@
+// One WebSocket to the server, from its login to its end.
+
+import { ThinwireError } from "./error.js";
+import { decode, encode } from "./wire.js";
+
+/** @import { Message } from "./wire.js" */
+
+/**
+ * Where to connect, and as whom. Each accepted login renews the token.
+ * @typedef {object} Session
+ * @property {string} url
+ * @property {new (url: string) => any} WebSocket
+ * @property {string} token
+ * @property {{ id: string, name: string }} user
+ */
+
+/** The protocol's limit. A healthy connection hears a pong every two seconds. */
+const SILENCE_MS = 10_000;
+
+/** Messages this close together came in one packet. No browser says for certain. */
+const SAME_PACKET_MS = 1;
+
+const noTraffic = () => ({ packetsSent: 0, packetsReceived: 0, bytesSent: 0, bytesReceived: 0 });
+
+/** @param {number} length */
+const framedLength = (length) => length + (length < 126 ? 2 : length < 65_536 ? 4 : 10);
+
+/** Hands on the server's messages in order. The last is always a `close`, whatever ended the connection. */
+export class Connection {
+  isClosed = false;
+  #session;
+  /** @type {WebSocket} */
+  #socket;
+  /** @type {Uint8Array[] | undefined} What waits for the socket to open. */
+  #outbox = [];
+  /** @type {Message[]} What waits for a listener. */
+  #inbox = [];
+  /** @type {((message: Message) => void) | undefined} */
+  #listener;
+  #heardAt = performance.now();
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #watchdog;
+
+  /**
+   * @param {Session} session
+   * @param {object} login
+   * @param traffic The counts to add to.
+   */
+  constructor(session, login = { token: session.token }, traffic = noTraffic()) {
+    this.#session = session;
+    this.traffic = traffic;
+    const socket = (this.#socket = new session.WebSocket(session.url));
+    socket.binaryType = "arraybuffer";
+    socket.onopen = () => {
+      const waiting = this.#outbox;
+      this.#outbox = undefined;
+      waiting?.forEach((bytes) => this.send(bytes));
+    };
+    socket.onmessage = (/** @type {MessageEvent} */ { data }) => this.#receive(new Uint8Array(data));
+    socket.onclose = socket.onerror = (/** @type {{ message?: string }} */ event) => {
+      const what = this.#outbox ? "cannot reach" : "lost the connection to";
+      this.close("network", `${what} ${session.url}${event?.message ? `: ${event.message}` : ""}`, true);
+    };
+    this.#watch();
+    this.send(encode.hello(login));
+  }
+
+  /** @param {Uint8Array} bytes */
+  send(bytes) {
+    if (this.isClosed) return;
+    if (this.#outbox) return void this.#outbox.push(bytes);
+    this.traffic.packetsSent++;
+    // A client's frame also has a mask.
+    this.traffic.bytesSent += framedLength(bytes.length) + 4;
+    this.#socket.send(bytes);
+  }
+
+  /** @param {(message: Message) => void} listener */
+  listen(listener) {
+    this.#listener = listener;
+    this.#deliver();
+  }
+
+  /**
+   * Waits for a message of one type, or for a refusal. Later messages wait for the next listener.
+   * @template {Message["type"]} Type
+   * @param {Type} type
+   * @returns {Promise<Extract<Message, { type: Type }>>}
+   */
+  expect(type) {
+    return new Promise((resolve, reject) =>
+      this.listen((message) => {
+        const failed = message.type === "close" || message.type === "refusal";
+        if (!failed && message.type !== type) return;
+        this.#listener = undefined;
+        if (failed) reject(new ThinwireError(message.code, message.message));
+        else resolve(/** @type {any} */ (message));
+      }),
+    );
+  }
+
+  close(code = "closed", message = "the client was closed", resume = false) {
+    if (this.isClosed) return;
+    this.isClosed = true;
+    clearTimeout(this.#watchdog);
+    this.#socket.close();
+    this.#deliver({ type: "close", code, message, resume });
+  }
+
+  /** @param {Uint8Array} bytes */
+  #receive(bytes) {
+    if (this.isClosed) return;
+    if (performance.now() - this.#heardAt >= SAME_PACKET_MS) this.traffic.packetsReceived++;
+    this.traffic.bytesReceived += framedLength(bytes.length);
+    try {
+      const message = decode(bytes);
+      if (message?.type === "close") return this.close(message.code, message.message, message.resume);
+      if (message?.type === "accepted")
+        Object.assign(this.#session, { token: message.token, user: message.user });
+      this.#deliver(message);
+    } catch (error) {
+      this.close("malformed", `cannot follow the server: ${error}`);
+    }
+    this.#heardAt = performance.now();
+  }
+
+  /** @param {Message} [message] */
+  #deliver(message) {
+    if (message) this.#inbox.push(message);
+    while (this.#listener && (message = this.#inbox.shift())) this.#listener(message);
+  }
+
+  #watch() {
+    const leftMs = this.#heardAt + SILENCE_MS - performance.now();
+    if (leftMs > 0) this.#watchdog = setTimeout(() => this.#watch(), leftMs);
+    else this.close("silent", `${this.#session.url} said nothing for 10 seconds`, true);
+  }
+}

@@ -1,0 +1,130 @@
+// As much of a WebSocket as the SDK needs, for versions of Node that have none.
+
+/** @import { Socket } from "node:net" */
+
+const [CONTINUATION, BINARY, CLOSE, PING, PONG] = [0, 2, 8, 9, 10];
+const FINAL = 0x80;
+const MASKED = 0x80;
+const ACCEPT_SUFFIX = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
+
+/** Far above the largest snapshot. */
+const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
+
+/**
+ * Bundlers leave a computed name alone, so a build for browsers does not look for Node's modules.
+ * @param {string} name
+ */
+const builtin = (name) => import(/* @vite-ignore */ /* webpackIgnore: true */ `node:${name}`);
+
+export class NodeSocket {
+  /** @type {(() => void) | undefined} */
+  onopen;
+  /** @type {((event: { data: Uint8Array }) => void) | undefined} */
+  onmessage;
+  /** @type {((error?: unknown) => void) | undefined} */
+  onclose;
+  /** @type {Socket | undefined} */
+  #socket;
+  #abort = new AbortController();
+  /** @type {Buffer[]} Bytes that are not yet a whole frame. */
+  #chunks = [];
+  /** How many more bytes are needed before it is worth looking at them again. */
+  #missing = 0;
+  /** The fragments so far of a message. */
+  #message = Buffer.alloc(0);
+
+  /** @param {string} url */
+  constructor(url) {
+    this.#open(url.replace("ws", "http")).catch((error) => this.onclose?.(error));
+  }
+
+  /** @param {Uint8Array} payload */
+  send(payload, opcode = BINARY) {
+    const lengthBytes = payload.length < 126 ? 0 : payload.length < 65_536 ? 2 : 8;
+    const head = Buffer.alloc(2 + lengthBytes);
+    head[0] = FINAL | opcode;
+    head[1] = MASKED | (lengthBytes ? 126 + (lengthBytes >> 3) : payload.length);
+    const width = Math.min(lengthBytes, 6);
+    if (width) head.writeUIntBE(payload.length, head.length - width, width);
+    const mask = crypto.getRandomValues(new Uint8Array(4));
+    this.#socket?.write(Buffer.concat([head, mask, payload.map((byte, index) => byte ^ mask[index & 3])]));
+  }
+
+  close() {
+    const socket = this.#socket;
+    if (!socket) return this.#abort.abort();
+    this.send(new Uint8Array(), CLOSE);
+    this.#socket = undefined;
+    socket.end().unref();
+    setTimeout(() => socket.destroy(), 1000).unref();
+  }
+
+  /** @param {string} url */
+  async #open(url) {
+    /** @type {[typeof import("node:http"), typeof import("node:crypto")]} */
+    const [http, { createHash, randomBytes }] = await Promise.all([
+      builtin(url.split(":")[0]),
+      builtin("crypto"),
+    ]);
+    const key = randomBytes(16).toString("base64");
+    const headers = {
+      connection: "Upgrade",
+      upgrade: "websocket",
+      "sec-websocket-version": "13",
+      "sec-websocket-key": key,
+    };
+    const request = http.get(url, { headers, agent: false, signal: this.#abort.signal });
+    request.on("error", (error) => this.onclose?.(error));
+    request.on("response", ({ statusCode }) => request.destroy(new Error(`HTTP status ${statusCode}`)));
+    request.on("upgrade", (response, socket, head) => {
+      socket.on("error", (error) => this.onclose?.(error)).on("close", () => this.onclose?.());
+      const accept = createHash("sha1")
+        .update(key + ACCEPT_SUFFIX)
+        .digest("base64");
+      if (response.headers["sec-websocket-accept"] !== accept) {
+        return socket.destroy(new Error("the handshake is not a WebSocket's"));
+      }
+      this.#socket = socket.setNoDelay().on("data", (chunk) => this.#receive(chunk));
+      this.onopen?.();
+      this.#receive(head);
+    });
+  }
+
+  /** @param {Buffer} chunk */
+  #receive(chunk) {
+    this.#chunks.push(chunk);
+    if ((this.#missing -= chunk.length) > 0) return;
+    let bytes = Buffer.concat(this.#chunks);
+    while (this.#socket && bytes.length >= 2) {
+      const short = bytes[1] & 0x7f;
+      const start = short < 126 ? 2 : short === 126 ? 4 : 10;
+      if (bytes.length < start) break;
+      const length =
+        short < 126 ? short : short === 126 ? bytes.readUInt16BE(2) : Number(bytes.readBigUInt64BE(2));
+      if (this.#message.length + length > MAX_MESSAGE_BYTES) {
+        return this.#socket.destroy(new Error("a message is too large"));
+      }
+      if ((this.#missing = start + length - bytes.length) > 0) break;
+      this.#handleFrame(bytes[0], bytes.subarray(start, start + length));
+      bytes = bytes.subarray(start + length);
+    }
+    this.#chunks = [bytes];
+  }
+
+  /**
+   * @param {number} first
+   * @param {Buffer} payload
+   */
+  #handleFrame(first, payload) {
+    const opcode = first & 0x0f;
+    if (opcode === PING) this.send(payload, PONG);
+    if (opcode === CLOSE) {
+      this.close();
+      this.onclose?.();
+    }
+    if (opcode !== BINARY && opcode !== CONTINUATION) return;
+    const data = Buffer.concat([this.#message, payload]);
+    this.#message = first & FINAL ? Buffer.alloc(0) : data;
+    if (first & FINAL) this.onmessage?.({ data });
+  }
+}

@@ -1,0 +1,219 @@
+// The native protocol's messages, which docs/protocol.md specifies.
+
+import { zigzag } from "./bits.js";
+import { malformed } from "./error.js";
+
+/** @import { Declaration, Listing, RoomInfo } from "./types.js" */
+
+/** @typedef {{ player: number, name: string, user: string, spectator: boolean, away: boolean }} WireMember */
+
+/**
+ * @typedef {object} Welcome
+ * @property {RoomInfo} room
+ * @property {number} owner
+ * @property {WireMember[]} members
+ * @property {number} player
+ * @property {string} key
+ * @property {number} epoch
+ * @property {Declaration} declaration
+ * @property {string} [source]
+ * @property {number} seed
+ * @property {number} time
+ * @property {number} received
+ * @property {number} heard
+ * @property {boolean} missed
+ * @property {boolean} rewound
+ */
+
+/**
+ * What one player does on one frame. As decoded, `frame` is an offset from the last notice.
+ * @typedef {{ player: number, frame: number } & (
+ *   | { type: "join", name: string, user: string }
+ *   | { type: "command", index: number, argument: string }
+ *   | { type: "input", input: Uint8Array }
+ *   | { type: "leave" }
+ * )} GameEvent
+ */
+
+/** @typedef {{ name: string, user: string, input: Uint8Array }} Participant */
+
+/**
+ * @typedef {object} Snapshot
+ * @property {number} frame
+ * @property {number} notice
+ * @property {number} count
+ * @property {Map<number, Participant>} players
+ * @property {GameEvent[]} events
+ * @property {string} state
+ */
+
+/**
+ * @typedef {GameEvent
+ *   | { type: "accepted", token: string, user: { id: string, name: string } }
+ *   | { type: "close", code: string, message: string, resume?: boolean }
+ *   | { type: "refusal", code: string, message: string }
+ *   | { type: "listing" } & Listing
+ *   | { type: "welcome" } & Welcome
+ *   | { type: "room", room: RoomInfo, owner: number }
+ *   | { type: "member" } & WireMember
+ *   | { type: "gone", player: number, reason: string }
+ *   | { type: "pong", id: number, time: number, held: number }
+ *   | { type: "motion", updates: Uint8Array }
+ *   | { type: "message", serial: number, sender: number, value: unknown }
+ *   | { type: "chat", serial: number, sender: number, name: string, text: string }
+ *   | { type: "notice", offset: number, count: number, hash?: number }
+ *   | { type: "ack", count: number }
+ *   | { type: "moved", number: number, frame: number }
+ *   | { type: "refused", number: number, reason: number }
+ *   | { type: "snapshot" } & Snapshot
+ * } Message
+ */
+
+const VERSION = 1;
+
+/** The messages whose body is JSON, by tag from 1. */
+const JSON_TYPES = ["accepted", "close", "refusal", "listing", "welcome", "room", "member", "gone"];
+
+const encoder = new TextEncoder();
+// A name or a line of chat may start with U+FEFF, and rules must see what the server's see.
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/** @param {string} text */
+export const utf8 = (text) => encoder.encode(text);
+
+/**
+ * A message of unsigned integers, the first of which is its tag, and then a rest.
+ * @param {number[]} integers
+ * @param {Uint8Array} [rest]
+ */
+function pack(integers, rest = new Uint8Array()) {
+  const head = [];
+  for (let integer of integers) {
+    for (; integer > 0x7f; integer = Math.floor(integer / 0x80)) head.push((integer % 0x80) | 0x80);
+    head.push(integer);
+  }
+  const bytes = new Uint8Array(head.length + rest.length);
+  bytes.set(head);
+  bytes.set(rest, head.length);
+  return bytes;
+}
+
+/** The client's messages. */
+export const encode = {
+  hello: (/** @type {object} */ login) => pack([0x01, VERSION], utf8(JSON.stringify(login))),
+  request: (/** @type {object} */ request) => pack([0x02], utf8(JSON.stringify(request))),
+  ping: (/** @type {number} */ id) => pack([0x10, id]),
+  /** @type {(stamp: number, input: Uint8Array) => Uint8Array} */
+  input: (stamp, input) => pack([0x11, zigzag(stamp)], input),
+  /** @type {(stamp: number, index: number, argument: string) => Uint8Array} */
+  command: (stamp, index, argument) => pack([0x12, zigzag(stamp), index], utf8(argument)),
+  batch: (/** @type {Uint8Array} */ batch) => pack([0x13], batch),
+  /** @type {(target: number, json: string) => Uint8Array} */
+  message: (target, json) => pack([0x14, target], utf8(json)),
+  chat: (/** @type {string} */ text) => pack([0x15], utf8(text)),
+  /** @type {(frame: number, state: string) => Uint8Array} */
+  desync: (frame, state) => pack([0x16, frame], utf8(state)),
+};
+
+export class Reader {
+  #bytes;
+  #offset = 0;
+
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    this.#bytes = bytes;
+  }
+
+  get remaining() {
+    return this.#bytes.length - this.#offset;
+  }
+
+  uint() {
+    for (let value = 0, scale = 1; this.remaining && scale < 2 ** 56; scale *= 0x80) {
+      const byte = this.#bytes[this.#offset++];
+      value += (byte & 0x7f) * scale;
+      if (byte < 0x80 && Number.isSafeInteger(value)) return value;
+    }
+    throw malformed("a number is cut short or too large");
+  }
+
+  /** The next so many bytes, or all the rest. */
+  bytes(length = this.remaining) {
+    if (length > this.remaining) throw malformed("a message is cut short");
+    return this.#bytes.subarray(this.#offset, (this.#offset += length));
+  }
+
+  /** @param {number} [length] */
+  text(length) {
+    return decoder.decode(this.bytes(length));
+  }
+
+  /**
+   * @template Item
+   * @param {() => Item} readItem
+   */
+  list(readItem) {
+    const items = [];
+    for (let count = this.uint(); count > 0; count--) items.push(readItem());
+    return items;
+  }
+}
+
+/**
+ * Reads a message of the server's. One from a later version gives `undefined`, and a broken one throws.
+ * @param {Uint8Array} bytes
+ * @returns {Message | undefined}
+ */
+export function decode(bytes) {
+  const reader = new Reader(bytes);
+  const [tag] = reader.bytes(1);
+  const uint = () => reader.uint();
+  const event = () => ({ player: uint(), frame: uint() });
+  switch (tag) {
+    case 0x10:
+      return { type: "pong", id: uint(), time: uint(), held: uint() };
+    case 0x11:
+      return { type: "input", ...event(), input: reader.bytes() };
+    case 0x12:
+      return { type: "command", ...event(), index: uint(), argument: reader.text() };
+    case 0x13:
+      return { type: "motion", updates: reader.bytes() };
+    case 0x14:
+      return { type: "message", serial: uint(), sender: uint(), value: JSON.parse(reader.text()) };
+    case 0x15:
+      return { type: "chat", serial: uint(), sender: uint(), name: reader.text(uint()), text: reader.text() };
+    case 0x16:
+      return { type: "join", ...event(), name: reader.text(uint()), user: reader.text() };
+    case 0x17:
+      return { type: "leave", ...event() };
+    case 0x18: {
+      const word = () => reader.bytes(4).reduceRight((sum, byte) => sum * 256 + byte);
+      return { type: "notice", offset: uint(), count: uint(), hash: reader.remaining ? word() : undefined };
+    }
+    case 0x19:
+      return { type: "ack", count: uint() };
+    case 0x1a:
+      return { type: "moved", number: uint(), frame: uint() };
+    case 0x1b:
+      return { type: "refused", number: uint(), reason: uint() };
+    case 0x1c:
+      return { type: "snapshot", ...readSnapshot(reader) };
+    default:
+      return JSON_TYPES[tag - 1] && { ...JSON.parse(reader.text()), type: JSON_TYPES[tag - 1] };
+  }
+}
+
+/**
+ * @param {Reader} reader
+ * @returns {Snapshot}
+ */
+function readSnapshot(reader) {
+  const [frame, notice, count] = [reader.uint(), reader.uint(), reader.uint()];
+  const blob = () => reader.bytes(reader.uint());
+  const text = () => decoder.decode(blob());
+  const players = new Map(
+    reader.list(() => /** @type {const} */ ([reader.uint(), { name: text(), user: text(), input: blob() }])),
+  );
+  const events = /** @type {GameEvent[]} */ (reader.list(() => decode(blob())).filter(Boolean));
+  return { frame, notice, count, players, events, state: reader.text() };
+}

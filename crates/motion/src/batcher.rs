@@ -32,7 +32,10 @@ impl Batcher {
         if frame.len() != channels.len() {
             return Err(EncodeError::Shape { values: frame.len(), channels: channels.len() });
         }
-        let rounded = channels.iter().zip(frame).map(|(channel, &value)| channel.quantize(value));
+        let rounded = channels
+            .iter()
+            .zip(frame)
+            .map(|(channel, &value)| channel.quantize(value, channel.kind.scale()));
         let rounded = rounded.collect::<Result<Vec<_>, _>>()?;
         let is_still = rounded == self.latest;
         if is_still && self.is_resting && self.pending.is_empty() {

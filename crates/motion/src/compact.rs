@@ -5,7 +5,8 @@
 
 use std::f64::consts::{PI, TAU};
 
-use serde::Deserialize;
+use serde::de::{Error, Unexpected};
+use serde::{Deserialize, Deserializer};
 
 use crate::{DecodeError, EncodeError, Kind, MAX_FRAMES, Schema};
 
@@ -24,9 +25,20 @@ pub struct Frame {
     /// Only its sign travels: it decodes as 1 or -1.
     pub scale_x: f64,
     /// The animation that is playing.
+    #[serde(deserialize_with = "whole_number")]
     pub anim: i32,
     /// The inventory slot in hand.
+    #[serde(deserialize_with = "whole_number")]
     pub held: i32,
+}
+
+/// JSON does not tell integers from floats, so `2.0` and `-0` are integers too.
+fn whole_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i32, D::Error> {
+    let number = f64::deserialize(deserializer)?;
+    if f64::from(number as i32) != number {
+        return Err(Error::invalid_value(Unexpected::Float(number), &"a 32-bit integer"));
+    }
+    Ok(number as i32)
 }
 
 impl Frame {

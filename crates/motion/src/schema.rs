@@ -175,14 +175,13 @@ impl Kind {
 }
 
 impl Channel {
-    /// Rounds a value to the integer that travels.
+    /// Rounds a value to the integer that travels. `scale` is the kind's, worked out once for many.
     #[inline]
-    pub(crate) fn quantize(&self, value: f64) -> Result<i64, EncodeError> {
+    pub(crate) fn quantize(&self, value: f64, scale: f64) -> Result<i64, EncodeError> {
         /// Beyond this, JavaScript cannot count in whole steps.
         const MAX_EXACT: u64 = (1 << 53) - 1;
 
-        // The casts saturate, so an infinity is out of every range.
-        let rounded = || (value * self.kind.scale() + 0.5).floor() as i64;
+        let rounded = || floor(value * scale + 0.5);
         let integer = match self.kind {
             _ if !value.is_finite() => None,
             Kind::Position(_) => {
@@ -196,6 +195,13 @@ impl Channel {
         };
         integer.ok_or_else(|| EncodeError::value(&self.name, value))
     }
+}
+
+/// Saturates, so an overflow is out of every range. `f64::floor` is a slow call on plain x86-64.
+#[inline]
+fn floor(value: f64) -> i64 {
+    let whole = value as i64;
+    whole.saturating_sub(i64::from(whole as f64 > value))
 }
 
 /// The integer nearest zero that is equal to `turn` on a circle of `steps`. A tie is negative.

@@ -15,14 +15,7 @@ fn decode(coder: Coder, bytes: &[u8]) -> Vec<Frame> {
     coder.decode(&CompactPlayerFrames::decode(bytes).unwrap()).unwrap()
 }
 
-/// The library writes `-0` for an integer that is zero, which serde would take for a float.
 fn frames(list: &serde_json::Value) -> Vec<Frame> {
-    let mut list = list.clone();
-    for frame in list.as_array_mut().unwrap() {
-        for key in ["anim", "held"] {
-            frame[key] = (frame[key].as_f64().unwrap() as i32).into();
-        }
-    }
     Vec::deserialize(list).unwrap()
 }
 

@@ -55,7 +55,11 @@ impl<'a> Writer<'a> {
     pub(super) fn golomb(&mut self, code: u64, order: u32) {
         let shifted = code + (1 << order);
         let width = bit_length(shifted);
-        self.bits(0, width - 1 - order);
+        let zeros = width - 1 - order;
+        if zeros + width <= MAX_FIELD_BITS {
+            return self.bits(shifted, zeros + width);
+        }
+        self.bits(0, zeros);
         self.bits(shifted, width);
     }
 
@@ -75,10 +79,9 @@ impl<'a> Writer<'a> {
     }
 
     fn spill(&mut self) {
-        while self.pending_bits >= 8 {
-            self.pending_bits -= 8;
-            self.out.push((self.pending >> self.pending_bits) as u8);
-        }
+        let word = self.pending.unbounded_shl(u64::BITS - self.pending_bits);
+        self.out.extend_from_slice(&word.to_be_bytes()[..self.pending_bits as usize / 8]);
+        self.pending_bits %= 8;
     }
 }
 
@@ -125,9 +128,14 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub(super) fn golomb(&mut self, order: u32) -> Result<u64, DecodeError> {
-        let zeros = self.peek().leading_zeros().min(MAX_FIELD_BITS);
-        self.skip(zeros)?;
+        let word = self.peek();
+        let zeros = word.leading_zeros().min(MAX_FIELD_BITS);
         let width = zeros + 1 + order;
+        if zeros + width <= MAX_FIELD_BITS {
+            self.skip(zeros + width)?;
+            return Ok((word >> (u64::BITS - zeros - width)) - (1 << order));
+        }
+        self.skip(zeros)?;
         if width > MAX_FIELD_BITS {
             return Err(DecodeError::Malformed);
         }

@@ -56,8 +56,9 @@ pub fn encode(schema: &Schema, frames: &[f64], out: &mut Vec<u8>) -> Result<(), 
         writer.bits(count as u64 - 1, COUNT_BITS);
         let column = &mut [0; MAX_FRAMES][..count];
         for (index, channel) in schema.channels().iter().enumerate() {
+            let scale = channel.kind.scale();
             for (slot, frame) in column.iter_mut().zip(frames.chunks_exact(channels)) {
-                *slot = channel.quantize(frame[index])?;
+                *slot = channel.quantize(frame[index], scale)?;
             }
             write_column(writer, channel, column);
         }
@@ -146,7 +147,8 @@ fn write_position(
     coordinates: impl Iterator<Item = f64>,
 ) -> Result<(), EncodeError> {
     for ((index, _), value) in schema.axes().zip(coordinates) {
-        writer.sized(zigzag(schema.channels()[index].quantize(value)?));
+        let channel = &schema.channels()[index];
+        writer.sized(zigzag(channel.quantize(value, channel.kind.scale())?));
     }
     Ok(())
 }

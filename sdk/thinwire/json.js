@@ -4,6 +4,7 @@ import { invalid, show } from "./error.js";
 import { utf8 } from "./wire.js";
 
 const MAX_DEPTH = 32;
+const MAX_REQUEST_BYTES = 8 * 1024;
 
 /**
  * @param {string} what
@@ -45,11 +46,34 @@ export function toJson(what, value, maxBytes) {
   return checkSize(what, text, maxBytes);
 }
 
+/** @type {Record<string, string>} The type of each key that a caller can put into a request. */
+const REQUEST_TYPES = {
+  op: "string",
+  game: "string",
+  room: "string",
+  title: "string",
+  password: "string",
+  maxPlayers: "number",
+  locked: "boolean",
+  unlisted: "boolean",
+  spectate: "boolean",
+  guest: "string",
+  account: "string",
+  token: "string",
+};
+
 /**
- * Returns a request, if it can be sent.
+ * Returns a request or a login, if it can be sent. Errors leave the values out, for some are secrets.
  * @param {object} request
  */
 export function checkRequest(request) {
-  toJson("the request", request, 8 * 1024 - 1);
+  for (const [key, value] of Object.entries(request)) {
+    if (!Object.hasOwn(REQUEST_TYPES, key)) throw invalid(`there is no setting named ${key}`);
+    const type = REQUEST_TYPES[key];
+    if (value === undefined || (typeof value === type && (type !== "number" || value >>> 0 === value)))
+      continue;
+    throw invalid(`${key} must be a ${type === "number" ? "whole number" : type}`);
+  }
+  toJson("the request", request, MAX_REQUEST_BYTES);
   return request;
 }

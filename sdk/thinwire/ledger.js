@@ -18,14 +18,13 @@ const MAX_HISTORY = 4096;
 export class Ledger {
   /** The server's last count. */
   confirmed = 0;
-  #last = 0;
-  /** @type {Entry[]} */
-  #open = [];
+  /** @type {Entry[]} The messages after it. */
+  open = [];
   /** @type {Entry[]} Counted messages, which a room that goes back to a save may yet undo. */
   #history = [];
 
   get isFull() {
-    return this.#open.length >= MAX_OPEN;
+    return this.open.length >= MAX_OPEN;
   }
 
   /**
@@ -33,13 +32,14 @@ export class Ledger {
    * @param {Sent} [sent]
    */
   add(body, sent) {
-    this.#open.push({ number: ++this.#last, body, sent });
-    return this.#last;
+    const number = this.confirmed + this.open.length + 1;
+    this.open.push({ number, body, sent });
+    return number;
   }
 
   /** @param {number} count */
   confirm(count) {
-    const counted = this.#open.splice(0, count - this.confirmed);
+    const counted = this.open.splice(0, count - this.confirmed);
     this.confirmed += counted.length;
     this.#history.push(...counted.filter(({ sent }) => sent));
     this.#history.splice(0, this.#history.length - MAX_HISTORY);
@@ -51,15 +51,10 @@ export class Ledger {
    */
   refuse(number) {
     /** @type {Entry | undefined} */
-    const entry = this.#open[number - this.confirmed - 1];
+    const entry = this.open[number - this.confirmed - 1];
     const sent = entry?.sent;
     delete entry?.sent;
     return sent;
-  }
-
-  /** @param {number} count */
-  after(count) {
-    return this.#open.filter(({ number }) => number > count);
   }
 
   /**
@@ -67,10 +62,10 @@ export class Ledger {
    * @param {number} count
    */
   rewind(count) {
-    const all = [...this.#history, ...this.#open];
+    const all = [...this.#history, ...this.open];
     this.#history = all.filter(({ number, sent }) => sent && number <= count);
-    this.#open = [];
-    this.confirmed = this.#last = count;
+    this.open = [];
+    this.confirmed = count;
     return all.flatMap(({ number, sent }) => (sent && number > count ? [sent] : []));
   }
 }

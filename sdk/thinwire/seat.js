@@ -35,7 +35,7 @@ const REASONS = ["late", "full", "noPlayer", "flood"];
 export class Seat {
   /** @type {"connected" | "reconnecting" | "closed"} */
   status = "connected";
-  ledger = new Ledger();
+  #ledger = new Ledger();
   #session;
   #connection;
   #welcome;
@@ -97,11 +97,11 @@ export class Seat {
    */
   sendNumbered(body, sent) {
     const isOver = this.status === "closed" || this.#isLeaving;
-    if (isOver || this.ledger.isFull) {
+    if (isOver || this.#ledger.isFull) {
       if (sent) this.#listener.refused(sent, isOver ? "closed" : "limit");
       return;
     }
-    const number = this.ledger.add(body, sent);
+    const number = this.#ledger.add(body, sent);
     this.#transmit(body);
     return number;
   }
@@ -167,12 +167,19 @@ export class Seat {
       case "pong":
         return this.#handlePong(message);
       case "refused": {
-        const sent = this.ledger.refuse(message.number);
+        const sent = this.#ledger.refuse(message.number);
         if (sent) this.#listener.refused(sent, REASONS[message.reason] ?? "unknown");
+        break;
       }
+      case "notice":
+      case "snapshot":
+      case "ack":
+        this.#ledger.confirm(message.count);
+        break;
+      case "message":
+      case "chat":
+        this.#heard = message.serial;
     }
-    if ("count" in message) this.ledger.confirm(message.count);
-    if ("serial" in message) this.#heard = message.serial;
     // A hidden tab's timers are slowed, and its messages are not.
     if (this.status === "connected" && performance.now() - this.#pingedAt >= SETTLED_PING_MS) this.#ping();
     this.#listener.message(message);
@@ -197,7 +204,7 @@ export class Seat {
     this.#pings.clear();
     for (const { reject } of this.#requests.splice(0)) reject(error);
     // The server handles a leave after all that came before it.
-    if (error.code === "left") this.ledger.confirm(Infinity);
+    if (error.code === "left") this.#ledger.confirm(Infinity);
     if (!canResume || this.#isLeaving) return this.#end(error);
     const wasConnected = this.status === "connected";
     if (wasConnected) this.#droppedAt = performance.now();
@@ -212,7 +219,7 @@ export class Seat {
 
   #reconnect() {
     const { room, player, key, epoch } = this.#welcome;
-    const { confirmed } = this.ledger;
+    const { confirmed } = this.#ledger;
     this.#connection = new Connection(this.#session, undefined, this.traffic);
     this.#connection.send(
       encode.request({ op: "resume", room: room.code, player, key, epoch, confirmed, heard: this.#heard }),
@@ -228,8 +235,9 @@ export class Seat {
     this.#stamp = this.#tries = 0;
     this.clock = new Clock(performance.now(), welcome.time / 1000);
     this.#ping();
-    const undone = welcome.rewound ? this.ledger.rewind(welcome.received) : [];
-    for (const { body } of this.ledger.after(welcome.received)) {
+    const undone = welcome.rewound ? this.#ledger.rewind(welcome.received) : [];
+    this.#ledger.confirm(welcome.received);
+    for (const { body } of this.#ledger.open) {
       if ("frame" in body) body.frame = Math.min(body.frame, Math.floor(this.frames));
       this.#transmit(body);
     }
@@ -242,7 +250,7 @@ export class Seat {
     this.status = "closed";
     clearTimeout(this.#timer);
     this.#connection.close();
-    for (const sent of this.ledger.rewind(this.ledger.confirmed)) this.#listener.refused(sent, "unknown");
+    for (const sent of this.#ledger.rewind(this.#ledger.confirmed)) this.#listener.refused(sent, "unknown");
     this.#listener.closed(reason);
   }
 }

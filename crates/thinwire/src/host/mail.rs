@@ -1,0 +1,100 @@
+use std::sync::Arc;
+
+use thinwire_rooms::{ClientId, Control, Receipt};
+use tokio::sync::{Semaphore, mpsc, oneshot};
+
+use super::Hosted;
+use crate::net::Connection;
+
+pub enum Mail<R: Hosted> {
+    Request {
+        client: ClientId,
+        request: R::Request,
+        receipt: Option<Receipt>,
+        answer: Option<oneshot::Sender<R::Answer>>,
+    },
+    Disconnect(ClientId),
+    Control(Control),
+    Report(R::Report),
+}
+
+/// The way to a room. Mail to one that has ended is dropped.
+///
+/// The mailbox has no limit of its own. A client's mail is charged to its share, or else the
+/// client waits for the answer before it sends more.
+pub struct RoomHandle<R: Hosted> {
+    mailbox: mpsc::UnboundedSender<Mail<R>>,
+    /// The room's allowance for large messages.
+    bulk: Arc<Semaphore>,
+}
+
+impl<R: Hosted> Clone for RoomHandle<R> {
+    fn clone(&self) -> Self {
+        Self { mailbox: self.mailbox.clone(), bulk: self.bulk.clone() }
+    }
+}
+
+impl<R: Hosted> RoomHandle<R> {
+    pub(super) fn new(bulk_bytes: usize) -> (Self, mpsc::UnboundedReceiver<Mail<R>>) {
+        let (mailbox, mail) = mpsc::unbounded_channel();
+        (Self { mailbox, bulk: Arc::new(Semaphore::new(bulk_bytes)) }, mail)
+    }
+
+    /// Sends a request at once. The answer is none if the room has ended, and comes after what the
+    /// room had for the client has been queued.
+    pub fn ask(&self, client: ClientId, request: R::Request) -> impl Future<Output = Option<R::Answer>> + use<R> {
+        let (answer, answered) = oneshot::channel();
+        self.post(Mail::Request { client, request, receipt: None, answer: Some(answer) });
+        async { answered.await.ok() }
+    }
+
+    /// Sends a request of the server's own.
+    pub fn tell(&self, request: R::Request) {
+        self.post(Mail::Request { client: ClientId(0), request, receipt: None, answer: None });
+    }
+
+    pub fn control(&self, control: Control) {
+        self.post(Mail::Control(control));
+    }
+
+    pub fn report(&self, report: R::Report) {
+        self.post(Mail::Report(report));
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.mailbox.same_channel(&other.mailbox)
+    }
+
+    pub(super) fn post(&self, mail: Mail<R>) {
+        let _ = self.mailbox.send(mail);
+    }
+}
+
+/// One connection's dealings with one room. Dropping it tells the room that the client is gone.
+pub struct Visit<R: Hosted> {
+    pub room: RoomHandle<R>,
+    client: ClientId,
+}
+
+impl<R: Hosted> Visit<R> {
+    pub fn new(room: RoomHandle<R>, connection: &Connection) -> Self {
+        Self { room, client: connection.link.id }
+    }
+
+    /// See [`RoomHandle::ask`].
+    pub fn ask(&self, request: R::Request) -> impl Future<Output = Option<R::Answer>> + use<R> {
+        self.room.ask(self.client, request)
+    }
+
+    /// Passes on what the connection has just received, once its share has room for it.
+    pub async fn forward(&self, connection: &Connection, request: R::Request) {
+        let receipt = Some(connection.charge(&self.room.bulk).await);
+        self.room.post(Mail::Request { client: self.client, request, receipt, answer: None });
+    }
+}
+
+impl<R: Hosted> Drop for Visit<R> {
+    fn drop(&mut self) {
+        self.room.post(Mail::Disconnect(self.client));
+    }
+}

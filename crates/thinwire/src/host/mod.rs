@@ -1,0 +1,49 @@
+//! Gives rooms what they lack: a task, a clock, sockets, a thread for their game, and the store.
+//!
+//! [`Rooms`] is a dialect's directory. Opening a room there starts its task, which a
+//! [`RoomHandle`] reaches by mail. A session holds a [`Visit`], so that the room hears when the
+//! connection ends, however it ends.
+
+mod claims;
+mod directory;
+mod game_thread;
+mod mail;
+mod saver;
+mod task;
+
+pub use claims::{Claim, Claims};
+pub use directory::{AnyRooms, Change, Listed, OpenError, Rooms};
+pub use game_thread::{GameThread, yield_to_io};
+pub use mail::{RoomHandle, Visit};
+pub use saver::Saver;
+use thinwire_rooms::Room;
+
+use crate::node::{Dialect, Node};
+
+/// A kind of room that this server runs.
+pub trait Hosted:
+    Room<Request: Send, Answer: Send, Effect: Send, Report: Send> + Send + Sized + 'static
+{
+    const DIALECT: Dialect;
+
+    /// What carries out one room's effects.
+    type Host: Host<Self>;
+
+    fn rooms(node: &Node) -> &Rooms<Self>;
+
+    /// Tells a dialect's lobby, on every node, that a room has come or gone.
+    fn announce(_node: &Node, _id: &str, _change: Change) {}
+}
+
+pub trait Host<R: Hosted>: Send + 'static {
+    /// Carries out an effect. The room waits meanwhile, so only a rare effect may take time. A
+    /// report that comes later goes through `room`.
+    fn perform(
+        &mut self,
+        effect: R::Effect,
+        room: &RoomHandle<R>,
+    ) -> impl Future<Output = Option<R::Report>> + Send;
+
+    /// Ends what is in progress. No other room can take the id until it has.
+    fn finish(self) -> impl Future<Output = ()> + Send;
+}

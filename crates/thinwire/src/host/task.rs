@@ -1,0 +1,135 @@
+//! The task that drives one room: mail and time in, writes and effects out.
+
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::time::Instant;
+
+use thinwire_rooms::{Close, Fanout, Output, Receipt, earliest};
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Sleep, sleep_until};
+
+use super::mail::Mail;
+use super::{Claim, Host, Hosted, RoomHandle};
+use crate::net::SharedLink;
+use crate::node::Node;
+
+/// The most mail handled before writing. Under load, what comes together shares its writes.
+const MAIL_PER_TURN: usize = 64;
+
+const ROOM_LOST: Close = Close::fixed(1011, "the room was lost");
+
+pub struct RoomTask<R: Hosted> {
+    node: Arc<Node>,
+    id: String,
+    room: R,
+    handle: RoomHandle<R>,
+    out: Output<R::Effect>,
+    fanout: Fanout<SharedLink>,
+    listed: bool,
+}
+
+impl<R: Hosted> RoomTask<R> {
+    pub fn new(node: Arc<Node>, id: String, room: R, handle: RoomHandle<R>) -> Self {
+        Self { node, id, room, handle, out: Output::default(), fanout: Fanout::default(), listed: true }
+    }
+
+    pub async fn run(mut self, mut mailbox: UnboundedReceiver<Mail<R>>, mut host: R::Host, claim: Claim) {
+        tracing::debug!(dialect = R::DIALECT.name(), room = ?self.id, "opened");
+        let mut timer = pin!(sleep_until(tokio::time::Instant::now()));
+        while !self.room.is_finished() {
+            let deadline = earliest(self.room.deadline(), self.fanout.due());
+            let first = next_mail(&mut mailbox, timer.as_mut(), deadline).await;
+            let rest = std::iter::from_fn(|| mailbox.try_recv().ok());
+            for mail in first.into_iter().chain(rest).take(MAIL_PER_TURN) {
+                self.handle(mail);
+                self.perform(&mut host).await;
+                if self.room.is_finished() {
+                    break;
+                }
+            }
+            let now = Instant::now();
+            if !self.room.is_finished() && self.room.deadline().is_some_and(|due| due <= now) {
+                self.room.handle_timeout(now, &mut self.out);
+                self.deliver(now, None);
+                self.perform(&mut host).await;
+            }
+            self.fanout.flush(now);
+        }
+        tracing::debug!(dialect = R::DIALECT.name(), room = ?self.id, "closed");
+        drop((self, mailbox));
+        host.finish().await;
+        drop(claim);
+    }
+
+    fn handle(&mut self, mail: Mail<R>) {
+        let (now, room, out) = (Instant::now(), &mut self.room, &mut self.out);
+        match mail {
+            Mail::Request { client, request, receipt, answer } => {
+                let answered = room.handle_request(now, client, request, out);
+                self.deliver(now, receipt.as_ref());
+                return drop(answer.map(|answer| answer.send(answered)));
+            }
+            Mail::Disconnect(client) => room.handle_disconnect(now, client, out),
+            Mail::Control(control) => room.handle_control(now, control, out),
+            Mail::Report(report) => room.handle_report(now, report, out),
+        }
+        self.deliver(now, None);
+    }
+
+    /// The directory hears first, so that nobody who acts on a message finds the list behind it.
+    fn deliver(&mut self, now: Instant, receipt: Option<&Receipt>) {
+        if self.room.is_finished() {
+            self.unlist();
+        } else if std::mem::take(&mut self.out.relist) {
+            R::rooms(&self.node).relist(&self.id, self.room.listing());
+        }
+        for delivery in self.out.deliveries.drain(..) {
+            self.fanout.apply(now, delivery, receipt, |client| self.node.links.find(client));
+        }
+        if self.out.ignored > 0 {
+            let ignored = std::mem::take(&mut self.out.ignored);
+            self.node.metrics.traffic(R::DIALECT).ignored.inc_by(ignored);
+        }
+    }
+
+    async fn perform(&mut self, host: &mut R::Host) {
+        while !self.out.effects.is_empty() {
+            for effect in std::mem::take(&mut self.out.effects) {
+                if let Some(report) = host.perform(effect, &self.handle).await {
+                    self.handle(Mail::Report(report));
+                }
+            }
+        }
+    }
+
+    fn unlist(&mut self) {
+        if std::mem::take(&mut self.listed) {
+            R::rooms(&self.node).unlist(&self.node, &self.id);
+        }
+    }
+}
+
+/// A room that finishes has let go of its clients. One that panics has not.
+impl<R: Hosted> Drop for RoomTask<R> {
+    fn drop(&mut self) {
+        self.unlist();
+        self.fanout.ports().for_each(|link| link.close(ROOM_LOST));
+    }
+}
+
+/// The next mail, or none once the deadline has passed.
+pub async fn next_mail<T>(
+    mailbox: &mut UnboundedReceiver<T>,
+    mut timer: Pin<&mut Sleep>,
+    deadline: Option<Instant>,
+) -> Option<T> {
+    let Some(deadline) = deadline else { return mailbox.recv().await };
+    if timer.deadline() != deadline.into() {
+        timer.as_mut().reset(deadline.into());
+    }
+    tokio::select! {
+        biased;
+        mail = mailbox.recv() => mail,
+        () = timer => None,
+    }
+}

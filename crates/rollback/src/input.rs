@@ -75,6 +75,13 @@ impl InputLayout {
         self.pack_levels(self.levels(packed)) == packed
     }
 
+    /// Whether some flag changes from the first input to the second, and back in the third.
+    pub fn has_tap(&self, inputs: [&[u8]; 3]) -> bool {
+        let [before, during, after] = inputs.map(|packed| self.levels(packed));
+        let changes = before.zip(during).zip(after).map(|((a, b), c)| a != b && b != c);
+        self.fields.iter().zip(changes).any(|((_, kind), taps)| taps && *kind == FieldKind::Flag)
+    }
+
     fn pack_levels(&self, levels: impl IntoIterator<Item = u32>) -> Bytes {
         let mut packed = Vec::new();
         let mut position = 0;

@@ -127,17 +127,16 @@ impl<S: Simulation> Predictor<S> {
         &mut self.settled.simulation
     }
 
-    /// How many frames the last [`predict`](Self::predict) ran that had been run before.
+    /// How many frames the latest rollback ran again.
     pub fn last_rollback(&self) -> Frame {
         self.last_rollback
     }
 
     /// The best guess at state `frame`, and the frame reached: the prediction stands still once it
-    /// is two seconds past the final state.
+    /// is two seconds past the final state, and is never from before our own join.
     pub fn predict(&mut self, frame: Frame) -> Result<(Frame, &mut S), Fault> {
         let start = self.settled.frame;
-        let target = frame.clamp(start, start + self.max_depth);
-        self.last_rollback = 0;
+        let target = frame.max(self.joined + 1).clamp(start, start + self.max_depth);
         if self.stale || !(start..=target).contains(&self.guessed.frame) {
             self.last_rollback = self.guessed.frame.min(target).saturating_sub(start);
             self.guessed.simulation.copy_from(&mut self.settled.simulation)?;

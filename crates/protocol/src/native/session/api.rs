@@ -120,6 +120,7 @@ pub enum SessionEvent {
 
 /// What became of a command, a message or a line of chat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Failure {
     /// The server refused it.
     #[error(transparent)]
@@ -127,19 +128,20 @@ pub enum Failure {
     /// The room went back to a save from before it.
     #[error("the room went back to an earlier save")]
     Undone,
-    /// The session ended before the server said whether it had it.
-    #[error("the session ended before it was confirmed")]
+    /// The room was over before the server said whether it had it.
+    #[error("the room was over before it was confirmed")]
     Unconfirmed,
 }
 
 /// Why a session will not send something.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
 pub enum SendError {
-    /// Wait for [`SessionEvent::Joined`].
-    #[error("the session has no seat")]
+    /// The seat has not been taken yet, or the room is over.
+    #[error("the client has no seat")]
     NoSeat,
     /// The connection is being resumed, and requests are not queued.
-    #[error("the session is not connected")]
+    #[error("the client is not connected")]
     NotConnected,
     /// Spectators only chat.
     #[error("a spectator cannot play")]
@@ -153,6 +155,9 @@ pub enum SendError {
     /// Too much is waiting for its frame or its confirmation. Try again later.
     #[error("too much has been sent in too short a time")]
     Busy,
+    /// The value has no form in JSON, or not the right one.
+    #[error("the value cannot be sent: {0}")]
+    Value(String),
     /// The input does not fit the declaration.
     #[error(transparent)]
     Input(#[from] InputError),

@@ -24,8 +24,8 @@ use super::wire::{
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const SLOWEST_RETRY: Duration = Duration::from_secs(2);
 
-/// Twice the time for which a seat is held, since a restarted server holds it afresh.
-const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
+/// Well past the time for which a seat is held, since a restarted server holds it afresh.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Link {
@@ -98,7 +98,9 @@ impl<L: Loader> Session<L> {
     pub fn deadline(&self) -> Option<Instant> {
         match self.link {
             Link::Waiting(until) => Some(until),
-            Link::Opening | Link::Open => earliest(self.silence_deadline(), self.seat_deadline),
+            Link::Opening | Link::Open => {
+                earliest(Some(self.last_heard + SILENCE), self.seat_deadline)
+            }
             Link::Ended => None,
         }
     }
@@ -152,7 +154,7 @@ impl<L: Loader> Session<L> {
                 self.mail.transmits.push_back(Transmit::Connect);
             }
             Link::Waiting(_) | Link::Ended => {}
-            _ if self.silence_deadline().is_some_and(|deadline| now >= deadline) => {
+            _ if now >= self.last_heard + SILENCE => {
                 self.interrupt(now, lost("the server has been silent for 10 seconds"));
             }
             Link::Opening | Link::Open => self.flush(now),
@@ -164,7 +166,9 @@ impl<L: Loader> Session<L> {
         ClientMessage::decode(&ClientMessage::Request(op.clone()).encode())?;
         let can_send = self.link == Link::Open && self.seat.as_ref().is_none_or(Seat::is_live);
         if op == Op::Leave {
-            self.leaving = true;
+            if std::mem::replace(&mut self.leaving, true) {
+                return Ok(());
+            }
             if !can_send || self.seat.is_none() {
                 self.end(Closing::new(CloseCode::Left, "you left"));
                 return Ok(());
@@ -234,7 +238,7 @@ impl<L: Loader> Session<L> {
         let resuming = self.seat.as_ref().is_some_and(|seat| !seat.is_live());
         match message {
             ServerMessage::Accepted(accepted) => {
-                self.login = Login::Token { token: accepted.token.clone() };
+                self.login = Login::token(&accepted.token);
                 if !std::mem::replace(&mut self.logged_in, true) {
                     self.mail.tell(SessionEvent::LoggedIn(accepted));
                 }
@@ -296,11 +300,6 @@ impl<L: Loader> Session<L> {
         self.mail.transmits.clear();
         self.mail.transmits.push_back(Transmit::Disconnect);
         (self.link, self.seat_deadline) = (next, None);
-    }
-
-    /// The lobby owes an idle client nothing, so silence there means nothing.
-    fn silence_deadline(&self) -> Option<Instant> {
-        (self.seat.is_some() || !self.logged_in).then(|| self.last_heard + SILENCE)
     }
 
     fn playing(&mut self) -> Result<(&mut Seat<L::Simulation>, &mut Mail), SendError> {

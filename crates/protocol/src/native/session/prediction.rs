@@ -18,7 +18,9 @@ pub(super) struct Prediction<S> {
     pub predictor: Predictor<S>,
     pub declaration: RollbackDeclaration,
     /// The input that the player holds, which may not have been sent yet.
-    pub wanted: Bytes,
+    wanted: Bytes,
+    /// An input that goes first, since it has a tap which `wanted` has already ended.
+    tap: Option<Bytes>,
     frame_rate: u32,
     /// The input that the server will have, if we know.
     sent: Option<Bytes>,
@@ -36,6 +38,7 @@ impl<S: Simulation> Prediction<S> {
             predictor,
             declaration,
             wanted: Bytes::new(),
+            tap: None,
             frame_rate,
             sent: Some(Bytes::new()),
             sent_on: None,
@@ -44,8 +47,18 @@ impl<S: Simulation> Prediction<S> {
         }
     }
 
+    pub fn set_input(&mut self, input: Bytes) {
+        let replaced = std::mem::replace(&mut self.wanted, input);
+        let layout = &self.declaration.input;
+        let tapped =
+            |sent: &Bytes| *sent != replaced && layout.has_tap([sent, &replaced, &self.wanted]);
+        if self.tap.is_none() && self.sent.as_ref().is_some_and(tapped) {
+            self.tap = Some(replaced);
+        }
+    }
+
     pub fn has_unsent_input(&self) -> bool {
-        self.sent.as_ref() != Some(&self.wanted)
+        self.tap.is_some() || self.sent.as_ref() != Some(&self.wanted)
     }
 
     /// The input to send, unless it is unchanged or this frame has had one.
@@ -53,10 +66,11 @@ impl<S: Simulation> Prediction<S> {
         if !self.has_unsent_input() || self.sent_on == Some(present) {
             return None;
         }
-        (self.sent, self.sent_on) = (Some(self.wanted.clone()), Some(present));
+        let input = self.tap.take().unwrap_or_else(|| self.wanted.clone());
+        (self.sent, self.sent_on) = (Some(input.clone()), Some(present));
         let window = self.window(present);
         let frame = self.cursor.place_input(window.present, &window);
-        Some(Item::Event { frame, action: Action::Input(self.wanted.clone()) })
+        Some(Item::Event { frame, action: Action::Input(input) })
     }
 
     pub fn command(
@@ -84,7 +98,7 @@ impl<S: Simulation> Prediction<S> {
                 self.predictor.add_own(entry.number, *frame, action.clone());
             }
         }
-        (self.cursor, self.sent, self.sent_on) = (Cursor::default(), None, None);
+        (self.cursor, self.tap, self.sent, self.sent_on) = Default::default();
     }
 
     pub fn handle_event(&mut self, event: &WireEvent) -> Result<(), Closing> {

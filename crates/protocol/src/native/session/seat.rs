@@ -116,6 +116,14 @@ impl<S: Simulation> Seat<S> {
         frame_at(self.time(now), self.declaration.frame_rate)
     }
 
+    /// How many frames the latest rollback ran again.
+    pub fn last_rollback(&self) -> Frame {
+        match &self.mode {
+            Mode::Rollback(prediction) => prediction.predictor.last_rollback(),
+            Mode::Relay { .. } => 0,
+        }
+    }
+
     /// A rollback room's predictor: ask it for the [`present`](Self::present) to draw the game.
     pub fn predictor(&mut self) -> Option<&mut Predictor<S>> {
         self.prediction().ok().map(|prediction| &mut prediction.predictor)
@@ -248,7 +256,7 @@ impl<S: Simulation> Seat<S> {
         self.require_player()?;
         let prediction = self.prediction()?;
         Act::Input(&packed).resolve(&prediction.declaration)?;
-        prediction.wanted = packed;
+        prediction.set_input(packed);
         Ok(())
     }
 

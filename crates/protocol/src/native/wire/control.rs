@@ -31,6 +31,23 @@ pub enum Login {
     },
 }
 
+impl Login {
+    /// A new guest. The server chooses a name if `name` is empty.
+    pub fn guest(name: impl Into<String>) -> Self {
+        Self::Guest { guest: name.into() }
+    }
+
+    /// The holder of an account.
+    pub fn account(name: impl Into<String>, password: impl Into<String>) -> Self {
+        Self::Account { account: name.into(), password: password.into() }
+    }
+
+    /// The holder of a token from an earlier login, or from an outside issuer.
+    pub fn token(token: impl Into<String>) -> Self {
+        Self::Token { token: token.into() }
+    }
+}
+
 impl fmt::Debug for Login {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

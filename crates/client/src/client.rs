@@ -1,0 +1,147 @@
+//! Logging in, and the lobby.
+
+use std::fmt;
+use std::sync::Arc;
+
+use thinwire_protocol::native::wire::{Accepted, Op};
+use thinwire_protocol::native::{Session, SessionEvent};
+
+use crate::connection::Connection;
+use crate::endpoint::Endpoint;
+use crate::{
+    Closing, Directory, Loader, Login, NoRules, Refusal, RefusalCode, Room, Settings, UserInfo,
+};
+
+/// Why a client could not log in, list the rooms or take a seat.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The server's URL, or a certificate given for it, cannot be used.
+    #[error("{0}")]
+    Address(String),
+    /// The request was refused. Its code says whether another could succeed.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The server could not be reached, refused the login, or closed the connection.
+    #[error(transparent)]
+    Closed(#[from] Closing),
+}
+
+/// A user who has logged in to a server.
+///
+/// It holds no connection. Each room has its own, so one client can take any number of seats.
+#[derive(Clone)]
+pub struct Client {
+    endpoint: Arc<Endpoint>,
+    accepted: Accepted,
+}
+
+impl Client {
+    /// Logs in. The `url` starts with `ws://`, `wss://`, `http://` or `https://`.
+    pub async fn connect(url: &str, login: Login) -> Result<Self, Error> {
+        Self::log_in(Endpoint::new(url, None), login).await
+    }
+
+    /// Logs in over TLS, trusting the certificates in `pem` in place of the system's.
+    pub async fn connect_trusting(url: &str, login: Login, pem: &[u8]) -> Result<Self, Error> {
+        Self::log_in(Endpoint::new(url, Some(pem)), login).await
+    }
+
+    /// Who has logged in.
+    pub fn user(&self) -> &UserInfo {
+        &self.accepted.user
+    }
+
+    /// What logs the same user in again. Store it to keep a guest's identity.
+    pub fn token(&self) -> &str {
+        &self.accepted.token
+    }
+
+    /// The server's games, and the listed rooms of one game or of all.
+    pub async fn list(&self, game: Option<&str>) -> Result<Directory, Error> {
+        let mut connection = self.ask(Op::List { game: game.map(Into::into) }, NoRules)?;
+        loop {
+            if let SessionEvent::Listing(directory) = answer(&mut connection).await? {
+                return Ok(directory);
+            }
+        }
+    }
+
+    /// Joins an open room of `game`, or else makes one.
+    pub async fn join<R: Loader>(&self, game: &str, rules: R) -> Result<Room<R>, Error> {
+        self.take_seat(Op::Match { game: game.into() }, rules).await
+    }
+
+    /// Makes a room, and joins it as its owner.
+    pub async fn create<R: Loader>(
+        &self,
+        game: &str,
+        settings: Settings,
+        rules: R,
+    ) -> Result<Room<R>, Error> {
+        self.take_seat(Op::Create { game: game.into(), settings }, rules).await
+    }
+
+    /// Joins the room with this `code`.
+    pub async fn enter<R: Loader>(
+        &self,
+        code: &str,
+        password: Option<&str>,
+        rules: R,
+    ) -> Result<Room<R>, Error> {
+        self.take_seat(by_code(code, password, false), rules).await
+    }
+
+    /// Joins the room with this `code` as a spectator, who sees everything and may only chat.
+    pub async fn spectate<R: Loader>(
+        &self,
+        code: &str,
+        password: Option<&str>,
+        rules: R,
+    ) -> Result<Room<R>, Error> {
+        self.take_seat(by_code(code, password, true), rules).await
+    }
+
+    async fn log_in(endpoint: Result<Endpoint, String>, login: Login) -> Result<Self, Error> {
+        let endpoint = Arc::new(endpoint.map_err(Error::Address)?);
+        let session = Session::new(std::time::Instant::now(), login, NoRules);
+        let mut connection = Connection::new(endpoint.clone(), session);
+        loop {
+            if let SessionEvent::LoggedIn(accepted) = answer(&mut connection).await? {
+                return Ok(Self { endpoint, accepted });
+            }
+        }
+    }
+
+    async fn take_seat<R: Loader>(&self, op: Op, rules: R) -> Result<Room<R>, Error> {
+        let mut connection = self.ask(op, rules)?;
+        while answer(&mut connection).await? != SessionEvent::Joined {}
+        Ok(Room::new(connection))
+    }
+
+    fn ask<R: Loader>(&self, op: Op, rules: R) -> Result<Connection<R>, Refusal> {
+        let login = Login::token(self.token());
+        let mut session = Session::new(std::time::Instant::now(), login, rules);
+        session.request(op).map_err(|error| Refusal::new(RefusalCode::Invalid, error))?;
+        Ok(Connection::new(self.endpoint.clone(), session))
+    }
+}
+
+/// Leaves the token out.
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("user", self.user()).finish_non_exhaustive()
+    }
+}
+
+fn by_code(code: &str, password: Option<&str>, spectate: bool) -> Op {
+    Op::Join { room: code.into(), password: password.unwrap_or_default().into(), spectate }
+}
+
+/// The next event of a connection that has no seat yet, where a refusal ends the matter.
+async fn answer<R: Loader>(connection: &mut Connection<R>) -> Result<SessionEvent, Error> {
+    match std::future::poll_fn(|context| connection.poll_event(context)).await? {
+        SessionEvent::Refusal(refusal) => Err(refusal.into()),
+        event => Ok(event),
+    }
+}

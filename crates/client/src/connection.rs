@@ -1,0 +1,155 @@
+//! Gives a [`Session`] the socket and the timer that it asks for.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Instant;
+
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, SinkExt, StreamExt};
+use thinwire_protocol::native::{Session, SessionEvent, Transmit};
+use tokio::runtime::Handle;
+use tokio::time::Sleep;
+use tokio_websockets::Message;
+
+use crate::endpoint::{Endpoint, WebSocket};
+use crate::meter::Meter;
+use crate::{Closing, Loader};
+
+enum Socket {
+    Closed,
+    Opening(BoxFuture<'static, Result<WebSocket, String>>),
+    /// The session's limits bound what is unsent.
+    Open {
+        stream: Box<WebSocket>,
+        unsent: VecDeque<Vec<u8>>,
+    },
+}
+
+/// It has no task of its own, so that rules which cannot change threads may run in it.
+pub(crate) struct Connection<R: Loader> {
+    pub session: Session<R>,
+    pub meter: Arc<Meter>,
+    endpoint: Arc<Endpoint>,
+    socket: Socket,
+    timer: Pin<Box<Sleep>>,
+    /// A game's own thread may poll too, from outside the runtime.
+    runtime: Handle,
+    ended: Option<Closing>,
+}
+
+impl<R: Loader> Connection<R> {
+    pub fn new(endpoint: Arc<Endpoint>, session: Session<R>) -> Self {
+        Self {
+            session,
+            meter: Arc::default(),
+            endpoint,
+            socket: Socket::Closed,
+            timer: Box::pin(tokio::time::sleep_until(tokio::time::Instant::now())),
+            runtime: Handle::current(),
+            ended: None,
+        }
+    }
+
+    /// Does all that can be done until the session has an event, or has ended.
+    pub fn poll_event(&mut self, context: &mut Context) -> Poll<Result<SessionEvent, Closing>> {
+        let runtime = self.runtime.clone();
+        let _entered = runtime.enter();
+        loop {
+            self.write(context);
+            match self.session.poll_event() {
+                Some(SessionEvent::Ended(closing)) => self.ended = Some(closing),
+                Some(event) => return Poll::Ready(Ok(event)),
+                None => {}
+            }
+            if let Some(closing) = &self.ended {
+                return Poll::Ready(Err(closing.clone()));
+            }
+            // The socket comes first: after a pause of ours, what waits there is no silence.
+            if self.poll_socket(context).is_pending() {
+                ready!(self.poll_timer(context));
+            }
+        }
+    }
+
+    /// Writes what the socket takes at once. The next poll sees to the rest.
+    pub fn flush(&mut self) {
+        self.write(&mut Context::from_waker(Waker::noop()));
+    }
+
+    fn write(&mut self, context: &mut Context) {
+        while let Some(transmit) = self.session.poll_transmit() {
+            match (transmit, &mut self.socket) {
+                (Transmit::Connect, socket) => {
+                    let opening = self.endpoint.clone().open(self.meter.clone());
+                    *socket = Socket::Opening(opening.boxed());
+                }
+                (Transmit::Disconnect, socket) => *socket = Socket::Closed,
+                (Transmit::Send(bytes), Socket::Open { unsent, .. }) => unsent.push_back(bytes),
+                (Transmit::Send(_), _) => {}
+            }
+        }
+        if let Socket::Open { stream, unsent } = &mut self.socket {
+            // A broken socket fails its next read too, after the server's reason has been read.
+            let _ = poll_send(stream, unsent, context);
+        }
+    }
+
+    /// Hands the session one thing that the socket has done.
+    fn poll_socket(&mut self, context: &mut Context) -> Poll<()> {
+        match &mut self.socket {
+            Socket::Closed => return Poll::Pending,
+            Socket::Opening(opening) => match ready!(opening.poll_unpin(context)) {
+                Ok(stream) => {
+                    self.socket = Socket::Open { stream: stream.into(), unsent: VecDeque::new() };
+                    self.session.handle_open(Instant::now());
+                }
+                Err(cause) => self.close(&cause),
+            },
+            Socket::Open { stream, .. } => match ready!(stream.poll_next_unpin(context)) {
+                Some(Ok(message)) if message.is_binary() => {
+                    self.session.handle_message(Instant::now(), message.as_payload());
+                }
+                Some(Ok(message)) => {
+                    if let Some((_, reason)) = message.as_close() {
+                        self.close(&format!("the server closed the connection: {reason}"));
+                    }
+                }
+                Some(Err(cause)) => self.close(&format!("the connection broke: {cause}")),
+                None => self.close("the connection ended"),
+            },
+        }
+        Poll::Ready(())
+    }
+
+    fn poll_timer(&mut self, context: &mut Context) -> Poll<()> {
+        let Some(deadline) = self.session.deadline() else { return Poll::Pending };
+        if deadline > Instant::now() {
+            if self.timer.deadline() != deadline.into() {
+                self.timer.as_mut().reset(deadline.into());
+            }
+            ready!(self.timer.poll_unpin(context));
+        }
+        self.session.handle_timeout(Instant::now());
+        Poll::Ready(())
+    }
+
+    fn close(&mut self, cause: &str) {
+        self.socket = Socket::Closed;
+        self.session.handle_close(Instant::now(), cause);
+    }
+}
+
+fn poll_send(
+    stream: &mut WebSocket,
+    unsent: &mut VecDeque<Vec<u8>>,
+    context: &mut Context,
+) -> Poll<Result<(), tokio_websockets::Error>> {
+    while ready!(stream.poll_ready_unpin(context)).is_ok()
+        && let Some(bytes) = unsent.pop_front()
+    {
+        stream.start_send_unpin(Message::binary(bytes))?;
+    }
+    stream.poll_flush_unpin(context)
+}

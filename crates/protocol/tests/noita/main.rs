@@ -1,0 +1,8 @@
+//! The Noita Together dialect on a fake clock. The scenarios in `tests/noita` cover the lobby
+//! through the app's own library; these cover time, order and hostile bytes.
+
+mod drain;
+mod harness;
+mod parsing;
+mod play;
+mod seats;

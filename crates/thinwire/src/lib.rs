@@ -1,1 +1,31 @@
-//! A multiplayer game server that sends as few packets and bytes as a game allows.
+//! The Thinwire server as a library, for games whose rules are in Rust.
+//!
+//! ```no_run
+//! # async fn serve(rules: impl thinwire::Game) -> Result<(), thinwire::Error> {
+//! let server = thinwire::Server::new().set("listen", "127.0.0.1:4444").game("tug", rules);
+//! let running = server.start().await?;
+//! println!("{}", running.url());
+//! running.finished().await;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! To read the server itself, start with `docs/architecture.md`.
+
+mod cli;
+mod config;
+mod dialect;
+mod games;
+mod host;
+mod identity;
+mod metrics;
+mod net;
+mod node;
+mod server;
+mod store;
+mod web;
+
+#[doc(hidden)]
+pub use cli::main;
+pub use server::{Error, Running, Server};
+pub use thinwire_rollback::{Frame, Game, Participant, PlayerId, Random, Tick};

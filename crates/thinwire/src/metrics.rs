@@ -1,16 +1,21 @@
 //! What the server counts. The only label is the dialect, so the number of series is fixed.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
+use thinwire_protocol::native::{DesyncReport, LateCounts};
 use thinwire_rooms::Tally;
 
 use crate::node::Dialect;
 
 /// Around the three default waits.
-const DELAY_BOUNDS_SECONDS: [f64; 10] = [0.001, 0.002, 0.005, 0.01, 0.025, 0.055, 0.1, 0.26, 1.0, 5.0];
+const DELAY_BOUNDS_SECONDS: [f64; 10] =
+    [0.001, 0.002, 0.005, 0.01, 0.025, 0.055, 0.1, 0.26, 1.0, 5.0];
 
 #[derive(Default)]
 pub struct Metrics {
@@ -18,6 +23,8 @@ pub struct Metrics {
     pub refused_connections: Counter,
     pub failed_saves: Counter,
     pub game_faults: Counter,
+    pub lateness: Lateness,
+    pub desyncs: Desyncs,
 }
 
 impl Metrics {
@@ -68,5 +75,54 @@ impl Traffic {
         if tally.writes > 0 {
             self.flush_delay.observe(tally.waited.as_secs_f64());
         }
+    }
+}
+
+/// How native inputs and commands fared. See [`LateCounts`].
+#[derive(Default)]
+pub struct Lateness {
+    pub in_time: Counter,
+    pub moved_inputs: Counter,
+    pub moved_commands: Counter,
+    pub refused_commands: Counter,
+}
+
+impl Lateness {
+    pub fn add(&self, counts: LateCounts) {
+        self.in_time.inc_by(counts.in_time);
+        self.moved_inputs.inc_by(counts.moved_inputs);
+        self.moved_commands.inc_by(counts.moved_commands);
+        self.refused_commands.inc_by(counts.refused_commands);
+    }
+}
+
+const KEPT_DESYNCS: usize = 100;
+
+#[derive(Default)]
+pub struct Desyncs {
+    pub count: Counter,
+    /// The newest first.
+    pub latest: Mutex<VecDeque<Desync>>,
+}
+
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Desync {
+    pub at: SystemTime,
+    pub game: String,
+    pub room: String,
+    pub report: DesyncReport,
+}
+
+impl Desyncs {
+    pub fn add(&self, game: &str, room: &str, report: DesyncReport) {
+        self.count.inc();
+        let mut latest = self.latest.lock();
+        latest.truncate(KEPT_DESYNCS - 1);
+        latest.push_front(Desync {
+            at: SystemTime::now(),
+            game: game.into(),
+            room: room.into(),
+            report,
+        });
     }
 }

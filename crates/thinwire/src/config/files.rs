@@ -91,7 +91,9 @@ pub fn read_toml(path: &Path) -> Result<Vec<Entry>, ConfigError> {
 fn scalar(value: &DeValue) -> Option<String> {
     match value {
         DeValue::String(text) => Some(text.to_string()),
-        DeValue::Integer(n) => i64::from_str_radix(n.as_str(), n.radix()).ok().map(|n| n.to_string()),
+        DeValue::Integer(n) => {
+            i64::from_str_radix(n.as_str(), n.radix()).ok().map(|n| n.to_string())
+        }
         DeValue::Float(number) => Some(number.as_str().to_owned()),
         DeValue::Boolean(truth) => Some(truth.to_string()),
         _ => None,
@@ -100,7 +102,8 @@ fn scalar(value: &DeValue) -> Option<String> {
 
 /// The file's text, without a byte order mark and with plain line ends.
 fn read_text(path: &Path) -> Result<String, ConfigError> {
-    let failed = |cause: &dyn std::fmt::Display| ConfigError(format!("{}: {cause}", path.display()));
+    let failed =
+        |cause: &dyn std::fmt::Display| ConfigError(format!("{}: {cause}", path.display()));
     let bytes = std::fs::read(path).map_err(|error| failed(&error))?;
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     let text = text.ok_or_else(|| failed(&"the file is not UTF-8; save it with that encoding"))?;

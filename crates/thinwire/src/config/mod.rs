@@ -30,6 +30,15 @@ pub enum Endpoint {
     Unix(PathBuf),
 }
 
+impl std::fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Tcp(address) => address.fmt(f),
+            Self::Unix(path) => path.display().fmt(f),
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct TlsFiles {
     pub certificate: PathBuf,
@@ -54,6 +63,8 @@ pub struct Config {
     pub pacing: Pacing,
     pub limits: Limits,
     pub drain: Drain,
+    pub recording: Option<Recording>,
+    pub admin: Admin,
     pub log_json: bool,
     pub log_level: LevelFilter,
     /// What deserves a line in the log, but need not stop the start.
@@ -73,6 +84,16 @@ pub enum SignUp {
     /// With this code.
     Invite(String),
     Open,
+}
+
+pub struct Recording {
+    /// The most that all recordings may take.
+    pub max_bytes: u64,
+}
+
+pub struct Admin {
+    pub token: Option<String>,
+    pub metrics_address: Option<SocketAddr>,
 }
 
 pub struct Okayworld {
@@ -164,6 +185,13 @@ impl Config {
                 drop_dead: sources.get(DRAIN_DROP_DEAD_TIMEOUT_S, parse::seconds(0.0))?,
                 notify_interval: sources.get(DRAIN_NOTIFY_INTERVAL_S, parse::seconds(0.1))?,
             },
+            recording: sources.get(RECORD, parse::switch)?.then_some(Recording {
+                max_bytes: sources.get(RECORD_MAX_MIB, parse::number(1..=u64::MAX >> 20))? << 20,
+            }),
+            admin: Admin {
+                token: sources.optional(ADMIN_TOKEN, parse::text)?,
+                metrics_address: sources.optional(METRICS_LISTEN, parse::socket_address)?,
+            },
             log_json: sources.get(LOG_FORMAT, parse::choice(&[("text", false), ("json", true)]))?,
             log_level: sources.get(LOG_LEVEL, parse::choice(&levels))?,
             warnings,
@@ -182,8 +210,11 @@ impl Login {
             (_, None) => return Err(sources.error(SIGN_UP, format!("invite needs {INVITE_CODE}"))),
         };
         let dialects = |setting, standing_in: &[Dialect]| {
-            let names =
-                [("noita", Some(Dialect::Noita)), ("native", Some(Dialect::Native)), ("none", None)];
+            let names = [
+                ("noita", Some(Dialect::Noita)),
+                ("native", Some(Dialect::Native)),
+                ("none", None),
+            ];
             Ok(match sources.list(setting, parse::choice(&names))? {
                 given if !given.is_empty() => given.into_iter().flatten().collect(),
                 _ if sources.layer(JWT_SECRET).is_some() => standing_in.to_vec(),
@@ -191,7 +222,11 @@ impl Login {
             })
         };
         let for_sign_up: &[_] = if sign_up == SignUp::Closed { &[] } else { &[Dialect::Noita] };
-        Ok(Self { guests: dialects(GUESTS, &[])?, accounts: dialects(ACCOUNTS, for_sign_up)?, sign_up })
+        Ok(Self {
+            guests: dialects(GUESTS, &[])?,
+            accounts: dialects(ACCOUNTS, for_sign_up)?,
+            sign_up,
+        })
     }
 
     /// Whether any of our own users may enter the dialect.

@@ -79,7 +79,11 @@ pub fn route(text: &str) -> Parsed<String> {
     if !text.starts_with('/') || !text.chars().all(plain) || text.contains("//") {
         return Err("expected a path such as /ws, of letters, digits and - _ . ~".into());
     }
-    Ok(text.trim_end_matches('/').to_owned())
+    let taken = ["admin", "assets", "games", "metrics", "play", "ready", "thinwire", "thinwire.js"];
+    match text.split('/').nth(1).filter(|first| taken.contains(first)) {
+        Some(first) => Err(format!("the server has its own use for /{first}")),
+        None => Ok(text.trim_end_matches('/').to_owned()),
+    }
 }
 
 /// The scheme, host and port of a URL, as a browser writes them in `Origin`.
@@ -87,7 +91,9 @@ pub fn origin(text: &str) -> Parsed<String> {
     let uri = text.to_lowercase().parse::<Uri>().unwrap_or_default();
     match (uri.scheme_str(), uri.host(), uri.port_u16()) {
         (Some(scheme @ "http"), Some(host), None | Some(80))
-        | (Some(scheme @ "https"), Some(host), None | Some(443)) => Ok(format!("{scheme}://{host}")),
+        | (Some(scheme @ "https"), Some(host), None | Some(443)) => {
+            Ok(format!("{scheme}://{host}"))
+        }
         (Some(scheme @ ("http" | "https")), Some(host), Some(port)) => {
             Ok(format!("{scheme}://{host}:{port}"))
         }

@@ -35,6 +35,9 @@ macro_rules! settings {
     };
 }
 
+/// Those that say where the store is.
+pub const OF_THE_STORE: &[&Setting] = &[DATA];
+
 pub fn all() -> impl Iterator<Item = &'static Setting> {
     GROUPS.iter().flat_map(|(_, settings)| settings.iter().copied())
 }
@@ -142,7 +145,15 @@ settings! {
         DRAIN_NOTIFY_INTERVAL_S: "drain-notify-interval-s", "DRAIN_NOTIFY_INTERVAL_S", Value("SECONDS"), "60",
             "The time between notices in chat";
     }
-    "Logs" {
+    "Watching" {
+        RECORD: "record", "THINWIRE_RECORD", Switch, "false",
+            "Record native and Noita rooms in the data folder";
+        RECORD_MAX_MIB: "record-max-mib", "THINWIRE_RECORD_MAX_MIB", Value("MIB"), "1024",
+            "The most disk space for recordings. The oldest make room";
+        ADMIN_TOKEN: "admin-token", "THINWIRE_ADMIN_TOKEN", Secret, "",
+            "Opens /admin and /metrics, as an admin account does";
+        METRICS_LISTEN: "metrics-listen", "THINWIRE_METRICS_LISTEN", Value("ADDR:PORT"), "",
+            "Also serve /metrics here, without credentials or TLS";
         LOG_FORMAT: "log-format", "THINWIRE_LOG_FORMAT", Value("text|json"), "text",
             "How log lines, which go to standard error, are written";
         LOG_LEVEL: "log-level", "THINWIRE_LOG_LEVEL", Value("LEVEL"), "info",

@@ -50,7 +50,9 @@ impl Sources {
             if let Some(setting) = settings::all().find(|setting| setting.variable == name) {
                 let value = value.to_str().ok_or(ConfigError(format!("{name}: not UTF-8")))?;
                 self.add(setting, Layer::Environment, name.to_owned(), split(setting, value));
-            } else if let Some(meant) = meant_variable(name).filter(|_| name.starts_with("THINWIRE_")) {
+            } else if let Some(meant) =
+                meant_variable(name).filter(|_| name.starts_with("THINWIRE_"))
+            {
                 self.warnings.push(format!("{name} is not a setting; did you mean {meant}?"));
             }
         }

@@ -9,7 +9,7 @@ use thinwire_rooms::{Control, Listing};
 
 use super::task::RoomTask;
 use super::{Claim, Hosted, RoomHandle};
-use crate::node::Node;
+use crate::node::{Node, Phase};
 use crate::store::StoreError;
 
 /// Why a room cannot be opened. The text is for the player.
@@ -34,6 +34,7 @@ pub struct Listed {
     pub listing: Listing,
 }
 
+#[derive(Clone, Copy)]
 pub enum Change<'a> {
     Opened(&'a Listing),
     Closed,
@@ -65,12 +66,13 @@ impl Vacancy {
     pub fn open<R: Hosted>(self, room: R, host: R::Host) -> RoomHandle<R> {
         let Self { node, id, claim } = self;
         let (handle, mail) = RoomHandle::new(node.config.limits.bulk_bytes());
-        let listed = Arc::new(Listed { id: id.clone(), opened: SystemTime::now(), listing: room.listing() });
+        let listed =
+            Arc::new(Listed { id: id.clone(), opened: SystemTime::now(), listing: room.listing() });
         let entry = Entry { listed: listed.clone(), handle: handle.clone() };
         R::rooms(&node).entries.write().insert(id.clone(), entry);
         R::announce(&node, &id, Change::Opened(&listed.listing));
         // The order to every room may have gone out while this one was being made.
-        if let Some(control) = node.standing_order() {
+        if let Some(control) = node.standing_order(R::DIALECT) {
             handle.control(control);
         }
         let tasks = node.room_tasks.clone();
@@ -87,7 +89,10 @@ impl<R: Hosted> Rooms<R> {
     /// Any room that `wanted` picks.
     pub fn find(&self, wanted: impl Fn(&Listing) -> bool) -> Option<RoomHandle<R>> {
         let entries = self.entries.read();
-        entries.values().find(|entry| wanted(&entry.listed.listing)).map(|entry| entry.handle.clone())
+        entries
+            .values()
+            .find(|entry| wanted(&entry.listed.listing))
+            .map(|entry| entry.handle.clone())
     }
 
     /// The rooms that this node runs.
@@ -96,7 +101,7 @@ impl<R: Hosted> Rooms<R> {
     }
 
     pub async fn reserve(&self, node: &Arc<Node>, id: &str) -> Result<Vacancy, OpenError> {
-        if node.standing_order().is_some() {
+        if node.phase() > Phase::Serving {
             return Err(OpenError::Draining);
         }
         if self.count() >= node.config.limits.max_rooms {
@@ -127,7 +132,8 @@ impl<R: Hosted> Rooms<R> {
 
     pub(super) fn relist(&self, id: &str, listing: Listing) {
         if let Some(entry) = self.entries.write().get_mut(id) {
-            entry.listed = Arc::new(Listed { id: id.to_owned(), opened: entry.listed.opened, listing });
+            entry.listed =
+                Arc::new(Listed { id: id.to_owned(), opened: entry.listed.opened, listing });
         }
     }
 
@@ -156,7 +162,8 @@ impl<R: Hosted> AnyRooms for Rooms<R> {
     }
 
     fn list(&self) -> Vec<Arc<Listed>> {
-        let mut list: Vec<_> = self.entries.read().values().map(|entry| entry.listed.clone()).collect();
+        let mut list: Vec<_> =
+            self.entries.read().values().map(|entry| entry.listed.clone()).collect();
         list.sort_by_key(|listed| listed.opened);
         list
     }

@@ -7,6 +7,8 @@ use std::sync::{Arc, mpsc};
 
 use thinwire_rollback::{Fault, Order, Report, Rules, Runner};
 
+use super::{Hosted, RoomHandle};
+
 /// QuickJS's own limit, and room for the frames around it.
 const STACK_BYTES: usize = 4 << 20;
 
@@ -22,10 +24,10 @@ impl GameThread {
         Self { rules, orders: None }
     }
 
-    /// Queues an order. If a thread has to be started, `reporter` makes its way back to the room.
-    pub fn run<F>(&mut self, order: Order, reporter: impl FnOnce() -> F) -> Result<(), Fault>
+    /// Queues an order, whose report will go to `room`.
+    pub fn run<R>(&mut self, order: Order, room: &RoomHandle<R>) -> Result<(), Fault>
     where
-        F: Fn(Result<Report, Fault>) + Send + 'static,
+        R: Hosted<Report = Result<Report, Fault>>,
     {
         if order == Order::Stop {
             self.orders = None;
@@ -33,7 +35,10 @@ impl GameThread {
         }
         let orders = match &self.orders {
             Some(orders) => orders,
-            None => self.orders.insert(spawn(self.rules.clone(), reporter())?),
+            None => {
+                let room = room.clone();
+                self.orders.insert(spawn(self.rules.clone(), move |report| room.report(report))?)
+            }
         };
         orders.send(order).map_err(|_| Fault::new("the game's thread has died"))
     }

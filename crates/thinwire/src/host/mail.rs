@@ -42,7 +42,11 @@ impl<R: Hosted> RoomHandle<R> {
 
     /// Sends a request at once. The answer is none if the room has ended, and comes after what the
     /// room had for the client has been queued.
-    pub fn ask(&self, client: ClientId, request: R::Request) -> impl Future<Output = Option<R::Answer>> + use<R> {
+    pub fn ask(
+        &self,
+        client: ClientId,
+        request: R::Request,
+    ) -> impl Future<Output = Option<R::Answer>> + use<R> {
         let (answer, answered) = oneshot::channel();
         self.post(Mail::Request { client, request, receipt: None, answer: Some(answer) });
         async { answered.await.ok() }

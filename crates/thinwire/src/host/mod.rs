@@ -47,3 +47,11 @@ pub trait Host<R: Hosted>: Send + 'static {
     /// Ends what is in progress. No other room can take the id until it has.
     fn finish(self) -> impl Future<Output = ()> + Send;
 }
+
+/// Runs slow work here, after handing this thread's other tasks to another if the runtime can.
+pub fn blocking<T>(work: impl FnOnce() -> T) -> T {
+    match tokio::runtime::Handle::current().runtime_flavor() {
+        tokio::runtime::RuntimeFlavor::MultiThread => tokio::task::block_in_place(work),
+        _ => work(),
+    }
+}

@@ -39,7 +39,12 @@ impl Saver {
     }
 }
 
-async fn write_all(node: Arc<Node>, kind: Kind, key: String, mut saves: watch::Receiver<Option<Vec<u8>>>) {
+async fn write_all(
+    node: Arc<Node>,
+    kind: Kind,
+    key: String,
+    mut saves: watch::Receiver<Option<Vec<u8>>>,
+) {
     let mut failing = false;
     while failing || saves.changed().await.is_ok() {
         let latest = saves.borrow_and_update().clone();
@@ -48,7 +53,9 @@ async fn write_all(node: Arc<Node>, kind: Kind, key: String, mut saves: watch::R
             None => node.store.delete(kind, &key).await.map(drop),
         };
         match (&written, failing) {
-            (Err(error), false) => tracing::error!(%error, room = ?key, "cannot save; will keep trying"),
+            (Err(error), false) => {
+                tracing::error!(%error, room = ?key, "cannot save; will keep trying")
+            }
             (Ok(()), true) => tracing::info!(room = ?key, "saved again"),
             _ => {}
         }

@@ -30,10 +30,23 @@ pub struct RoomTask<R: Hosted> {
 
 impl<R: Hosted> RoomTask<R> {
     pub fn new(node: Arc<Node>, id: String, room: R, handle: RoomHandle<R>) -> Self {
-        Self { node, id, room, handle, out: Output::default(), fanout: Fanout::default(), listed: true }
+        Self {
+            node,
+            id,
+            room,
+            handle,
+            out: Output::default(),
+            fanout: Fanout::default(),
+            listed: true,
+        }
     }
 
-    pub async fn run(mut self, mut mailbox: UnboundedReceiver<Mail<R>>, mut host: R::Host, claim: Claim) {
+    pub async fn run(
+        mut self,
+        mut mailbox: UnboundedReceiver<Mail<R>>,
+        mut host: R::Host,
+        claim: Claim,
+    ) {
         tracing::debug!(dialect = R::DIALECT.name(), room = ?self.id, "opened");
         let mut timer = pin!(sleep_until(tokio::time::Instant::now()));
         while !self.room.is_finished() {

@@ -42,11 +42,23 @@ impl Account {
 
     pub fn new(number: u64, name: String, password_hash: String) -> Self {
         let (id, profile) = (FIRST_ID + number, String::new());
-        Self { id, name, password_hash, generation: rand::random(), profile, admin: false, privileged: false }
+        Self {
+            id,
+            name,
+            password_hash,
+            generation: rand::random(),
+            profile,
+            admin: false,
+            privileged: false,
+        }
     }
 
     pub fn holder(&self) -> Holder {
-        Holder { id: self.id.to_string(), name: self.name.clone(), role: Role::Account(self.generation) }
+        Holder {
+            id: self.id.to_string(),
+            name: self.name.clone(),
+            role: Role::Account(self.generation),
+        }
     }
 }
 
@@ -106,7 +118,12 @@ impl Accounts {
     }
 
     /// Checks a password, and replaces an imported hash with a current one.
-    pub async fn log_in(&self, name: &str, password: &str, peer: Peer) -> Result<Account, LoginError> {
+    pub async fn log_in(
+        &self,
+        name: &str,
+        password: &str,
+        peer: Peer,
+    ) -> Result<Account, LoginError> {
         let address = peer.subscriber();
         let attempt = (address, std::hash::BuildHasher::hash_one(&self.hasher, name));
         if !self.by_name.take(attempt) || !self.by_address.take(address) {
@@ -157,17 +174,27 @@ impl Accounts {
             return Err(LoginError::Throttled);
         }
         let address = peer.subscriber().to_string();
-        let one_more = |made: Option<u32>| Some(made.unwrap_or(0) + 1).filter(|made| *made <= limit);
-        self.store.update(Kind::SignUps, &address, one_more).await?.ok_or(LoginError::SignUpLimit)?;
+        let one_more =
+            |made: Option<u32>| Some(made.unwrap_or(0) + 1).filter(|made| *made <= limit);
+        self.store
+            .update(Kind::SignUps, &address, one_more)
+            .await?
+            .ok_or(LoginError::SignUpLimit)?;
         let created = self.create(name, password, |account| account.profile = profile).await;
         if created.is_err() {
-            self.store.update(Kind::SignUps, &address, |made: Option<u32>| made?.checked_sub(1)).await?;
+            self.store
+                .update(Kind::SignUps, &address, |made: Option<u32>| made?.checked_sub(1))
+                .await?;
         }
         created
     }
 
     /// Sets a password that the caller has checked, which ends the account's tokens.
-    pub async fn set_password(&self, account: &Account, password: &str) -> Result<Account, LoginError> {
+    pub async fn set_password(
+        &self,
+        account: &Account,
+        password: &str,
+    ) -> Result<Account, LoginError> {
         let hash = self.hash(password).await?;
         self.change(account, |account| {
             account.password_hash = hash.clone();
@@ -177,7 +204,11 @@ impl Accounts {
     }
 
     /// Changes an account, unless it has been removed or given a new password since it was read.
-    pub async fn change(&self, read: &Account, change: impl Fn(&mut Account)) -> Result<Account, LoginError> {
+    pub async fn change(
+        &self,
+        read: &Account,
+        change: impl Fn(&mut Account),
+    ) -> Result<Account, LoginError> {
         let changed = self.store.update(Kind::Account, &read.name, |current: Option<Account>| {
             let mut current = current.filter(|current| current.holder() == read.holder())?;
             change(&mut current);

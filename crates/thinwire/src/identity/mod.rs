@@ -111,7 +111,9 @@ impl Identity {
             Role::Outside | Role::Operator => self.config.privileged.contains(&holder.name),
             Role::Guest if login.guests.contains(&dialect) => false,
             Role::Guest => return Err(LoginError::Closed("guests")),
-            Role::Account(_) if dialect == Dialect::Okayworld || login.accounts.contains(&dialect) => {
+            Role::Account(_)
+                if dialect == Dialect::Okayworld || login.accounts.contains(&dialect) =>
+            {
                 self.accounts.of_holder(&holder).await?.privileged
             }
             Role::Account(_) => return Err(LoginError::Closed("accounts")),

@@ -35,11 +35,16 @@ pub fn is_outdated(hash: &str) -> bool {
 
 /// With an outdated hash or none it takes as long as with a current one.
 pub fn verify(password: &str, stored: &str) -> bool {
-    let salt = stored.strip_prefix(PREFIX).and_then(|rest| BASE64.decode(rest.split('$').next()?).ok());
-    let current = argon2(password, salt.as_deref().filter(|salt| salt.len() >= 8).unwrap_or(&[0; 16]));
+    let salt =
+        stored.strip_prefix(PREFIX).and_then(|rest| BASE64.decode(rest.split('$').next()?).ok());
+    let current =
+        argon2(password, salt.as_deref().filter(|salt| salt.len() >= 8).unwrap_or(&[0; 16]));
     let computed = match stored.split_once('#') {
         Some((salt, _)) => {
-            format!("{salt}#{}", hex(digest(&SHA256, [salt, password].concat().as_bytes()).as_ref()))
+            format!(
+                "{salt}#{}",
+                hex(digest(&SHA256, [salt, password].concat().as_bytes()).as_ref())
+            )
         }
         None => current,
     };

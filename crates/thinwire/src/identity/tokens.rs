@@ -114,8 +114,13 @@ impl Tokens {
         Ok(Self::with_secrets(&secret, config.jwt_refresh.as_ref().unwrap_or(&secret)))
     }
 
+    /// Neither may be empty.
     pub fn with_secrets(access: &str, refresh: &str) -> Self {
-        let keys = |secret: &[u8]| (EncodingKey::from_secret(secret), DecodingKey::from_secret(secret));
+        let keys = |secret: &[u8]| {
+            let keys =
+                EncodingKey::from_secret(secret).ok().zip(DecodingKey::from_secret(secret).ok());
+            keys.expect("an empty secret counts as none")
+        };
         let mut validation = Validation::new(Algorithm::HS256);
         validation.leeway = LEEWAY_SECONDS;
         validation.validate_nbf = true;
@@ -163,6 +168,8 @@ async fn generated_secret(store: &Store) -> Result<String, StoreError> {
         if let Some(secret) = store.read(Kind::Meta, SECRET_KEY).await? {
             return Ok(secret);
         }
-        store.write(Kind::Meta, SECRET_KEY, &hex(&rand::random::<[u8; 32]>()), Expect::Absent).await?;
+        store
+            .write(Kind::Meta, SECRET_KEY, &hex(&rand::random::<[u8; 32]>()), Expect::Absent)
+            .await?;
     }
 }

@@ -60,7 +60,8 @@ impl Addresses {
     pub fn request_peer(&self, socket: Peer, headers: &HeaderMap) -> Peer {
         let lines = headers.get_all("x-forwarded-for").iter().rev();
         let hops = lines.flat_map(|line| line.to_str().unwrap_or("").rsplit(',').map(str::trim));
-        let parse = |hop: &str| hop.parse().or_else(|_| hop.parse().map(|s: SocketAddr| s.ip())).ok();
+        let parse =
+            |hop: &str| hop.parse().or_else(|_| hop.parse().map(|s: SocketAddr| s.ip())).ok();
         let (mut address, mut believed) = (socket.address, socket.proxied);
         for hop in hops.map_while(parse) {
             if !believed {

@@ -5,12 +5,12 @@ use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 use std::{fmt, io};
 
 use bytes::{Buf, Bytes};
 use thinwire_rooms::websocket::{self, Incoming, Reader};
-use thinwire_rooms::{Bucket, Class, Close, Framing, Message, Outbox, Receipt};
+use thinwire_rooms::{Bucket, Class, Close, Framing, Message, Outbox, Receipt, User};
 use tokio::io::ReadBuf;
 use tokio::sync::Semaphore;
 use tokio::time::{Sleep, sleep, timeout};
@@ -134,7 +134,7 @@ impl Connection {
         };
         let (dialect, address) = (terms.dialect.name(), node.addresses.pseudonym(peer));
         let span = tracing::info_span!("client", dialect, address, user = tracing::field::Empty);
-        let registration = node.links.register(link.clone(), traffic);
+        let registration = node.links.register(link.clone(), terms.dialect, traffic);
         if node.stopping.is_cancelled() {
             link.close(Close::SHUTDOWN);
         }
@@ -157,7 +157,8 @@ impl Connection {
     /// waits for the client.
     pub async fn receive(&mut self) -> Result<Received, End> {
         loop {
-            let pause = self.volume.borrow(self.heard_at, 0.0).saturating_sub(self.heard_at.elapsed());
+            let pause =
+                self.volume.borrow(self.heard_at, 0.0).saturating_sub(self.heard_at.elapsed());
             if !pause.is_zero() {
                 sleep(pause).await;
             }
@@ -181,6 +182,12 @@ impl Connection {
                 Incoming::Close(code) => return Err(End::Left(code)),
             }
         }
+    }
+
+    /// Says who this is, to the log and to whoever looks for the user. Returns since when.
+    pub fn identify(&self, user: &User) -> SystemTime {
+        tracing::Span::current().record("user", tracing::field::debug(&user.name));
+        self.node.links.identify(self.link.id, user.clone())
     }
 
     /// Counts so many messages against the flood limit.
@@ -241,7 +248,8 @@ impl Connection {
     fn poll_socket(&mut self, cx: &mut Context) -> Poll<Result<Option<Incoming>, End>> {
         SCRATCH.with_borrow_mut(|scratch| {
             let mut buffer = ReadBuf::new(scratch);
-            ready!(self.link.poll_read(cx, &mut buffer)).map_err(|error| End::Lost(error.kind()))?;
+            ready!(self.link.poll_read(cx, &mut buffer))
+                .map_err(|error| End::Lost(error.kind()))?;
             let mut rest = buffer.filled();
             if rest.is_empty() {
                 return Poll::Ready(Err(End::Lost(io::ErrorKind::UnexpectedEof)));
@@ -278,7 +286,8 @@ async fn discard(link: &Link) {
     let read = |cx: &mut Context| {
         SCRATCH.with_borrow_mut(|scratch| {
             let mut buffer = ReadBuf::new(scratch);
-            link.poll_read(cx, &mut buffer).map(|result| result.map_or(0, |()| buffer.filled().len()))
+            link.poll_read(cx, &mut buffer)
+                .map(|result| result.map_or(0, |()| buffer.filled().len()))
         })
     };
     while let length @ 1.. = poll_fn(read).await {

@@ -79,6 +79,10 @@ impl Link {
         state.delegate();
     }
 
+    pub fn is_seated(&self) -> bool {
+        self.state.lock().outbox.is_seated()
+    }
+
     /// Whether the socket is too full to take what is queued.
     pub fn is_slow(&self) -> bool {
         self.state.lock().outbox.stall_deadline().is_some()
@@ -141,14 +145,15 @@ impl Link {
     /// Makes one write. It is ready when nothing is left, or the socket has failed.
     fn poll_write(&self, state: &mut State, cx: &mut Context, now: Instant) -> Poll<()> {
         let State { outbox, stream, failure, .. } = state;
-        let mut write = |bytes: &[u8]| match unmetered(cx, |cx| Pin::new(&mut *stream).poll_write(cx, bytes)) {
-            Poll::Ready(Ok(taken)) => taken,
-            Poll::Ready(Err(error)) => {
-                *failure = Some(error.kind());
-                0
-            }
-            Poll::Pending => 0,
-        };
+        let mut write =
+            |bytes: &[u8]| match unmetered(cx, |cx| Pin::new(&mut *stream).poll_write(cx, bytes)) {
+                Poll::Ready(Ok(taken)) => taken,
+                Poll::Ready(Err(error)) => {
+                    *failure = Some(error.kind());
+                    0
+                }
+                Poll::Pending => 0,
+            };
         let flushed = SCRATCH.with_borrow_mut(|scratch| outbox.write(now, scratch, &mut write));
         let tally = outbox.take_tally();
         self.traffic.record(tally);

@@ -1,17 +1,31 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use thinwire_rooms::ClientId;
+use thinwire_rooms::{ClientId, User};
 
 use super::SharedLink;
 use crate::metrics::Traffic;
+use crate::node::Dialect;
+
+/// Who a connection has logged in as, and since when.
+pub struct Who {
+    pub user: User,
+    pub since: SystemTime,
+}
+
+struct Entry {
+    link: SharedLink,
+    dialect: Dialect,
+    who: Option<Who>,
+}
 
 /// Every open connection of this node.
 pub struct Links {
     next_id: AtomicU64,
-    open: Mutex<HashMap<ClientId, SharedLink>>,
+    open: Mutex<HashMap<ClientId, Entry>>,
 }
 
 impl Default for Links {
@@ -27,16 +41,40 @@ impl Links {
     }
 
     pub fn find(&self, client: ClientId) -> Option<SharedLink> {
-        self.open.lock().get(&client).cloned()
+        self.open.lock().get(&client).map(|entry| entry.link.clone())
     }
 
     pub fn all(&self) -> Vec<SharedLink> {
-        self.open.lock().values().cloned().collect()
+        self.open.lock().values().map(|entry| entry.link.clone()).collect()
     }
 
-    pub(super) fn register(&self, link: SharedLink, traffic: Arc<Traffic>) -> Registration<'_> {
+    /// Those that have logged in and that `wanted` picks.
+    pub fn select(
+        &self,
+        mut wanted: impl FnMut(Dialect, &Who) -> bool,
+    ) -> Vec<(Dialect, SharedLink)> {
+        let open = self.open.lock();
+        let picked = open
+            .values()
+            .filter(|entry| entry.who.as_ref().is_some_and(|who| wanted(entry.dialect, who)));
+        picked.map(|entry| (entry.dialect, entry.link.clone())).collect()
+    }
+
+    pub(super) fn identify(&self, client: ClientId, user: User) -> SystemTime {
+        let mut open = self.open.lock();
+        let since = SystemTime::now();
+        open.entry(client).and_modify(|entry| entry.who = Some(Who { user, since }));
+        since
+    }
+
+    pub(super) fn register(
+        &self,
+        link: SharedLink,
+        dialect: Dialect,
+        traffic: Arc<Traffic>,
+    ) -> Registration<'_> {
         let client = link.id;
-        self.open.lock().insert(client, link);
+        self.open.lock().insert(client, Entry { link, dialect, who: None });
         traffic.connections.inc();
         Registration { links: self, client, traffic }
     }

@@ -1,7 +1,7 @@
 //! Accepts sockets and speaks HTTP on them.
 
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,7 +36,8 @@ impl Listener {
     pub fn bind(endpoint: &Endpoint) -> io::Result<Self> {
         match endpoint {
             Endpoint::Tcp(address) => {
-                let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+                let socket =
+                    if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
                 socket.set_reuseaddr(cfg!(unix))?;
                 socket.bind(*address)?;
                 socket.listen(BACKLOG).map(Self::Tcp)
@@ -48,12 +49,21 @@ impl Listener {
         }
     }
 
-    /// Where it really listens, which matters when port 0 was asked for.
-    pub fn endpoint(&self) -> io::Result<Endpoint> {
+    /// Where to reach it from this machine, with the real port if 0 was asked for.
+    pub fn url(&self, tls: bool) -> io::Result<String> {
         match self {
-            Self::Tcp(listener) => listener.local_addr().map(Endpoint::Tcp),
+            Self::Tcp(listener) => {
+                let (scheme, mut address) =
+                    (if tls { "https" } else { "http" }, listener.local_addr()?);
+                match address.ip() {
+                    IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+                    IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+                    _ => {}
+                }
+                Ok(format!("{scheme}://{address}"))
+            }
             #[cfg(unix)]
-            Self::Unix(listener) => Ok(Endpoint::Unix(listener.path.clone())),
+            Self::Unix(listener) => Ok(format!("unix:{}", listener.path.display())),
         }
     }
 

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use parking_lot::RwLock;
-use rustls::crypto::ring::default_provider;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
@@ -31,7 +31,7 @@ impl Tls {
     }
 
     pub fn acceptor(self: &Arc<Self>) -> TlsAcceptor {
-        let config = rustls::ServerConfig::builder_with_provider(default_provider().into())
+        let config = rustls::ServerConfig::builder_with_provider(provider().into())
             .with_safe_default_protocol_versions()
             .expect("ring supports the default versions")
             .with_no_client_auth()
@@ -56,6 +56,14 @@ fn load(files: &TlsFiles) -> anyhow::Result<Arc<CertifiedKey>> {
     let chain: Vec<_> = chain.collect::<Result<_, _>>().with_context(about_chain)?;
     ensure!(!chain.is_empty(), "{}: it holds no PEM certificate", about_chain());
     let key = PrivateKeyDer::from_pem_file(&files.key).with_context(about_key)?;
-    let certified = CertifiedKey::from_der(chain, key, &default_provider());
+    let certified = CertifiedKey::from_der(chain, key, &provider());
     Ok(certified.with_context(|| format!("{} with this certificate", about_key()))?.into())
+}
+
+#[allow(
+    deprecated,
+    reason = "it lacks post-quantum key exchange, but builds with a C compiler alone"
+)]
+fn provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }

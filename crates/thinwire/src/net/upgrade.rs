@@ -43,7 +43,8 @@ impl FromRequestParts<Arc<Node>> for Upgrade {
             let text = "This address takes WebSocket connections.\n";
             return Err((StatusCode::UPGRADE_REQUIRED, wanted, text).into_response());
         };
-        let peer = *parts.extensions.get::<Peer>().expect("the listener gives every request a peer");
+        let peer =
+            *parts.extensions.get::<Peer>().expect("the listener gives every request a peer");
         let admission = if peer.proxied { node.addresses.admit(peer) } else { None };
         if peer.proxied && admission.is_none() {
             node.metrics.refused_connections.inc();
@@ -59,7 +60,11 @@ impl FromRequestParts<Arc<Node>> for Upgrade {
 impl Upgrade {
     /// Accepts, and runs `session` on the connection in a task of its own. The session is dropped
     /// wherever it is if the connection is closed from outside.
-    pub fn accept<F>(self, terms: Terms, session: impl FnOnce(Connection) -> F + Send + 'static) -> Response
+    pub fn accept<F>(
+        self,
+        terms: Terms,
+        session: impl FnOnce(Connection) -> F + Send + 'static,
+    ) -> Response
     where
         F: Future<Output = End> + Send + 'static,
     {

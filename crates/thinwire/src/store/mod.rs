@@ -3,11 +3,15 @@
 //! That is all the server needs, and it is what a cluster's key-value store offers too. A write
 //! that has returned is on disk.
 
+mod lock;
 mod sqlite;
 
+pub use lock::DataLock;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use sqlite::Sqlite;
+
+use crate::config::Config;
 
 /// How often an update starts again because someone else wrote first.
 const MAX_ATTEMPTS: usize = 64;
@@ -85,6 +89,10 @@ pub enum Store {
 }
 
 impl Store {
+    pub async fn open(config: &Config) -> anyhow::Result<Self> {
+        Sqlite::open(&config.data).map(Self::Sqlite)
+    }
+
     pub async fn get(&self, kind: Kind, key: &str) -> Stored<Option<Record>> {
         match self {
             Self::Sqlite(store) => store.get(kind, key).await,
@@ -92,7 +100,13 @@ impl Store {
     }
 
     /// The new revision, or none if the record was not as expected.
-    pub async fn put(&self, kind: Kind, key: &str, value: Vec<u8>, expect: Expect) -> Stored<Option<u64>> {
+    pub async fn put(
+        &self,
+        kind: Kind,
+        key: &str,
+        value: Vec<u8>,
+        expect: Expect,
+    ) -> Stored<Option<u64>> {
         match self {
             Self::Sqlite(store) => store.put(kind, key, value, expect).await,
         }
@@ -118,7 +132,13 @@ impl Store {
     }
 
     /// Writes a record as JSON. Returns whether it was as expected.
-    pub async fn write(&self, kind: Kind, key: &str, value: &impl Serialize, expect: Expect) -> Stored<bool> {
+    pub async fn write(
+        &self,
+        kind: Kind,
+        key: &str,
+        value: &impl Serialize,
+        expect: Expect,
+    ) -> Stored<bool> {
         Ok(self.put(kind, key, encode(value), expect).await?.is_some())
     }
 

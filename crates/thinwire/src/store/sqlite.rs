@@ -52,7 +52,13 @@ impl Sqlite {
         .await
     }
 
-    pub(super) async fn put(&self, kind: Kind, key: &str, value: Vec<u8>, expect: Expect) -> Stored<Option<u64>> {
+    pub(super) async fn put(
+        &self,
+        kind: Kind,
+        key: &str,
+        value: Vec<u8>,
+        expect: Expect,
+    ) -> Stored<Option<u64>> {
         let key = key.to_owned();
         self.call(move |db| {
             // Rooms are saved every second. Those saves survive the process's death without a sync,
@@ -114,7 +120,13 @@ impl Sqlite {
     }
 }
 
-fn put(db: &Connection, kind: Kind, key: &str, value: &[u8], expect: Expect) -> rusqlite::Result<Option<u64>> {
+fn put(
+    db: &Connection,
+    kind: Kind,
+    key: &str,
+    value: &[u8],
+    expect: Expect,
+) -> rusqlite::Result<Option<u64>> {
     let sql = "SELECT revision FROM records WHERE kind = ?1 AND key = ?2";
     let found: Option<i64> =
         db.prepare_cached(sql)?.query_row([kind.name(), key], |row| row.get(0)).optional()?;

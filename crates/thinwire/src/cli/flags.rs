@@ -1,0 +1,88 @@
+//! The settings as flags, and the gathering of all their sources.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use crate::config::settings::{self, GROUPS, Kind, Setting};
+use crate::config::{ConfigError, Sources};
+
+const DEFAULT_FILE: &str = "thinwire.toml";
+
+/// Adds a flag for every setting.
+pub fn for_serving(command: Command) -> Command {
+    let secrets = settings::all().filter(|setting| setting.kind == Kind::Secret);
+    let secrets: String =
+        secrets.map(|secret| format!("\n  {}\n      {}", secret.variable, secret.help)).collect();
+    let flags = GROUPS.iter().flat_map(|(heading, settings)| {
+        settings.iter().filter_map(|setting| flag(setting)).map(|flag| flag.help_heading(*heading))
+    });
+    command.args(files()).args(flags).after_help(format!(
+        "Secrets have no flags, since command lines are public:{secrets}\n\n\
+         A flag beats the environment, which beats --env-file, which beats {DEFAULT_FILE}.\n\
+         The keys of {DEFAULT_FILE} are the flags' names."
+    ))
+}
+
+/// Adds the flags that say where the store is.
+pub fn for_the_store(command: Command) -> Command {
+    let flags = settings::OF_THE_STORE.iter().filter_map(|setting| flag(setting));
+    command.args(
+        files().into_iter().chain(flags).map(|flag| flag.global(true).help_heading("Settings")),
+    )
+}
+
+/// Reads the flags, wherever they stand among the subcommands, and then the weaker sources.
+pub fn sources(matches: &ArgMatches) -> Result<Sources, ConfigError> {
+    let levels: Vec<_> =
+        std::iter::successors(Some(matches), |level| Some(level.subcommand()?.1)).collect();
+    let mut sources = Sources::default();
+    for (level, setting) in
+        levels.iter().flat_map(|level| settings::all().map(move |it| (level, it)))
+    {
+        if let Ok(Some(values)) = level.try_get_many::<String>(&id(setting)) {
+            sources.add_flag(setting.key, values.cloned().collect())?;
+        }
+    }
+    sources.add_environment()?;
+    let path = |id| levels.iter().rev().find_map(|level| level.try_get_one::<PathBuf>(id).ok()?);
+    if let Some(file) = path("env-file") {
+        sources.add_env_file(file)?;
+    }
+    let default = Some(Path::new(DEFAULT_FILE)).filter(|file| file.exists());
+    if let Some(file) = path("config").map(PathBuf::as_path).or(default) {
+        sources.add_toml(file)?;
+    }
+    Ok(sources)
+}
+
+fn files() -> [Arg; 2] {
+    let file =
+        |name| Arg::new(name).long(name).value_name("FILE").value_parser(value_parser!(PathBuf));
+    [
+        file("config").help(format!("Read settings from this TOML file [default: {DEFAULT_FILE}]")),
+        file("env-file").help("Read variables from this file of NAME=value lines"),
+    ]
+}
+
+/// Apart from the ids of a subcommand's own arguments.
+fn id(setting: &Setting) -> String {
+    format!("setting-{}", setting.key)
+}
+
+fn flag(setting: &Setting) -> Option<Arg> {
+    let Setting { key, variable, kind, default, help } = *setting;
+    let default = if default.is_empty() { String::new() } else { format!(" [default: {default}]") };
+    let flag = Arg::new(id(setting)).long(key).help(format!("{help}{default} [env: {variable}]"));
+    match kind {
+        Kind::Value(name) => Some(flag.value_name(name).overrides_with(id(setting))),
+        Kind::List(name) => Some(flag.value_name(name).action(ArgAction::Append)),
+        Kind::Switch => Some(
+            flag.value_name("BOOL")
+                .num_args(0..=1)
+                .require_equals(true)
+                .default_missing_value("true"),
+        ),
+        Kind::Secret => None,
+    }
+}

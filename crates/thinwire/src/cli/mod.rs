@@ -1,0 +1,75 @@
+//! The command line. Each subcommand has a file, with its `Args` and its `run`.
+
+mod analyze;
+mod flags;
+mod serve;
+mod token;
+mod trace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+/// A multiplayer game server that sends as few packets and bytes as a game allows.
+///
+/// With no command, it serves.
+#[derive(Parser)]
+#[command(name = "thinwire", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server
+    Serve,
+    /// Print an access token
+    Token(token::Args),
+    /// Compare the sizes of recorded movement in each coding
+    Analyze(analyze::Args),
+}
+
+/// The commands that take every setting, and those that only need to find the store or the secret.
+const SERVING: [&str; 2] = ["serve", "dev"];
+const USING_THE_STORE: [&str; 6] = ["token", "user", "import", "backup", "load", "cluster"];
+
+/// Runs the `thinwire` command. It is no part of the library's API.
+pub fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<()> {
+    let command =
+        flags::for_serving(Cli::command()).mut_subcommands(|command| match command.get_name() {
+            name if SERVING.contains(&name) => flags::for_serving(command),
+            name if USING_THE_STORE.contains(&name) => flags::for_the_store(command),
+            _ => command,
+        });
+    let matches = command.get_matches();
+    let sources = || flags::sources(&matches);
+    match Cli::from_arg_matches(&matches)?.command.unwrap_or(Command::Serve) {
+        Command::Serve => serve::run(&sources()?),
+        Command::Token(args) => token::run(args, &sources()?),
+        Command::Analyze(args) => analyze::run(args),
+    }
+}
+
+/// Runs a command's work on a runtime of its own.
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+}
+
+/// Whoever reads our output has had enough, as `head` does.
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    let outermost = error.chain().next().and_then(|cause| cause.downcast_ref::<std::io::Error>());
+    outermost.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+}

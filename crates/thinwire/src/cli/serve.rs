@@ -1,0 +1,139 @@
+//! `thinwire serve`: the server as a process, with its log and its signals.
+
+use std::io::{IsTerminal, Write, stderr};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use axum::Router;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use crate::config::{Config, Sources};
+use crate::games::Catalog;
+use crate::node::{Node, Phase};
+use crate::server::Running;
+
+pub fn run(sources: &Sources) -> Result<()> {
+    let config = Config::new(sources)?;
+    let games = Catalog::load(&config.games, Vec::new())?;
+    serve(config, games, Router::new(), |running| running.url().to_owned())
+}
+
+/// Serves until a signal or an operator stops it. `started` returns the address to print.
+pub fn serve(
+    config: Config,
+    games: Catalog,
+    more: Router<Arc<Node>>,
+    started: impl FnOnce(&Running) -> String,
+) -> Result<()> {
+    start_log(&config);
+    raise_file_limit();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().enable_all().thread_name("io").build()?;
+    let result = runtime.block_on(async {
+        let mut signals = Signals::new()?;
+        let running = Running::start(config, games, more).await?;
+        // Nobody need be reading it.
+        let _ = writeln!(std::io::stdout(), "{}", started(&running));
+        loop {
+            tokio::select! {
+                () = running.finished() => return Ok(()),
+                signal = signals.next() => obey(signal, &running)?,
+            }
+        }
+    });
+    // A game that is stuck in a native call must not keep the process.
+    runtime.shutdown_background();
+    result
+}
+
+#[cfg_attr(not(unix), allow(dead_code))]
+enum Signal {
+    Stop,
+    Drain,
+    Reload,
+}
+
+fn obey(signal: Signal, running: &Running) -> Result<()> {
+    match signal {
+        Signal::Stop if running.node.phase() == Phase::Stopping => {
+            bail!("stopped by a second signal")
+        }
+        Signal::Stop => running.node.enter(Phase::Stopping),
+        Signal::Drain => running.node.enter(Phase::Draining),
+        Signal::Reload => match running.tls.as_ref().map(|tls| tls.reload()) {
+            Some(Ok(())) => tracing::info!("reloaded the certificate"),
+            Some(Err(error)) => {
+                tracing::error!(error = format!("{error:#}"), "keeping the old certificate")
+            }
+            None => tracing::info!("there is no certificate to reload"),
+        },
+    }
+    Ok(())
+}
+
+#[cfg(unix)]
+struct Signals([tokio::signal::unix::Signal; 4]);
+
+#[cfg(unix)]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind as Kind, signal};
+        Ok(Self([
+            signal(Kind::terminate())?,
+            signal(Kind::interrupt())?,
+            signal(Kind::quit())?,
+            signal(Kind::hangup())?,
+        ]))
+    }
+
+    async fn next(&mut self) -> Signal {
+        let [terminate, interrupt, quit, hangup] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => Signal::Stop,
+            _ = interrupt.recv() => Signal::Stop,
+            _ = quit.recv() => Signal::Drain,
+            _ = hangup.recv() => Signal::Reload,
+        }
+    }
+}
+
+#[cfg(windows)]
+struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn next(&mut self) -> Signal {
+        self.0.recv().await;
+        Signal::Stop
+    }
+}
+
+/// Libraries may log what they were sent, so only their warnings are shown.
+fn start_log(config: &Config) {
+    let others = config.log_level.min(LevelFilter::WARN);
+    let filter = Targets::new().with_target("thinwire", config.log_level).with_default(others);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(stderr)
+        .with_target(false)
+        .log_internal_errors(false);
+    let lines = match config.log_json {
+        true => lines.json().flatten_event(true).with_span_list(false).boxed(),
+        false => lines.with_ansi(stderr().is_terminal()).boxed(),
+    };
+    tracing_subscriber::registry().with(lines).with(filter).init();
+}
+
+/// The usual soft limit of 1,024 files is only for programs that still use `select`.
+fn raise_file_limit() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let maximum = getrlimit(Resource::Nofile).maximum;
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(10_240)), maximum });
+    }
+}

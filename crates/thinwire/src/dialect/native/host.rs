@@ -1,0 +1,65 @@
+//! Runs a native room's game, and stores its saves.
+
+use std::sync::Arc;
+
+use thinwire_protocol::native::{Effect, NativeRoom};
+use thinwire_rollback::{Fault, Report};
+
+use crate::games::Playable;
+use crate::host::{GameThread, Host, RoomHandle, Saver};
+use crate::node::Node;
+use crate::store::Kind;
+
+pub struct NativeHost {
+    node: Arc<Node>,
+    code: String,
+    game: Arc<Playable>,
+    thread: GameThread,
+    saver: Saver,
+}
+
+impl NativeHost {
+    pub fn new(node: Arc<Node>, code: String, game: Arc<Playable>) -> Self {
+        let saver = Saver::new(node.clone(), Kind::Room, code.clone());
+        Self { node, code, thread: GameThread::new(game.rules.clone()), game, saver }
+    }
+}
+
+impl Host<NativeRoom> for NativeHost {
+    async fn perform(
+        &mut self,
+        effect: Effect,
+        room: &RoomHandle<NativeRoom>,
+    ) -> Option<Result<Report, Fault>> {
+        let (metrics, game) = (&self.node.metrics, self.game.name());
+        match effect {
+            Effect::Game(order) => return self.thread.run(order, room).err().map(Err),
+            Effect::Save(save) => self.saver.save(save.to_bytes()),
+            Effect::Forget => self.saver.delete(),
+            Effect::Fault(fault) => {
+                metrics.game_faults.inc();
+                tracing::error!(game, room = self.code, fault = ?fault.to_string(), "a game failed");
+            }
+            Effect::Desync(report) => {
+                let (player, frame, difference) = (&report.name, report.frame, &report.difference);
+                tracing::warn!(
+                    game,
+                    room = self.code,
+                    ?player,
+                    frame,
+                    ?difference,
+                    "a client's state differed"
+                );
+                metrics.desyncs.add(game, &self.code, report);
+            }
+            Effect::Late(counts) => metrics.lateness.add(counts),
+            Effect::Record(_) => {}
+        }
+        None
+    }
+
+    async fn finish(self) {
+        drop(self.thread);
+        self.saver.finish().await;
+    }
+}

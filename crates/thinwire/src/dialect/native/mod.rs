@@ -1,0 +1,44 @@
+//! The native dialect, at `/play`.
+
+mod host;
+mod lobby;
+mod session;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+use axum::routing::get;
+pub use lobby::{directory, revive_all};
+use thinwire_protocol::native::{NativeRoom, wire};
+use thinwire_rooms::Room;
+
+use crate::host::{Hosted, Rooms};
+use crate::net::{Terms, Upgrade};
+use crate::node::{Dialect, Node};
+
+impl Hosted for NativeRoom {
+    const DIALECT: Dialect = Dialect::Native;
+
+    type Host = host::NativeHost;
+
+    fn rooms(node: &Node) -> &Rooms<Self> {
+        &node.native
+    }
+}
+
+pub fn routes() -> Router<Arc<Node>> {
+    Router::new().route("/play", get(connect))
+}
+
+/// Any site's page may connect. A login is never a cookie, so no page can borrow another's.
+async fn connect(State(node): State<Arc<Node>>, upgrade: Upgrade) -> Response {
+    let terms = Terms {
+        dialect: Dialect::Native,
+        framing: NativeRoom::FRAMING,
+        max_message_bytes: wire::MAX_CLIENT_BYTES,
+        idle: node.config.limits.idle,
+    };
+    upgrade.accept(terms, session::run)
+}

@@ -1,0 +1,58 @@
+//! The okayworld dialect, on a listener of its own.
+
+mod account;
+mod host;
+mod instances;
+mod session;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+pub use instances::Instances;
+use thinwire_protocol::okayworld::{Instance, MAX_MESSAGE_BYTES};
+use thinwire_rooms::Room;
+
+use crate::host::{Hosted, Rooms};
+use crate::net::{Terms, Upgrade};
+use crate::node::{Dialect, Node};
+
+/// Where the store keeps the dialect's settings, and the last controller id given out.
+pub const SETTINGS_KEY: &str = "okayworld-settings";
+pub const CONTROLLER_COUNTER: &str = "last-controller";
+
+impl Hosted for Instance {
+    const DIALECT: Dialect = Dialect::Okayworld;
+
+    type Host = host::InstanceHost;
+
+    fn rooms(node: &Node) -> &Rooms<Self> {
+        &node.okayworld.rooms
+    }
+}
+
+pub fn routes() -> Router<Arc<Node>> {
+    Router::new().fallback(get(connect))
+}
+
+async fn connect(State(node): State<Arc<Node>>, headers: HeaderMap, upgrade: Upgrade) -> Response {
+    let origins = node.config.okayworld.as_ref().map_or(&[][..], |settings| &settings.origins);
+    let given = headers.get(header::ORIGIN);
+    if !origins.is_empty()
+        && !origins.iter().any(|origin| given.is_some_and(|given| given == origin))
+    {
+        return (StatusCode::FORBIDDEN, "This server takes no connections from your site.\n")
+            .into_response();
+    }
+    // The session keeps the dialect's own, shorter, time limit.
+    let terms = Terms {
+        dialect: Dialect::Okayworld,
+        framing: Instance::FRAMING,
+        max_message_bytes: MAX_MESSAGE_BYTES,
+        idle: None,
+    };
+    upgrade.accept(terms, session::run)
+}

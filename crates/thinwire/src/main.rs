@@ -1,0 +1,5 @@
+//! The `thinwire` command.
+
+fn main() -> std::process::ExitCode {
+    thinwire::main()
+}

@@ -1,0 +1,189 @@
+//! What all connections and rooms of one process share.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use thinwire_protocol::native::NativeRoom;
+use thinwire_protocol::noita::NoitaRoom;
+use thinwire_rollback::PlayerId;
+use thinwire_rooms::{Close, Control, Message};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::config::Config;
+use crate::dialect::{noita, okayworld};
+use crate::games::Catalog;
+use crate::host::{AnyRooms, Claims, Rooms};
+use crate::identity::Identity;
+use crate::metrics::Metrics;
+use crate::net::{Addresses, Links};
+use crate::store::Store;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Dialect {
+    Noita,
+    Okayworld,
+    Native,
+}
+
+impl Dialect {
+    pub const ALL: [Self; 3] = [Self::Noita, Self::Okayworld, Self::Native];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Noita => "noita",
+            Self::Okayworld => "okayworld",
+            Self::Native => "native",
+        }
+    }
+}
+
+/// A node only ever moves down this list.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Serving,
+    /// It opens no rooms, and stops when the last has ended.
+    Draining,
+    Stopping,
+}
+
+/// Something that every node must hear.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Notice {
+    /// An order for one room, or else for all.
+    Control(Option<(Dialect, String)>, Control),
+    /// This user is to lose every seat and connection.
+    Expel { user: String, reason: String },
+    /// A Noita user has connected, which ends their earlier connections.
+    NoitaConnected { user: String, at: SystemTime },
+    /// A line for every okayworld instance.
+    OkayworldChat(Message),
+    /// This controller is out of its game, so its user may enter again.
+    OkayworldReleased(PlayerId),
+    /// An okayworld admin stops the server.
+    OkayworldShutdown { clean: bool, reason: String },
+}
+
+pub struct Node {
+    pub config: Arc<Config>,
+    pub store: Store,
+    pub identity: Identity,
+    pub games: Catalog,
+    pub metrics: Metrics,
+    pub addresses: Addresses,
+    pub links: Links,
+    pub claims: Claims,
+    pub noita: Rooms<NoitaRoom>,
+    pub native: Rooms<NativeRoom>,
+    pub okayworld: okayworld::Instances,
+    pub room_tasks: TaskTracker,
+    pub connections: TaskTracker,
+    /// Cancelled once the rooms have ended. It closes the listeners.
+    pub stopping: CancellationToken,
+    phase: watch::Sender<Phase>,
+}
+
+impl Node {
+    pub async fn new(
+        config: Arc<Config>,
+        store: Store,
+        games: Catalog,
+    ) -> anyhow::Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            identity: Identity::new(config.clone(), store.clone()).await?,
+            okayworld: okayworld::Instances::new(&config, &store).await?,
+            addresses: Addresses::new(&config),
+            config,
+            store,
+            games,
+            metrics: Metrics::default(),
+            links: Links::default(),
+            claims: Claims::default(),
+            noita: Rooms::default(),
+            native: Rooms::default(),
+            room_tasks: TaskTracker::new(),
+            connections: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+            phase: watch::Sender::new(Phase::Serving),
+        }))
+    }
+
+    pub fn rooms(&self, dialect: Dialect) -> &dyn AnyRooms {
+        match dialect {
+            Dialect::Noita => &self.noita,
+            Dialect::Okayworld => &self.okayworld.rooms,
+            Dialect::Native => &self.native,
+        }
+    }
+
+    pub fn phase(&self) -> Phase {
+        *self.phase.borrow()
+    }
+
+    /// Waits until the node is at least so far.
+    pub async fn reached(&self, phase: Phase) {
+        let _ = self.phase.subscribe().wait_for(|current| *current >= phase).await;
+    }
+
+    /// Moves on to a later phase, and tells the rooms.
+    pub fn enter(&self, phase: Phase) {
+        if self
+            .phase
+            .send_if_modified(|current| std::mem::replace(current, phase.max(*current)) < phase)
+        {
+            tracing::info!("{}", if phase == Phase::Draining { "draining" } else { "stopping" });
+            for dialect in Dialect::ALL {
+                if let Some(order) = self.standing_order(dialect) {
+                    self.rooms(dialect).control(None, &order);
+                }
+            }
+        }
+    }
+
+    /// What the phase asks of every room of a dialect.
+    pub fn standing_order(&self, _dialect: Dialect) -> Option<Control> {
+        match self.phase() {
+            Phase::Serving => None,
+            Phase::Draining => Some(Control::Drain(self.config.drain)),
+            Phase::Stopping => Some(Control::Shutdown),
+        }
+    }
+
+    /// Tells every node, this one first.
+    pub fn publish(&self, notice: Notice) {
+        self.hear(notice);
+    }
+
+    /// Does this node's part of a notice.
+    pub fn hear(&self, notice: Notice) {
+        match notice {
+            Notice::Control(Some((dialect, id)), order) => {
+                self.rooms(dialect).control(Some(&id), &order)
+            }
+            Notice::Control(None, order) => self.control_all(&order),
+            Notice::Expel { user, reason } => {
+                self.control_all(&Control::Kick { user: user.clone(), reason: reason.clone() });
+                // The rooms of the other dialects close their members themselves, in their own words.
+                for (dialect, link) in self.links.select(|_, who| who.user.id == user) {
+                    if dialect == Dialect::Noita || !link.is_seated() {
+                        link.close(Close::new(1008, reason.clone()));
+                    }
+                }
+            }
+            Notice::NoitaConnected { user, at } => noita::supersede(self, &user, at),
+            Notice::OkayworldChat(line) => self.okayworld.chat(&line),
+            Notice::OkayworldReleased(controller) => self.okayworld.release(controller),
+            Notice::OkayworldShutdown { clean, reason } => {
+                self.okayworld.shut_down(clean, &reason);
+                self.enter(Phase::Stopping);
+            }
+        }
+    }
+
+    fn control_all(&self, order: &Control) {
+        Dialect::ALL.into_iter().for_each(|dialect| self.rooms(dialect).control(None, order));
+    }
+}

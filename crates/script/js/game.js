@@ -1,5 +1,6 @@
 // The server's side of the sandbox: checks a game.js, and holds one room's state.
 
+import { audit } from "./audit.js";
 import { hash, rulesOf } from "./sandbox.js";
 
 export { STAND_INS, confine } from "./sandbox.js";
@@ -32,6 +33,8 @@ export function start(game) {
   const rules = rulesOf(game);
   /** @type {unknown} */
   let state;
+  /** @type {unknown} What `setup` returned, until the state changes. */
+  let unsaved;
   return {
     /** @param {number} seed */
     setup(seed) {
@@ -40,15 +43,19 @@ export function start(game) {
         throw new TypeError("`setup` must return the state, as an object or an array");
       }
       // Clients get state 0 as JSON, in which no two places share an object.
-      state = JSON.parse(JSON.stringify(state));
+      [unsaved, state] = [state, JSON.parse(JSON.stringify(state))];
     },
     /** @param {string} json */
     load(json) {
-      state = JSON.parse(json);
+      [unsaved, state] = [undefined, JSON.parse(json)];
     },
     save: () => JSON.stringify(state),
     /** @param {string} json A `Frame` of the sandbox. */
-    step: (json) => rules.advance(state, JSON.parse(json)),
+    step(json) {
+      unsaved = undefined;
+      rules.advance(state, JSON.parse(json));
+    },
     hash: () => hash(state),
+    audit: () => audit(unsaved ?? state),
   };
 }

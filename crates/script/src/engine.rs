@@ -225,6 +225,7 @@ impl Loader for OwnModules {
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<Module<'js>> {
         match name.strip_prefix(OWN_PREFIX) {
+            Some("audit.js") => Module::declare(ctx.clone(), name, include_str!("../js/audit.js")),
             Some("math.js") => Module::declare(ctx.clone(), name, include_str!("../js/math.js")),
             Some("sandbox.js") => {
                 Module::declare(ctx.clone(), name, include_str!("../js/sandbox.js"))

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use rquickjs::{Ctx, Function, Object, Persistent, Value};
+use rquickjs::convert::List;
+use rquickjs::{Ctx, Function, Module, Object, Persistent, Value};
 use serde_json::{Map, json};
 use thinwire_rollback::{
     Action, Declaration, Digest, Event, Fault, InputLayout, Play, Rules, Simulation, Step,
@@ -62,6 +63,20 @@ impl Game {
         &self.source.text
     }
 
+    /// The first line after line `after` that uses `**`, whose result differs between engines.
+    pub fn next_exponent(&self, after: u32) -> Option<u32> {
+        // Only the parser can tell code from text. `*@*` is harmless in a comment, a string or a
+        // regular expression, and a syntax error anywhere else.
+        let Source { file, text, .. } = &*self.source;
+        let spoil = |(line, number): (&str, u32)| match number > after {
+            true => line.replace("**", "*@*"),
+            false => line.to_owned(),
+        };
+        let spoiled: String = text.split_inclusive('\n').zip(1..).map(spoil).collect();
+        let mut engine = Engine::new(self.source.clone()).ok()?;
+        engine.run(|ctx| Module::declare(ctx.clone(), &**file, spoiled).map(drop)).err()?.line
+    }
+
     /// Starts one room's game in a fresh runtime, from a saved state or else from its `setup`.
     pub fn simulation(&self, seed: u32, state: Option<&str>) -> Result<GameSimulation, Fault> {
         let Play::Rollback(declaration) = &self.declaration.play else {
@@ -107,9 +122,24 @@ pub struct GameSimulation {
     seed: u32,
 }
 
+/// What saving would do to a state. Each finding is a sentence that starts with a field's path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Audit {
+    /// The first value that JSON cannot hold, such as NaN or a `Map`.
+    pub lost: Option<String>,
+    /// The first object that is in two places, and would come back as two objects.
+    pub shared: Option<String>,
+}
+
 impl GameSimulation {
+    /// Looks through the state for what would not survive saving.
+    pub fn audit(&mut self) -> Result<Audit, Fault> {
+        let List((lost, shared)) = self.engine.call(&self.room, "audit", ())?;
+        Ok(Audit { lost, shared })
+    }
+
     /// The sandbox's `Frame`, as JSON. Arguments go in as the text that travelled.
-    fn frame(&self, step: &Step) -> String {
+    pub fn frame(&self, step: &Step) -> String {
         let (mut joiners, mut leavers, mut commands) = (Vec::new(), Vec::new(), Vec::new());
         for Event { player, action, .. } in &step.events {
             match action {

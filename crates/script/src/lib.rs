@@ -13,5 +13,5 @@ mod game;
 mod playset;
 
 pub use engine::Limits;
-pub use game::{Game, GameSimulation};
+pub use game::{Audit, Game, GameSimulation};
 pub use playset::Playset;

@@ -197,3 +197,53 @@ fn console_is_harmless_and_setup_must_return_a_state() {
     let fault = game.unwrap().simulation(0, None).err().unwrap();
     assert!(fault.message.contains("`setup` must return the state"), "{fault}");
 }
+
+#[test]
+fn an_audit_names_what_json_would_lose() {
+    let audit = |state: &str| {
+        let text = format!("export default {{ step(state) {{ state.it = {state}; }} }};");
+        let mut simulation = load(&text).unwrap().simulation(0, None).unwrap();
+        simulation.step(&empty(0)).unwrap();
+        simulation.audit().unwrap()
+    };
+    for (state, lost) in [
+        ("{ x: [1, 0 / 0] }", "state.it.x[1] is NaN"),
+        ("-1 / 0", "state.it is -Infinity"),
+        ("{ x: undefined }", "state.it.x is undefined"),
+        ("[1, , 3]", "state.it[1] is undefined"),
+        ("new Map()", "state.it is an instance of Map"),
+        ("new Float32Array(2)", "state.it is an instance of Float32Array"),
+        ("new (class Ship {})()", "state.it is an instance of Ship"),
+        ("() => 1", "state.it is a function"),
+        ("1n", "state.it is a bigint"),
+        ("Object.assign([1], { size: 1 })", "state.it.size is a named field of an array"),
+        ("[state]", "state.it[0] leads back to state"),
+    ] {
+        assert_eq!(audit(state).lost.as_deref(), Some(lost));
+    }
+    let sound = audit("[null, true, '', -0, {}, Object.create(null)]");
+    assert_eq!((sound.lost, sound.shared), (None, None));
+    let twice = audit("Array(2).fill({})");
+    assert_eq!(twice.lost, None);
+    assert_eq!(twice.shared.unwrap(), "state.it[1] is the same object as state.it[0]");
+
+    let game = load("export default { setup: () => ({ seen: new Set() }), step() {} };").unwrap();
+    let first = game.simulation(0, None).unwrap().audit().unwrap();
+    assert_eq!(first.lost.unwrap(), "state.seen is an instance of Set");
+}
+
+#[test]
+fn exponents_are_found_in_code_and_nowhere_else() {
+    let lines = [
+        "/** A comment. **/ /**/ /***/ // 2 ** 3",
+        r"const text = ['**', `**`, /\**/];",
+        "const cube = (x) => x ** 3;",
+        "const label = (x) => `${x ** 2}`;",
+        "export default { step(state) {",
+        "  state.x **= 2;",
+        "} };",
+    ];
+    let game = load(&lines.join("\r\n")).unwrap();
+    let found = std::iter::successors(game.next_exponent(0), |&line| game.next_exponent(line));
+    assert_eq!(found.collect::<Vec<_>>(), [3, 4, 6]);
+}

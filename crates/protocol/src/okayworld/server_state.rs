@@ -1,6 +1,6 @@
 //! Reads serverstate.json, as the original server saved it or as someone wrote it by hand.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde_json::value::RawValue;
@@ -13,15 +13,15 @@ use super::{Password, Settings, json};
 /// Everything in a serverstate.json.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ServerState {
-    /// Its `config`.
-    pub settings: Settings,
+    /// Its `config`, if it has one.
+    pub settings: Option<Settings>,
     /// Its users, by name.
     pub users: BTreeMap<String, User>,
     /// Its instances, by name.
     pub worlds: BTreeMap<String, World>,
     /// An id above that of every controller so far.
     pub next_controller: PlayerId,
-    /// What was ignored, or looks like a slip.
+    /// What was ignored.
     pub warnings: Vec<String>,
 }
 
@@ -78,20 +78,17 @@ impl ServerState {
         let mut warnings = Vec::new();
 
         let settings = root.optional("config", |config| settings(config, &mut warnings))?;
-        let users = root.required("users")?.map(|field| user(field, &mut warnings))?;
-        let worlds = root.required("instances")?.map(|field| world(field, &mut warnings))?;
+        let users = root.optional("users", |all| all.map(|it| user(it, &mut warnings)))?;
+        let worlds = root.optional("instances", |all| all.map(|it| world(it, &mut warnings)))?;
+        if settings.is_none() && users.is_none() && worlds.is_none() {
+            return Err(root.field.error("needs config, users or instances"));
+        }
+        let (users, worlds) = (users.unwrap_or_default(), worlds.unwrap_or_default());
         // An id in use wins over a counter that was left behind in editing.
         let seated = worlds.values().flat_map(|world| world.seats.keys());
         let next_controller = root.optional("nextControllerID", Field::number)?.unwrap_or(1);
         let next_controller = seated.map(|id| id.saturating_add(1)).fold(next_controller, u32::max);
         root.finish(&mut warnings);
-
-        let settings = settings.unwrap_or_default();
-        let offered = settings.instance_display_list.iter().flatten();
-        let offered: BTreeSet<_> = offered.chain(&settings.default_instance).collect();
-        for name in offered.into_iter().filter(|name| !worlds.contains_key(*name)) {
-            warnings.push(format!("config offers the instance {name:?}, which is not in the file"));
-        }
         Ok(Self { settings, users, worlds, next_controller, warnings })
     }
 }

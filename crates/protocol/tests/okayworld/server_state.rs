@@ -13,7 +13,7 @@ fn parse(file: impl ToString) -> Result<ServerState, String> {
 fn a_file_that_the_original_saved_is_read_whole() {
     let state = parse(SAVED).unwrap();
     let plain: Value = serde_json::from_str(SAVED).unwrap();
-    assert_eq!(state.settings, Settings { self_serve_user_limit: 5, ..Settings::default() });
+    assert_eq!(state.settings, Some(Settings { self_serve_user_limit: 5, ..Settings::default() }));
     let admins: Vec<_> = state.users.iter().map(|(name, user)| (&**name, user.admin)).collect();
     assert_eq!(admins, [("admin1", true), ("p0", false), ("p1", false)]);
     let hash = plain["users"]["p0"]["password"].as_str().unwrap();
@@ -50,14 +50,14 @@ fn a_handwritten_file_gets_defaults_and_warnings() {
         }"#,
     )
     .unwrap();
-    assert_eq!((state.settings.global_chat_burst_size, state.settings.hash_sync_interval), (5, 60));
+    let settings = state.settings.unwrap();
+    assert_eq!((settings.global_chat_burst_size, settings.hash_sync_interval), (5, 60));
     assert_eq!(state.users["__proto__"].secret, Secret::Plain(Password("x".into())));
     assert_eq!(state.worlds["den"].state(), r#"{"n": 1e400, "n": "\ud83d"}"#);
     assert_eq!(state.next_controller, 42);
     let warnings = [
         "config.instanceList is unknown, and ignored",
         "users.__proto__.Admin is unknown, and ignored",
-        "config offers the instance \"gone\", which is not in the file",
     ];
     assert_eq!(state.warnings, warnings);
 }
@@ -66,7 +66,8 @@ fn a_handwritten_file_gets_defaults_and_warnings() {
 fn a_wrong_field_is_named() {
     for (pointer, value, expected) in [
         ("", json!([]), "the top level must be an object"),
-        ("/users", json!(null), "users is missing"),
+        ("", json!({ "name": "a package" }), "the top level needs config, users or instances"),
+        ("/users", json!([]), "users must be an object"),
         ("/nextControllerID", json!(-1), "nextControllerID must be a whole number"),
         ("/config/selfServeUserLimit", json!("5"), "config.selfServeUserLimit must be a whole"),
         ("/config", json!({ "instanceDisplayList": [1] }), "config.instanceDisplayList must be"),

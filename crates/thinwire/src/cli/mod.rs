@@ -2,9 +2,11 @@
 
 mod analyze;
 mod flags;
+mod import;
 mod serve;
 mod token;
 mod trace;
+mod user;
 
 use std::process::ExitCode;
 
@@ -27,6 +29,10 @@ enum Command {
     Serve,
     /// Print an access token
     Token(token::Args),
+    /// Manage accounts
+    User(user::Args),
+    /// Take over another server's saved state
+    Import(import::Args),
     /// Compare the sizes of recorded movement in each coding
     Analyze(analyze::Args),
 }
@@ -59,6 +65,8 @@ fn run() -> Result<()> {
     match Cli::from_arg_matches(&matches)?.command.unwrap_or(Command::Serve) {
         Command::Serve => serve::run(&sources()?),
         Command::Token(args) => token::run(args, &sources()?),
+        Command::User(args) => user::run(args, &sources()?),
+        Command::Import(args) => import::run(args, &sources()?),
         Command::Analyze(args) => analyze::run(args),
     }
 }

@@ -21,6 +21,7 @@ mod identity;
 mod metrics;
 mod net;
 mod node;
+mod recording;
 mod server;
 mod store;
 mod web;

@@ -19,6 +19,7 @@ use crate::host::{AnyRooms, Claims, Rooms};
 use crate::identity::Identity;
 use crate::metrics::Metrics;
 use crate::net::{Addresses, Links};
+use crate::recording::Recordings;
 use crate::store::Store;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -73,6 +74,8 @@ pub struct Node {
     pub identity: Identity,
     pub games: Catalog,
     pub metrics: Metrics,
+    /// None unless recording is on.
+    pub recordings: Option<Recordings>,
     pub addresses: Addresses,
     pub links: Links,
     pub claims: Claims,
@@ -96,6 +99,7 @@ impl Node {
             identity: Identity::new(config.clone(), store.clone()).await?,
             okayworld: okayworld::Instances::new(&config, &store).await?,
             addresses: Addresses::new(&config),
+            recordings: Recordings::of(&config),
             config,
             store,
             games,

@@ -1,0 +1,105 @@
+//! The movement in a relay or Noita recording, as frames of Noita's shape.
+
+use anyhow::{Result, bail};
+use prost::Message;
+use serde_json::{Value, json};
+use thinwire_motion::compact::{Coder, CompactPlayerFrames, Frame};
+use thinwire_motion::dense::{self, Update};
+use thinwire_motion::{Kind, Schema};
+
+use super::{Entry, Reader, Subject};
+
+/// Reads batches, and skips all else.
+pub struct Movement {
+    pub reader: Reader,
+    noita: Schema,
+    /// Which of a relay game's channels stands in for each of Noita's, and those channels.
+    relay: Option<(Vec<Option<usize>>, Schema)>,
+}
+
+/// One batch.
+pub struct Moved {
+    /// When it arrived, in milliseconds.
+    pub t: u64,
+    pub user_id: String,
+    /// Values of [`Frame::schema`], frame after frame.
+    values: Vec<f64>,
+    /// The same in the dense coding.
+    pub dense: Vec<u8>,
+}
+
+impl Movement {
+    pub fn new(reader: Reader) -> Result<Self> {
+        let noita = Frame::schema();
+        let relay = match &reader.header.subject {
+            Subject::Noita => None,
+            Subject::Relay { declaration, .. } => {
+                let schema = Schema::from_json(&declaration["motion"])?;
+                Some((stand_ins(&schema, &noita), schema))
+            }
+            Subject::Rollback { .. } => {
+                bail!("a rollback recording holds no movement. `thinwire replay` reads it")
+            }
+        };
+        Ok(Self { reader, noita, relay })
+    }
+
+    /// A room passes on some batches that no coding can take again, such as one far outside any
+    /// world. Those are skipped, so that one odd client cannot spoil a recording.
+    pub fn batch(&mut self) -> Result<Option<Moved>> {
+        while let Some(entry) = self.reader.entry()? {
+            if let Some(mut moved) = self.decode(entry)
+                && dense::encode(&self.noita, &moved.values, &mut moved.dense).is_ok()
+            {
+                return Ok(Some(moved));
+            }
+        }
+        Ok(None)
+    }
+
+    fn decode(&self, entry: Entry) -> Option<Moved> {
+        let (t, user_id, values) = match (entry, &self.relay) {
+            (Entry::Move { t, batch }, None) => {
+                let batch = CompactPlayerFrames::decode(batch).ok()?;
+                let frames = Coder::default().decode(&batch).ok()?;
+                (t, batch.user_id?, frames.iter().flat_map(Frame::values).collect())
+            }
+            (Entry::Batch { t, player, batch }, Some((stand_ins, schema))) => {
+                let (Update::Frames(values), _) = dense::decode(schema, &batch).ok()? else {
+                    return None;
+                };
+                let frames = values.chunks(schema.channels().len());
+                let values = frames
+                    .flat_map(|frame| stand_ins.iter().map(|at| at.map_or(0.0, |at| frame[at])));
+                (t, player.to_string(), values.collect())
+            }
+            _ => return None,
+        };
+        Some(Moved { t, user_id, values, dense: Vec::new() })
+    }
+}
+
+impl Moved {
+    /// It as a line of a trace.
+    pub fn to_trace(&self) -> Value {
+        let frame = |&[x, y, arm_r, arm_scale_y, scale_x, anim, held]: &[f64; 7]| {
+            let [arm_scale_y, scale_x] =
+                [arm_scale_y, scale_x].map(|flag| if flag > 0.0 { 1 } else { -1 });
+            json!({
+                "x": x, "y": y, "armR": arm_r, "armScaleY": arm_scale_y, "scaleX": scale_x,
+                "anim": anim as i32, "held": held as i32,
+            })
+        };
+        let frames: Value = self.values.as_chunks().0.iter().map(frame).collect();
+        json!({ "t": self.t, "userId": self.user_id, "frames": frames })
+    }
+}
+
+/// For each of Noita's channels, the first of the game's of the same kind that is not yet taken.
+fn stand_ins(game: &Schema, noita: &Schema) -> Vec<Option<usize>> {
+    let mut free: Vec<_> = game.channels().iter().map(|channel| Some(channel.kind)).collect();
+    let alike = |a: &Kind, b: &Kind| std::mem::discriminant(a) == std::mem::discriminant(b);
+    let mut take =
+        |kind| free.iter_mut().position(|free| free.take_if(|its| alike(its, kind)).is_some());
+    noita.channels().iter().map(|channel| take(&channel.kind)).collect()
+}

@@ -1,0 +1,49 @@
+// Bots are real clients: each logs in, takes a seat and has a connection of its own, from this page.
+
+import { connect } from "/thinwire.js";
+import { element, messageOf } from "../dom.js";
+
+/** @import { Room } from "/thinwire.js" */
+
+/** @typedef {(room: Room) => () => void} Bot Given a seat, it returns what to do in each frame. */
+
+const NAMES = ["Bolt", "Cog", "Diode", "Flux", "Gizmo", "Ohm", "Rivet"];
+const FRAME_MS = 1000 / 30;
+
+/**
+ * @param {Room} room
+ * @param {string | undefined} password
+ * @param {Bot} bot
+ */
+export function botButtons(room, password, bot) {
+  /** @type {Map<string, Room | undefined>} By name. One that is still joining has no seat. */
+  const seats = new Map();
+  const add = element("button", {}, "Add bot");
+  const remove = element("button", { hidden: true, ariaLabel: "Remove a bot" }, "−");
+  const problem = element("span", { className: "danger", role: "alert" });
+  const refresh = () => {
+    add.disabled = seats.size === NAMES.length;
+    remove.hidden = seats.size === 0;
+  };
+
+  add.onclick = async () => {
+    const name = NAMES.find((free) => !seats.has(free)) ?? "";
+    seats.set(name, undefined);
+    problem.textContent = "";
+    refresh();
+    try {
+      const seat = await (await connect({ name: `${name} (bot)` })).join({ code: room.code, password });
+      seats.set(name, seat);
+      const timer = setInterval(bot(seat), FRAME_MS);
+      await new Promise((resolve) => seat.on("close", resolve));
+      clearInterval(timer);
+    } catch (error) {
+      problem.textContent = messageOf(error);
+    }
+    seats.delete(name);
+    refresh();
+  };
+  remove.onclick = () => [...seats.values()].findLast(Boolean)?.leave();
+  room.on("close", () => seats.forEach((seat) => seat?.leave()));
+  return [add, remove, problem];
+}

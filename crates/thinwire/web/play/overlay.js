@@ -1,0 +1,32 @@
+// What the network is doing, live.
+
+import { element } from "../dom.js";
+
+/** @import { Room } from "/thinwire.js" */
+
+const SAMPLE_MS = 500;
+/** Rates are averaged over two seconds, the time between pings. */
+const SAMPLES = 5;
+
+/** @param {Room} room */
+export function overlay(room) {
+  const list = element("dl", { id: "overlay" });
+  const samples = [{ ...room.stats, at: performance.now() }];
+  setInterval(() => {
+    const now = { ...room.stats, at: performance.now() };
+    if (samples.push(now) > SAMPLES) samples.shift();
+    const [then] = samples;
+    const rate = (/** @type {`${"packets" | "bytes"}${"Sent" | "Received"}`} */ count) =>
+      Math.round(((now[count] - then[count]) * 1000) / (now.at - then.at));
+    const rows = [
+      ["round trip", now.roundTripMs === undefined ? "…" : `${Math.round(now.roundTripMs)} ms`],
+      ["packets/s", `↑${rate("packetsSent")} ↓${rate("packetsReceived")}`],
+      ["bytes/s", `↑${rate("bytesSent")} ↓${rate("bytesReceived")}`],
+    ];
+    if (!room.declaration.motion) rows.push(["rollback", `${now.rollbackFrames} frames`]);
+    list.replaceChildren(
+      ...rows.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))),
+    );
+  }, SAMPLE_MS);
+  return list;
+}

@@ -1,0 +1,116 @@
+// What surrounds an example game: getting into a room, the bar, the overlay and the chat.
+
+import { ThinwireError } from "/thinwire.js";
+import { element, messageOf } from "../dom.js";
+import { logIn } from "../guest.js";
+import { botButtons } from "./bots.js";
+import { chat } from "./chat.js";
+import { overlay } from "./overlay.js";
+
+/** @import { Client, Room } from "/thinwire.js" */
+/** @import { Bot } from "./bots.js" */
+
+/**
+ * Joins the room that the page's address names, or any. If that fails, it says why and never resolves.
+ * @param {Bot} bot
+ * @param {HTMLElement[]} buttons The game's own, for the bar.
+ */
+export async function enterRoom(bot, ...buttons) {
+  const { room, password } = await logIn()
+    .then(takeSeat)
+    .catch((error) => showEnd("Could not join", error));
+  history.replaceState(null, "", `?room=${room.code}`);
+  // For the browser's console.
+  Object.assign(globalThis, { room });
+
+  const status = element("span", { className: "tag", role: "status", hidden: true }, "Reconnecting…");
+  room.on("change", () => (status.hidden = room.status !== "reconnecting"));
+  room.on("close", (error) => {
+    if (error.code !== "left") showEnd("The game is over for you", error, room.code);
+  });
+  const home = element("a", { className: "brand", href: "/", ariaLabel: "All games" }, "\u200b");
+  const tools = [home, shareButton(), ...botButtons(room, password, bot), ...buttons, status];
+  const bar = element("nav", { className: "row" }, ...tools);
+  // A button that kept the focus would be pressed again by the space bar.
+  bar.onmousedown = (event) => event.preventDefault();
+  document.body.append(bar, overlay(room), chat(room));
+  return room;
+}
+
+/**
+ * @param {Client} client
+ * @returns {Promise<{ room: Room, password?: string }>}
+ */
+async function takeSeat(client) {
+  const query = new URLSearchParams(location.search);
+  const code = query.get("room");
+  if (!code) {
+    const game = location.pathname.split("/")[2];
+    return { room: await (query.has("new") ? client.create(game, { unlisted: true }) : client.join(game)) };
+  }
+  for (let password; ;) {
+    try {
+      return { room: await client.join({ code, password }), password };
+    } catch (error) {
+      if (!(error instanceof ThinwireError) || error.code !== "password") throw error;
+      password = await askPassword(password === undefined ? "This room has a password" : "Wrong password");
+    }
+  }
+}
+
+function shareButton() {
+  const button = element("button", { className: "primary" }, "Invite");
+  button.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(location.href);
+      button.textContent = "Link copied";
+      setTimeout(() => (button.textContent = "Invite"), 2000);
+    } catch {
+      // A page that came over plain HTTP from another machine has no clipboard.
+      const link = element("input", { value: location.href, readOnly: true, ariaLabel: "Link" });
+      showDialog("Send this link", link, element("button", {}, "Done")).oncancel = null;
+      link.select();
+    }
+  };
+  return button;
+}
+
+/**
+ * @param {string} title
+ * @returns {Promise<string>}
+ */
+function askPassword(title) {
+  const input = element("input", { type: "password", ariaLabel: "Password", required: true });
+  const dialog = showDialog(title, input, element("button", { className: "primary" }, "Join"));
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(input.value)));
+}
+
+/**
+ * @param {string} title
+ * @param {unknown} error
+ * @param {string} [code] A room that is worth another try.
+ * @returns {Promise<never>}
+ */
+function showEnd(title, error, code) {
+  const link = (/** @type {string} */ text, /** @type {string} */ href, className = "button") =>
+    element("a", { className, href }, text);
+  const links = [link("Find another room", "./", "button primary"), link("All games", "/")];
+  if (code) links.push(link("Rejoin", `?room=${code}`));
+  const reason = messageOf(error).replace(/^./, (first) => first.toUpperCase());
+  showDialog(title, element("p", {}, reason), element("div", { className: "row" }, ...links));
+  return new Promise(() => {});
+}
+
+/**
+ * @param {string} title
+ * @param {HTMLElement[]} content
+ */
+function showDialog(title, ...content) {
+  const form = element("form", { method: "dialog" }, element("h2", {}, title), ...content);
+  const dialog = element("dialog", { className: "card" }, form);
+  dialog.oncancel = (event) => event.preventDefault();
+  dialog.onclose = () => dialog.remove();
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}

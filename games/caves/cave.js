@@ -53,7 +53,9 @@ export class Cave {
    * @type {(x: number, y: number) => boolean}
    */
   hasMushroom(x, y) {
-    return !this.isRock(x, y) && this.isRock(x, y + TILE) && this.chance(tileAt(x, y), -2) < 0.06;
+    if (this.isRock(x, y) || !this.isRock(x, y + TILE) || this.chance(tileAt(x, y), -2) > 0.08) return false;
+    // In a narrow place it would bar the way.
+    return [-TILE, 0, TILE].every((side) => !this.isRock(x + side, y - TILE));
   }
 
   /**

@@ -8,15 +8,12 @@ import { loadRules } from "./sandbox.js";
 import { encode } from "./wire.js";
 
 /** @import { Session } from "./connection.js" */
-/** @import { ConnectOptions, Listing, Settings } from "./types.js" */
+/** @import * as api from "../thinwire.js" */
 
 /** An unused connection is closed well before the server would give up on it. */
 const SPARE_MS = 5000;
 
-/**
- * Logs in: as a guest, unless there is a token or a password.
- * @param {string | URL | ConnectOptions} [options] The server's address, or options.
- */
+/** @type {typeof api.connect} */
 export async function connect(options = {}) {
   const isAddress = typeof options === "string" || options instanceof URL;
   const {
@@ -25,7 +22,7 @@ export async function connect(options = {}) {
     password,
     token,
     WebSocket,
-  } = isAddress ? /** @type {ConnectOptions} */ ({ url: options }) : options;
+  } = isAddress ? /** @type {api.ConnectOptions} */ ({ url: options }) : options;
   /** @type {Session} */
   const session = {
     url: socketUrl(url),
@@ -48,8 +45,15 @@ function socketUrl(address) {
   throw invalid(`${show(text)} is not a server's address, such as "https://example.com"`);
 }
 
-/** A logged-in user. Each room has a connection of its own, so a client can be in several. */
-export class Client {
+/** What a game's page, at /games/NAME/ and perhaps with ?room=CODE, is to join. */
+function pageTarget() {
+  const { pathname, search } = globalThis.location ?? {};
+  const code = new URLSearchParams(search).get("room");
+  return code ? { code } : /\/games\/([^/]+)\//.exec(pathname)?.[1];
+}
+
+/** @implements {api.Client} */
+class Client {
   #session;
   /** @type {Connection | undefined} A connection with no seat and no request under way. */
   #spare;
@@ -59,7 +63,6 @@ export class Client {
   #rooms = new Set();
 
   /**
-   * Games get a client from `connect`.
    * @param {Session} session
    * @param {Connection} connection
    */
@@ -72,29 +75,19 @@ export class Client {
     return this.#session.user;
   }
 
-  /** Logs the same user in again. Keep it secret. */
   get token() {
     return this.#session.token;
   }
 
-  /**
-   * The server's games and its listed rooms.
-   * @param {string} [game] Only this game's rooms.
-   * @returns {Promise<Listing>}
-   */
+  /** @type {api.Client["list"]} */
   async list(game) {
     const { connection, answer } = await this.#request({ op: "list", game }, "listing");
     this.#swapSpare(connection);
     return { games: answer.games, rooms: answer.rooms };
   }
 
-  /**
-   * Joins an open room of a game, making one if need be, or else the room with a code.
-   * @template [State=any]
-   * @param {string | { code: string, password?: string, spectate?: boolean }} target
-   * @returns {Promise<Room<State>>}
-   */
-  async join(target) {
+  /** @type {api.Client["join"]} */
+  async join(target = pageTarget()) {
     if (typeof target === "string") return this.#enter({ op: "match", game: target });
     if (typeof target?.code !== "string") throw invalid("join takes a game's name, or { code }");
     return this.#enter({
@@ -105,18 +98,11 @@ export class Client {
     });
   }
 
-  /**
-   * Makes a room, and joins it as its owner.
-   * @template [State=any]
-   * @param {string} game
-   * @param {Settings} [settings]
-   * @returns {Promise<Room<State>>}
-   */
+  /** @type {api.Client["create"]} */
   create(game, settings) {
     return this.#enter({ ...settings, op: "create", game });
   }
 
-  /** Leaves every room and closes every connection. */
   async close() {
     this.#swapSpare()?.close();
     await Promise.all([...this.#rooms].map((room) => room.leave()));

@@ -5,7 +5,9 @@ import { clamp } from "./clock.js";
 import { invalid, show } from "./error.js";
 import { modulo } from "./schema.js";
 
-/** @import { InputField } from "./types.js" */
+/** @import { Declaration } from "../thinwire.js" */
+
+/** @typedef {NonNullable<Declaration["input"]>[string]} InputField */
 
 /**
  * @typedef {object} Scale

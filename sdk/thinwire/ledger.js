@@ -1,7 +1,9 @@
 // A seat's numbered messages: which the server has, which to send again, and whom to tell of a loss.
 
 /** @import { OwnEvent } from "./predictor.js" */
-/** @import { Sent } from "./types.js" */
+/** @import { Refusal } from "../thinwire.js" */
+
+/** @typedef {Omit<Refusal, "reason">} Sent A command, message or chat line of our own. */
 
 /**
  * A message is bytes or, since a stamp depends on the connection, an event. `sent` is what its sender is

@@ -1,4 +1,4 @@
-// A room as a game sees it.
+// A room as a game sees it. thinwire.d.ts describes each public member.
 
 import { invalid, show } from "./error.js";
 import { checkRequest, checkSize, toJson } from "./json.js";
@@ -9,7 +9,8 @@ import { encode } from "./wire.js";
 
 /** @import { Connection, Session } from "./connection.js" */
 /** @import { Rules } from "./sandbox.js" */
-/** @import { Member, RoomEvents, Settings, Stats } from "./types.js" */
+/** @import * as api from "../thinwire.js" */
+/** @import { Member, RoomEvents } from "../thinwire.js" */
 /** @import { Message, Welcome, WireMember } from "./wire.js" */
 
 const MAX_MESSAGE_BYTES = 16 * 1024;
@@ -21,7 +22,7 @@ const MAX_CHAT_BYTES = 1024;
  */
 const memberOf = ({ player, name, user, spectator, away }) => ({ id: player, name, user, spectator, away });
 
-/** @template [State=any] */
+/** @implements {api.Room} */
 export class Room {
   #seat;
   #play;
@@ -36,18 +37,15 @@ export class Room {
   #closed;
 
   /**
-   * Games get a room from `client.join` or `client.create`.
    * @param {Session} session
    * @param {Connection} connection
    * @param {Welcome} welcome
    * @param {Rules | undefined} rules
-   * @param {(room: Room<State>) => void} onReady Called once there is something to draw.
+   * @param {(room: Room) => void} onReady Called once there is something to draw.
    * @param {(reason: Error) => void} onClose
    */
   constructor(session, connection, welcome, rules, onReady, onClose) {
-    /** Our own player id. @readonly */
     this.me = welcome.player;
-    /** The game's declaration: its game.js without the functions. @readonly */
     this.declaration = welcome.declaration;
     this.#info = welcome.room;
     this.#owner = welcome.owner;
@@ -83,25 +81,18 @@ export class Room {
     if (motion) becomeReady();
   }
 
-  /** The short code that others join by. */
   get code() {
     return this.#info.code;
   }
 
-  /** The room's game, title and settings. */
   get info() {
     return this.#info;
   }
 
-  /** The owner's player id. */
   get owner() {
     return this.#owner;
   }
 
-  /**
-   * Everyone with a seat, by player id, ourselves and spectators included.
-   * @returns {ReadonlyMap<number, Member>}
-   */
   get members() {
     return this.#members;
   }
@@ -110,77 +101,51 @@ export class Room {
     return this.#seat.status;
   }
 
-  /** @returns {Stats} */
   get stats() {
     const rollbackFrames = this.#play instanceof Rollback ? this.#play.predictor.lastRollback : 0;
     return { roundTripMs: this.#seat.clock.roundTrip, ...this.#seat.traffic, rollbackFrames };
   }
 
-  /**
-   * The predicted present. Read it anew for each picture, and do not change it.
-   * @returns {State}
-   */
   get state() {
     return this.#rollback("state").predict().state;
   }
 
-  /** The frame of `state`. */
   get frame() {
     return this.#rollback("frame").predict().frame;
   }
 
-  /** How far the clock is past the `state` last read, from 0 to 1 frames. */
   get fraction() {
     return this.#rollback("fraction").fraction;
   }
 
-  /**
-   * The newest state that no late event can change, and its frame. It is up to a second old.
-   * @returns {{ state: State, frame: number }}
-   */
   get final() {
     const { state, frame } = this.#rollback("final").predictor.settled;
     return { state, frame };
   }
 
-  /** Each other player's motion as it should be drawn now, by player id. */
   get others() {
     return this.#relay("others").others();
   }
 
-  /**
-   * Sets the whole input: fields that are left out are at rest. Only changes are sent.
-   * @param {Record<string, number | boolean | undefined>} input
-   */
+  /** @type {api.Room["setInput"]} */
   setInput(input) {
     this.#checkPlaying("setInput");
     this.#rollback("setInput").setInput(input);
   }
 
-  /**
-   * Makes something happen once, or else reports it as `refused`.
-   * @param {string} name
-   * @param {unknown} [argument] Any JSON value.
-   */
+  /** @type {api.Room["command"]} */
   command(name, argument) {
     this.#checkPlaying("command");
     this.#rollback("command").command(name, argument);
   }
 
-  /**
-   * Sets our value of every channel, at any rate. Other keys are ignored.
-   * @param {Record<string, any>} motion
-   */
+  /** @type {api.Room["setMotion"]} */
   setMotion(motion) {
     this.#checkPlaying("setMotion");
     this.#relay("setMotion").setMotion(motion);
   }
 
-  /**
-   * Delivers a value once, or else reports it as `refused`.
-   * @param {unknown} value Any JSON value.
-   * @param {number | "owner"} [to] By default, everyone else.
-   */
+  /** @type {api.Room["send"]} */
   send(value, to) {
     this.#checkPlaying("send");
     const target = to === undefined ? 0 : to === "owner" ? 1 : checkPlayer(to) + 1;
@@ -188,10 +153,7 @@ export class Room {
     this.#seat.sendNumbered(encode.message(target, json), { kind: "message", value });
   }
 
-  /**
-   * Says a line to everyone, ourselves included.
-   * @param {string} text
-   */
+  /** @type {api.Room["chat"]} */
   chat(text) {
     if (typeof text !== "string") throw invalid(`a line of chat is a string, not ${show(text)}`);
     this.#seat.sendNumbered(encode.chat(checkSize("the line", text, MAX_CHAT_BYTES)), {
@@ -200,33 +162,27 @@ export class Room {
     });
   }
 
-  /** @param {Settings} settings Only the owner may change them. */
+  /** @type {api.Room["configure"]} */
   async configure(settings) {
     await this.#seat.request(checkRequest({ ...settings, op: "configure" }));
   }
 
-  /** @param {number} player Whom the owner removes. */
+  /** @type {api.Room["kick"]} */
   async kick(player) {
     await this.#seat.request({ op: "kick", player: checkPlayer(player) });
   }
 
-  /** @param {number} player Whose user the owner removes for as long as the room lasts. */
+  /** @type {api.Room["ban"]} */
   async ban(player) {
     await this.#seat.request({ op: "ban", player: checkPlayer(player) });
   }
 
-  /** Frees the seat. */
   async leave() {
     this.#seat.leave();
     await this.#closed;
   }
 
-  /**
-   * Adds a listener, and returns a function that removes it.
-   * @template {keyof RoomEvents} Name
-   * @param {Name} name
-   * @param {(...args: RoomEvents[Name]) => void} listener
-   */
+  /** @type {api.Room["on"]} */
   on(name, listener) {
     const entry = { name, listener };
     this.#listeners.add(entry);

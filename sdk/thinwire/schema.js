@@ -2,10 +2,7 @@
 
 import { invalid, show } from "./error.js";
 
-/**
- * A relay game's `motion` declaration.
- * @typedef {Record<string, "flag" | "stable" | { position: number } | { angle: number }>} Motion
- */
+/** @typedef {import("../thinwire.js").RelayGame["motion"]} Motion */
 
 /**
  * @typedef {object} Channel

@@ -7,14 +7,14 @@ import { Ledger } from "./ledger.js";
 import { encode } from "./wire.js";
 
 /** @import { Session } from "./connection.js" */
-/** @import { Entry } from "./ledger.js" */
-/** @import { RefusalReason, Sent } from "./types.js" */
+/** @import { Entry, Sent } from "./ledger.js" */
+/** @import { Refusal } from "../thinwire.js" */
 /** @import { Message, Welcome } from "./wire.js" */
 
 /**
  * @typedef {object} SeatListener
  * @property {(message: Message) => void} message Each message while seated, a resume's welcome included.
- * @property {(sent: Sent, reason: RefusalReason) => void} refused
+ * @property {(sent: Sent, reason: Refusal["reason"]) => void} refused
  * @property {() => void} dropped
  * @property {(reason: ThinwireError) => void} closed
  */
@@ -29,7 +29,7 @@ const LONGEST_RETRY_MS = 2000;
 /** A seat is held for 30 seconds, but a server that restarts counts them from its return. */
 const GIVE_UP_MS = 120_000;
 
-/** @type {RefusalReason[]} By their number on the wire. */
+/** @type {Refusal["reason"][]} By their number on the wire. */
 const REASONS = ["late", "full", "noPlayer", "flood"];
 
 export class Seat {

@@ -3,7 +3,7 @@
 import { zigzag } from "./bits.js";
 import { malformed } from "./error.js";
 
-/** @import { Declaration, Listing, RoomInfo } from "./types.js" */
+/** @import { Declaration, Listing, RoomInfo } from "../thinwire.js" */
 
 /** @typedef {{ player: number, name: string, user: string, spectator: boolean, away: boolean }} WireMember */
 

@@ -1,0 +1,226 @@
+// The types of Thinwire's JavaScript client, and of a game.js.
+
+/** Logs in: as a guest, unless there is a token or a password. Takes the server's address, or options. */
+export function connect(options?: string | URL | ConnectOptions): Promise<Client>;
+
+export interface ConnectOptions {
+  /** The server. By default it is the one that served the SDK. */
+  url?: string | URL;
+  /** A guest's name or, with `password`, an account's. */
+  name?: string;
+  password?: string;
+  /** An earlier `client.token`, or an outside issuer's. */
+  token?: string;
+  /** Used instead of the platform's. */
+  WebSocket?: new (url: string) => any;
+}
+
+/** Every failure that the SDK throws, rejects with or reports. Match on `code`; show `message`. */
+export class ThinwireError extends Error {
+  constructor(code: string, message: string, options?: { cause?: unknown });
+  readonly code: string;
+}
+
+/** A logged-in user. Each room has a connection of its own, so a client can be in several. */
+export interface Client {
+  readonly user: { id: string; name: string };
+  /** Logs the same user in again. Keep it secret. */
+  readonly token: string;
+  /** The server's games and its listed rooms, or only one game's rooms. */
+  list(game?: string): Promise<Listing>;
+  /**
+   * Joins an open room of a game, making one if need be, or else the room with a code. With no argument it
+   * takes the game, or the room, from the page's address: `/games/NAME/?room=CODE`.
+   */
+  join<State = any>(
+    target?: string | { code: string; password?: string; spectate?: boolean },
+  ): Promise<Room<State>>;
+  /** Makes a room, and joins it as its owner. */
+  create<State = any>(game: string, settings?: Settings): Promise<Room<State>>;
+  /** Leaves every room and closes every connection. */
+  close(): Promise<void>;
+}
+
+export interface Listing {
+  games: { name: string; title: string; kind: "rollback" | "relay"; maxPlayers: number }[];
+  rooms: (RoomInfo & { players: number; spectators: number })[];
+}
+
+/** What an owner can choose. An empty password removes it. */
+export interface Settings {
+  title?: string;
+  password?: string;
+  maxPlayers?: number;
+  locked?: boolean;
+  unlisted?: boolean;
+}
+
+/** A room as anyone may see it. */
+export interface RoomInfo {
+  code: string;
+  game: string;
+  title: string;
+  maxPlayers: number;
+  /** Whether it has one. */
+  password: boolean;
+  locked: boolean;
+  unlisted: boolean;
+}
+
+export interface Room<State = any> {
+  /** The short code that others join by. */
+  readonly code: string;
+  /** Our own player id. */
+  readonly me: number;
+  /** The owner's player id. */
+  readonly owner: number;
+  /** Everyone with a seat, by player id, ourselves and spectators included. */
+  readonly members: ReadonlyMap<number, Member>;
+  readonly info: RoomInfo;
+  /** The game's game.js without its functions. */
+  readonly declaration: Declaration;
+  readonly status: "connected" | "reconnecting" | "closed";
+  readonly stats: Stats;
+
+  /** Rollback: the predicted present. Read it anew for each picture, and do not change it. */
+  readonly state: State;
+  /** Rollback: the frame of `state`. */
+  readonly frame: number;
+  /** Rollback: how far the clock is past the `state` last read, from 0 to 1 frames. */
+  readonly fraction: number;
+  /** Rollback: the newest state that no late event can change, and its frame. It is up to a second old. */
+  readonly final: { state: State; frame: number };
+  /** Rollback: sets the whole input. Fields that are left out are at rest, and only changes are sent. */
+  setInput(input: Record<string, number | boolean | undefined>): void;
+  /** Rollback: makes something happen once, or else reports it as `refused`. Takes any JSON value. */
+  command(name: string, argument?: unknown): void;
+
+  /** Relay: each other player's motion as it should be drawn now, by player id. */
+  readonly others: Map<number, Record<string, any>>;
+  /** Relay: sets our value of every channel, at any rate. Other keys are ignored. */
+  setMotion(motion: Record<string, any>): void;
+
+  /** Delivers a JSON value once, or else reports it as `refused`. By default it goes to everyone else. */
+  send(value: unknown, to?: number | "owner"): void;
+  /** Says a line to everyone, ourselves included. */
+  chat(text: string): void;
+  /** Changes the room's settings, if we own it. */
+  configure(settings: Settings): Promise<void>;
+  /** Removes a player, if we own the room. */
+  kick(player: number): Promise<void>;
+  /** Removes a player's user for as long as the room lasts, if we own it. */
+  ban(player: number): Promise<void>;
+  /** Frees the seat. */
+  leave(): Promise<void>;
+  /** Adds a listener, and returns a function that removes it. */
+  on<Name extends keyof RoomEvents>(name: Name, listener: (...args: RoomEvents[Name]) => void): () => void;
+}
+
+/** What each event's listeners are given. */
+export interface RoomEvents {
+  /** Someone else took a seat. */
+  join: [member: Member];
+  /** Someone else's seat was freed. */
+  leave: [member: Member, reason: string];
+  /** `info`, `owner`, `members` or `status` changed. */
+  change: [];
+  message: [value: any, from: number];
+  chat: [line: { from: number; name: string; text: string }];
+  /** Something that we sent has no effect. */
+  refused: [refusal: Refusal];
+  /** Messages or chat were lost while we were away. */
+  missed: [];
+  /** Our final state was wrong, and is being repaired. */
+  desync: [frame: number, cause?: unknown];
+  close: [reason: ThinwireError];
+}
+
+export interface Refusal {
+  kind: "command" | "message" | "chat";
+  /** A command's. */
+  name?: string;
+  value: any;
+  reason: "late" | "full" | "noPlayer" | "flood" | "limit" | "closed" | "undone" | "unknown";
+}
+
+export interface Player {
+  /** Names a seat. A room never gives one out twice. */
+  id: number;
+  name: string;
+  /** The id of whoever sits there, which is the same in every room. */
+  user: string;
+}
+
+export interface Member extends Player {
+  spectator: boolean;
+  /** Whether the seat is being held while they reconnect. */
+  away: boolean;
+}
+
+/** Counts are totals since joining. */
+export interface Stats {
+  /** The latest, once there is one. */
+  roundTripMs: number | undefined;
+  packetsSent: number;
+  /** Messages that arrive together count as one. */
+  packetsReceived: number;
+  /** With WebSocket framing, without TCP and IP headers. */
+  bytesSent: number;
+  bytesReceived: number;
+  /** How many frames the latest rollback ran again. */
+  rollbackFrames: number;
+}
+
+export interface Declaration {
+  /** What lists call the game. By default it is the folder's name. */
+  title?: string;
+  /** 1 to 200, and 16 by default. */
+  maxPlayers?: number;
+  /** Frames a second: 1 to 120, and 30 by default. */
+  frameRate?: number;
+  /** What players hold, such as keys. */
+  input?: Record<string, "flag" | { angle: number } | { range: number[]; steps?: number }>;
+  /** What players do once, such as a shot. */
+  commands?: Record<string, { perFrame?: number; maxBytes?: number }>;
+  /** Frames by which an event may land in the past. */
+  maxLateness?: number;
+  /** Frames by which a player's own events are put off. */
+  inputDelay?: number;
+  /** The channels that each player streams to the others. */
+  motion?: Record<string, "flag" | "stable" | { position: number } | { angle: number }>;
+  /** Frames of motion that are sent together: 1 to 32, and 3 by default. */
+  batch?: number;
+  /** How far a player sees. Those beyond send only positions. */
+  view?: number;
+}
+
+/** The default export of a rollback game's game.js. */
+export interface RollbackGame<State = any> extends Omit<Declaration, "motion" | "batch" | "view"> {
+  /** Returns the first state. */
+  setup?(context: { random: () => number }): State;
+  /** Runs before the step of a player's first frame. */
+  join?(state: State, player: Player, context: Context): void;
+  /** Runs every frame, and changes `state` in place. */
+  step(state: State, context: Context): void;
+  /** Runs after the step of a player's last frame. */
+  leave?(state: State, player: Player, context: Context): void;
+}
+
+/** What the rules know of a frame. */
+export interface Context {
+  frame: number;
+  /** Seconds in a frame. */
+  dt: number;
+  /** Returns a number from 0 up to 1, the same on every machine. */
+  random: () => number;
+  /** By rising id. */
+  players: Player[];
+  /** By player id, with every declared field. */
+  inputs: Record<string, Record<string, any>>;
+  commands: { player: number; name: string; argument: any }[];
+}
+
+/** The default export of a relay game's game.js. */
+export interface RelayGame extends Omit<Declaration, "input" | "commands" | "maxLateness" | "inputDelay"> {
+  motion: NonNullable<Declaration["motion"]>;
+}

@@ -1,0 +1,13 @@
+export { connect } from "./thinwire/client.js";
+export { ThinwireError } from "./thinwire/error.js";
+export type Client = import("./thinwire/client.js").Client;
+export type ConnectOptions = import("./thinwire/types.js").ConnectOptions;
+export type Listing = import("./thinwire/types.js").Listing;
+export type Member = import("./thinwire/types.js").Member;
+export type Player = import("./thinwire/types.js").Player;
+export type RelayGame = import("./thinwire/types.js").RelayGame;
+export type RoomEvents = import("./thinwire/types.js").RoomEvents;
+export type Settings = import("./thinwire/types.js").Settings;
+export type Stats = import("./thinwire/types.js").Stats;
+export type Room<State = any> = import("./thinwire/room.js").Room<State>;
+export type RollbackGame<State = any> = import("./thinwire/types.js").RollbackGame<State>;

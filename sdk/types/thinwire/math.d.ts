@@ -1,0 +1,48 @@
+/** Stands in for the global `Math` in a game's rules. */
+export const math: Readonly<{
+  asinh: typeof asinh;
+  atan: typeof atan;
+  atan2: typeof atan2;
+  cbrt: typeof cbrt;
+  cosh: typeof cosh;
+  exp: Unary;
+  expm1: Unary;
+  hypot: typeof hypot;
+  log: Unary;
+  log1p: typeof log1p;
+  pow: typeof pow;
+  tanh: typeof tanh;
+  abs: (x: number) => number;
+  ceil: (x: number) => number;
+  clz32: (x: number) => number;
+  floor: (x: number) => number;
+  fround: (x: number) => number;
+  imul: (x: number, y: number) => number;
+  max: (...values: number[]) => number;
+  min: (...values: number[]) => number;
+  round: (x: number) => number;
+  sign: (x: number) => number;
+  sqrt: (x: number) => number;
+  trunc: (x: number) => number;
+  E: number;
+  LN10: number;
+  LN2: number;
+  LOG10E: number;
+  LOG2E: number;
+  PI: number;
+  SQRT1_2: number;
+  SQRT2: number;
+}>;
+export type Unary = (x: number) => number;
+export type Binary = (a: number, b: number) => number;
+declare function asinh(x: number): number;
+declare function atan(x: number): number;
+declare function atan2(a: number, b: number): number;
+declare function cbrt(x: number): number;
+declare function cosh(x: number): number;
+/** @param {number[]} values */
+declare function hypot(...values: number[]): number;
+declare function log1p(x: number): number;
+declare function pow(a: number, b: number): number;
+declare function tanh(x: number): number;
+export {};

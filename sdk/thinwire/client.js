@@ -49,7 +49,7 @@ function socketUrl(address) {
 function pageTarget() {
   const { pathname, search } = globalThis.location ?? {};
   const code = new URLSearchParams(search).get("room");
-  return code ? { code } : /\/games\/([^/]+)\//.exec(pathname)?.[1];
+  return code ? { code } : decodeURIComponent(/\/games\/([^/]+)\//.exec(pathname)?.[1] ?? "") || undefined;
 }
 
 /** @implements {api.Client} */

@@ -18,24 +18,33 @@ function storage() {
 export const chosenName = () => storage()?.getItem(NAME) ?? "";
 
 /**
- * Becomes a new guest, unless the server refuses the name.
+ * Becomes a new guest. The name is kept at once, for the visitor may already be leaving the page.
  * @param {string} name
  */
 export async function logInAs(name) {
-  const client = await connect({ name });
   storage()?.setItem(NAME, name);
-  storage()?.setItem(TOKEN, client.token);
-  return client;
+  storage()?.removeItem(TOKEN);
+  try {
+    const client = await connect({ name });
+    storage()?.setItem(TOKEN, client.token);
+    return client;
+  } catch (error) {
+    if (isRefusal(error)) storage()?.removeItem(NAME);
+    throw error;
+  }
 }
 
 export async function logIn() {
-  const token = storage()?.getItem(TOKEN);
   // The players that `thinwire dev` shows side by side share their storage.
   if (window !== top) return connect();
+  const token = storage()?.getItem(TOKEN);
   try {
     if (token) return await connect({ token });
   } catch (error) {
-    if (!(error instanceof ThinwireError) || error.code !== "login") throw error;
+    if (!isRefusal(error)) throw error;
   }
   return logInAs(chosenName());
 }
+
+/** @param {unknown} error */
+const isRefusal = (error) => error instanceof ThinwireError && error.code === "login";

@@ -45,7 +45,7 @@ async function takeSeat(client) {
   const query = new URLSearchParams(location.search);
   const code = query.get("room");
   if (!code) {
-    const game = location.pathname.split("/")[2];
+    const game = decodeURIComponent(location.pathname.split("/")[2]);
     return { room: await (query.has("new") ? client.create(game, { unlisted: true }) : client.join(game)) };
   }
   for (let password; ;) {

@@ -1,0 +1,83 @@
+// The page of `thinwire dev`: several players side by side, each on a link that can be made worse.
+
+import { element, find } from "../dom.js";
+import { watch } from "./status.js";
+
+const MAX_PLAYERS = 8;
+
+/** link.js, in each player's page, reads these from its frame's `dataset`. */
+const SLIDERS = [
+  { key: "delay", text: "Round trip", max: 1000, title: "Added to each round trip, half in each direction" },
+  { key: "jitter", text: "Jitter", max: 300, title: "Each message is held up to this much longer" },
+  {
+    key: "stall",
+    text: "Stalls",
+    max: 4000,
+    title: "Nothing gets through for this long, every five seconds",
+  },
+];
+
+const players = find("main");
+const add = find("button#add");
+let page = "";
+let count = 0;
+
+/** @param {Record<string, number>} conditions */
+function addPlayer(conditions = {}) {
+  const name = `Player ${++count}`;
+  const frame = element("iframe", { src: page, title: name });
+  const sliders = SLIDERS.map(({ key, text, max, title }) => {
+    const range = { type: "range", max: String(max), step: "10", value: String(conditions[key] ?? 0) };
+    const input = element("input", { ...range, ariaLabel: text });
+    const output = element("output");
+    const apply = () => (output.value = `${(frame.dataset[key] = input.value)} ms`);
+    input.oninput = apply;
+    input.onpointerup = () => frame.contentWindow?.focus();
+    apply();
+    return element("label", { title }, text, output, input);
+  });
+  const drop = () => {
+    frame.contentWindow?.dispatchEvent(new Event("thinwire:drop"));
+    frame.contentWindow?.focus();
+  };
+  const remove = () => {
+    card.remove();
+    add.disabled = false;
+  };
+  const tools = element(
+    "div",
+    { className: "row" },
+    element("strong", {}, name),
+    element("button", { onclick: drop, title: "Cuts the connection for five seconds" }, "Disconnect"),
+    element("button", { onclick: remove }, "Remove"),
+  );
+  const card = element(
+    "section",
+    { className: "card player" },
+    frame,
+    element("footer", {}, tools, ...sliders),
+  );
+  frame.onload = () => {
+    for (const type of ["focus", "blur"]) {
+      frame.contentWindow?.addEventListener(type, () => card.classList.toggle("focused", type === "focus"));
+    }
+    const hasKeys = document.activeElement === frame || document.activeElement === document.body;
+    if (hasKeys && (card.matches(".focused") || !card.previousSibling)) frame.contentWindow?.focus();
+  };
+  players.append(card);
+  add.disabled = players.children.length >= MAX_PLAYERS;
+}
+
+add.onclick = () => addPlayer();
+
+watch((game) => {
+  const wasPage = page;
+  page = `/games/${encodeURIComponent(game)}/`;
+  document.title = `${game} · thinwire dev`;
+  find("h1").textContent = game;
+  find("a#alone").href = page;
+  for (const frame of players.querySelectorAll("iframe")) frame.contentWindow?.location.replace(page);
+  if (wasPage) return;
+  addPlayer();
+  addPlayer({ delay: 150, jitter: 20 });
+});

@@ -1,0 +1,43 @@
+// Follows `thinwire dev`: whether the game's files have changed, and what is wrong with them.
+
+import { element } from "../dom.js";
+
+const POLL_MS = 250;
+
+/** It lies over a game's own page too, so it brings its style. */
+const STYLE = `all: initial; position: fixed; inset: auto 0 0; z-index: 2147483647; max-height: 60vh; overflow: auto;
+  padding: 14px 18px; border-top: 3px solid #fb7185; background: #2a0f18; color: #ffe4e9;
+  font: 14px/1.5 ui-monospace, Menlo, Consolas, monospace; white-space: pre-wrap; overflow-wrap: anywhere`;
+
+const banner = element("pre", { role: "alert", style: STYLE });
+
+/**
+ * Shows what is wrong at the foot of the page, or with no text takes it away.
+ * @param {string | null} text
+ */
+export function showProblem(text) {
+  if (!text) return banner.remove();
+  if (banner.textContent !== text) banner.textContent = text;
+  if (!banner.isConnected) document.documentElement.append(banner);
+}
+
+/**
+ * Calls `onVersion` at first, and after each change that leaves a game that loads.
+ * @param {(game: string, isFirst: boolean) => void} onVersion
+ */
+export async function watch(onVersion) {
+  let version;
+  let shown = null;
+  for (;;) {
+    /** @type {{ game: string, version?: number, problem: string | null }} */
+    const status = await fetch("/dev/status")
+      .then((response) => response.json())
+      .catch(() => ({ problem: "thinwire dev has stopped. This page reloads when it is back." }));
+    if (status.problem !== shown) showProblem((shown = status.problem));
+    if (!status.problem && status.version !== version) {
+      onVersion(status.game, version === undefined);
+      version = status.version;
+    }
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+}

@@ -1,8 +1,10 @@
 //! The command line. Each subcommand has a file, with its `Args` and its `run`.
 
 mod analyze;
+mod dev;
 mod flags;
 mod import;
+mod new;
 mod serve;
 mod token;
 mod trace;
@@ -27,6 +29,10 @@ struct Cli {
 enum Command {
     /// Run the server
     Serve,
+    /// Write a small game to start from
+    New(new::Args),
+    /// Serve a game while you work on it, with several players side by side
+    Dev(dev::Args),
     /// Print an access token
     Token(token::Args),
     /// Manage accounts
@@ -64,6 +70,8 @@ fn run() -> Result<()> {
     let sources = || flags::sources(&matches);
     match Cli::from_arg_matches(&matches)?.command.unwrap_or(Command::Serve) {
         Command::Serve => serve::run(&sources()?),
+        Command::New(args) => new::run(args),
+        Command::Dev(args) => dev::run(args, &sources()?),
         Command::Token(args) => token::run(args, &sources()?),
         Command::User(args) => user::run(args, &sources()?),
         Command::Import(args) => import::run(args, &sources()?),

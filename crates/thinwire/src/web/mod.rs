@@ -8,6 +8,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, header};
+pub use site::{files, game_file};
 
 use crate::config::Config;
 use crate::dialect::{native, noita};

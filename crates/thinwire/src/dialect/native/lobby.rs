@@ -11,6 +11,7 @@ use thinwire_protocol::native::{Launch, NativeRoom, Request, Role, Save};
 use thinwire_rooms::User;
 
 use super::host::NativeHost;
+use crate::games::Playable;
 use crate::host::{AnyRooms, OpenError, RoomHandle, Visit};
 use crate::net::Connection;
 use crate::node::Node;
@@ -75,12 +76,12 @@ impl Applicant<'_> {
     /// Fills the oldest room first. Those who find none take turns to make one, so that they meet.
     pub async fn find_match(&self, game: &str) -> Seated {
         let node = &self.connection.node;
-        node.games.current(game).await.ok_or_else(no_game)?;
-        if let Some(visit) = self.join_any(game).await {
+        let current = node.games.current(game).await.ok_or_else(no_game)?;
+        if let Some(visit) = self.join_any(&current).await {
             return Ok(visit);
         }
         let _turn = node.claims.take(&format!("match/{game}")).await.map_err(unavailable)?;
-        match self.join_any(game).await {
+        match self.join_any(&current).await {
             Some(visit) => Ok(visit),
             None => self.create(game, Settings::default()).await,
         }
@@ -91,12 +92,14 @@ impl Applicant<'_> {
         self.enter(room, Request::Resume { user: self.user.clone(), ticket }).await
     }
 
-    async fn join_any(&self, game: &str) -> Option<Visit<NativeRoom>> {
+    /// Rooms that play an earlier version of the game are left to run out.
+    async fn join_any(&self, game: &Playable) -> Option<Visit<NativeRoom>> {
         let rooms = &self.connection.node.native;
         let mut open = rooms.list();
         open.retain(|room| {
             let it = &room.listing;
-            it.game == game
+            it.game == game.name()
+                && room.opened >= game.since
                 && !(it.unlisted || it.locked || it.protected)
                 && it.players() < it.capacity
         });

@@ -1,0 +1,118 @@
+//! `thinwire dev`: serves a game while it is being written. Its pages are in `web/dev/`.
+
+mod watch;
+
+use std::collections::HashSet;
+use std::io::{Write, stderr};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use axum::extract::{DefaultBodyLimit, State};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use parking_lot::Mutex;
+use serde::Serialize;
+use watch::Watcher;
+
+use super::serve::serve;
+use crate::config::settings::DATA;
+use crate::config::{Config, Sources};
+use crate::games::{Catalog, Folder, RULES_FILE};
+
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+/// The most errors from pages that are printed for one version of the files, and their size.
+const MAX_PAGE_ERRORS: usize = 20;
+const MAX_PAGE_ERROR_BYTES: usize = 8 << 10;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The game's folder, as `thinwire new` makes it
+    #[arg(value_name = "DIR", default_value = ".")]
+    folder: PathBuf,
+}
+
+/// What the pages poll for.
+#[derive(Clone, Serialize)]
+struct Status {
+    game: String,
+    /// Changes with the files, and from one run to the next.
+    version: u32,
+    /// Why `game.js` does not load.
+    problem: Option<String>,
+}
+
+struct Workbench {
+    folder: Arc<Folder>,
+    status: Mutex<Status>,
+    /// Every player reports the same error, which is printed once.
+    page_errors: Mutex<HashSet<String>>,
+}
+
+impl Workbench {
+    fn reload(&self, then: &str) {
+        let problem = self.folder.reload().err().map(|(fault, _)| fault.to_string());
+        match &problem {
+            Some(problem) => say(&format!("error: {problem}")),
+            None => say(then),
+        }
+        self.page_errors.lock().clear();
+        let mut status = self.status.lock();
+        (status.version, status.problem) = (status.version.wrapping_add(1), problem);
+    }
+}
+
+pub fn run(Args { folder }: Args, sources: &Sources) -> Result<()> {
+    ensure!(
+        folder.join(RULES_FILE).exists(),
+        "{} has no {RULES_FILE}; `thinwire new NAME` writes a game to start from",
+        folder.display()
+    );
+    let mut config = Config::new(sources)?;
+    // Rooms and guests of an earlier run would only be in the way.
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    if sources.layer(DATA).is_none() && config.recording.is_none() {
+        config.data = scratch.path().to_owned();
+    }
+    let folder = Arc::new(Folder::new(&folder)?);
+    let mut games = Catalog::load(&config.games, Vec::new())?;
+    games.develop(folder.clone());
+
+    let mut watcher = Watcher::new(&folder.path, &config.data);
+    let status = Status { game: folder.name.clone(), version: rand::random(), problem: None };
+    let bench =
+        Arc::new(Workbench { folder, status: status.into(), page_errors: Mutex::default() });
+    bench.reload("Open the address below to play. Saving a file reloads the game; Ctrl-C stops.");
+    let routes = Router::new()
+        .route("/dev/status", get(status_of))
+        .route("/dev/error", post(print_error).layer(DefaultBodyLimit::max(MAX_PAGE_ERROR_BYTES)))
+        .with_state(bench.clone());
+    std::thread::Builder::new().name("watch".into()).spawn(move || {
+        loop {
+            std::thread::sleep(LOOK_EVERY);
+            if let Some(file) = watcher.poll() {
+                bench.reload(&format!("{} changed", file.display()));
+            }
+        }
+    })?;
+    serve(config, games, routes, |running| running.url().to_owned())
+}
+
+async fn status_of(State(bench): State<Arc<Workbench>>) -> Json<Status> {
+    Json(bench.status.lock().clone())
+}
+
+/// Another site's page cannot send JSON here without asking first, and gets no answer if it asks.
+async fn print_error(State(bench): State<Arc<Workbench>>, Json(error): Json<String>) {
+    let mut printed = bench.page_errors.lock();
+    if printed.len() < MAX_PAGE_ERRORS && printed.insert(error.clone()) {
+        say(&format!("error in the page: {error}"));
+    }
+}
+
+/// Prints one line, with nothing in it that a terminal would obey.
+fn say(text: &str) {
+    let _ = writeln!(stderr(), "{}", text.replace(char::is_control, " "));
+}

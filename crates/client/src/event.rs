@@ -44,6 +44,15 @@ pub enum Event {
         /// Their frames, or only their position if they are out of view.
         update: Update,
     },
+    /// Another player's input, as it arrived. The room's state already takes it into account.
+    Input {
+        /// Whose.
+        player: PlayerId,
+        /// The frame on which it takes effect.
+        frame: Frame,
+        /// Its fields, which the declaration's `input` can unpack.
+        packed: Vec<u8>,
+    },
     /// A command, message or line of ours did not take effect, or may not have.
     Failed {
         /// What sending it returned.
@@ -79,6 +88,9 @@ impl Event {
             }
             SessionEvent::Chat { from, name, text } => Self::Chat { from, name, text },
             SessionEvent::Motion { player, update } => Self::Motion { player, update },
+            SessionEvent::Input { player, frame, packed } => {
+                Self::Input { player, frame, packed: packed.into() }
+            }
             SessionEvent::Failed { id, failure } => Self::Failed { id, failure },
             SessionEvent::Refusal(refusal) => Self::Refused(refusal),
             SessionEvent::Checked { frame, agrees: false } => Self::Desync { frame },

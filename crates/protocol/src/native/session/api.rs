@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use bytes::Bytes;
 use thinwire_motion::EncodeError;
 use thinwire_motion::dense::Update;
 use thinwire_rollback::{
@@ -99,6 +100,15 @@ pub enum SessionEvent {
         player: PlayerId,
         /// A batch or a position.
         update: Update,
+    },
+    /// Another player's input has changed.
+    Input {
+        /// Whose.
+        player: PlayerId,
+        /// The frame on which it takes effect.
+        frame: Frame,
+        /// The whole input.
+        packed: Bytes,
     },
     /// Something that we sent did not take effect, or may not have.
     Failed {

@@ -101,8 +101,13 @@ impl<S: Simulation> Prediction<S> {
         (self.cursor, self.tap, self.sent, self.sent_on) = Default::default();
     }
 
-    pub fn handle_event(&mut self, event: &WireEvent) -> Result<(), Closing> {
-        self.predictor.add_remote(event.resolve(self.predictor.final_frame(), &self.declaration)?);
+    pub fn handle_event(&mut self, event: &WireEvent, mail: &mut Mail) -> Result<(), Closing> {
+        let event = event.resolve(self.predictor.final_frame(), &self.declaration)?;
+        if let Action::Input(packed) = &event.action {
+            let (player, frame, packed) = (event.player, event.frame, packed.clone());
+            mail.tell(SessionEvent::Input { player, frame, packed });
+        }
+        self.predictor.add_remote(event);
         Ok(())
     }
 

@@ -213,7 +213,7 @@ impl<S: Simulation> Seat<S> {
             ServerMessage::Moved { number, frame } => {
                 self.followed()?.predictor.handle_verdict(number, Some(frame));
             }
-            ServerMessage::Event(event) => self.followed()?.handle_event(&event)?,
+            ServerMessage::Event(event) => self.followed()?.handle_event(&event, mail)?,
             ServerMessage::Notice { offset, count, hash } => {
                 self.followed()?.handle_notice(offset, count, hash, mail)?;
                 self.ledger.confirm(count);

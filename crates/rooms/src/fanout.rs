@@ -81,9 +81,12 @@ impl<P: Port> Fanout<P> {
         }
     }
 
-    /// Every attached client.
-    pub fn ports(&self) -> impl Iterator<Item = &P> {
-        self.receivers.iter().flatten().map(|receiver| &receiver.port)
+    /// Lets go of every client that is still attached, after a last `word` with each.
+    pub fn abandon(&mut self, word: impl Fn(&P)) {
+        for index in 0..self.receivers.len() {
+            self.receivers[index].as_ref().inspect(|receiver| word(&receiver.port));
+            self.attach(Slot(index as u8), None);
+        }
     }
 
     fn attach(&mut self, slot: Slot, port: Option<P>) {

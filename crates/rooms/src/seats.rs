@@ -40,6 +40,11 @@ impl Seats {
         self.0[slot.index() / 64] >> (slot.index() % 64) & 1 == 1
     }
 
+    /// Whether the two sets have a slot in common.
+    pub fn meets(self, other: Self) -> bool {
+        self.0.iter().zip(other.0).any(|(ours, theirs)| ours & theirs != 0)
+    }
+
     /// Whether the set is empty.
     pub fn is_empty(self) -> bool {
         self == Self::NONE

@@ -13,6 +13,7 @@
 //! To read the server itself, start with `docs/architecture.md`.
 
 mod cli;
+mod cluster;
 mod config;
 mod dialect;
 mod games;

@@ -12,6 +12,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::cluster::Cluster;
 use crate::config::Config;
 use crate::dialect::{noita, okayworld};
 use crate::games::Catalog;
@@ -71,6 +72,7 @@ pub enum Notice {
 pub struct Node {
     pub config: Arc<Config>,
     pub store: Store,
+    pub cluster: Option<Arc<Cluster>>,
     pub identity: Identity,
     pub games: Catalog,
     pub metrics: Metrics,
@@ -95,6 +97,10 @@ impl Node {
         store: Store,
         games: Catalog,
     ) -> anyhow::Result<Arc<Self>> {
+        let cluster = match store.nats() {
+            Some(nats) => Some(Cluster::new(nats.clone()).await?),
+            None => None,
+        };
         Ok(Arc::new(Self {
             identity: Identity::new(config.clone(), store.clone()).await?,
             okayworld: okayworld::Instances::new(&config, &store).await?,
@@ -105,7 +111,8 @@ impl Node {
             games,
             metrics: Metrics::default(),
             links: Links::default(),
-            claims: Claims::default(),
+            claims: Claims::new(cluster.clone()),
+            cluster,
             noita: Rooms::default(),
             native: Rooms::default(),
             room_tasks: TaskTracker::new(),
@@ -148,16 +155,24 @@ impl Node {
     }
 
     /// What the phase asks of every room of a dialect.
-    pub fn standing_order(&self, _dialect: Dialect) -> Option<Control> {
+    pub fn standing_order(&self, dialect: Dialect) -> Option<Control> {
         match self.phase() {
             Phase::Serving => None,
+            // Their clients follow them to another node, so there is nothing to wait for.
+            Phase::Draining
+                if dialect == Dialect::Native
+                    && self.cluster.as_ref().is_some_and(|it| it.has_peers()) =>
+            {
+                Some(Control::Shutdown)
+            }
             Phase::Draining => Some(Control::Drain(self.config.drain)),
             Phase::Stopping => Some(Control::Shutdown),
         }
     }
 
-    /// Tells every node, this one first.
+    /// Tells every node.
     pub fn publish(&self, notice: Notice) {
+        self.cluster.as_ref().inspect(|cluster| cluster.notify(notice.clone()));
         self.hear(notice);
     }
 

@@ -16,7 +16,7 @@ use crate::config::{Config, Endpoint, Sources};
 use crate::dialect::{native, okayworld};
 use crate::games::{Catalog, Playable};
 use crate::net::{Listener, Tls};
-use crate::node::{Node, Phase};
+use crate::node::{Dialect, Node, Phase};
 use crate::store::{DataLock, Store};
 use crate::web;
 
@@ -115,8 +115,10 @@ impl Running {
         let store = Store::open(&config).await?;
         let lock = DataLock::take(&config)?;
         let node = Node::new(config, store, games).await?;
-        if lock.is_some() {
-            native::revive_all(&node).await;
+        match &node.cluster {
+            Some(cluster) => cluster.join(&node).await?,
+            None if lock.is_some() => native::revive_all(&node, &mut Default::default()).await,
+            None => {}
         }
         for (listener, tls, routes) in listeners {
             let serving = listener.serve(
@@ -172,7 +174,7 @@ async fn wind_down(node: Arc<Node>) {
         sleep(SAVE_PATIENCE).await;
     };
     tokio::select! {
-        () = node.room_tasks.wait() => {}
+        _ = async { tokio::join!(node.room_tasks.wait(), see_guests_out(&node)) } => {}
         () = patience => tracing::error!(rooms = node.room_tasks.len(), "stopping without these rooms' last saves"),
     }
     node.enter(Phase::Stopping);
@@ -180,5 +182,25 @@ async fn wind_down(node: Arc<Node>) {
     node.links.all().iter().for_each(|link| link.close(Close::SHUTDOWN));
     node.connections.close();
     let _ = timeout(CLOSE_PATIENCE, node.connections.wait()).await;
+    if let Some(cluster) = &node.cluster {
+        cluster.leave().await;
+    }
     tracing::info!("stopped");
+}
+
+/// A draining node also holds the sockets of other nodes' rooms. It waits for those whose clients
+/// cannot come back by themselves.
+async fn see_guests_out(node: &Node) {
+    let playing = || {
+        [Dialect::Noita, Dialect::Okayworld]
+            .iter()
+            .flat_map(|it| node.links.of(*it))
+            .any(|link| link.is_seated())
+    };
+    let gone = async {
+        while node.cluster.is_some() && node.phase() == Phase::Draining && playing() {
+            sleep(Duration::from_millis(100)).await;
+        }
+    };
+    let _ = timeout(node.config.drain.drop_dead, gone).await;
 }

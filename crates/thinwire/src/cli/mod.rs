@@ -4,6 +4,7 @@ mod analyze;
 mod dev;
 mod flags;
 mod import;
+mod migrate;
 mod new;
 mod serve;
 mod token;
@@ -39,13 +40,15 @@ enum Command {
     User(user::Args),
     /// Take over another server's saved state
     Import(import::Args),
+    /// Copy a single node's data folder into a cluster
+    Migrate,
     /// Compare the sizes of recorded movement in each coding
     Analyze(analyze::Args),
 }
 
 /// The commands that take every setting, and those that only need to find the store or the secret.
 const SERVING: [&str; 2] = ["serve", "dev"];
-const USING_THE_STORE: [&str; 6] = ["token", "user", "import", "backup", "load", "cluster"];
+const USING_THE_STORE: [&str; 6] = ["token", "user", "import", "backup", "load", "migrate"];
 
 /// Runs the `thinwire` command. It is no part of the library's API.
 pub fn main() -> ExitCode {
@@ -75,6 +78,7 @@ fn run() -> Result<()> {
         Command::Token(args) => token::run(args, &sources()?),
         Command::User(args) => user::run(args, &sources()?),
         Command::Import(args) => import::run(args, &sources()?),
+        Command::Migrate => migrate::run(&sources()?),
         Command::Analyze(args) => analyze::run(args),
     }
 }

@@ -3,6 +3,7 @@
 //! [`settings`] lists them, [`Sources`] gathers their text from flags, the environment and files,
 //! and [`Config::new`] reads that text once, so that a wrong setting stops the start.
 
+mod cluster;
 mod files;
 mod parse;
 pub mod settings;
@@ -12,6 +13,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use cluster::{Cluster, NatsLogin};
 use ipnet::IpNet;
 use settings::*;
 pub use sources::{ConfigError, Sources};
@@ -65,6 +67,7 @@ pub struct Config {
     pub drain: Drain,
     pub recording: Option<Recording>,
     pub admin: Admin,
+    pub cluster: Option<Cluster>,
     pub log_json: bool,
     pub log_level: LevelFilter,
     /// What deserves a line in the log, but need not stop the start.
@@ -147,7 +150,8 @@ impl Config {
     pub fn new(sources: &Sources) -> Result<Self, ConfigError> {
         let limits = Limits::new(sources)?;
         let mut warnings = sources.warnings.clone();
-        let tls = tls_files(sources)?;
+        let server_name = sources.optional(TLS_SERVER_NAME, parse::text)?;
+        let tls = TlsFiles::new(sources, TLS_CERT_FILE, TLS_KEY_FILE, server_name)?;
         if tls.is_none() && sources.layer(TLS_SERVER_NAME).is_some() {
             warnings.push(format!("TLS is off: {TLS_SERVER_NAME} is set, but no certificate"));
         }
@@ -192,6 +196,7 @@ impl Config {
                 token: sources.optional(ADMIN_TOKEN, parse::text)?,
                 metrics_address: sources.optional(METRICS_LISTEN, parse::socket_address)?,
             },
+            cluster: Cluster::new(sources)?,
             log_json: sources.get(LOG_FORMAT, parse::choice(&[("text", false), ("json", true)]))?,
             log_level: sources.get(LOG_LEVEL, parse::choice(&levels))?,
             warnings,
@@ -310,13 +315,18 @@ fn endpoint(sources: &Sources) -> Result<Endpoint, ConfigError> {
     Ok(unix.map_or(Endpoint::Tcp(socket), Endpoint::Unix))
 }
 
-fn tls_files(sources: &Sources) -> Result<Option<TlsFiles>, ConfigError> {
-    let certificate = sources.optional(TLS_CERT_FILE, parse::path)?;
-    let server_name = sources.optional(TLS_SERVER_NAME, parse::text)?;
-    match (certificate, sources.optional(TLS_KEY_FILE, parse::path)?) {
-        (Some(certificate), Some(key)) => Ok(Some(TlsFiles { certificate, key, server_name })),
-        (Some(_), None) => Err(sources.error(TLS_CERT_FILE, format!("needs {TLS_KEY_FILE} too"))),
-        (None, Some(_)) => Err(sources.error(TLS_KEY_FILE, format!("needs {TLS_CERT_FILE} too"))),
-        (None, None) => Ok(None),
+impl TlsFiles {
+    fn new(
+        sources: &Sources,
+        certificate: &Setting,
+        key: &Setting,
+        server_name: Option<String>,
+    ) -> Result<Option<Self>, ConfigError> {
+        match (sources.optional(certificate, parse::path)?, sources.optional(key, parse::path)?) {
+            (Some(certificate), Some(key)) => Ok(Some(Self { certificate, key, server_name })),
+            (Some(_), None) => Err(sources.error(certificate, format!("needs {key} too"))),
+            (None, Some(_)) => Err(sources.error(key, format!("needs {certificate} too"))),
+            (None, None) => Ok(None),
+        }
     }
 }

@@ -22,6 +22,17 @@ pub fn path(text: &str) -> Parsed<PathBuf> {
     Ok(text.into())
 }
 
+/// A path that can be read now.
+pub fn file(text: &str) -> Parsed<PathBuf> {
+    std::fs::File::open(text).map(|_| text.into()).map_err(|error| error.to_string())
+}
+
+pub fn word(text: &str) -> Parsed<String> {
+    let plain =
+        text.len() <= 32 && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    plain.then(|| text.to_owned()).ok_or("expected up to 32 letters, digits, - and _".into())
+}
+
 pub fn switch(text: &str) -> Parsed<bool> {
     match text.to_lowercase().as_str() {
         "true" | "yes" | "on" | "1" => Ok(true),

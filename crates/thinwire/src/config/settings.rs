@@ -36,7 +36,16 @@ macro_rules! settings {
 }
 
 /// Those that say where the store is.
-pub const OF_THE_STORE: &[&Setting] = &[DATA];
+pub const OF_THE_STORE: &[&Setting] = &[
+    DATA,
+    NATS,
+    NATS_CREDS_FILE,
+    NATS_CA_FILE,
+    NATS_CERT_FILE,
+    NATS_KEY_FILE,
+    NATS_REPLICAS,
+    CLUSTER_NAME,
+];
 
 pub fn all() -> impl Iterator<Item = &'static Setting> {
     GROUPS.iter().flat_map(|(_, settings)| settings.iter().copied())
@@ -144,6 +153,22 @@ settings! {
             "How long a room stays with no run going on";
         DRAIN_NOTIFY_INTERVAL_S: "drain-notify-interval-s", "DRAIN_NOTIFY_INTERVAL_S", Value("SECONDS"), "60",
             "The time between notices in chat";
+    }
+    "Cluster" {
+        NATS: "nats", "THINWIRE_NATS", List("URL"), "",
+            "A NATS server with JetStream, which makes this a node of a cluster. It may hold USER:PASSWORD@ or TOKEN@";
+        NATS_CREDS_FILE: "nats-creds-file", "THINWIRE_NATS_CREDS_FILE", Value("FILE"), "",
+            "A NATS credentials file";
+        NATS_CA_FILE: "nats-ca-file", "THINWIRE_NATS_CA_FILE", Value("FILE"), "",
+            "The PEM certificate that signed NATS's, which turns TLS to it on";
+        NATS_CERT_FILE: "nats-cert-file", "THINWIRE_NATS_CERT_FILE", Value("FILE"), "",
+            "A PEM certificate to show to NATS";
+        NATS_KEY_FILE: "nats-key-file", "THINWIRE_NATS_KEY_FILE", Value("FILE"), "",
+            "Its PEM private key";
+        NATS_REPLICAS: "nats-replicas", "THINWIRE_NATS_REPLICAS", Value("N"), "1",
+            "The least number of NATS servers that keep the data and the leases";
+        CLUSTER_NAME: "cluster-name", "THINWIRE_CLUSTER_NAME", Value("NAME"), "thinwire",
+            "Keeps clusters apart that share a NATS account";
     }
     "Watching" {
         RECORD: "record", "THINWIRE_RECORD", Switch, "false",

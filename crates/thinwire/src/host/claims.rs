@@ -6,42 +6,89 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use crate::cluster::{Cluster, Lease, RoomKey, Term};
 use crate::store::Stored;
 
 /// How often a waiter asks again. Waits are rare and short.
 const RETRY: Duration = Duration::from_millis(20);
 
-#[derive(Default)]
+type Held = Arc<Mutex<HashSet<String>>>;
+
 pub struct Claims {
-    held: Arc<Mutex<HashSet<String>>>,
+    held: Held,
+    cluster: Option<Arc<Cluster>>,
 }
 
 impl Claims {
-    /// None if someone else has it.
-    pub async fn try_take(&self, name: &str) -> Stored<Option<Claim>> {
-        let free = self.held.lock().insert(name.to_owned());
-        Ok(free.then(|| Claim { name: name.to_owned(), held: self.held.clone() }))
+    pub fn new(cluster: Option<Arc<Cluster>>) -> Self {
+        Self { held: Held::default(), cluster }
     }
 
-    /// Waits until it is free.
+    /// None if someone else has it.
+    pub async fn try_take(&self, name: &str) -> Stored<Option<Claim>> {
+        if !self.held.lock().insert(name.to_owned()) {
+            return Ok(None);
+        }
+        let mut claim = Claim { name: name.to_owned(), held: self.held.clone(), lease: None };
+        let Some(cluster) = &self.cluster else { return Ok(Some(claim)) };
+        claim.lease = cluster.leases.try_take(name).await?;
+        Ok(claim.lease.is_some().then_some(claim))
+    }
+
+    /// Waits until it is free, and until this node has heard what its last holder did.
     pub async fn take(&self, name: &str) -> Stored<Claim> {
         loop {
-            match self.try_take(name).await? {
-                Some(claim) => return Ok(claim),
-                None => tokio::time::sleep(RETRY).await,
+            if let Some(claim) = self.try_take(name).await? {
+                if let Some(cluster) = &self.cluster {
+                    cluster.catch_up().await;
+                }
+                return Ok(claim);
             }
+            tokio::time::sleep(RETRY).await;
         }
+    }
+
+    /// The fence of the claims that are taken now.
+    pub fn fence(&self) -> Fence {
+        Fence(self.cluster.as_ref().map(|cluster| cluster.leases.term()))
     }
 }
 
-/// Held until it is dropped.
+/// Held until it is dropped, or in a cluster until its [`Fence`] falls.
 pub struct Claim {
     name: String,
-    held: Arc<Mutex<HashSet<String>>>,
+    held: Held,
+    lease: Option<Lease>,
+}
+
+impl Claim {
+    pub fn fence(&self) -> Fence {
+        Fence(self.lease.as_ref().map(|lease| lease.term.clone()))
+    }
+
+    /// Always 0 on a single node.
+    pub fn key(&self) -> RoomKey {
+        self.lease.as_ref().map_or(0, |lease| lease.revision)
+    }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
         self.held.lock().remove(&self.name);
+    }
+}
+
+/// Says whether claims are still surely this node's.
+#[derive(Clone)]
+pub struct Fence(Option<Arc<Term>>);
+
+impl Fence {
+    pub fn holds(&self) -> bool {
+        self.0.as_ref().is_none_or(|term| term.holds())
+    }
+
+    /// Whether another node could ever take the claims over.
+    pub fn can_fall(&self) -> bool {
+        self.0.is_some()
     }
 }

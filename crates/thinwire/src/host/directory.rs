@@ -1,16 +1,17 @@
-//! The open rooms of one dialect.
+//! The open rooms of one dialect, on this node and on any others.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::RwLock;
+use serde::{Deserialize, Serialize};
 use thinwire_rooms::{Control, Listing};
 
-use super::task::RoomTask;
-use super::{Claim, Hosted, RoomHandle};
+use super::{Hosted, RoomHandle, Vacancy};
+use crate::cluster::RoomKey;
 use crate::node::{Node, Phase};
-use crate::store::StoreError;
+use crate::store::{StoreError, Stored};
 
 /// Why a room cannot be opened. The text is for the player.
 #[derive(Debug, thiserror::Error)]
@@ -27,7 +28,7 @@ pub enum OpenError {
 }
 
 /// A room in a list.
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Listed {
     pub id: String,
     pub opened: SystemTime,
@@ -43,6 +44,9 @@ pub enum Change<'a> {
 struct Entry<R: Hosted> {
     listed: Arc<Listed>,
     handle: RoomHandle<R>,
+    key: RoomKey,
+    /// Whether this node runs it.
+    own: bool,
 }
 
 pub struct Rooms<R: Hosted> {
@@ -55,35 +59,21 @@ impl<R: Hosted> Default for Rooms<R> {
     }
 }
 
-/// The sole right to open a room under an id.
-pub struct Vacancy {
-    node: Arc<Node>,
-    id: String,
-    claim: Claim,
-}
-
-impl Vacancy {
-    pub fn open<R: Hosted>(self, room: R, host: R::Host) -> RoomHandle<R> {
-        let Self { node, id, claim } = self;
-        let (handle, mail) = RoomHandle::new(node.config.limits.bulk_bytes());
-        let listed =
-            Arc::new(Listed { id: id.clone(), opened: SystemTime::now(), listing: room.listing() });
-        let entry = Entry { listed: listed.clone(), handle: handle.clone() };
-        R::rooms(&node).entries.write().insert(id.clone(), entry);
-        R::announce(&node, &id, Change::Opened(&listed.listing));
-        // The order to every room may have gone out while this one was being made.
-        if let Some(control) = node.standing_order(R::DIALECT) {
-            handle.control(control);
-        }
-        let tasks = node.room_tasks.clone();
-        tasks.spawn(RoomTask::new(node, id, room, handle.clone()).run(mail, host, claim));
-        handle
-    }
-}
-
 impl<R: Hosted> Rooms<R> {
     pub fn get(&self, id: &str) -> Option<RoomHandle<R>> {
         self.entries.read().get(id).map(|entry| entry.handle.clone())
+    }
+
+    /// The room, even if another node has only just opened it. Fails if it is out of reach.
+    pub async fn locate(&self, node: &Node, id: &str) -> Stored<Option<RoomHandle<R>>> {
+        let own = self.entries.read().get(id).map(|entry| entry.own);
+        if let Some(cluster) = node.cluster.as_ref().filter(|_| own != Some(true)) {
+            cluster.nats.check()?;
+            if own.is_none() {
+                cluster.catch_up().await;
+            }
+        }
+        Ok(self.get(id))
     }
 
     /// Any room that `wanted` picks.
@@ -97,7 +87,8 @@ impl<R: Hosted> Rooms<R> {
 
     /// The rooms that this node runs.
     pub fn own(&self) -> Vec<RoomHandle<R>> {
-        self.entries.read().values().map(|entry| entry.handle.clone()).collect()
+        let entries = self.entries.read();
+        entries.values().filter(|entry| entry.own).map(|entry| entry.handle.clone()).collect()
     }
 
     pub async fn reserve(&self, node: &Arc<Node>, id: &str) -> Result<Vacancy, OpenError> {
@@ -118,29 +109,62 @@ impl<R: Hosted> Rooms<R> {
         node: &Arc<Node>,
         id: &str,
     ) -> Result<Result<RoomHandle<R>, Vacancy>, OpenError> {
-        for _ in 0..150 {
-            if let Some(room) = self.get(id) {
+        for _ in 0..100 {
+            if let Some(room) = self.locate(node, id).await? {
                 return Ok(Ok(room));
             }
             match self.reserve(node, id).await {
-                Err(OpenError::Taken) => tokio::time::sleep(Duration::from_millis(20)).await,
+                Err(OpenError::Taken) => tokio::time::sleep(Duration::from_millis(30)).await,
                 reserved => return reserved.map(Err),
             }
         }
         Err(OpenError::Taken)
     }
 
-    pub(super) fn relist(&self, id: &str, listing: Listing) {
-        if let Some(entry) = self.entries.write().get_mut(id) {
+    pub(super) fn list_own(
+        &self,
+        node: &Node,
+        key: RoomKey,
+        listed: Listed,
+        handle: RoomHandle<R>,
+    ) {
+        node.cluster.as_ref().inspect(|cluster| cluster.list(key, &listed, &handle));
+        self.insert(node, Entry { listed: listed.into(), handle, key, own: true });
+    }
+
+    pub fn list_remote(&self, node: &Node, key: RoomKey, listed: Listed, handle: RoomHandle<R>) {
+        self.insert(node, Entry { listed: listed.into(), handle, key, own: false });
+    }
+
+    /// The handle tells a room from a later one with its id.
+    pub fn relist(&self, node: &Node, id: &str, handle: &RoomHandle<R>, listing: Listing) {
+        if let Some(entry) =
+            self.entries.write().get_mut(id).filter(|entry| entry.handle.is(handle))
+        {
             entry.listed =
                 Arc::new(Listed { id: id.to_owned(), opened: entry.listed.opened, listing });
+            if let (Some(cluster), true) = (&node.cluster, entry.own) {
+                cluster.list(entry.key, &entry.listed, handle);
+            }
         }
     }
 
-    pub(super) fn unlist(&self, node: &Node, id: &str) {
-        let removed = self.entries.write().remove(id);
-        if removed.is_some() {
+    pub fn unlist(&self, node: &Node, id: &str, handle: &RoomHandle<R>) {
+        let mut entries = self.entries.write();
+        if entries.get(id).is_some_and(|entry| entry.handle.is(handle)) {
+            entries.remove(id);
+            drop(entries);
             R::announce(node, id, Change::Closed);
+        }
+    }
+
+    /// A node that has been paused may still list a room which has since moved.
+    fn insert(&self, node: &Node, entry: Entry<R>) {
+        let (listed, mut entries) = (entry.listed.clone(), self.entries.write());
+        if entries.get(&listed.id).is_none_or(|known| known.key <= entry.key) {
+            entries.insert(listed.id.clone(), entry);
+            drop(entries);
+            R::announce(node, &listed.id, Change::Opened(&listed.listing));
         }
     }
 }
@@ -148,6 +172,9 @@ impl<R: Hosted> Rooms<R> {
 /// What can be done with a directory whatever its dialect.
 pub trait AnyRooms: Send + Sync {
     fn count(&self) -> usize;
+
+    /// How many this node runs.
+    fn count_own(&self) -> usize;
 
     /// Oldest first.
     fn list(&self) -> Vec<Arc<Listed>>;
@@ -161,6 +188,10 @@ impl<R: Hosted> AnyRooms for Rooms<R> {
         self.entries.read().len()
     }
 
+    fn count_own(&self) -> usize {
+        self.entries.read().values().filter(|entry| entry.own).count()
+    }
+
     fn list(&self) -> Vec<Arc<Listed>> {
         let mut list: Vec<_> =
             self.entries.read().values().map(|entry| entry.listed.clone()).collect();
@@ -170,7 +201,9 @@ impl<R: Hosted> AnyRooms for Rooms<R> {
 
     fn control(&self, id: Option<&str>, control: &Control) {
         let entries = self.entries.read();
-        for (_, entry) in entries.iter().filter(|(its, _)| id.is_none_or(|id| id == *its)) {
+        for (_, entry) in
+            entries.iter().filter(|(its, entry)| entry.own && id.is_none_or(|id| id == *its))
+        {
             entry.handle.control(control.clone());
         }
     }

@@ -6,12 +6,14 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use super::Hosted;
 use crate::net::Connection;
 
+pub type Answerer<T> = Box<dyn FnOnce(T) + Send>;
+
 pub enum Mail<R: Hosted> {
     Request {
         client: ClientId,
         request: R::Request,
         receipt: Option<Receipt>,
-        answer: Option<oneshot::Sender<R::Answer>>,
+        answer: Option<Answerer<R::Answer>>,
     },
     Disconnect(ClientId),
     Control(Control),
@@ -35,7 +37,7 @@ impl<R: Hosted> Clone for RoomHandle<R> {
 }
 
 impl<R: Hosted> RoomHandle<R> {
-    pub(super) fn new(bulk_bytes: usize) -> (Self, mpsc::UnboundedReceiver<Mail<R>>) {
+    pub fn new(bulk_bytes: usize) -> (Self, mpsc::UnboundedReceiver<Mail<R>>) {
         let (mailbox, mail) = mpsc::unbounded_channel();
         (Self { mailbox, bulk: Arc::new(Semaphore::new(bulk_bytes)) }, mail)
     }
@@ -48,6 +50,7 @@ impl<R: Hosted> RoomHandle<R> {
         request: R::Request,
     ) -> impl Future<Output = Option<R::Answer>> + use<R> {
         let (answer, answered) = oneshot::channel();
+        let answer = Box::new(|it| drop(answer.send(it)));
         self.post(Mail::Request { client, request, receipt: None, answer: Some(answer) });
         async { answered.await.ok() }
     }
@@ -69,7 +72,7 @@ impl<R: Hosted> RoomHandle<R> {
         self.mailbox.same_channel(&other.mailbox)
     }
 
-    pub(super) fn post(&self, mail: Mail<R>) {
+    pub fn post(&self, mail: Mail<R>) {
         let _ = self.mailbox.send(mail);
     }
 }

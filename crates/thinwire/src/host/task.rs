@@ -4,19 +4,18 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Instant;
 
-use thinwire_rooms::{Close, Fanout, Output, Receipt, earliest};
+use thinwire_rooms::{Fanout, Output, Receipt, earliest};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Sleep, sleep_until};
 
 use super::mail::Mail;
-use super::{Claim, Host, Hosted, RoomHandle};
+use super::{Claim, Fence, Host, Hosted, RoomHandle};
+use crate::cluster::{Outposts, RoomKey};
 use crate::net::SharedLink;
 use crate::node::Node;
 
 /// The most mail handled before writing. Under load, what comes together shares its writes.
 const MAIL_PER_TURN: usize = 64;
-
-const ROOM_LOST: Close = Close::fixed(1011, "the room was lost");
 
 pub struct RoomTask<R: Hosted> {
     node: Arc<Node>,
@@ -25,19 +24,26 @@ pub struct RoomTask<R: Hosted> {
     handle: RoomHandle<R>,
     out: Output<R::Effect>,
     fanout: Fanout<SharedLink>,
-    listed: bool,
+    outposts: Option<Outposts>,
+    fence: Fence,
+    /// None once it is unlisted.
+    listed: Option<RoomKey>,
 }
 
 impl<R: Hosted> RoomTask<R> {
-    pub fn new(node: Arc<Node>, id: String, room: R, handle: RoomHandle<R>) -> Self {
+    pub fn new(node: Arc<Node>, id: String, room: R, handle: RoomHandle<R>, claim: &Claim) -> Self {
+        let outposts = node.cluster.clone().map(|cluster| Outposts::new(cluster, claim.key()));
+        let (out, fanout) = Default::default();
         Self {
             node,
             id,
             room,
             handle,
-            out: Output::default(),
-            fanout: Fanout::default(),
-            listed: true,
+            out,
+            fanout,
+            outposts,
+            fence: claim.fence(),
+            listed: Some(claim.key()),
         }
     }
 
@@ -52,6 +58,10 @@ impl<R: Hosted> RoomTask<R> {
         while !self.room.is_finished() {
             let deadline = earliest(self.room.deadline(), self.fanout.due());
             let first = next_mail(&mut mailbox, timer.as_mut(), deadline).await;
+            if R::LASTING && !self.fence.holds() {
+                tracing::warn!(dialect = R::DIALECT.name(), room = ?self.id, "gave up a room with its lease");
+                break;
+            }
             let rest = std::iter::from_fn(|| mailbox.try_recv().ok());
             for mail in first.into_iter().chain(rest).take(MAIL_PER_TURN) {
                 self.handle(mail);
@@ -80,7 +90,7 @@ impl<R: Hosted> RoomTask<R> {
             Mail::Request { client, request, receipt, answer } => {
                 let answered = room.handle_request(now, client, request, out);
                 self.deliver(now, receipt.as_ref());
-                return drop(answer.map(|answer| answer.send(answered)));
+                return answer.map_or((), |answer| answer(answered));
             }
             Mail::Disconnect(client) => room.handle_disconnect(now, client, out),
             Mail::Control(control) => room.handle_control(now, control, out),
@@ -94,7 +104,10 @@ impl<R: Hosted> RoomTask<R> {
         if self.room.is_finished() {
             self.unlist();
         } else if std::mem::take(&mut self.out.relist) {
-            R::rooms(&self.node).relist(&self.id, self.room.listing());
+            R::rooms(&self.node).relist(&self.node, &self.id, &self.handle, self.room.listing());
+        }
+        if let Some(outposts) = &mut self.outposts {
+            outposts.deliver(&self.out.deliveries, receipt);
         }
         for delivery in self.out.deliveries.drain(..) {
             self.fanout.apply(now, delivery, receipt, |client| self.node.links.find(client));
@@ -116,18 +129,23 @@ impl<R: Hosted> RoomTask<R> {
     }
 
     fn unlist(&mut self) {
-        if std::mem::take(&mut self.listed) {
-            R::rooms(&self.node).unlist(&self.node, &self.id);
+        if let Some(key) = self.listed.take() {
+            self.node.cluster.as_ref().inspect(|cluster| cluster.unlist(key));
+            R::rooms(&self.node).unlist(&self.node, &self.id, &self.handle);
         }
     }
 }
 
-/// A room that finishes has let go of its clients. One that panics has not.
 impl<R: Hosted> Drop for RoomTask<R> {
     fn drop(&mut self) {
         self.unlist();
-        self.fanout.ports().for_each(|link| link.close(ROOM_LOST));
+        abandon::<R>(&self.id, &mut self.fanout);
     }
+}
+
+/// A room that finishes has let go of its clients. One that panics or is cut off has not.
+pub fn abandon<R: Hosted>(id: &str, fanout: &mut Fanout<SharedLink>) {
+    fanout.abandon(|member| R::abandon(id, member));
 }
 
 /// The next mail, or none once the deadline has passed.

@@ -21,7 +21,7 @@ pub use passwords::hash_password;
 use serde::{Deserialize, Serialize};
 use thinwire_rooms::User;
 use throttle::Throttle;
-pub use tokens::{ACCESS_LIFETIME, Holder, Role, TokenKind, Tokens};
+pub use tokens::{ACCESS_LIFETIME, Holder, Role, SECRET_KEY, TokenKind, Tokens};
 
 use crate::config::Config;
 use crate::net::Peer;

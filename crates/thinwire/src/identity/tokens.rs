@@ -18,7 +18,7 @@ const REFRESH_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 const LEEWAY_SECONDS: u64 = 5;
 
 const ISSUER: &str = "thinwire";
-const SECRET_KEY: &str = "secret";
+pub const SECRET_KEY: &str = "secret";
 const FIRST_OPERATOR_ID: u64 = 1_000_000_000_000;
 
 /// Ids go into every batch of movement, and names into every list.

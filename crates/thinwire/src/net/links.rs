@@ -48,6 +48,15 @@ impl Links {
         self.open.lock().values().map(|entry| entry.link.clone()).collect()
     }
 
+    /// Those of one dialect, logged in or not.
+    pub fn of(&self, dialect: Dialect) -> Vec<SharedLink> {
+        let open = self.open.lock();
+        open.values()
+            .filter(|entry| entry.dialect == dialect)
+            .map(|entry| entry.link.clone())
+            .collect()
+    }
+
     /// Those that have logged in and that `wanted` picks.
     pub fn select(
         &self,

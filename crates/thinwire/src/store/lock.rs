@@ -25,8 +25,11 @@ impl DataLock {
         }
     }
 
-    /// Takes it for a server, which can do without unless it runs okayworld's lasting worlds.
+    /// Takes it for a single node, which can do without unless it runs okayworld's lasting worlds.
     pub fn take(config: &Config) -> anyhow::Result<Option<Self>> {
+        if config.cluster.is_some() {
+            return Ok(None);
+        }
         let (lock, folder) = (Self::try_take(&config.data)?, config.data.display());
         match (&lock, &config.okayworld) {
             (None, Some(_)) => {

@@ -1,11 +1,16 @@
 //! What outlives the process: documents under keys, each written whole and with a revision.
 //!
-//! That is all the server needs, and it is what a cluster's key-value store offers too. A write
-//! that has returned is on disk.
+//! That is all the server needs, and both SQLite and a cluster's JetStream offer it. A write that
+//! has returned outlives the process.
 
+mod jetstream;
 mod lock;
+pub mod nats;
 mod sqlite;
+#[cfg(test)]
+mod tests;
 
+use jetstream::JetStream;
 pub use lock::DataLock;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -36,6 +41,9 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub const ALL: [Self; 7] =
+        [Self::Meta, Self::Account, Self::SignUps, Self::Ban, Self::Stats, Self::World, Self::Room];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Meta => "meta",
@@ -64,6 +72,10 @@ pub enum Expect {
 }
 
 impl Expect {
+    fn is_met(self, revision: Option<u64>) -> bool {
+        self == Self::Anything || self == revision.map_or(Self::Absent, Self::Revision)
+    }
+
     /// That the record is still as it was read.
     pub fn unchanged(record: Option<&Record>) -> Self {
         record.map_or(Self::Absent, |record| Self::Revision(record.revision))
@@ -76,6 +88,10 @@ impl Expect {
 pub struct StoreError(String);
 
 impl StoreError {
+    fn contended() -> Self {
+        Self::new("too many others are changing the same record")
+    }
+
     pub fn new(cause: impl std::fmt::Display) -> Self {
         Self(cause.to_string())
     }
@@ -86,16 +102,31 @@ pub type Stored<T> = Result<T, StoreError>;
 #[derive(Clone)]
 pub enum Store {
     Sqlite(Sqlite),
+    JetStream(Box<JetStream>),
 }
 
 impl Store {
     pub async fn open(config: &Config) -> anyhow::Result<Self> {
-        Sqlite::open(&config.data).map(Self::Sqlite)
+        Ok(match &config.cluster {
+            None => Self::Sqlite(Sqlite::open(&config.data)?),
+            Some(cluster) => {
+                Self::JetStream(JetStream::open(&nats::Nats::connect(cluster).await?).await?.into())
+            }
+        })
+    }
+
+    /// The connection that a cluster's store is on.
+    pub fn nats(&self) -> Option<&nats::Nats> {
+        match self {
+            Self::Sqlite(_) => None,
+            Self::JetStream(store) => Some(store.nats()),
+        }
     }
 
     pub async fn get(&self, kind: Kind, key: &str) -> Stored<Option<Record>> {
         match self {
             Self::Sqlite(store) => store.get(kind, key).await,
+            Self::JetStream(store) => Box::pin(store.get(kind, key)).await,
         }
     }
 
@@ -109,13 +140,20 @@ impl Store {
     ) -> Stored<Option<u64>> {
         match self {
             Self::Sqlite(store) => store.put(kind, key, value, expect).await,
+            Self::JetStream(store) => Box::pin(store.put(kind, key, value, expect)).await,
         }
     }
 
     /// Whether there was such a record.
     pub async fn delete(&self, kind: Kind, key: &str) -> Stored<bool> {
+        self.delete_if(kind, key, Expect::Anything).await
+    }
+
+    /// Whether there was such a record, and as expected.
+    pub async fn delete_if(&self, kind: Kind, key: &str, expect: Expect) -> Stored<bool> {
         match self {
-            Self::Sqlite(store) => store.delete(kind, key).await,
+            Self::Sqlite(store) => store.delete(kind, key, expect).await,
+            Self::JetStream(store) => Box::pin(store.delete(kind, key, expect)).await,
         }
     }
 
@@ -123,6 +161,7 @@ impl Store {
     pub async fn keys(&self, kind: Kind) -> Stored<Vec<String>> {
         match self {
             Self::Sqlite(store) => store.keys(kind).await,
+            Self::JetStream(store) => Box::pin(store.keys(kind)).await,
         }
     }
 
@@ -160,7 +199,7 @@ impl Store {
             let pause = rand::random_range(0..=4 * attempt as u64);
             tokio::time::sleep(std::time::Duration::from_millis(pause)).await;
         }
-        Err(StoreError::new("too many others are changing the same record"))
+        Err(StoreError::contended())
     }
 
     /// The next value of a counter that starts at 1. No value is given twice, even across a crash.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Expect, Kind, Record, StoreError, Stored};
@@ -61,23 +61,21 @@ impl Sqlite {
     ) -> Stored<Option<u64>> {
         let key = key.to_owned();
         self.call(move |db| {
-            // Rooms are saved every second. Those saves survive the process's death without a sync,
-            // and a power cut only takes them back to the last one that had it.
-            let frequent = matches!(kind, Kind::World | Kind::Room);
-            db.pragma_update(None, "synchronous", if frequent { "NORMAL" } else { "FULL" })?;
-            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let transaction = begin(db, kind)?;
             let revision = put(&transaction, kind, &key, &value, expect)?;
             transaction.commit().map(|()| revision)
         })
         .await
     }
 
-    pub(super) async fn delete(&self, kind: Kind, key: &str) -> Stored<bool> {
+    pub(super) async fn delete(&self, kind: Kind, key: &str, expect: Expect) -> Stored<bool> {
         let key = key.to_owned();
         self.call(move |db| {
-            db.pragma_update(None, "synchronous", "FULL")?;
+            let transaction = begin(db, kind)?;
             let sql = "DELETE FROM records WHERE kind = ?1 AND key = ?2";
-            Ok(db.execute(sql, [kind.name(), &key])? > 0)
+            let deleted = expect.is_met(revision(&transaction, kind, &key)?)
+                && transaction.execute(sql, [kind.name(), &key])? > 0;
+            transaction.commit().map(|()| deleted)
         })
         .await
     }
@@ -96,8 +94,7 @@ impl Sqlite {
         writes: Vec<(Kind, String, Vec<u8>, Expect)>,
     ) -> Stored<Result<(), (Kind, String)>> {
         self.call(move |db| {
-            db.pragma_update(None, "synchronous", "FULL")?;
-            let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let transaction = begin(db, Kind::Meta)?;
             for (kind, key, value, expect) in writes {
                 if put(&transaction, kind, &key, &value, expect)?.is_none() {
                     return Ok(Err((kind, key)));
@@ -120,6 +117,20 @@ impl Sqlite {
     }
 }
 
+/// Rooms are saved every second. Those saves survive the process's death without a sync, and a
+/// power cut only takes them back to the last write that had one.
+fn begin(db: &mut Connection, kind: Kind) -> rusqlite::Result<Transaction<'_>> {
+    let frequent = matches!(kind, Kind::World | Kind::Room);
+    db.pragma_update(None, "synchronous", if frequent { "NORMAL" } else { "FULL" })?;
+    db.transaction_with_behavior(TransactionBehavior::Immediate)
+}
+
+fn revision(db: &Connection, kind: Kind, key: &str) -> rusqlite::Result<Option<u64>> {
+    let sql = "SELECT revision FROM records WHERE kind = ?1 AND key = ?2";
+    let read = |row: &rusqlite::Row| Ok(row.get::<_, i64>(0)? as u64);
+    db.prepare_cached(sql)?.query_row([kind.name(), key], read).optional()
+}
+
 fn put(
     db: &Connection,
     kind: Kind,
@@ -127,15 +138,13 @@ fn put(
     value: &[u8],
     expect: Expect,
 ) -> rusqlite::Result<Option<u64>> {
-    let sql = "SELECT revision FROM records WHERE kind = ?1 AND key = ?2";
-    let found: Option<i64> =
-        db.prepare_cached(sql)?.query_row([kind.name(), key], |row| row.get(0)).optional()?;
-    let actual = found.map_or(Expect::Absent, |revision| Expect::Revision(revision as u64));
-    if expect != Expect::Anything && expect != actual {
+    let found = revision(db, kind, key)?;
+    if !expect.is_met(found) {
         return Ok(None);
     }
     // A random start keeps a record that was deleted and made again from passing for the old one.
-    let revision = found.map_or_else(|| i64::from(rand::random::<u32>()) << 24, |last| last + 1);
+    let revision =
+        found.map_or_else(|| i64::from(rand::random::<u32>()) << 24, |last| last as i64 + 1);
     let sql = "INSERT INTO records VALUES (?1, ?2, ?3, ?4)
                ON CONFLICT DO UPDATE SET revision = ?3, value = ?4";
     db.prepare_cached(sql)?.execute(params![kind.name(), key, revision, value])?;

@@ -1,5 +1,6 @@
 //! Finds, makes and brings back native rooms.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,7 +13,7 @@ use thinwire_rooms::User;
 
 use super::host::NativeHost;
 use crate::games::Playable;
-use crate::host::{AnyRooms, OpenError, RoomHandle, Visit};
+use crate::host::{AnyRooms, OpenError, RoomHandle, Vacancy, Visit};
 use crate::net::Connection;
 use crate::node::Node;
 use crate::store::Kind;
@@ -26,6 +27,8 @@ const MAX_LISTED: usize = 500;
 
 /// How many rooms with a free seat a match tries before it makes one.
 const MATCH_ATTEMPTS: usize = 8;
+
+const NO_ROOM: &str = "no room has that code";
 
 type Seated = Result<Visit<NativeRoom>, Refusal>;
 
@@ -104,7 +107,7 @@ impl Applicant<'_> {
                 && it.players() < it.capacity
         });
         for listed in open.iter().take(MATCH_ATTEMPTS) {
-            if let Some(room) = rooms.get(&listed.id)
+            if let Ok(Some(room)) = rooms.locate(&self.connection.node, &listed.id).await
                 && let Ok(visit) = self.take_seat(room, Role::Player, String::new()).await
             {
                 return Some(visit);
@@ -134,40 +137,50 @@ impl Applicant<'_> {
 }
 
 /// Brings back every saved room that is not open. Those that nobody resumes end by themselves.
-pub async fn revive_all(node: &Arc<Node>) {
-    let codes = node.store.keys(Kind::Room).await;
-    for code in codes
-        .inspect_err(|error| tracing::warn!(%error, "cannot look for saved rooms"))
-        .unwrap_or_default()
-    {
-        if let Err(refusal) = find(node, &code).await {
-            tracing::warn!(room = code, cause = %refusal, "a saved room did not come back");
+/// A save that this node cannot use stays in the store, and its code goes into `hopeless`.
+pub async fn revive_all(node: &Arc<Node>, hopeless: &mut HashSet<String>) {
+    let Ok(codes) = node.store.keys(Kind::Room).await else { return };
+    hopeless.retain(|code| codes.contains(code));
+    for code in codes {
+        if node.native.get(&code).is_none()
+            && !hopeless.contains(&code)
+            && let Ok(vacancy) = node.native.reserve(node, &code).await
+            && let Err(Refusal { code: RefusalCode::NoRoom, message }) =
+                revive(node, &code, vacancy).await
+            && message != NO_ROOM
+        {
+            tracing::warn!(room = code, cause = ?message, "a saved room did not come back");
+            hopeless.insert(code);
         }
     }
 }
 
 /// The room with this code, from its save if it is not open.
 async fn find(node: &Arc<Node>, code: &str) -> Result<RoomHandle<NativeRoom>, Refusal> {
-    if let Some(room) = node.native.get(code) {
-        return Ok(room);
-    }
-    let no_room = || Refusal::new(RefusalCode::NoRoom, "no room has that code");
     if code.len() != CODE_LENGTH {
-        return Err(no_room());
+        return Err(Refusal::new(RefusalCode::NoRoom, NO_ROOM));
     }
-    let vacancy = match node.native.get_or_reserve(node, code).await.map_err(not_opened)? {
-        Ok(room) => return Ok(room),
-        Err(vacancy) => vacancy,
-    };
-    let record =
-        node.store.get(Kind::Room, code).await.map_err(unavailable)?.ok_or_else(no_room)?;
+    match node.native.get_or_reserve(node, code).await.map_err(not_opened)? {
+        Ok(room) => Ok(room),
+        Err(vacancy) => revive(node, code, vacancy).await,
+    }
+}
+
+async fn revive(
+    node: &Arc<Node>,
+    code: &str,
+    vacancy: Vacancy,
+) -> Result<RoomHandle<NativeRoom>, Refusal> {
+    let save = vacancy.load(Kind::Room).await.map_err(unavailable)?;
+    let save = save.ok_or_else(|| Refusal::new(RefusalCode::NoRoom, NO_ROOM))?;
     let lost = |cause: &dyn Display| {
         Refusal::new(RefusalCode::NoRoom, format!("the room cannot come back: {cause}"))
     };
-    let save = Save::from_bytes(&record.value).map_err(|error| lost(&error))?;
+    let save = Save::from_bytes(&save).map_err(|error| lost(&error))?;
     let game = node.games.version(save.game()).await.map_err(|error| lost(&error))?;
     let room =
         NativeRoom::restore(Instant::now(), save, launch(node)).map_err(|error| lost(&error))?;
+    tracing::info!(room = code, "brought a room back");
     Ok(vacancy.open(room, NativeHost::new(node.clone(), code.to_owned(), game)))
 }
 

@@ -15,16 +15,25 @@ use thinwire_protocol::native::{NativeRoom, wire};
 use thinwire_rooms::Room;
 
 use crate::host::{Hosted, Rooms};
-use crate::net::{Terms, Upgrade};
+use crate::net::{Link, Terms, Upgrade};
 use crate::node::{Dialect, Node};
 
 impl Hosted for NativeRoom {
     const DIALECT: Dialect = Dialect::Native;
+    const LASTING: bool = true;
 
     type Host = host::NativeHost;
 
     fn rooms(node: &Node) -> &Rooms<Self> {
         &node.native
+    }
+
+    fn abandon(_: &str, member: &Link) {
+        let closing =
+            wire::Closing::new(wire::CloseCode::Restart, "the server lost touch with the room");
+        let close = closing.frame();
+        member.send(wire::ServerMessage::Close(closing).to_message(), None);
+        member.close(close);
     }
 }
 

@@ -20,17 +20,23 @@ use thinwire_rooms::{Parcel, Room};
 use crate::config::Config;
 use crate::host::{Change, Hosted, Rooms};
 use crate::identity::{LoginError, TokenKind};
-use crate::net::{Terms, Upgrade};
+use crate::net::{Link, Terms, Upgrade};
 use crate::node::{Dialect, Node};
 use crate::web;
 
 impl Hosted for NoitaRoom {
     const DIALECT: Dialect = Dialect::Noita;
+    const LASTING: bool = false;
 
     type Host = host::NoitaHost;
 
     fn rooms(node: &Node) -> &Rooms<Self> {
         &node.noita
+    }
+
+    /// The app goes back to the lobby, from where it could not reconnect.
+    fn abandon(id: &str, member: &Link) {
+        member.send(reply::room_deleted(id), None);
     }
 
     fn announce(node: &Node, id: &str, change: Change) {

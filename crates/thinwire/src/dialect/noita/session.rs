@@ -113,7 +113,8 @@ impl Session {
 
     /// A refusal leaves the user in the room that they were in.
     async fn join(&mut self, wanted: pb::JoinRoom) -> Result<(), String> {
-        let room = self.connection.node.noita.get(&wanted.id).ok_or(NO_ROOM)?;
+        let node = &self.connection.node;
+        let room = node.noita.locate(node, &wanted.id).await.map_err(sentence)?.ok_or(NO_ROOM)?;
         if self.visit.as_ref().is_some_and(|visit| !visit.room.is(&room)) {
             let knock = Request::Knock(self.user.clone(), wanted.password.clone());
             room.ask(self.connection.link.id, knock).await.ok_or(NO_ROOM)?.map_err(sentence)?;

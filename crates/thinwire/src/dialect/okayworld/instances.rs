@@ -54,9 +54,8 @@ impl Instances {
             Ok(running) => return Ok(running),
             Err(vacancy) => vacancy,
         };
-        let record =
-            node.store.get(Kind::World, name).await?.context("there is no such instance")?;
-        let world = World::decode(&record.value)?;
+        let save = vacancy.load(Kind::World).await?.context("there is no such instance")?;
+        let world = World::decode(&save)?;
         let playset = self.playsets.iter().find(|playset| playset.name() == world.playset);
         let playset =
             playset.ok_or_else(|| anyhow!("the server lacks the playset {:?}", world.playset))?;

@@ -13,11 +13,11 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 pub use instances::Instances;
-use thinwire_protocol::okayworld::{Instance, MAX_MESSAGE_BYTES};
-use thinwire_rooms::Room;
+use thinwire_protocol::okayworld::{Instance, MAX_MESSAGE_BYTES, reply};
+use thinwire_rooms::{Close, Room};
 
 use crate::host::{Hosted, Rooms};
-use crate::net::{Terms, Upgrade};
+use crate::net::{Link, Terms, Upgrade};
 use crate::node::{Dialect, Node};
 
 /// Where the store keeps the dialect's settings, and the last controller id given out.
@@ -26,12 +26,25 @@ pub const CONTROLLER_COUNTER: &str = "last-controller";
 
 impl Hosted for Instance {
     const DIALECT: Dialect = Dialect::Okayworld;
+    const LASTING: bool = true;
 
     type Host = host::InstanceHost;
 
     fn rooms(node: &Node) -> &Rooms<Self> {
         &node.okayworld.rooms
     }
+
+    fn abandon(_: &str, member: &Link) {
+        const LOST: Close =
+            Close::fixed(1012, "the server lost touch with the instance; log in again");
+        member.send(reply::error(&LOST.reason), None);
+        member.close(LOST);
+    }
+}
+
+/// For a node that can no longer vouch that its users are not also logged in elsewhere.
+pub fn log_out_all(node: &Node) {
+    node.links.of(Dialect::Okayworld).iter().for_each(|link| Instance::abandon("", link));
 }
 
 pub fn routes() -> Router<Arc<Node>> {

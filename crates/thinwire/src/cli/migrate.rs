@@ -1,0 +1,55 @@
+//! `thinwire migrate`: copies a single node's data into a cluster.
+
+use std::io::Write;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::config::settings::NATS;
+use crate::config::{Config, Sources};
+use crate::identity::SECRET_KEY;
+use crate::store::{DataLock, Expect, Kind, Sqlite, Store};
+
+pub fn run(sources: &Sources) -> Result<()> {
+    let config = Config::new(sources)?;
+    ensure!(config.cluster.is_some(), "say which cluster, with {NATS}");
+    let folder = config.data.display();
+    ensure!(config.data.join(Sqlite::FILE).exists(), "there is no {} in {folder}", Sqlite::FILE);
+    let _lock = DataLock::try_take(&config.data)?
+        .with_context(|| format!("stop the server that is using {folder} first"))?;
+    let from = Store::Sqlite(Sqlite::open(&config.data)?);
+    let copied = super::block_on(async { copy(&from, &Store::open(&config).await?).await })?;
+    Ok(writeln!(std::io::stdout(), "Copied {copied} records from {folder}, which is unchanged.")?)
+}
+
+/// It replaces nothing, and passes over what is already there, so it can be run again if cut off.
+async fn copy(from: &Store, to: &Store) -> Result<usize> {
+    let mut missing = Vec::new();
+    for kind in Kind::ALL {
+        for key in from.keys(kind).await? {
+            let Some(theirs) = to.get(kind, &key).await? else {
+                missing.push((kind, key));
+                continue;
+            };
+            if from.get(kind, &key).await?.is_some_and(|ours| ours.value != theirs.value) {
+                ensure!(
+                    (kind, key.as_str()) == (Kind::Meta, SECRET_KEY),
+                    "the cluster already has another {} record {key:?}; nothing was copied",
+                    kind.name()
+                );
+                eprintln!(
+                    "warning: the cluster keeps its own secret, so players must log in again"
+                );
+            }
+        }
+    }
+    for (kind, key) in &missing {
+        let Some(record) = from.get(*kind, key).await? else { continue };
+        if to.put(*kind, key, record.value, Expect::Absent).await?.is_none() {
+            bail!(
+                "a node has just written the {} record {key:?}; stop the nodes first",
+                kind.name()
+            );
+        }
+    }
+    Ok(missing.len())
+}

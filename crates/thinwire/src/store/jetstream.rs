@@ -1,0 +1,143 @@
+//! The store of a cluster: one bucket, whose values may be larger than NATS's messages.
+//!
+//! A record is the entry `KIND.KEY`. Its first byte says whether the value follows, or else a tag
+//! and a count of entries `part.KIND.KEY.TAG.N`. The parts are written first, so a record changes
+//! in one step whatever its size. This is a stored format.
+
+use std::time::Duration;
+
+use async_nats::jetstream::message::StreamMessage;
+
+use super::nats::{Bucket, Nats, from_token, token};
+use super::{Expect, Kind, MAX_ATTEMPTS, Record, StoreError, Stored};
+
+const WHOLE: u8 = 0;
+const IN_PARTS: u8 = 1;
+
+#[derive(Clone)]
+pub struct JetStream {
+    bucket: Bucket,
+}
+
+impl JetStream {
+    pub async fn open(nats: &Nats) -> anyhow::Result<Self> {
+        Ok(Self { bucket: nats.bucket("records", Duration::ZERO).await? })
+    }
+
+    pub fn nats(&self) -> &Nats {
+        &self.bucket.nats
+    }
+
+    pub(super) async fn get(&self, kind: Kind, key: &str) -> Stored<Option<Record>> {
+        let key = entry_key(kind, key);
+        for _ in 0..MAX_ATTEMPTS {
+            let Some(head) = self.bucket.get(&key).await? else { return Ok(None) };
+            let value = match &head.payload[..] {
+                [WHOLE, value @ ..] => Some(value.to_vec()),
+                [IN_PARTS, index @ ..] => self.join(&key, index).await?,
+                _ => return Err(StoreError::new("a newer Thinwire wrote this record")),
+            };
+            // Parts go missing when a newer value has replaced theirs.
+            if let Some(value) = value {
+                return Ok(Some(Record { value, revision: head.sequence }));
+            }
+        }
+        Err(StoreError::new("a part of the record is missing"))
+    }
+
+    pub(super) async fn put(
+        &self,
+        kind: Kind,
+        key: &str,
+        value: Vec<u8>,
+        expect: Expect,
+    ) -> Stored<Option<u64>> {
+        let key = entry_key(kind, key);
+        for _ in 0..MAX_ATTEMPTS {
+            let old = self.bucket.get(&key).await?;
+            if !expect.is_met(old.as_ref().map(|old| old.sequence)) {
+                return Ok(None);
+            }
+            let (head, first_part) = self.split(&key, &value).await?;
+            if let Some(revision) =
+                self.bucket.put(&key, head, old.as_ref().map_or(0, |old| old.sequence)).await?
+            {
+                if first_part.is_some() || old.as_ref().is_some_and(has_parts) {
+                    self.tidy(&key, first_part.unwrap_or(revision)).await;
+                }
+                return Ok(Some(revision));
+            }
+        }
+        Err(StoreError::contended())
+    }
+
+    pub(super) async fn delete(&self, kind: Kind, key: &str, expect: Expect) -> Stored<bool> {
+        let key = entry_key(kind, key);
+        for _ in 0..MAX_ATTEMPTS {
+            let old = self.bucket.get(&key).await?.filter(|old| expect.is_met(Some(old.sequence)));
+            let Some(old) = old else { return Ok(false) };
+            if self.bucket.delete(old.sequence).await? {
+                if has_parts(&old) {
+                    self.tidy(&key, old.sequence).await;
+                }
+                return Ok(true);
+            }
+        }
+        Err(StoreError::contended())
+    }
+
+    pub(super) async fn keys(&self, kind: Kind) -> Stored<Vec<String>> {
+        let tokens = self.bucket.keys(&format!("{}.", kind.name())).await?;
+        let mut keys: Vec<_> = tokens.iter().filter_map(|it| from_token(it)).collect();
+        keys.sort();
+        Ok(keys)
+    }
+
+    /// The record's entry, after writing any parts. Also the first part's revision.
+    async fn split(&self, key: &str, value: &[u8]) -> Stored<(Vec<u8>, Option<u64>)> {
+        let parts = value.chunks(self.nats().part_bytes());
+        if parts.len() <= 1 {
+            return Ok(([&[WHOLE], value].concat(), None));
+        }
+        let (tag, count, mut first) = (rand::random::<u64>(), parts.len(), None);
+        for (number, part) in parts.enumerate() {
+            let written =
+                self.bucket.put(&format!("part.{key}.{tag}.{number}"), part.to_vec(), 0).await?;
+            first = first.or(written);
+        }
+        Ok(([&[IN_PARTS], format!("{tag} {count}").as_bytes()].concat(), first))
+    }
+
+    async fn join(&self, key: &str, index: &[u8]) -> Stored<Option<Vec<u8>>> {
+        let parse = |(tag, count): (&str, &str)| {
+            Some((tag.parse::<u64>().ok()?, count.parse::<usize>().ok()?))
+        };
+        let index =
+            str::from_utf8(index).ok().and_then(|index| index.split_once(' ')).and_then(parse);
+        let (tag, count) = index.ok_or_else(|| StoreError::new("the record is damaged"))?;
+        let mut value = Vec::new();
+        for number in 0..count {
+            let Some(part) = self.bucket.get(&format!("part.{key}.{tag}.{number}")).await? else {
+                return Ok(None);
+            };
+            value.extend_from_slice(&part.payload);
+        }
+        Ok(Some(value))
+    }
+
+    /// Parts older than `before` are of a replaced value, or of a writer who will find that it has
+    /// lost. Any that stay are removed by the record's next large write.
+    async fn tidy(&self, key: &str, before: u64) {
+        if let Err(error) = self.bucket.purge(&format!("part.{key}"), before).await {
+            tracing::debug!(%error, "cannot remove a record's old parts");
+        }
+    }
+}
+
+fn entry_key(kind: Kind, key: &str) -> String {
+    format!("{}.{}", kind.name(), token(key))
+}
+
+fn has_parts(head: &StreamMessage) -> bool {
+    head.payload.first() == Some(&IN_PARTS)
+}

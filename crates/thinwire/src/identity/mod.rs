@@ -18,7 +18,9 @@ use std::time::Duration;
 
 pub use accounts::{Account, Accounts, check_name, check_password};
 pub use passwords::hash_password;
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
 use thinwire_rooms::User;
 use throttle::Throttle;
 pub use tokens::{ACCESS_LIFETIME, Holder, Role, SECRET_KEY, TokenKind, Tokens};
@@ -29,6 +31,9 @@ use crate::node::Dialect;
 use crate::store::{Kind, Store, StoreError, Stored};
 
 const GUEST_IDS: std::ops::Range<u64> = 100_000_000_000_000..1_000_000_000_000_000;
+
+/// Wrong invite codes and admin tokens a minute from one address.
+const GUESSES_PER_MINUTE: usize = 100;
 
 /// Why someone may not come in, or change their account. The text is for them.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -76,6 +81,7 @@ pub struct Identity {
     config: Arc<Config>,
     store: Store,
     new_guests: Throttle<IpAddr>,
+    guesses: Throttle<IpAddr>,
 }
 
 impl Identity {
@@ -85,6 +91,7 @@ impl Identity {
             tokens: Tokens::new(&config, async || Ok::<_, StoreError>(store.clone())).await?,
             accounts: Accounts::new(store.clone()),
             new_guests: Throttle::new(hourly, Duration::from_secs(3600)),
+            guesses: Throttle::new(GUESSES_PER_MINUTE, Duration::from_secs(60)),
             config,
             store,
         })
@@ -118,10 +125,26 @@ impl Identity {
             }
             Role::Account(_) => return Err(LoginError::Closed("accounts")),
         };
-        match self.store.read::<Ban>(Kind::Ban, &holder.id).await? {
-            Some(ban) => Err(LoginError::Banned(ban.reason)),
-            None => Ok(User { id: holder.id, name: holder.name, privileged }),
+        self.check_ban(&holder.id).await?;
+        Ok(User { id: holder.id, name: holder.name, privileged })
+    }
+
+    pub async fn check_ban(&self, user: &str) -> Result<(), LoginError> {
+        let ban: Option<Ban> = self.store.read(Kind::Ban, user).await?;
+        ban.map_or(Ok(()), |ban| Err(LoginError::Banned(ban.reason)))
+    }
+
+    /// Whether someone knows a secret from the settings. The time taken says nothing of the secret.
+    pub fn knows(&self, secret: &str, given: &str, peer: Peer) -> Result<bool, LoginError> {
+        if !self.guesses.take(peer.subscriber()) {
+            return Err(LoginError::Throttled);
         }
+        let [secret, given] = [secret, given].map(|text| digest(&SHA256, text.as_bytes()));
+        let right = secret.as_ref().ct_eq(given.as_ref()).into();
+        if right {
+            self.guesses.refund(&peer.subscriber());
+        }
+        Ok(right)
     }
 }
 

@@ -1,13 +1,23 @@
 //! The routes of the main listener.
 
+mod admin;
 mod api;
+mod failure;
+mod guard;
+mod login;
+mod page;
+mod probes;
 mod site;
+mod stats;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, header};
+use axum::middleware::from_fn_with_state;
+use failure::Failure;
+pub use probes::open_metrics;
 pub use site::{files, game_file};
 
 use crate::config::Config;
@@ -15,12 +25,12 @@ use crate::dialect::{native, noita};
 use crate::node::Node;
 
 pub fn routes(config: &Config) -> Router<Arc<Node>> {
-    site::routes().merge(api::routes(config)).merge(noita::routes(config)).merge(native::routes())
-}
-
-/// The routes of the metrics listener, which asks for no credentials.
-pub fn open_metrics() -> Router<Arc<Node>> {
-    Router::new()
+    let confined = api::routes(config)
+        .merge(login::routes(config))
+        .merge(admin::routes())
+        .merge(probes::routes(config))
+        .route_layer(from_fn_with_state(config.limits.handshake, guard::confine));
+    site::routes().merge(confined).merge(noita::routes(config)).merge(native::routes())
 }
 
 /// The server's address for links: the public URL, or else what this request reached it by.

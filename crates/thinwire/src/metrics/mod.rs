@@ -1,24 +1,31 @@
 //! What the server counts. The only label is the dialect, so the number of series is fixed.
+//!
+//! [`Metrics`] is counted into as things happen. [`Figures`] is one reading of it, which the
+//! dashboard gets as JSON and Prometheus as text.
+
+mod figures;
+mod process;
+mod prometheus;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
+pub use figures::Figures;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
-use prometheus_client::metrics::histogram::Histogram;
 use thinwire_protocol::native::{DesyncReport, LateCounts};
 use thinwire_rooms::Tally;
 
 use crate::node::Dialect;
 
 /// Around the three default waits.
-const DELAY_BOUNDS_SECONDS: [f64; 10] =
-    [0.001, 0.002, 0.005, 0.01, 0.025, 0.055, 0.1, 0.26, 1.0, 5.0];
+const DELAY_BOUNDS_MS: [u64; 10] = [1, 2, 5, 10, 25, 55, 100, 260, 1000, 5000];
 
 #[derive(Default)]
 pub struct Metrics {
+    started: Started,
     traffic: [Arc<Traffic>; Dialect::ALL.len()],
     pub refused_connections: Counter,
     pub failed_saves: Counter,
@@ -33,7 +40,21 @@ impl Metrics {
     }
 }
 
+struct Started(SystemTime);
+
+impl Default for Started {
+    fn default() -> Self {
+        Self(SystemTime::now())
+    }
+}
+
+/// A time as the admin API gives it: milliseconds since 1970.
+pub fn unix_ms(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+}
+
 /// One dialect's connections, taken together. See [`Tally`] for what they write.
+#[derive(Default)]
 pub struct Traffic {
     pub connections: Gauge,
     pub messages_in: Counter,
@@ -43,26 +64,11 @@ pub struct Traffic {
     pub writes: Counter,
     pub bytes_out: Counter,
     pub items_out: Counter,
+    /// Messages that shared a write with an earlier one.
+    merged: Counter,
     pub trimmed_bytes: Counter,
     pub replaced: Counter,
-    pub flush_delay: Histogram,
-}
-
-impl Default for Traffic {
-    fn default() -> Self {
-        Self {
-            connections: Gauge::default(),
-            messages_in: Counter::default(),
-            bytes_in: Counter::default(),
-            ignored: Counter::default(),
-            writes: Counter::default(),
-            bytes_out: Counter::default(),
-            items_out: Counter::default(),
-            trimmed_bytes: Counter::default(),
-            replaced: Counter::default(),
-            flush_delay: Histogram::new(DELAY_BOUNDS_SECONDS),
-        }
-    }
+    flush_delay: Delays,
 }
 
 impl Traffic {
@@ -73,8 +79,25 @@ impl Traffic {
         self.trimmed_bytes.inc_by(tally.trimmed_bytes);
         self.replaced.inc_by(tally.replaced);
         if tally.writes > 0 {
-            self.flush_delay.observe(tally.waited.as_secs_f64());
+            self.merged.inc_by(tally.items.saturating_sub(tally.writes + tally.replaced));
+            self.flush_delay.observe(tally.waited);
         }
+    }
+}
+
+/// A histogram that takes no lock, since every write of every thread adds to it.
+#[derive(Default)]
+struct Delays {
+    /// One for each bound, and one for the rest.
+    counts: [Counter; DELAY_BOUNDS_MS.len() + 1],
+    total_micros: Counter,
+}
+
+impl Delays {
+    fn observe(&self, delay: Duration) {
+        let micros = delay.as_micros() as u64;
+        self.counts[DELAY_BOUNDS_MS.partition_point(|bound| bound * 1000 < micros)].inc();
+        self.total_micros.inc_by(micros);
     }
 }
 
@@ -107,7 +130,7 @@ pub struct Desyncs {
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Desync {
-    pub at: SystemTime,
+    pub at: u64,
     pub game: String,
     pub room: String,
     pub report: DesyncReport,
@@ -119,7 +142,7 @@ impl Desyncs {
         let mut latest = self.latest.lock();
         latest.truncate(KEPT_DESYNCS - 1);
         latest.push_front(Desync {
-            at: SystemTime::now(),
+            at: unix_ms(SystemTime::now()),
             game: game.into(),
             room: room.into(),
             report,

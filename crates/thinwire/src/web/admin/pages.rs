@@ -1,0 +1,132 @@
+//! `/admin` in a browser: the sign-in, and the frame that `web/admin/main.js` fills.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::extract::rejection::FormRejection;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::{Extension, Form};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::access::{Admin, COOKIE};
+use crate::identity::ACCESS_LIFETIME;
+use crate::net::Peer;
+use crate::node::Node;
+use crate::web::page::{self, form, name_field, secret_field};
+use crate::web::{Failure, guard, own_origin};
+
+#[derive(Deserialize)]
+#[serde(tag = "action", rename_all = "kebab-case")]
+pub enum Submitted {
+    Account { name: String, password: String },
+    Token { token: String },
+    SignOut,
+}
+
+/// A link from another site may lead here. The page holds no figures, and cannot be framed.
+pub async fn show(
+    State(node): State<Arc<Node>>,
+    Extension(peer): Extension<Peer>,
+    headers: HeaderMap,
+) -> Response {
+    match Admin::by_headers(&node, &headers, peer).await {
+        Ok(admin) => dashboard(&admin),
+        Err(failure) if failure.status == StatusCode::UNAUTHORIZED => {
+            (failure.status, [(header::WWW_AUTHENTICATE, "Bearer")], sign_in(&node, "", None))
+                .into_response()
+        }
+        Err(failure) => sign_in(&node, "", Some(&failure)),
+    }
+}
+
+pub async fn submit(
+    State(node): State<Arc<Node>>,
+    Extension(peer): Extension<Peer>,
+    headers: HeaderMap,
+    submitted: Result<Form<Submitted>, FormRejection>,
+) -> Response {
+    let unreadable = |_| Failure::new(StatusCode::BAD_REQUEST, "the form is not this page's");
+    let (admin, name) =
+        match guard::check_site(&node.config, &headers).and(submitted.map_err(unreadable)) {
+            Ok(Form(Submitted::Account { name, password })) => {
+                (Admin::by_password(&node, name.trim(), &password, peer).await, name)
+            }
+            Ok(Form(Submitted::Token { token })) => {
+                (Admin::by_token(&node, token.trim(), peer), String::new())
+            }
+            Ok(Form(Submitted::SignOut)) => return with_session(&node, &headers, None),
+            Err(failure) => (Err(failure), String::new()),
+        };
+    match admin {
+        Ok(admin) => {
+            tracing::info!(admin = ?admin.0.name, address = node.addresses.pseudonym(peer), "signed in");
+            with_session(&node, &headers, Some(admin.session(&node)))
+        }
+        Err(failure) => sign_in(&node, &name, Some(&failure)),
+    }
+}
+
+/// Sets or ends the cookie, and returns to the page.
+fn with_session(node: &Node, headers: &HeaderMap, session: Option<String>) -> Response {
+    // The browser's own word comes first: a proxy may add TLS, and a tunnel may bypass the proxy.
+    let origin = headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok());
+    let origin = origin.map_or_else(|| own_origin(&node.config, headers), str::to_owned);
+    let secure = if origin.starts_with("https:") { "; Secure" } else { "" };
+    let (seconds, value) = session.map(|it| (ACCESS_LIFETIME.as_secs(), it)).unwrap_or_default();
+    let cookie = format!(
+        "{COOKIE}={value}; Max-Age={seconds}; Path=/admin; HttpOnly; SameSite=Strict{secure}"
+    );
+    ([(header::SET_COOKIE, cookie)], Redirect::to("/admin")).into_response()
+}
+
+fn sign_in(node: &Node, name: &str, failure: Option<&Failure>) -> Response {
+    let account =
+        html! { (name_field(name)) (secret_field("Password", "password", "current-password")) };
+    let forms = html! {
+        (form("account", "With an admin account", account, "Sign in"))
+        @if node.config.admin.token.is_some() {
+            (form("token", "With the admin token", secret_field("Token", "token", "off"), "Use the token"))
+        }
+        p.muted { "To make an account, run " code { "thinwire user add NAME --admin" } " on the server." }
+    };
+    page::narrow("Dashboard", failure, forms)
+}
+
+fn dashboard(Admin(holder): &Admin) -> Response {
+    let head = html! {
+        link rel="stylesheet" href="/assets/admin/admin.css";
+        script type="module" src="/assets/admin/main.js" {}
+    };
+    let search = html! { input #search type="search" placeholder="Find a room or player" aria-label="Find a room or player"; };
+    let body = html! {
+        main.page.dashboard {
+            header.row {
+                a.brand href="/" { "Thinwire" }
+                bdi.muted { (holder.name) }
+                button #announce { "Announce" }
+                button #drain.danger { "Drain" }
+                form method="post" { button name="action" value="sign-out" { "Sign out" } }
+            }
+            p #trouble.alert role="alert" hidden {}
+            #summary.tiles {}
+            #charts.charts {}
+            (section("rooms", "Rooms", search))
+            .columns {
+                (section("slow", "Slow clients", html! {}))
+                (section("late", "Late inputs", html! {}))
+            }
+            (section("desyncs", "Desync reports", html! {}))
+            (section("bans", "Bans", html! { button #ban { "Ban by id" } }))
+            (section("recordings", "Recordings", html! {}))
+            (section("nodes", "Nodes", html! {}))
+        }
+        p #done role="status" {}
+    };
+    page::document("Dashboard", head, body).into_response()
+}
+
+fn section(id: &str, heading: &str, tools: Markup) -> Markup {
+    html! { section.card { header.row { h2 { (heading) } (tools) } div id=(id) {} } }
+}

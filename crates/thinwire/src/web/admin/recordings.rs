@@ -1,0 +1,57 @@
+//! The recordings in this node's data folder.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use futures_util::stream::try_unfold;
+use serde_json::{Value, json};
+
+use super::Admin;
+use crate::host::blocking;
+use crate::metrics::unix_ms;
+use crate::node::Node;
+use crate::recording::{self, Listed};
+use crate::web::Failure;
+
+const CHUNK_BYTES: u64 = 256 << 10;
+
+pub async fn list(_: Admin, State(node): State<Arc<Node>>) -> Result<Json<Vec<Value>>, Failure> {
+    let entry = |it: Listed| json!({ "name": it.name, "bytes": it.bytes, "modified": unix_ms(it.modified) });
+    Ok(Json(listed(&node)?.into_iter().map(entry).collect()))
+}
+
+/// The name is looked up in the list, and never becomes a path.
+pub async fn download(
+    _: Admin,
+    State(node): State<Arc<Node>>,
+    Path(name): Path<String>,
+) -> Result<Response, Failure> {
+    let found = listed(&node)?.into_iter().find(|it| it.name == name);
+    let found =
+        found.ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "there is no such recording"))?;
+    // A room may still be adding to it.
+    let file = File::open(found.path).map_err(unreadable)?.take(found.bytes);
+    let chunks = try_unfold(file, async |mut file| {
+        let mut chunk = Vec::new();
+        blocking(|| file.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk))?;
+        io::Result::Ok((!chunk.is_empty()).then_some((chunk, file)))
+    });
+    let headers =
+        [(header::CONTENT_TYPE, "application/zstd"), (header::CONTENT_DISPOSITION, "attachment")];
+    Ok((headers, [(header::CONTENT_LENGTH, found.bytes)], Body::from_stream(chunks))
+        .into_response())
+}
+
+fn listed(node: &Node) -> Result<Vec<Listed>, Failure> {
+    blocking(|| recording::list(&node.config.data)).map_err(unreadable)
+}
+
+fn unreadable(error: io::Error) -> Failure {
+    Failure::new(StatusCode::SERVICE_UNAVAILABLE, format!("cannot read the recordings: {error}"))
+}

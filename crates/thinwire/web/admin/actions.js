@@ -1,0 +1,95 @@
+// What an admin can do. Each action asks first, in a dialog that also shows why it failed.
+
+import { call } from "./api.js";
+import { button, byId, element, theirs } from "./dom.js";
+
+/** @import { Room } from "./api.js" */
+/** @typedef {{ id: string, name: string }} User */
+
+const DONE_MS = 4000;
+const REASON = { reason: "Reason (optional)" };
+
+/** @param {Room} room */
+const key = ({ dialect, id }) => ({ dialect, id });
+
+/** @type {(user: User, room: Room) => void} */
+export const kick = (user, room) =>
+  ask("Kick", user.name, "They can join again.", REASON, { user: user.id, room: key(room) });
+
+/** @param {User} [user] */
+export function ban(user) {
+  const effect = "They lose every seat, and cannot log in until the ban is lifted.";
+  if (user) ask("Ban", user.name, effect, REASON, { user: user.id });
+  else ask("Ban", "a user", effect, { user: "User id", ...REASON });
+}
+
+/** @param {User} user */
+export const unban = (user) =>
+  ask("Unban", user.name || user.id, "They can log in again.", {}, { user: user.id });
+
+/** @param {Room} room */
+export const close = (room) =>
+  ask("Close", room.name || room.id, "Its game ends for everyone in it.", REASON, { room: key(room) });
+
+/** @param {Room} [room] */
+export function announce(room) {
+  const where = room ? `in ${room.name || room.id}` : "in every room";
+  ask("Announce", where, "It appears in the chat.", { text: "Text" }, { room: room && key(room) });
+}
+
+export const drain = () =>
+  ask(
+    "Drain",
+    "this server",
+    "It opens no more rooms, and stops when the last has ended. This cannot be undone.",
+    {},
+  );
+
+/**
+ * @param {string} verb It is also the action's route.
+ * @param {string} subject
+ * @param {string} effect
+ * @param {Record<string, string>} fields The label of each field to fill in.
+ * @param {object} [known] The other fields.
+ */
+function ask(verb, subject, effect, fields, known) {
+  const inputs = Object.entries(fields).map(([name, label]) =>
+    element(
+      "label",
+      label,
+      Object.assign(element("input"), { name, required: name !== "reason", autocomplete: "off" }),
+    ),
+  );
+  const trouble = Object.assign(element("p.alert"), { role: "alert", hidden: true });
+  const confirm = /** @type {HTMLButtonElement} */ (element("button.primary", verb));
+  const buttons = element(
+    "div.row.actions",
+    button("Cancel", () => dialog.close()),
+    confirm,
+  );
+  const heading = element("h2", `${verb} `, theirs(subject));
+  const form = /** @type {HTMLFormElement} */ (
+    element("form.card", heading, element("p.muted", effect), ...inputs, trouble, buttons)
+  );
+  const dialog = /** @type {HTMLDialogElement} */ (element("dialog", form));
+  dialog.onclose = () => dialog.remove();
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    confirm.disabled = true;
+    try {
+      await call(verb.toLowerCase(), { ...known, ...Object.fromEntries(new FormData(form)) });
+      dialog.close();
+      byId("done").textContent = "Done";
+      setTimeout(() => byId("done").replaceChildren(), DONE_MS);
+      dispatchEvent(new Event("acted"));
+    } catch (error) {
+      Object.assign(trouble, {
+        hidden: false,
+        textContent: `That failed: ${/** @type {Error} */ (error).message}.`,
+      });
+      confirm.disabled = false;
+    }
+  };
+  document.body.append(dialog);
+  dialog.showModal();
+}

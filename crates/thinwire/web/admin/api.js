@@ -1,0 +1,70 @@
+// The admin API, which docs/admin.md describes. Times are milliseconds since 1970.
+
+/**
+ * @typedef {{ id: string, name: string, present: boolean, spectator: boolean }} Member
+ * @typedef {{ dialect: string, id: string, name: string, game: string, opened: number }} RoomHead
+ * @typedef {RoomHead & { capacity: number, members: Member[] } & Record<"protected" | "locked" | "unlisted", boolean>} Room
+ * @typedef {{ id: string, name: string, reason: string }} Ban
+ * @typedef {{ name: string, bytes: number, modified: number }} Recording
+ *
+ * @typedef {"rooms" | "connections" | "messagesIn" | "bytesIn" | "packetsOut" | "bytesOut" | "mergedBytes" | "trimmedBytes" | "replaced"} Count
+ * @typedef {{ boundsMs: number[], counts: number[], totalMs: number }} Histogram
+ * @typedef {Record<Count, number> & { flushDelay: Histogram }} Traffic
+ * @typedef {{ path: string, expected: string, found: string }} Difference
+ * @typedef {{ name: string, frame: number, difference: Difference | null }} DesyncReport
+ *
+ * @typedef {object} Figures One node's.
+ * @property {string} name
+ * @property {string} version
+ * @property {boolean} ready
+ * @property {number} started
+ * @property {number} at
+ * @property {number | null} cpuSeconds
+ * @property {number | null} residentBytes
+ * @property {Traffic[]} dialects
+ * @property {number} failedSaves
+ * @property {number} gameFaults
+ * @property {Record<"inTime" | "movedInputs" | "movedCommands" | "refusedCommands", number>} events
+ * @property {number} slowCount
+ * @property {{ dialect: string, id: string, name: string }[]} slowClients
+ * @property {{ at: number, game: string, room: string, report: DesyncReport }[]} desyncs
+ */
+
+const PATIENCE_MS = 15_000;
+
+/**
+ * Reads a list, or with a body carries out an action. When the session has ended, the page reloads as the sign-in.
+ * @param {string} route
+ * @param {object} [body]
+ * @returns {Promise<any>}
+ */
+export async function call(route, body) {
+  const response = await fetch(`${location.origin}/admin/api/${route}`, {
+    signal: AbortSignal.timeout(PATIENCE_MS),
+    ...(body && {
+      method: "POST",
+      headers: { "content-type": "application/json" },
+      body: JSON.stringify(body),
+    }),
+  }).catch(() => {
+    throw new Error("the server does not answer");
+  });
+  if (response.status === 401) location.reload();
+  const answer = await response.json().catch(() => undefined);
+  if (!response.ok) throw new Error(answer?.error ?? `the server answered ${response.status}`);
+  return answer;
+}
+
+/**
+ * @template T
+ * @param {T[]} items
+ * @param {(item: T) => number} value
+ */
+export const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
+
+/**
+ * A count over all dialects of these nodes.
+ * @param {Figures[]} nodes
+ * @param {Count} count
+ */
+export const total = (nodes, count) => sum(nodes, (node) => sum(node.dialects, (traffic) => traffic[count]));

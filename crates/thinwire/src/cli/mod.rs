@@ -1,6 +1,7 @@
 //! The command line. Each subcommand has a file, with its `Args` and its `run`.
 
 mod analyze;
+mod backup;
 mod dev;
 mod flags;
 mod import;
@@ -36,6 +37,8 @@ enum Command {
     Dev(dev::Args),
     /// Print an access token
     Token(token::Args),
+    /// Copy the store, also while a server is running
+    Backup(backup::Args),
     /// Manage accounts
     User(user::Args),
     /// Take over another server's saved state
@@ -75,6 +78,7 @@ fn run() -> Result<()> {
         Command::Serve => serve::run(&sources()?),
         Command::New(args) => new::run(args),
         Command::Dev(args) => dev::run(args, &sources()?),
+        Command::Backup(args) => backup::run(args, &sources()?),
         Command::Token(args) => token::run(args, &sources()?),
         Command::User(args) => user::run(args, &sources()?),
         Command::Import(args) => import::run(args, &sources()?),

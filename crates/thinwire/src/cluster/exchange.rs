@@ -52,7 +52,7 @@ impl Exchange {
             tokio::select! {
                 Some(message) = packets.next() => self.receive(&message.payload),
                 () = posted(&wake) => rested = self.send() + PACE,
-                _ = keepalive.tick() => _ = self.send(),
+                _ = keepalive.tick() => { self.send(); }
                 _ = hello.tick() => self.publish(None, &Packet::Hello(self.cluster.id)),
             }
         }

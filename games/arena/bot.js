@@ -38,12 +38,12 @@ function plan({ ships, gem }, ship) {
     return { x: ship.x * 2 + soon.x * 2, y: ship.y * 2 + soon.y * 2, thrust: true, fire: false };
   }
   const [enemy] = Object.values(ships)
-    .filter(({ id, hull }) => id !== ship.id && hull > 0)
+    .filter(({ id, hull, shield }) => id !== ship.id && hull > 0 && shield === 0)
     .sort((a, b) => distance(ship, a) - distance(ship, b));
   const range = enemy ? distance(ship, enemy) : Infinity;
   if (!enemy || (gem.wait === 0 && distance(ship, gem) < range / 2))
     return { ...gem, thrust: true, fire: false };
   const frames = range / SHOT_SPEED;
   const [x, y] = [enemy.x + (enemy.vx - ship.vx) * frames, enemy.y + (enemy.vy - ship.vy) * frames];
-  return { x, y, thrust: range > 200, fire: range < 420 };
+  return { x, y, thrust: range > 200 || ship.shield > 0, fire: range < 420 };
 }

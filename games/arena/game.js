@@ -13,6 +13,7 @@ const GRAVITY = 3200;
 const THRUST = 0.42;
 const DRAG = 0.972;
 const TURN = 0.15;
+const FULL_SHIELD = 45;
 
 /**
  * @typedef {{ x: number, y: number }} Point
@@ -75,14 +76,14 @@ function newGem(random) {
 }
 
 /**
- * A fresh ship, in a slow orbit near the wall.
+ * A fresh ship. It waits near the wall, with its shield full, until its pilot does something.
  * @param {() => number} random
  */
 function launch(random) {
   const bearing = random() * 2 * Math.PI;
-  const [cos, sin] = [Math.cos(bearing), Math.sin(bearing)];
-  const body = { x: cos * 330, y: sin * 330, vx: -sin * 3, vy: cos * 3, angle: bearing + Math.PI / 2 };
-  return { ...body, spin: 0, thrust: false, hull: FULL_HULL, reload: 0, shield: 60, spread: 0, respawn: 0 };
+  const body = { x: Math.cos(bearing) * 330, y: Math.sin(bearing) * 330, vx: 0, vy: 0 };
+  const handling = { angle: bearing + 2.2, spin: 0, thrust: false, hull: FULL_HULL };
+  return { ...body, ...handling, reload: 0, shield: FULL_SHIELD, spread: 0, respawn: 0 };
 }
 
 /**
@@ -104,6 +105,7 @@ function fall(body) {
  * @param {() => number} random
  */
 function fly(state, ship, { left, right, thrust }, random) {
+  if (ship.shield === FULL_SHIELD && !(left || right || thrust)) return;
   ship.spin = (Number(right) - Number(left)) * TURN;
   ship.angle += ship.spin;
   ship.thrust = thrust;
@@ -137,6 +139,7 @@ function fly(state, ship, { left, right, thrust }, random) {
 function fire(state, ship) {
   if (ship.hull <= 0 || ship.reload > 0 || state.winner) return;
   ship.reload = 8;
+  ship.shield = 0;
   for (const offset of ship.spread > 0 ? [-0.2, 0, 0.2] : [0]) {
     const [cos, sin] = [Math.cos(ship.angle + offset), Math.sin(ship.angle + offset)];
     const [vx, vy] = [ship.vx + cos * SHOT_SPEED, ship.vy + sin * SHOT_SPEED];
@@ -154,9 +157,10 @@ function moveShot(state, shot, ships) {
   const distance = fall(shot);
   for (const ship of ships) {
     if (ship.id === shot.owner || ship.hull <= 0 || !isNear(ship, shot, SHIP_RADIUS + 5)) continue;
+    if (ship.shield > 0) return false;
     ship.vx += shot.vx * 0.15;
     ship.vy += shot.vy * 0.15;
-    if (ship.shield === 0) damage(state, ship, 1, state.ships[shot.owner]);
+    damage(state, ship, 1, state.ships[shot.owner]);
     return false;
   }
   return --shot.life > 0 && distance > STAR_RADIUS && distance < ARENA_RADIUS;

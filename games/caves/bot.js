@@ -23,6 +23,7 @@ export function bot(room) {
 export function pilot(cave, runner, random = Math.random) {
   let keys = { left: false, right: false, fly: false };
   let patience = 0;
+  const clumsiness = 0.01 + 0.04 * random();
   return () => {
     if (--patience > 0) return keys;
     // Looking ahead cuts corners, until one is in the way.
@@ -32,7 +33,7 @@ export function pilot(cave, runner, random = Math.random) {
     keys = { left: x < drift - 3, right: x > drift + 3, fly: y < runner.y - 5 };
     patience = steps * 7 * random();
     // A blunder now and then makes it beatable, and shakes it out of tight spots.
-    if (random() < 0.01) [keys, patience] = [{ left: keys.right, right: keys.left, fly: !keys.fly }, 25];
+    if (random() < clumsiness) [keys, patience] = [{ left: keys.right, right: keys.left, fly: !keys.fly }, 25];
     return keys;
   };
 }

@@ -1,6 +1,6 @@
 // One runner's physics. Only its own page runs them: the others are told where it went.
 
-import { CRYSTALS } from "./cave.js";
+import { CRYSTALS, TILE } from "./cave.js";
 
 /** @import { Cave } from "./cave.js" */
 
@@ -13,6 +13,7 @@ export const STEP_SECONDS = 1 / 120;
 const HALF_WIDTH = 6;
 const HALF_HEIGHT = 9;
 const RUN_SPEED = 270;
+const HOP_SPEED = 200;
 const JUMP_SPEED = 330;
 const FLY_SPEED = 280;
 /** An empty jetpack still climbs, so that no pit is a trap. */
@@ -61,7 +62,10 @@ export class Runner {
     if (this.vy > 0 && this.#cave.hasMushroom(this.x, this.y)) [this.vy, this.fuel] = [-BOUNCE_SPEED, 1];
 
     const isAtWall = !this.#move(this.vx * dt, 0);
-    if (isAtWall) this.vx = 0;
+    // A runner hops up a step of one tile without being asked, and keeps its speed.
+    const isAtStep = isAtWall && direction && this.#fits(this.x + direction * 2, this.y - TILE);
+    if (isAtStep) this.vy = Math.min(this.vy, -HOP_SPEED);
+    else if (isAtWall) this.vx = 0;
     const isStopped = !this.#move(0, this.vy * dt);
     this.#isOnFloor = isStopped && this.vy > 0;
     if (isStopped) this.vy = 0;
@@ -78,12 +82,17 @@ export class Runner {
    * @type {(dx: number, dy: number) => boolean}
    */
   #move(dx, dy) {
-    const [x, y] = [this.x + dx, this.y + dy];
-    const isBlocked = [-HALF_WIDTH, HALF_WIDTH].some(
-      (side) => this.#cave.isRock(x + side, y - HALF_HEIGHT) || this.#cave.isRock(x + side, y + HALF_HEIGHT),
-    );
-    if (!isBlocked) [this.x, this.y] = [x, y];
-    return !isBlocked;
+    if (!this.#fits(this.x + dx, this.y + dy)) return false;
+    this.x += dx;
+    this.y += dy;
+    return true;
+  }
+
+  /** @type {(x: number, y: number) => boolean} */
+  #fits(x, y) {
+    const isRock = (/** @type {number} */ side) =>
+      this.#cave.isRock(x + side, y - HALF_HEIGHT) || this.#cave.isRock(x + side, y + HALF_HEIGHT);
+    return !isRock(-HALF_WIDTH) && !isRock(HALF_WIDTH);
   }
 
   #seekCrystal() {

@@ -53,7 +53,7 @@ pub fn run(Args { folder, relay }: Args) -> Result<()> {
     let first = if relay { "declares what travels" } else { "has the rules" };
     Ok(writeln!(
         std::io::stdout(),
-        "Made {shown}: game.js {first}, and page.js takes the keys and draws. To play it:\n\n    \
+        "Made {shown}: game.js {first}, and page.js takes the keys and draws.\nPlay it with the arrow keys:\n\n    \
          thinwire dev {argument}"
     )?)
 }

@@ -8,7 +8,7 @@ let keys = {};
 onkeydown = onkeyup = (event) => void (keys[event.code] = Number(event.type === "keydown"));
 onblur = () => (keys = {});
 
-const car = { x: 100 + Math.random() * 600, y: 450, heading: -Math.PI / 2 };
+const car = { x: 100 + Math.random() * 600, y: 300 + Math.random() * 250, heading: -Math.PI / 2 };
 let paintedAt = performance.now();
 
 requestAnimationFrame(function paint(now) {

@@ -4,7 +4,7 @@ export default {
   input: { left: "flag", right: "flag", up: "flag", down: "flag" },
   setup: () => ({ runners: {}, coin: { x: 400, y: 150 } }),
   join(state, { id, name }, { random }) {
-    state.runners[id] = { name, x: 100 + random() * 600, y: 450, score: 0 };
+    state.runners[id] = { name, x: 100 + random() * 600, y: 300 + random() * 250, score: 0 };
   },
   leave: (state, { id }) => delete state.runners[id],
   step(state, { players, inputs, dt, random }) {

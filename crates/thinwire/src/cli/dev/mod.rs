@@ -14,10 +14,11 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use parking_lot::Mutex;
 use serde::Serialize;
+use tracing::level_filters::LevelFilter;
 use watch::Watcher;
 
 use super::serve::serve;
-use crate::config::settings::DATA;
+use crate::config::settings::{DATA, LOG_LEVEL};
 use crate::config::{Config, Sources};
 use crate::games::{Catalog, Folder, RULES_FILE};
 
@@ -71,6 +72,9 @@ pub fn run(Args { folder }: Args, sources: &Sources) -> Result<()> {
         folder.display()
     );
     let mut config = Config::new(sources)?;
+    if sources.layer(LOG_LEVEL).is_none() {
+        config.log_level = LevelFilter::WARN;
+    }
     // Rooms and guests of an earlier run would only be in the way.
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     if sources.layer(DATA).is_none() && config.recording.is_none() {

@@ -33,7 +33,8 @@ export function pilot(cave, runner, random = Math.random) {
     keys = { left: x < drift - 3, right: x > drift + 3, fly: y < runner.y - 5 };
     patience = steps * 7 * random();
     // A blunder now and then makes it beatable, and shakes it out of tight spots.
-    if (random() < clumsiness) [keys, patience] = [{ left: keys.right, right: keys.left, fly: !keys.fly }, 25];
+    if (random() < clumsiness)
+      [keys, patience] = [{ left: keys.right, right: keys.left, fly: !keys.fly }, 25];
     return keys;
   };
 }

@@ -54,7 +54,8 @@ export class Cave {
    */
   hasMushroom(x, y) {
     if (this.isRock(x, y) || !this.isRock(x, y + TILE) || this.chance(tileAt(x, y), -2) > 0.08) return false;
-    // In a narrow place it would bar the way.
+    // Under the start it would never let a runner stand, and in a narrow place it would bar the way.
+    if (Math.floor(x / TILE) === Math.floor(this.start.x / TILE)) return false;
     return [-TILE, 0, TILE].every((side) => !this.isRock(x + side, y - TILE));
   }
 

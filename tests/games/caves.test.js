@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pilot } from "../../games/caves/bot.js";
 import { CRYSTALS, Cave } from "../../games/caves/cave.js";
-import { Runner, STEP_SECONDS } from "../../games/caves/runner.js";
+import { ANIM, Runner, STEP_SECONDS } from "../../games/caves/runner.js";
 import { randomSource } from "../../sdk/thinwire/sandbox.js";
 
 test("a bot finishes a lap of any cave, which takes over 20 seconds and under 3 minutes", (t) => {
@@ -18,4 +18,13 @@ test("a bot finishes a lap of any cave, which takes over 20 seconds and under 3 
     return Math.round(seconds);
   });
   t.diagnostic(`laps took ${Math.min(...laps)} to ${Math.max(...laps)} s`);
+});
+
+test("a runner who is left alone comes to rest, and so sends nothing", () => {
+  for (let seed = 0; seed < 100; seed++) {
+    const runner = new Runner(new Cave(`ROOM${seed}`));
+    for (let step = 0; step < 10 / STEP_SECONDS; step++)
+      runner.step({ left: false, right: false, fly: false });
+    assert.equal(runner.anim, ANIM.stand, `ROOM${seed}`);
+  }
 });

@@ -64,7 +64,10 @@ test("a wrong address, login or setting is refused before it is sent", async (t)
   await assert.rejects(connect({ url: server.url, name: 7 }), { code: "invalid" });
   const client = await guest(t, server);
   await assert.rejects(client.join(), { code: "invalid", message: /game's name/ });
-  await assert.rejects(client.create("dots", { maxPlayers: 2.5 }), { code: "invalid", message: /maxPlayers/ });
+  await assert.rejects(client.create("dots", { maxPlayers: 2.5 }), {
+    code: "invalid",
+    message: /maxPlayers/,
+  });
   await assert.rejects(client.create("dots", { secret: true }), { code: "invalid", message: /secret/ });
 });
 
@@ -90,7 +93,9 @@ test("a batch that does not decode is passed over, and a message with an unknown
     if (bytes[0] === MOTION && !spoiled++) return bytes.subarray(0, 3);
     return bytes[0] === PING ? bytes.with(0, 0x7f) : bytes;
   };
-  const room = await (await guest(t, server, { WebSocket: tampering({ received }) })).join({ code: sender.code });
+  const room = await (
+    await guest(t, server, { WebSocket: tampering({ received }) })
+  ).join({ code: sender.code });
   sender.setMotion(REST);
   await until(() => spoiled);
   assert.equal(room.others.size, 0);

@@ -80,18 +80,27 @@ async function runRoom(t, seed) {
     assert.deepEqual([room.heard.desync, room.heard.close], [[], []]);
 
     const refused = room.heard.refused.map(({ value }) => value);
-    const expected = Array.from({ length: notes }, (_, note) => note).filter((note) => !refused.includes(note));
+    const expected = Array.from({ length: notes }, (_, note) => note).filter(
+      (note) => !refused.includes(note),
+    );
     assert.deepEqual(settled(owner, room.me).notes, expected);
     assert.equal(expected.length + refused.length, notes);
-    await until(() => room.state.players[room.me].notes.length === expected.length, "the prediction to agree");
+    await until(
+      () => room.state.players[room.me].notes.length === expected.length,
+      "the prediction to agree",
+    );
     met.commands += notes;
     met.refused += refused.length;
   }
 }
 
-describe("final states agree, last inputs hold, and commands happen once or are reported", { concurrency: true }, () => {
-  for (let seed = 1; seed <= SEEDS; seed++) test(`seed ${seed}`, (t) => runRoom(t, seed));
-});
+describe(
+  "final states agree, last inputs hold, and commands happen once or are reported",
+  { concurrency: true },
+  () => {
+    for (let seed = 1; seed <= SEEDS; seed++) test(`seed ${seed}`, (t) => runRoom(t, seed));
+  },
+);
 
 test("those rooms met stalls, cuts and refusals", (t) => {
   t.diagnostic(JSON.stringify(met));

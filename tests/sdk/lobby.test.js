@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import jwt from "jsonwebtoken";
 import { ThinwireError, connect } from "../../sdk/thinwire.js";
 import { run, serve, until } from "../support/server.js";
 import { closeCode, guest, host, joiner, listen, sharedServer } from "./harness.js";
@@ -25,10 +26,11 @@ test("an account logs in with its password only", async (t) => {
 });
 
 test("a server with an outside issuer takes its tokens, and no guests", async (t) => {
-  const { default: jwt } = await import("jsonwebtoken");
   const secret = "a secret that is long enough for any check";
   const closed = await serve(t, { env: { JWT_SECRET: secret } });
-  const token = jwt.sign({ sub: "77", preferred_username: "ada" }, secret, { expiresIn: 60 });
+  const token = jwt.sign({ sub: "77", preferred_username: "ada", provider: "local" }, secret, {
+    expiresIn: 60,
+  });
   assert.deepEqual((await guest(t, closed, { token })).user, { id: "77", name: "ada" });
   await assert.rejects(guest(t, closed), { code: "login" });
 });
@@ -139,5 +141,8 @@ test("each line of a flood of chat is said or reported", async (t) => {
   const { chat, refused } = room.heard;
   await until(() => chat.length + refused.length === lines.length);
   assert.deepEqual(new Set(refused.map(({ kind, reason }) => `${kind} ${reason}`)), new Set(["chat flood"]));
-  assert.deepEqual(new Set([...chat.map(({ text }) => text), ...refused.map(({ value }) => value)]), new Set(lines));
+  assert.deepEqual(
+    new Set([...chat.map(({ text }) => text), ...refused.map(({ value }) => value)]),
+    new Set(lines),
+  );
 });

@@ -13,7 +13,14 @@ describe("a relay room", { concurrency: true }, () => {
   test("every channel arrives at its precision, also for a later joiner, until its sender leaves", async (t) => {
     const sender = await host(t, server, "dots");
     const early = await joiner(t, server, sender);
-    sender.setMotion({ x: 12.34, y: -56.78, aim: Math.PI / 2 + 0.01, ducks: true, tool: -7, other: "ignored" });
+    sender.setMotion({
+      x: 12.34,
+      y: -56.78,
+      aim: Math.PI / 2 + 0.01,
+      ducks: true,
+      tool: -7,
+      other: "ignored",
+    });
     await until(() => early.others.has(sender.me));
     const late = await joiner(t, server, sender);
     for (const room of [early, late]) {

@@ -127,9 +127,14 @@ describe("resuming", { concurrency: true }, () => {
       room.command("note", sent++);
       await until(() => settled(room).notes.at(-1) === sent - 1);
       const refused = room.heard.refused.map(({ value }) => value);
-      const expected = Array.from({ length: sent }, (_, note) => note).filter((note) => !refused.includes(note));
+      const expected = Array.from({ length: sent }, (_, note) => note).filter(
+        (note) => !refused.includes(note),
+      );
       assert.deepEqual([settled(room).notes, room.heard.desync], [expected, []]);
-      assert.equal(room.heard.refused.some(({ reason }) => reason === "undone"), signal === "SIGKILL");
+      assert.equal(
+        room.heard.refused.some(({ reason }) => reason === "undone"),
+        signal === "SIGKILL",
+      );
     });
   }
 });

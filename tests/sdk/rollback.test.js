@@ -40,7 +40,10 @@ describe("a rollback room", { concurrency: true }, () => {
     room.command("note", "mine");
     const frame = room.frame;
     await until(() => room.frame > frame);
-    assert.deepEqual([room.state.players[room.me].input.run, room.state.players[room.me].notes], [true, ["mine"]]);
+    assert.deepEqual(
+      [room.state.players[room.me].input.run, room.state.players[room.me].notes],
+      [true, ["mine"]],
+    );
     assert.ok(!settled(room).input.run);
     link.stall(0);
   });

@@ -29,8 +29,8 @@ function addPlayer(conditions = {}) {
   const sliders = SLIDERS.map(({ key, text, max, title }) => {
     const range = { type: "range", max: String(max), step: "10", value: String(conditions[key] ?? 0) };
     const input = element("input", { ...range, ariaLabel: text });
-    const output = element("output");
-    const apply = () => (output.value = `${(frame.dataset[key] = input.value)} ms`);
+    const output = element("span");
+    const apply = () => (output.textContent = `${(frame.dataset[key] = input.value)} ms`);
     input.oninput = apply;
     input.onpointerup = () => frame.contentWindow?.focus();
     apply();

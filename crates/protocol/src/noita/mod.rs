@@ -21,7 +21,7 @@ pub mod pb {
 
 pub use options::{OptionError, Options};
 pub use request::{Inbound, Manage, Request};
-pub use room::NoitaRoom;
+pub use room::{Effect, NoitaRoom};
 pub use stats::{Stats, StatsRow};
 use thinwire_rooms::{Close, websocket};
 

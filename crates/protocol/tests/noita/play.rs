@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use thinwire_protocol::noita::Effect;
 use thinwire_protocol::noita::pb::{self, lobby_action::Lobby};
 
 use crate::harness::{ADD_GOLD, CHAT, Table, nested};
@@ -109,7 +110,8 @@ fn a_runs_statistics_are_handed_over_to_be_stored() {
     }
     table.act(ann, pickup, &nested(1, &[]));
     table.end(ann);
-    let counts: Vec<_> = table.0.effects[0].rows.iter().map(|r| (&*r.name, r.counts)).collect();
+    let [Effect::Store(stats)] = &table.0.effects[..] else { panic!("{:?}", table.0.effects) };
+    let counts: Vec<_> = stats.rows.iter().map(|r| (&*r.name, r.counts)).collect();
     assert_eq!(counts, [("ann", [0, 0, 0, 1, 0]), ("bob", [1, 2, 1, 0, 1])]);
 
     table.hush(&[bob]);

@@ -5,6 +5,7 @@ mod run;
 
 use std::time::Instant;
 
+use bytes::Bytes;
 use thinwire_rooms::{
     Batch, ClientId, Control, Door, Framing, Listing, Message, Movement, Refusal, Relay, Room,
     Roster, Seats, Slot, User,
@@ -26,12 +27,19 @@ const VIEW_PIXELS: f64 = 400.0;
 /// The owner is seated first, and the room ends when that seat is freed.
 const OWNER: Slot = Slot(0);
 
-type Output = thinwire_rooms::Output<Stats>;
+type Output = thinwire_rooms::Output<Effect>;
+
+/// What a room needs from the server.
+#[derive(Debug)]
+pub enum Effect {
+    /// Store a finished run's statistics. Report the address at which they can then be read, or
+    /// none if they could not be stored.
+    Store(Stats),
+    /// Record this entry of `sPlayerMoves`.
+    Record(Bytes),
+}
 
 /// A room of the Noita Together dialect.
-///
-/// Its one effect is a finished run's [`Stats`], to be stored. The report is the address at which
-/// they can then be read, or none if they could not be stored.
 #[derive(Debug)]
 pub struct NoitaRoom {
     id: String,
@@ -47,6 +55,7 @@ pub struct NoitaRoom {
     opened: bool,
     /// Makes the ids of chat lines and runs.
     serial: u64,
+    recorded: bool,
 }
 
 impl NoitaRoom {
@@ -67,7 +76,14 @@ impl NoitaRoom {
             wind_down: None,
             opened: false,
             serial: entropy,
+            recorded: false,
         }
+    }
+
+    /// Says whether each batch of movement becomes an [`Effect::Record`].
+    #[must_use]
+    pub fn recorded(self, recorded: bool) -> Self {
+        Self { recorded, ..self }
     }
 
     fn handle_member(&mut self, now: Instant, from: Slot, request: Request, out: &mut Output) {
@@ -92,6 +108,7 @@ impl NoitaRoom {
 
     fn pass_movement(&mut self, sender: Slot, batch: Move, out: &mut Output) {
         let Move { whole, position, first, last } = batch;
+        out.effects.extend(self.recorded.then(|| Effect::Record(whole.clone())));
         let movement = Movement { sender, whole, position };
         self.relay.relay(Batch { movement, seen_at: [first; 2], last }, self.roster.present(), out);
     }
@@ -188,7 +205,7 @@ impl NoitaRoom {
 impl Room for NoitaRoom {
     type Request = Request;
     type Answer = Result<(), Refusal>;
-    type Effect = Stats;
+    type Effect = Effect;
     type Report = Option<String>;
 
     const FRAMING: Framing = Framing {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use thinwire_rooms::{Drain, Slot};
 
-use super::{NoitaRoom, OWNER, Output};
+use super::{Effect, NoitaRoom, OWNER, Output};
 use crate::noita::stats::{MAX_RUN_PLAYERS, Stats};
 use crate::noita::{pb, reply};
 
@@ -68,7 +68,8 @@ impl NoitaRoom {
 
     pub(super) fn end_run(&mut self, now: Instant, out: &mut Output) {
         let Some(run) = self.run.take() else { return out.ignored += 1 };
-        out.effects.extend(run.stats.map(|stats| Stats { name: self.name.clone(), ..stats }));
+        let stats = run.stats.map(|stats| Stats { name: self.name.clone(), ..stats });
+        out.effects.extend(stats.map(Effect::Store));
         self.relay.clear();
         self.roster.remove_where(|seat| seat.data.dropped, out);
         if let Some(wind_down) = &mut self.wind_down {

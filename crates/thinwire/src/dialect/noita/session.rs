@@ -105,9 +105,9 @@ impl Session {
         let id = room_id();
         let vacancy = node.noita.reserve(&node, &id).await.map_err(sentence)?;
         self.leave().await;
-        let host = NoitaHost::new(node, self.origin.clone());
-        let room =
-            vacancy.open(NoitaRoom::new(id, rand::random(), self.user.clone(), options), host);
+        let room = NoitaRoom::new(id.clone(), rand::random(), self.user.clone(), options);
+        let room = room.recorded(node.recordings.is_some());
+        let room = vacancy.open(room, NoitaHost::new(node, id, self.origin.clone()));
         self.enter(room, String::new()).await
     }
 

@@ -63,6 +63,7 @@ impl Trace {
                     let parsed = serde_json::from_slice(text.trim_ascii_end());
                     return parsed.map(Some).map_err(|error| self.error(describe(&error)));
                 }
+                Some(0xfe | 0xff) => return Err(self.error("this is UTF-16; save it as UTF-8")),
                 Some(_) => return Err(self.error("expected a JSON object")),
             }
         }

@@ -5,6 +5,7 @@ mod backup;
 mod dev;
 mod flags;
 mod import;
+mod load;
 mod migrate;
 mod new;
 mod serve;
@@ -47,6 +48,8 @@ enum Command {
     Migrate,
     /// Compare the sizes of recorded movement in each coding
     Analyze(analyze::Args),
+    /// Fill a server with simulated players, and check all that they receive
+    Load(load::Args),
 }
 
 /// The commands that take every setting, and those that only need to find the store or the secret.
@@ -84,6 +87,7 @@ fn run() -> Result<()> {
         Command::Import(args) => import::run(args, &sources()?),
         Command::Migrate => migrate::run(&sources()?),
         Command::Analyze(args) => analyze::run(args),
+        Command::Load(args) => load::run(args, &sources()?),
     }
 }
 

@@ -129,7 +129,7 @@ fn start_log(config: &Config) {
 }
 
 /// The usual soft limit of 1,024 files is only for programs that still use `select`.
-fn raise_file_limit() {
+pub(super) fn raise_file_limit() {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

@@ -1,0 +1,57 @@
+//! Who the players are, and the tokens that let them in.
+
+use anyhow::{Result, ensure};
+use tokio::sync::OnceCell;
+
+use super::Plan;
+use super::run::Place;
+use crate::config::Config;
+use crate::identity::{Holder, Role, TokenKind, Tokens};
+use crate::store::Store;
+
+/// Eleven digits, which no real user's id has, so that a run replaces nobody's connection.
+const FIRST_IDS: std::ops::Range<u64> = 10_000_000_000..90_000_000_000;
+
+pub struct Door<'a> {
+    pub config: &'a Config,
+    plan: &'a Plan,
+    first_id: u64,
+    /// Guests need none, so the store is opened only when a token is first wanted.
+    tokens: OnceCell<Tokens>,
+}
+
+impl<'a> Door<'a> {
+    pub fn new(plan: &'a Plan, config: &'a Config) -> Self {
+        let given = plan.secret.as_ref().map(|secret| Tokens::with_secrets(secret, secret));
+        let first_id = rand::random_range(FIRST_IDS);
+        Self { config, plan, first_id, tokens: OnceCell::new_with(given) }
+    }
+
+    /// Whether a secret was given or configured.
+    pub fn has_secret(&self) -> bool {
+        self.plan.secret.is_some() || self.config.jwt_secret.is_some()
+    }
+
+    pub fn id(&self, place: Place) -> u64 {
+        self.first_id + place.serial as u64
+    }
+
+    pub fn name(&self, place: Place) -> String {
+        let host = self.plan.host.as_ref().or(self.config.privileged.first());
+        let host = host.filter(|_| place.player == 0).cloned();
+        host.unwrap_or_else(|| format!("player{}", place.player + 1))
+    }
+
+    pub async fn token(&self, place: Place) -> Result<String> {
+        // Opening a store makes one, with a new secret that no server knows.
+        let open_store = async || {
+            let data = &self.config.data;
+            let advice = "give the server's secret with --secret, or its data folder with --data";
+            ensure!(data.is_dir(), "there is no folder {}; {advice}", data.display());
+            Store::open(self.config).await
+        };
+        let tokens = self.tokens.get_or_try_init(|| Tokens::new(self.config, open_store)).await?;
+        let (id, name) = (self.id(place).to_string(), self.name(place));
+        Ok(tokens.sign(&Holder { id, name, role: Role::Operator }, TokenKind::Access))
+    }
+}

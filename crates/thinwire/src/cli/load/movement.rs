@@ -1,0 +1,178 @@
+//! Where players move, and whether each saw of the others what it should have.
+
+use std::collections::VecDeque;
+use std::f64::consts::{PI, TAU};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+use serde::Deserialize;
+use thinwire_motion::compact::{Coder, Frame};
+
+use super::ledger::{Claim, Ledger};
+use super::report::{Tally, Topic};
+use crate::cli::trace::Trace;
+
+/// Both games send 15 frames twice a second, and show whole batches within 400 pixels.
+pub const BATCH_PERIOD: Duration = Duration::from_millis(500);
+pub const BATCH_FRAMES: usize = 15;
+const VIEW_PIXELS: f64 = 400.0;
+
+const GROUP_PLAYERS: usize = 6;
+const GROUP_PIXELS: f64 = 1500.0;
+
+/// How much of a trace is kept: about 14 MiB.
+const MAX_BATCHES: usize = 20_000;
+
+/// The server may know any of so many of a receiver's latest positions.
+const RECENT_POSITIONS: usize = 16;
+
+type Point = [f64; 2];
+
+#[derive(Debug, clap::Args)]
+#[group(id = "movement")]
+pub struct Args {
+    /// Recorded movement, as `analyze` reads it, in place of the built-in
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+
+    /// Where the players are
+    #[arg(long, value_enum, default_value_t = Layout::Crowd)]
+    layout: Layout,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum Layout {
+    /// All in view of each other
+    Crowd,
+    /// In groups of six, 1,500 pixels apart
+    Spread,
+}
+
+/// The batches that players take turns to send.
+pub struct Tracks {
+    batches: Vec<Vec<Frame>>,
+    layout: Layout,
+    players: usize,
+}
+
+impl Tracks {
+    pub fn new(args: &Args, players: usize) -> Result<Self> {
+        let batches = args.trace.as_deref().map_or_else(|| Ok(invent()), read)?;
+        Ok(Self { batches, layout: args.layout, players })
+    }
+
+    /// A batch that starts within 100 pixels of the player's home, at a place that tells it from
+    /// the thousand before it.
+    pub fn batch(&self, player: usize, step: usize) -> Vec<Frame> {
+        let group = match self.layout {
+            Layout::Crowd => 0,
+            Layout::Spread => player / GROUP_PLAYERS,
+        };
+        let turn = self.batches.len() * player / self.players + step;
+        let frames = &self.batches[turn % self.batches.len()];
+        let start = |cell: usize, stride: usize| {
+            cell as f64 * GROUP_PIXELS + (turn * stride % 1000) as f64 / 10.0
+        };
+        let (dx, dy) = (start(group % 3, 373) - frames[0].x, start(group / 3, 117) - frames[0].y);
+        frames.iter().map(|frame| Frame { x: frame.x + dx, y: frame.y + dy, ..*frame }).collect()
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<Vec<Frame>>> {
+    #[derive(Deserialize)]
+    struct Line {
+        frames: Option<Vec<Frame>>,
+    }
+    let (mut trace, mut batches) = (Trace::open(path)?, Vec::new());
+    while batches.len() < MAX_BATCHES
+        && let Some(Line { frames }) = trace.read()?
+    {
+        if let Some(frames) = frames.filter(|frames| !frames.is_empty()) {
+            Coder::default().encode(&frames).map_err(|error| trace.error(error))?;
+            batches.push(frames);
+        }
+    }
+    ensure!(!batches.is_empty(), "{} holds no frames", path.display());
+    Ok(batches)
+}
+
+/// Someone who runs, stops, jumps and looks about. It is the same on every run.
+fn invent() -> Vec<Vec<Frame>> {
+    let mut random = SmallRng::seed_from_u64(1);
+    let mut frame = Frame::default();
+    let (mut wanted, mut speed, mut rise, mut turn) = (0.0, 0.0, 0.0, 0.0);
+    let mut next = move || {
+        if random.random_ratio(1, 20) {
+            wanted = f64::from(random.random_range(-1..=1)) * 1.9;
+            turn = random.random_range(-0.1..0.1);
+            frame.held = if random.random_ratio(1, 10) { (frame.held + 1) % 4 } else { frame.held };
+        }
+        rise = if frame.y < 0.0 { rise - 0.3 } else { 4.0 * f64::from(random.random_ratio(1, 40)) };
+        speed += (wanted - speed) * 0.3;
+        (frame.x, frame.y) = (frame.x + speed, f64::min(frame.y - rise, 0.0));
+        frame.arm_r = (frame.arm_r + turn + PI).rem_euclid(TAU) - PI;
+        frame.scale_x = frame.arm_r.cos().signum();
+        frame.arm_scale_y = frame.scale_x;
+        frame.anim = if frame.y < 0.0 { 5 } else { 1 + i32::from(wanted != 0.0) };
+        frame
+    };
+    (0..1000).map(|_| (0..BATCH_FRAMES).map(|_| next()).collect()).collect()
+}
+
+/// The movement of one room. `T` is a whole batch, as its receivers should get it.
+pub struct Sightings<T> {
+    /// Each batch with the position that stands for it.
+    ledger: Ledger<(Point, T)>,
+    /// By player, where its latest batches ended.
+    recent: Vec<VecDeque<Point>>,
+}
+
+impl<T> Sightings<T> {
+    pub fn new(players: usize) -> Self {
+        Self { ledger: Ledger::new(players), recent: vec![VecDeque::new(); players] }
+    }
+
+    pub fn post(
+        &mut self,
+        sender: usize,
+        position: Point,
+        end: Point,
+        whole: T,
+        tally: &mut Tally,
+    ) {
+        self.ledger.post(sender, (position, whole), false, tally);
+        self.recent[sender].truncate(RECENT_POSITIONS - 1);
+        self.recent[sender].push_front(end);
+    }
+
+    /// Checks a position, or else the `whole` batch that it belongs to.
+    pub fn receive<Whole: PartialEq<T>>(
+        &mut self,
+        now: Instant,
+        (receiver, sender): (usize, usize),
+        position: Point,
+        whole: Option<Whole>,
+        tally: &mut Tally,
+    ) -> Result<(), &'static str> {
+        let sent = match self.ledger.claim(receiver, sender, |(at, _)| *at == position) {
+            Claim::Owed(sent) => {
+                let topic = if whole.is_some() { Topic::Movement } else { Topic::Position };
+                tally.receive(topic, now - sent.sent_at);
+                sent
+            }
+            // Coming into view brings the whole of a batch that was only a position.
+            Claim::Again(sent) if whole.is_some() => sent,
+            _ => return Err("movement that was not sent, or not in this order"),
+        };
+        let in_view =
+            |eye: &Point| (eye[0] - position[0]).hypot(eye[1] - position[1]) < VIEW_PIXELS;
+        match whole {
+            Some(whole) if whole != sent.item.1 => Err("an altered batch"),
+            None if self.recent[receiver].iter().all(in_view) => Err("only a position, in view"),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! An app's WebSocket, with its traffic counted.
+
+use std::future::poll_fn;
+
+use anyhow::{Context, Result, bail};
+use axum::http::Uri;
+use futures_util::{SinkExt, StreamExt};
+use prost::Message as _;
+use thinwire_protocol::noita::pb::{self, envelope::Kind, lobby_action::Lobby};
+use tokio::net::TcpStream;
+use tokio_websockets::upgrade::Error::DidNotSwitchProtocols;
+use tokio_websockets::{ClientBuilder, Error, Message, Payload, WebSocketStream};
+
+use crate::cli::load::report::Traffic;
+
+const MASK_BYTES: usize = 4;
+
+pub struct Socket {
+    stream: WebSocketStream<TcpStream>,
+    pub traffic: Traffic,
+    /// The bytes read since the socket was last empty.
+    burst: usize,
+}
+
+impl Socket {
+    pub async fn connect(server: &Uri, path: &str) -> Result<Self> {
+        let authority = server.authority().context("the address has no host")?;
+        let host = authority.host().trim_matches(['[', ']']);
+        let tcp = TcpStream::connect((host, authority.port_u16().unwrap_or(80))).await?;
+        tcp.set_nodelay(true)?;
+        let builder = ClientBuilder::new().uri(&format!("ws://{authority}{path}"))?;
+        match builder.connect_on(tcp).await {
+            Ok((stream, _)) => Ok(Self { stream, traffic: Traffic::default(), burst: 0 }),
+            Err(Error::Upgrade(DidNotSwitchProtocols(401))) => {
+                bail!("the token was refused; give the server's secret with --secret or --data")
+            }
+            Err(error) => bail!("{error}"),
+        }
+    }
+
+    pub async fn send(&mut self, envelope: Vec<u8>) -> Result<()> {
+        self.traffic.up.add(framed_size(envelope.len()) + MASK_BYTES);
+        Ok(self.stream.send(Message::binary(envelope)).await?)
+    }
+
+    /// The next envelope. It is cancel safe.
+    pub async fn receive(&mut self) -> Result<Payload> {
+        loop {
+            let next = poll_fn(|context| {
+                let next = self.stream.poll_next_unpin(context);
+                if next.is_pending() {
+                    self.traffic.down.add(std::mem::take(&mut self.burst));
+                }
+                next
+            });
+            let message = next.await.context("the connection ended")??;
+            self.burst += framed_size(message.as_payload().len());
+            if let Some((code, reason)) = message.as_close() {
+                bail!("closed by the server: {reason} ({})", u16::from(code));
+            } else if message.is_binary() {
+                return Ok(message.into_payload());
+            }
+        }
+    }
+
+    /// Sends a request, and passes over all that arrives until `answer` picks something.
+    pub async fn ask<T>(
+        &mut self,
+        request: Lobby,
+        answer: impl Fn(Lobby) -> Option<T>,
+    ) -> Result<T> {
+        let kind = Some(Kind::Lobby(pb::LobbyAction { lobby: Some(request) }));
+        self.send(pb::Envelope { kind }.encode_to_vec()).await?;
+        loop {
+            if let Some(Kind::Lobby(action)) = pb::Envelope::decode(&*self.receive().await?)?.kind
+                && let Some(answer) = action.lobby.and_then(&answer)
+            {
+                return Ok(answer);
+            }
+        }
+    }
+
+    pub async fn close(mut self) {
+        let _ = self.stream.close().await;
+    }
+}
+
+fn framed_size(payload_bytes: usize) -> usize {
+    payload_bytes
+        + match payload_bytes {
+            0..126 => 2,
+            126..65536 => 4,
+            _ => 10,
+        }
+}

@@ -1,0 +1,195 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, test } from "node:test";
+import WebSocket, { WebSocketServer } from "ws";
+import { NT, SECRET, lobby } from "./noita/app.js";
+import { folder, run, serve } from "./support/server.js";
+
+async function load(kind, url, flags, options) {
+  const args = ["load", kind, "--server", url, "--json", ...flags.split(" ")];
+  const { code, stdout, stderr } = await run(args, options);
+  return { code, stderr, ...(stdout && JSON.parse(stdout)) };
+}
+
+function assertClean(report, topics) {
+  const { code, lost, wrong, delayMs, received } = report;
+  assert.deepEqual({ code, lost, wrong }, { code: 0, lost: 0, wrong: 0 }, JSON.stringify(report));
+  assert.deepEqual(Object.keys(delayMs), topics);
+  assert.equal(
+    Object.values(delayMs).reduce((sum, { count }) => sum + count, 0),
+    received,
+  );
+  assert.ok(Object.values(delayMs).every(({ p50, p99, max }) => p50 <= p99 && p99 <= max && max > 0));
+}
+
+function file(lines) {
+  const path = join(folder(), "trace.ndjson");
+  writeFileSync(path, lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
+  return path;
+}
+
+/** A proxy that spoils one message from the server: the first for which `spoil` returns a list. */
+async function saboteur(t, server, spoil) {
+  const proxy = new WebSocketServer({ host: "127.0.0.1", port: 0 });
+  t.after(() => proxy.close());
+  let done = false;
+  proxy.on("connection", (client, request) => {
+    const upstream = new WebSocket(server.ws + request.url);
+    const opened = once(upstream, "open").catch(() => {});
+    client.on("message", (bytes) => opened.then(() => upstream.send(bytes)));
+    upstream.on("message", (bytes) => {
+      const instead = !done && spoil(bytes, client);
+      done ||= Boolean(instead);
+      for (const message of instead || [bytes]) client.send(message);
+    });
+    client.on("close", () => upstream.terminate()).on("error", () => {});
+    upstream.on("close", () => client.close()).on("error", () => {});
+  });
+  await once(proxy, "listening");
+  return `http://127.0.0.1:${proxy.address().port}`;
+}
+
+/** Spoils the first game action of this kind: `change` edits it, and says how many copies to send. */
+const action = (kind, change) => (bytes, client) => {
+  const envelope = NT.Envelope.decode(bytes);
+  const body = envelope.gameAction?.[kind];
+  return body && Array.from({ length: change(body, client) }, () => NT.Envelope.encode(envelope).finish());
+};
+
+const FRAME = { x: 5, y: -7, armR: 1, armScaleY: 1, scaleX: -1, anim: 2, held: 0 };
+const CHATTER = ["health", "modEvent", "chat", "bank"];
+
+describe("thinwire load noita", { concurrency: 3 }, () => {
+  test("signs with the generated secret, and accounts for every delivery", async (t) => {
+    const { url, data } = await serve(t);
+    const report = await load("noita", url, `--players 4 --rooms 2 --seconds 1 --data ${data}`);
+    assertClean(report, ["movement", ...CHATTER]);
+    assert.equal(report.delayMs.movement.count, 2 * 4 * 3 * 2);
+    assert.ok(report.packetsUp >= 2 && report.packetsDown > 0 && report.wireBytesDown > report.wireBytesUp);
+  });
+
+  test("fills a privileged host's room in groups, from a trace, through two addresses", async (t) => {
+    const { url } = await lobby(t, { args: ["--privileged", "Big"] });
+    const trace = file([
+      { frames: [FRAME, FRAME] },
+      { frames: [] },
+      { frames: [FRAME, { ...FRAME, x: 1500 }] },
+    ]);
+    const flags = `--players 36 --seconds 1.5 --layout spread --trace ${trace} --host Big --server ${url}`;
+    assertClean(await load("noita", url, flags, { env: { JWT_SECRET: SECRET } }), [
+      "movement",
+      "position",
+      ...CHATTER,
+    ]);
+  });
+
+  for (const [what, spoil, expected] of [
+    ["a lost batch", action("sPlayerMoves", ({ userFrames }) => (userFrames.pop(), 1)), /^1 lost, 0 wrong$/],
+    ["an altered batch", action("sPlayerMoves", ({ userFrames }) => (userFrames[0].armR[3]++, 1)), /altered/],
+    ["a moved batch", action("sPlayerMoves", ({ userFrames }) => (userFrames[0].xInit++, 1)), /not sent/],
+    [
+      "a batch trimmed in view",
+      action("sPlayerMoves", ({ userFrames }) => {
+        const [{ xInit, yInit, userId }] = userFrames;
+        userFrames[0] = { xInit, yInit, userId };
+        return 1;
+      }),
+      /only a position/,
+    ],
+    ["a lost deposit", action("sPlayerAddItem", () => 0), /^1 lost, 0 wrong$/],
+    ["a repeated deposit", action("sPlayerAddGold", () => 2), /^0 lost, 1 wrong/],
+    [
+      "a dropped zero",
+      action("sHostItemBank", ({ spells }) => +delete spells[0].usesRemaining),
+      /^1 lost, 1 wrong/,
+    ],
+    [
+      "a closed connection",
+      action("sPlayerUpdate", (_, client) => (client.close(1013, "bye"), 0)),
+      /bye \(1013\)/,
+    ],
+  ]) {
+    test(`fails on ${what}`, async (t) => {
+      const url = await saboteur(t, await lobby(t, { env: { JWT_SECRET: "s" } }), spoil);
+      const { code, lost, wrong, problems } = await load("noita", url, "--players 2 --seconds 1 --secret s");
+      assert.equal(code, 1);
+      assert.match([`${lost} lost, ${wrong} wrong`, ...problems].join("; "), expected);
+    });
+  }
+
+  test("says why it cannot start", async (t) => {
+    const [{ url }, cwd] = [await lobby(t, { env: { JWT_SECRET: "s" } }), folder()];
+    for (const [flags, message] of [
+      ["--players 2", /no folder thinwire-data.*--secret/],
+      ["--players 2 --secret wrong", /token was refused/],
+      ["--players 31 --secret s", /--host.*--privileged/],
+      [`--players 2 --secret s --trace ${file([{}])}`, /holds no frames/],
+      [`--players 2 --secret s --trace ${file([{}, { frames: [{}] }])}`, /line 2: missing field/],
+      ["--players 0", /--players/],
+      ["--players 2 --seconds NaN", /--seconds/],
+      ["--players 2 --server localhost:1", /--server.*http:\/\/HOST:PORT/],
+    ]) {
+      const { code, stderr } = await load("noita", url, flags, { cwd });
+      assert.deepEqual([code > 0, message.test(stderr), readdirSync(cwd)], [true, true, []], stderr);
+    }
+  });
+});
+
+describe("thinwire load relay and rollback", { concurrency: 3 }, () => {
+  test("guests move in groups", async (t) => {
+    const report = await load(
+      "relay",
+      (await serve(t)).url,
+      "--players 8 --rooms 2 --seconds 1.5 --layout spread",
+    );
+    assertClean(report, ["movement", "position"]);
+    assert.equal(report.received, 2 * 8 * 7 * 3);
+  });
+
+  test("token holders press keys and check hashes", async (t) => {
+    const { url } = await lobby(t);
+    const report = await load("rollback", url, "--players 3 --seconds 3 --changes 10", {
+      env: { JWT_SECRET: SECRET },
+    });
+    assertClean(report, ["input"]);
+    assert.deepEqual([report.received, report.hashesChecked >= 3], [2 * report.sent, true]);
+  });
+
+  test("recorded keys are sent only when they change", async (t) => {
+    const lines = [
+      [90, ""],
+      [91, "lh"],
+      [95, "l"],
+      [900, ""],
+    ].map(([frame, input]) => ({ player: 7, frame, input }));
+    const report = await load(
+      "rollback",
+      (await serve(t)).url,
+      `--players 2 --seconds 3 --inputs ${file(lines)}`,
+    );
+    assertClean(report, ["input"]);
+    assert.equal(report.sent, 2);
+  });
+
+  const [INPUT, MOTION, NOTICE] = [0x11, 0x13, 0x18];
+  const flipLast = (bytes) => [bytes.with(-1, bytes.at(-1) ^ 1)];
+  for (const [kind, what, spoil, expected] of [
+    ["relay", "lost movement", (bytes) => bytes[0] === MOTION && [], /^[1-9] lost, 0 wrong$/],
+    ["rollback", "a lost input", (bytes) => bytes[0] === INPUT && [], /^1 lost/],
+    [
+      "rollback",
+      "a wrong hash",
+      (bytes) => bytes[0] === NOTICE && bytes.length > 6 && flipLast(bytes),
+      /hash/,
+    ],
+  ]) {
+    test(`${kind} fails on ${what}`, async (t) => {
+      const url = await saboteur(t, await serve(t), spoil);
+      const { code, lost, wrong, problems } = await load(kind, url, "--players 2 --seconds 3");
+      assert.equal(code, 1);
+      assert.match([`${lost} lost, ${wrong} wrong`, ...problems].join("; "), expected);
+    });
+  }
+});

@@ -72,8 +72,7 @@ impl ServerState {
     /// Reads the file's bytes, which are UTF-8 unless a byte order mark says UTF-16.
     pub fn parse(file: &[u8]) -> Result<Self> {
         let text = decode(file)?;
-        let json = serde_json::from_str(&text)
-            .map_err(|error| BadServerState::Syntax(error.to_string()))?;
+        let json = serde_json::from_str(&text).map_err(|error| syntax_error(&text, &error))?;
         let mut root = Field { path: String::new(), json }.object()?;
         let mut warnings = Vec::new();
 
@@ -112,6 +111,23 @@ fn decode(file: &[u8]) -> Result<String> {
             })
         }
     }
+}
+
+/// Names the slips that people make most, which the parser only calls unexpected.
+fn syntax_error(text: &str, error: &serde_json::Error) -> BadServerState {
+    let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let at = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
+    let (before, rest) = text.split_at(text.floor_char_boundary(at));
+    let slip = match rest.chars().next() {
+        _ if text.trim().is_empty() => return BadServerState::Syntax("it is empty".into()),
+        _ if error.is_eof() => "; it ends too soon",
+        Some('/' | '#') => "; JSON has no comments",
+        Some('}' | ']') if before.trim_end().ends_with(',') => "; remove the comma before that",
+        Some('\'' | '“' | '”') => "; JSON takes only plain double quotes",
+        Some('`') => "; remove the Markdown fence",
+        _ => "",
+    };
+    BadServerState::Syntax(format!("{error}{slip}"))
 }
 
 fn settings(field: Field<'_>, warnings: &mut Vec<String>) -> Result<Settings> {

@@ -119,6 +119,35 @@ fn unescape(literal: &str) -> Vec<u16> {
     units
 }
 
+/// Objects with the protocol's own keys and kinds, and values that are right, nearly right or absurd.
+fn near_message() -> impl Strategy<Value = Value> {
+    let kinds = vec![
+        "f",
+        "o",
+        "g",
+        "l",
+        "prelogin",
+        "selfServeCreateUser",
+        "changeMyPassword",
+        "getMyConfig",
+        "setMyConfig",
+        "cleanShutdown",
+        "dirtyShutdown",
+        "constructor",
+    ];
+    let value = prop_oneof![
+        8 => "(Secret|0)[0-9]{0,3}".prop_map(Value::from),
+        4 => prop_oneof![0..3_i64, any::<i64>()].prop_map(Value::from),
+        1 => any::<f64>().prop_map(Value::from),
+        1 => prop::sample::select(vec![json!(null), json!(true), json!(""), json!([]), json!({})]),
+    ];
+    let fields = prop::collection::btree_map("[fiosamupndr]|__proto__", value, 0..10);
+    (prop::sample::select(kinds), fields).prop_map(|(kind, mut fields)| {
+        fields.insert("k".into(), kind.into());
+        Value::from_iter(fields)
+    })
+}
+
 proptest! {
     #![proptest_config(Config {
         cases: 4000,
@@ -136,6 +165,22 @@ proptest! {
         if let Ok(valid) = String::from_utf16(&units) {
             prop_assert_eq!(parse_input(&json!(valid).to_string()), text);
         }
+    }
+
+    #[test]
+    fn an_array_is_its_messages_and_no_refusal_repeats_them(
+        messages in prop::collection::vec(near_message(), 1..4),
+    ) {
+        let each: Result<Vec<_>, _> = messages.iter().map(one).collect();
+        prop_assert_eq!(&parse(&serde_json::to_vec_pretty(&messages).unwrap()), &each);
+        prop_assert!(!each.is_err_and(|error| error.to_string().contains("Secret")));
+    }
+
+    #[test]
+    fn a_message_cut_short_is_refused(message in near_message(), cut: prop::sample::Index) {
+        let bytes = message.to_string().into_bytes();
+        let parsed = parse(&bytes[..cut.index(bytes.len())]);
+        prop_assert!(matches!(parsed, Err(BadMessage::Syntax(_))), "{parsed:?}");
     }
 
     /// Whatever is still accepted must mean what a plain JSON parser says it does.

@@ -89,5 +89,20 @@ fn a_wrong_field_is_named() {
         assert!(error.starts_with(expected) && !error.contains("hunter2"), "{pointer}: {error}");
     }
     assert_eq!(parse(SAVED.replace("\"p1\"", "\"p0\"")).unwrap_err(), "users.p0 is given twice");
-    assert!(parse("{\n\"users\": {},\n}").unwrap_err().contains("line 3"));
+}
+
+#[test]
+fn a_slip_of_syntax_is_named() {
+    for (file, expected) in [
+        ("{\n\"users\": {},\r\n}", "line 3 column 1; remove the comma before that"),
+        ("{ \"é\": [1, ] }", "; remove the comma before that"),
+        ("{\n  // Mine.\n}", "line 2 column 3; JSON has no comments"),
+        ("{ “users”: {} }", "; JSON takes only plain double quotes"),
+        ("```json\n{}\n```", "; remove the Markdown fence"),
+        ("{ \"users\": {", "; it ends too soon"),
+        (" \n", "it is empty"),
+    ] {
+        let error = parse(file).unwrap_err();
+        assert!(error.ends_with(expected), "{file}: {error}");
+    }
 }

@@ -196,7 +196,7 @@ impl Node {
             Notice::OkayworldChat(line) => self.okayworld.chat(&line),
             Notice::OkayworldReleased(controller) => self.okayworld.release(controller),
             Notice::OkayworldShutdown { clean, reason } => {
-                self.okayworld.shut_down(clean, &reason);
+                self.okayworld.shut_down(&self.links, clean, &reason);
                 self.enter(Phase::Stopping);
             }
         }

@@ -89,7 +89,11 @@ impl Session {
             }
             Action::Shutdown { clean, reason } => {
                 let notice = account::shutdown(&account, clean, &reason)?;
-                self.done("The server is shutting down.").inspect(|()| node.publish(notice))
+                self.done("The server is shutting down.")?;
+                // Closed first, so that the admin is not among those who get an `E`.
+                self.connection.link.close(Close::DONE);
+                node.publish(notice);
+                Ok(())
             }
         }
     }

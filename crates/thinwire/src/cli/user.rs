@@ -66,11 +66,11 @@ pub fn run(args: Args, sources: &Sources) -> Result<()> {
 }
 
 async fn act(action: Action, config: &Config) -> Result<()> {
-    let (folder, store) = (&config.data, open(config, &action).await?);
+    let store = open(config, &action).await?;
     let accounts = Accounts::new(store.clone());
     let find = async |name: &str| {
         let account = accounts.find(name).await?;
-        account.with_context(|| format!("{} has no user named {name:?}", folder.display()))
+        account.with_context(|| format!("{} has no user named {name:?}", place(config)))
     };
     let done = match action {
         Action::Add { name, flags } => {
@@ -99,12 +99,20 @@ async fn act(action: Action, config: &Config) -> Result<()> {
     Ok(writeln!(io::stdout(), "{done}")?)
 }
 
+/// What messages call the store.
+pub fn place(config: &Config) -> String {
+    config
+        .cluster
+        .as_ref()
+        .map_or_else(|| config.data.display().to_string(), |_| "the cluster".into())
+}
+
 /// Only a sound `add` makes a data folder, so that a mistyped path is noticed.
 async fn open(config: &Config, action: &Action) -> Result<Store> {
     let folder = &config.data;
     if let Action::Add { name, .. } = action {
         check_name(name)?;
-    } else {
+    } else if config.cluster.is_none() {
         let exists = folder.join(Sqlite::FILE).exists();
         ensure!(exists, "{} holds no Thinwire data. Name the folder with --data", folder.display());
     }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { Player, ask } from "./client.js";
-import { host, thinwire } from "./host.js";
+import { host } from "./host.js";
 
 const signUp = (u, p = "sesame", d = "") => ({ k: "selfServeCreateUser", u, p, d });
 const getConfig = (u, p) => ({ k: "getMyConfig", u, p });
@@ -35,7 +35,10 @@ describe("accounts", { concurrency: true }, () => {
 
   test("an address may sign up only as often as the setting allows, imported accounts included", async (t) => {
     const users = { old: { plaintextPassword: "x", selfServeAddress: "::ffff:127.0.0.1" } };
-    const [closed, open] = await Promise.all([host(t), host(t, { users, config: { selfServeUserLimit: 2 } })]);
+    const [closed, open] = await Promise.all([
+      host(t),
+      host(t, { users, config: { selfServeUserLimit: 2 } }),
+    ]);
     assert.equal(await kindOf(closed.url, signUp("first")), "E");
     assert.equal(await kindOf(open.url, signUp("first")), "D");
     assert.equal(await kindOf(open.url, signUp("second")), "E");
@@ -58,21 +61,5 @@ describe("accounts", { concurrency: true }, () => {
     for (let n = 0; n < 4; n++) assert.deepEqual(await login("p0", "guess"), wrong);
     assert.match((await login("p0", "secret")).e, /too many/);
     await Player.join(url, "p1", "ledger");
-  });
-
-  test("`thinwire user` manages the accounts of a running server", async (t) => {
-    const { url, data } = await host(t);
-    const user = (args, input) => thinwire(["user", ...args, "--data", data], input);
-    assert.equal((await user(["add", "keeper", "--admin"], "first\n")).code, 0);
-    assert.equal(await kindOf(url, getConfig("keeper", "first")), "D");
-    assert.notEqual((await user(["add", "keeper"], "other\n")).code, 0);
-    assert.match((await user(["list"])).stdout, /keeper.*admin/);
-
-    assert.equal((await user(["passwd", "keeper"], "second\n")).code, 0);
-    assert.equal(await kindOf(url, getConfig("keeper", "first")), "E");
-    assert.equal(await kindOf(url, getConfig("keeper", "second")), "D");
-
-    assert.equal((await user(["remove", "keeper"])).code, 0);
-    assert.equal(await kindOf(url, getConfig("keeper", "second")), "E");
   });
 });

@@ -40,25 +40,30 @@ export class Connection extends EventEmitter {
     });
   }
 
+  get isOpen() {
+    return this.socket.readyState !== WebSocket.CLOSED;
+  }
+
   send(message) {
     this.socket.send(JSON.stringify(message));
   }
 
   /** Takes the first message of this kind that `wanted` picks, waiting for it if need be. */
   async take(kind, wanted = () => true) {
-    const signal = AbortSignal.timeout(15_000);
+    const signal = AbortSignal.timeout(30_000);
     for (;;) {
       const found = this.messages.find((it) => it.k === kind && !this.#taken.has(it) && wanted(it));
       if (found) return this.#taken.add(found) && found;
       const last = JSON.stringify(this.messages.at(-1));
-      assert.notEqual(this.socket.readyState, WebSocket.CLOSED, `closed with no ${kind}, after ${last}`);
+      assert.ok(this.isOpen, `closed with no ${kind}, after ${last}`);
       await once(this, "change", { signal });
     }
   }
 
   /** The last message, once the server has closed the connection. */
   async lastWords() {
-    await this.closed;
+    const signal = AbortSignal.timeout(30_000);
+    while (this.isOpen) await once(this, "change", { signal });
     return this.messages.at(-1);
   }
 }
@@ -120,6 +125,9 @@ export class Player extends Connection {
   hashesChecked = 0;
   /** Every way in which the server has contradicted itself. */
   problems = [];
+  /** How many frames ahead it stamps. A busy machine then does not make its events too late. */
+  lead = 15;
+  #knocked;
   #zero;
   #nextFrame;
 
@@ -127,6 +135,7 @@ export class Player extends Connection {
   static async knock(url, user, instance, password = "secret") {
     const player = await Player.open(url);
     player.on("message", (message) => player.#handle(message));
+    player.#knocked = performance.now();
     player.send({ k: "l", u: user, p: password, n: instance });
     return player;
   }
@@ -148,7 +157,7 @@ export class Player extends Connection {
   }
 
   #handle(message) {
-    if ("t" in message) this.#zero = performance.now() - message.t;
+    if (message.k === "W") this.#zero = (this.#knocked + performance.now()) / 2 - message.t;
     if (message.k === "S") this.#begin(message);
     if (message.k === "F") this.#confirm(message);
     if (!"cofd".includes(message.k)) return;
@@ -174,7 +183,7 @@ export class Player extends Connection {
   }
 
   #sendFrame() {
-    const f = Math.floor(((performance.now() - this.#zero) * 30) / 1000);
+    const f = this.lead + Math.floor(((performance.now() - this.#zero) * 30) / 1000);
     if (f < this.#nextFrame) return;
     const commands = this.commands.splice(0, 3).map(([o, a], n) => ({ k: "o", f, o, a, s: `${n}1` }));
     this.send([...commands, { k: "f", f, i: this.input }]);

@@ -32,7 +32,10 @@ describe("durability", { concurrency: true }, () => {
     assert.ok(after.start.f >= before[0].replica.frame - 60);
     assert.ok(after.start.c > ids[1]);
     assert.deepEqual([stateOf(after).notes, stateOf(after).present], [["kept"], 2]);
-    assert.deepEqual(after.start.e.slice(0, 2), ids.map((c) => ({ k: "d", c, f: after.start.f })));
+    assert.deepEqual(
+      after.start.e.slice(0, 2),
+      ids.map((c) => ({ k: "d", c, f: after.start.f })),
+    );
     await after.take("F", (notice) => notice.f > after.start.f + 16);
     assert.deepEqual([after.problems, after.replica.state.present], [[], 1]);
     assert.equal((await ask(url, { k: "getMyConfig", u: "p2", p: "fresh" })).k, "D");
@@ -48,7 +51,10 @@ describe("durability", { concurrency: true }, () => {
 
   test("an empty instance stands still, and goes on from where it stopped", async (t) => {
     const { url } = await host(t);
-    const [clock, ann] = await Promise.all([Player.join(url, "p1", "hooks"), Player.join(url, "p0", "ledger")]);
+    const [clock, ann] = await Promise.all([
+      Player.join(url, "p1", "hooks"),
+      Player.join(url, "p0", "ledger"),
+    ]);
     await note(ann, "kept");
     await ann.leave();
     const left = clock.replica.frame;
@@ -77,11 +83,14 @@ describe("durability", { concurrency: true }, () => {
       const stranger = await Connection.open(server.url);
       await note(ann, "last");
       assert.equal((await ask(server.url, { k, u: "admin", p: "secret", r: "lunch" })).k, "D");
-      for (const told of [ann, stranger]) assert.deepEqual(await told.lastWords(), { k: "E", e: "lunch" });
-      assert.equal(await server.exited, 0);
+      for (const told of [ann, stranger])
+        assert.deepEqual(await told.lastWords(), { k: "E", e: "the server is shutting down: lunch" });
+      assert.equal((await server.exited).code, 0);
 
       const copies = readdirSync(server.data, { recursive: true }).filter((name) => name.endsWith(".json"));
-      const playsets = copies.map((name) => JSON.parse(readFileSync(join(server.data, name), "utf8")).playset);
+      const playsets = copies.map(
+        (name) => JSON.parse(readFileSync(join(server.data, name), "utf8")).playset,
+      );
       assert.deepEqual(playsets, k === "dirtyShutdown" ? ["ledger"] : []);
       const back = await Player.join((await server.restart()).url, "p0", "ledger");
       assert.deepEqual(stateOf(back).notes, k === "cleanShutdown" ? ["last"] : []);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { describe, test } from "node:test";
+import { until } from "../support/server.js";
 import { Connection, PLAYSETS_FILE, Player, ask } from "./client.js";
 import { host } from "./host.js";
 
@@ -43,7 +44,12 @@ describe("faults", { concurrency: true }, () => {
   test("bad input from a player is a disconnect for the others", async (t) => {
     const { url } = await host(t, { players: 5, config: { hashSyncInterval: 5 } });
     const bystander = await Player.join(url, "p0", "ledger");
-    const messages = [null, { k: "f", f: 0, i: "" }, { k: "f", f: 2 ** 31, i: "" }, { k: "l", u: "p4", p: "secret", n: "hooks" }];
+    const messages = [
+      null,
+      { k: "f", f: 0, i: "" },
+      { k: "f", f: 2 ** 31, i: "" },
+      { k: "l", u: "p4", p: "secret", n: "hooks" },
+    ];
     for (const [n, message] of messages.entries()) {
       const player = await Player.join(url, `p${n + 1}`, "ledger");
       player.send(message);
@@ -64,23 +70,32 @@ describe("faults", { concurrency: true }, () => {
     test(`a game that fails by "${command}" closes its own instance, which can start again`, async (t) => {
       const server = await host(t, { config: { hashSyncInterval: 5 } });
       const instances = ["ledger", "faulty", "faulty"];
-      const [bystander, ...victims] = await Promise.all(instances.map((name, n) => Player.join(server.url, `p${n}`, name)));
+      const [bystander, ...victims] = await Promise.all(
+        instances.map((name, n) => Player.join(server.url, `p${n}`, name)),
+      );
       victims[0].commands.push([command, ""]);
       for (const victim of victims) assert.match((await victim.lastWords()).e, error);
       await assertStillPlaying(bystander);
-      const line = culprit ? `playsets.js:${lines.findIndex((text) => text.includes(culprit)) + 1}` : "behind";
-      assert.ok(server.log().includes(line), server.log());
+      const line = culprit
+        ? `playsets.js:${lines.findIndex((text) => text.includes(culprit)) + 1}`
+        : "behind";
+      await until(() => server.stderr.includes(line), `${line} in the log`);
 
       const returner = await Player.join(server.url, "p1", "faulty");
       await returner.take("F");
       assert.equal((await ask(server.url, { k: "cleanShutdown", u: "admin", p: "secret" })).k, "D");
-      assert.equal(await server.exited, 0);
+      assert.equal((await server.exited).code, 0);
     });
   }
 
   test("an instance whose playset is missing or cannot read its state refuses logins", async (t) => {
-    const instances = { orphan: { playsetName: "gone", state: {} }, garbled: { playsetName: "still", state: "{" } };
-    const { url } = await host(t, { instances });
+    const instances = {
+      orphan: { playsetName: "gone", state: {} },
+      garbled: { playsetName: "still", state: "{" },
+    };
+    const server = await host(t, { instances });
+    const { url } = server;
+    await until(() => /nobody can enter.*orphan/.test(server.stderr));
     assert.match((await ask(url, { k: "l", u: "p0", p: "secret", n: "orphan" })).e, /playset/);
     assert.match((await ask(url, { k: "l", u: "p0", p: "secret", n: "garbled" })).e, /state cannot be read/);
     await Player.join(url, "p0", "ledger");

@@ -8,14 +8,16 @@ import { host } from "./host.js";
 const TEXTS = ["", "up", "up", '"\\\n', "😀", "\ud83d", "\ude00x"];
 
 /** Plays at random, leaves, and comes straight back. Returns each login. */
-async function churn(url, instance, number, until) {
+async function churn(url, instance, number) {
   let seed = 7919 * (number + 1);
   const below = (limit) => (seed = (seed * 48271) % 2147483647) % limit;
   const logins = [];
-  while (performance.now() < until) {
+  while (logins.length < 2) {
     const player = await Player.join(url, `p${number}`, instance);
     logins.push(player);
-    for (let turns = 30 + below(60); turns > 0; turns--) {
+    player.lead = below(30) - 20;
+    for (let turns = 30 + below(60); turns > 0 || !player.hashesChecked; turns--) {
+      assert.ok(player.isOpen, JSON.stringify(player.messages.at(-1)));
       player.input = TEXTS[below(TEXTS.length)];
       for (let n = below(3); n > 0; n--) player.commands.push(["note", TEXTS[below(TEXTS.length)]]);
       await sleep(30);
@@ -30,14 +32,11 @@ describe("playing", { concurrency: true }, () => {
   for (const instance of ["ledger", "hooks"]) {
     test(`twelve players who come and go agree with the server on "${instance}"`, async (t) => {
       const { url } = await host(t, { players: 12, config: { hashSyncInterval: 5 } });
-      const until = performance.now() + 4000;
       const numbers = Array.from({ length: 12 }, (_, n) => n);
-      const logins = (await Promise.all(numbers.map((n) => churn(url, instance, n, until)))).flat();
-      assert.ok(logins.length > 12);
-      assert.equal(new Set(logins.map(({ start }) => start.c)).size, logins.length);
-      for (const { problems, messages, hashesChecked } of logins) {
+      const logins = (await Promise.all(numbers.map((n) => churn(url, instance, n)))).flat();
+      assert.equal(new Set(logins.map(({ start }) => start.c)).size, 24);
+      for (const { problems, messages } of logins) {
         assert.deepEqual([...problems, ...messages.filter(({ k }) => k === "E")], []);
-        assert.ok(hashesChecked > 0);
       }
     });
   }

@@ -26,7 +26,10 @@ registerPlayset({
   hashGameState: (state) => `${state.frames}:${state.digest}`,
 });
 
-const record = (hook) => (state, ...rest) => void state.set("digest", absorb(state.get("digest"), [hook, rest]));
+const record =
+  (hook) =>
+  (state, ...rest) =>
+    void state.set("digest", absorb(state.get("digest"), [hook, rest]));
 
 registerPlayset({
   ...limits,
@@ -46,14 +49,14 @@ registerPlayset({ getName: () => "still", advanceGameState() {} });
 const faults = {
   throw: (state) => state.missing.field,
   loop(state) {
-    for (state.turns = 0; ; ) state.turns++;
+    for (state.turns = 0; ;) state.turns++;
   },
   hoard(state) {
-    for (state.hoard = []; ; ) state.hoard.push(new ArrayBuffer(1 << 24));
+    for (state.hoard = []; ;) state.hoard.push(new ArrayBuffer(1 << 24));
   },
   recurse: (state) => faults.recurse(state) + 1,
   // One call into the engine, which takes many seconds and cannot be interrupted.
-  search: () => "a".repeat(4e5).indexOf("a".repeat(2e5) + "b"),
+  search: () => "a".repeat(4e6).indexOf("a".repeat(2e6) + "b"),
 };
 
 registerPlayset({

@@ -2,12 +2,15 @@
 
 mod analyze;
 mod backup;
+mod check;
 mod dev;
 mod flags;
 mod import;
 mod load;
+mod local;
 mod migrate;
 mod new;
+mod replay;
 mod serve;
 mod token;
 mod trace;
@@ -46,6 +49,10 @@ enum Command {
     Import(import::Args),
     /// Copy a single node's data folder into a cluster
     Migrate,
+    /// Test that a game's rules give every player the same state
+    Check(check::Args),
+    /// Verify a recording, or play it in a browser
+    Replay(replay::Args),
     /// Compare the sizes of recorded movement in each coding
     Analyze(analyze::Args),
     /// Fill a server with simulated players, and check all that they receive
@@ -86,6 +93,8 @@ fn run() -> Result<()> {
         Command::User(args) => user::run(args, &sources()?),
         Command::Import(args) => import::run(args, &sources()?),
         Command::Migrate => migrate::run(&sources()?),
+        Command::Check(args) => check::run(args),
+        Command::Replay(args) => replay::run(args),
         Command::Analyze(args) => analyze::run(args),
         Command::Load(args) => load::run(args, &sources()?),
     }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-pub use folder::Folder;
+pub use folder::{Folder, read_source};
 pub use playable::Playable;
 use rust_embed::Embed;
 use thinwire_protocol::native::GameText;

@@ -1,0 +1,120 @@
+//! Serves one recording to the player in `web/replay`.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use axum::Router;
+use axum::extract::Path;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Redirect};
+use axum::routing::get;
+use bytes::Bytes;
+use serde_json::json;
+use thinwire_motion::compact::Frame;
+
+use super::RULES_IN_RUST;
+use crate::cli::local::LocalServer;
+use crate::recording::{Entry, Header, Movement, Reader, Subject, write_line};
+use crate::web;
+
+/// The page holds the whole recording. This is hours of a full room.
+const MAX_BYTES: usize = 256 << 20;
+
+/// What the game's page gets in place of the SDK.
+const STAND_IN: &str = r#"export * from "/assets/replay/stand-in.js";"#;
+
+const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
+
+/// A recording as the page reads it: not compressed, and with Noita as one more relay game.
+pub struct Lines {
+    header: Header,
+    bytes: Vec<u8>,
+}
+
+impl Lines {
+    pub fn read(mut reader: Reader) -> Result<Self> {
+        let mut lines = Self { header: reader.header.clone(), bytes: Vec::new() };
+        match &lines.header.subject {
+            Subject::Rollback { source, .. } => ensure!(source.is_some(), RULES_IN_RUST),
+            Subject::Relay { .. } => {}
+            Subject::Noita => return lines.read_noita(Movement::new(reader)?),
+        }
+        write_line(&lines.header, &mut lines.bytes);
+        while let Some(entry) = reader.entry()?
+            && lines.push(&entry)
+        {}
+        Ok(lines)
+    }
+
+    fn read_noita(mut self, mut movement: Movement) -> Result<Self> {
+        let declaration = json!({ "title": "Noita Together", "motion": Frame::schema().to_json() });
+        self.header.subject = Subject::Relay { game: "noita".into(), declaration };
+        write_line(&self.header, &mut self.bytes);
+        let mut players = HashMap::new();
+        while let Some(moved) = movement.batch()? {
+            let (t, next) = (moved.t, players.len() as u32 + 1);
+            let player = *players.entry(moved.user_id).or_insert_with_key(|id| {
+                write_line(
+                    &Entry::Seat { t, player: next, name: Some(id.clone()) },
+                    &mut self.bytes,
+                );
+                next
+            });
+            if !self.push(&Entry::Batch { t, player, batch: moved.dense.into() }) {
+                break;
+            }
+        }
+        Ok(self)
+    }
+
+    /// Returns whether there is room for more.
+    fn push(&mut self, entry: &Entry) -> bool {
+        write_line(entry, &mut self.bytes);
+        let is_full = self.bytes.len() > MAX_BYTES;
+        if is_full {
+            eprintln!("warning: a browser gets only the first {} MiB of it", MAX_BYTES >> 20);
+        }
+        !is_full
+    }
+}
+
+pub async fn serve(lines: Lines, folder: Option<PathBuf>, port: u16) -> Result<()> {
+    let mut routes = Router::new()
+        .route("/", get(Redirect::temporary("/assets/replay/index.html")))
+        .route("/recording", get(Bytes::from(lines.bytes)))
+        .route("/thinwire.js", get(([(CONTENT_TYPE, JAVASCRIPT)], STAND_IN)))
+        .fallback_service(web::files());
+    if let Subject::Rollback { game, source: Some(source), .. } = lines.header.subject {
+        routes = routes.merge(game_page(game, source, folder).await?);
+    }
+    let server =
+        LocalServer::bind(port).await.with_context(|| format!("cannot listen on port {port}"))?;
+    writeln!(io::stdout(), "{}", server.url())?;
+    eprintln!("Open that address to watch. Ctrl-C stops.");
+    match server.serve(routes).await? {}
+}
+
+/// The game's files, with the rules as they were when it was recorded.
+async fn game_page(game: String, source: Arc<str>, folder: Option<PathBuf>) -> Result<Router> {
+    let (game, named) = (Arc::new((game, folder.clone())), folder);
+    let file = async move |path: &str| match path {
+        "game.js" => ([(CONTENT_TYPE, JAVASCRIPT)], source.to_string()).into_response(),
+        _ => web::game_file(&game.0, game.1.as_deref(), path).await,
+    };
+    if !file("index.html").await.status().is_success() {
+        if let Some(folder) = named {
+            anyhow::bail!("{} has no index.html", folder.display());
+        }
+        eprintln!(
+            "The player shows only the state. Add --game DIR to have the game's page draw it."
+        );
+    }
+    let index = file.clone();
+    Ok(Router::new().route("/games/{game}/", get(async move || index("index.html").await)).route(
+        "/games/{game}/{*path}",
+        get(async move |Path((_, path)): Path<(String, String)>| file(&path).await),
+    ))
+}

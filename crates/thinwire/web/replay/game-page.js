@@ -1,0 +1,72 @@
+// Lets a rollback game's own page draw a recording, as one of its players would have seen it.
+
+import { element } from "../dom.js";
+
+/** @import { Header } from "./recording.js" */
+/** @import { RollbackTrack } from "./rollback-track.js" */
+
+/**
+ * Returns what keeps the game's page on the stage, or nothing if the server has no such page.
+ * @param {HTMLElement} stage
+ * @param {RollbackTrack} track
+ * @param {Header} header
+ */
+export async function showGamePage(stage, track, header) {
+  const src = `/games/${encodeURIComponent(header.game)}/`;
+  if (!(await fetch(src)).ok) return undefined;
+  /** @type {number | undefined} */
+  let me;
+  let fraction = 0;
+
+  return (/** @type {number} */ followed, /** @type {number} */ position) => {
+    fraction = position % 1;
+    const ids = track.players.map(({ id }) => id);
+    const next = [followed, me].find((id) => id && ids.includes(id)) ?? ids[0];
+    if (next === me) return;
+    // A page may count on its player being in the state, and on that player never changing.
+    me = next;
+    if (!me) return stage.replaceChildren();
+    const page = element("iframe", { src, title: "The game", inert: true });
+    stage.replaceChildren(Object.assign(page, { room: roomOf(track, header, me, () => fraction) }));
+  };
+}
+
+/**
+ * What stand-in.js gives the page: a room that shows the track, and ignores whatever it is told.
+ * @param {RollbackTrack} track
+ * @param {Header} header
+ * @param {number} me
+ * @param {() => number} fraction
+ */
+function roomOf(track, { room: code, game, declaration }, me, fraction) {
+  const { title = game, maxPlayers = 16 } = declaration;
+  const calls = ["setInput", "command", "send", "chat", "configure", "kick", "ban", "leave"];
+  return {
+    ...Object.fromEntries(calls.map((name) => [name, async () => {}])),
+    on: () => () => {},
+    code,
+    me,
+    owner: 0,
+    declaration,
+    status: "connected",
+    info: { code, game, title, maxPlayers, password: false, locked: true, unlisted: true },
+    stats: { packetsSent: 0, packetsReceived: 0, bytesSent: 0, bytesReceived: 0, rollbackFrames: 0 },
+    get members() {
+      return new Map(
+        track.players.map((player) => [player.id, { ...player, spectator: false, away: false }]),
+      );
+    },
+    get state() {
+      return track.state;
+    },
+    get frame() {
+      return track.frame;
+    },
+    get fraction() {
+      return fraction();
+    },
+    get final() {
+      return { state: track.state, frame: track.frame };
+    },
+  };
+}

@@ -1,0 +1,98 @@
+// A recording of movement. Each batch plays from when it reached the server.
+
+import { decode } from "/thinwire/dense.js";
+import { axes, parseSchema } from "/thinwire/schema.js";
+import { bytesOf } from "./recording.js";
+
+/** @import { Entry, Header } from "./recording.js" */
+
+/** @typedef {{ left: number, batches: { frame: number, batch: string }[] }} Lane */
+
+const TRAIL_SECONDS = 3;
+
+export class RelayTrack {
+  /** @type {Map<number, string>} */
+  names = new Map();
+  first = 0;
+  last = 0;
+  frame = 0;
+  /** @type {Map<number, number[][]>} Each player's latest positions, the present one last. */
+  trails = new Map();
+  /** @type {Record<number, Record<string, number>>} */
+  state = {};
+  #schema;
+  #trailFrames;
+  /** @type {Map<number, Lane>} */
+  #lanes = new Map();
+
+  /**
+   * @param {Header} header
+   * @param {Entry[]} entries
+   */
+  constructor({ declaration: { motion = {}, frameRate = 30 } }, entries) {
+    this.#schema = parseSchema(motion);
+    this.#trailFrames = TRAIL_SECONDS * frameRate;
+    const start = entries.find((entry) => entry.type === "batch")?.t ?? 0;
+    for (const entry of entries.filter((entry) => "t" in entry)) {
+      const frame = Math.round(((entry.t - start) * frameRate) / 1000);
+      const lane = this.#lanes.get(entry.player) ?? { left: Infinity, batches: [] };
+      this.#lanes.set(entry.player, lane);
+      if (entry.type === "batch") lane.batches.push({ frame, batch: entry.batch });
+      else if (entry.name === null) lane.left = frame;
+      else this.names.set(entry.player, entry.name);
+    }
+    for (const { frame, batch } of [...this.#lanes.values()].flatMap(({ batches }) => batches.slice(-1))) {
+      this.last = Math.max(this.last, frame + this.#decode(batch).length - 1);
+    }
+  }
+
+  /** @param {number} target */
+  seek(target) {
+    this.frame = Math.floor(target);
+    this.trails.clear();
+    this.state = {};
+    const [x, y] = axes(this.#schema);
+    for (const [player, lane] of this.#lanes) {
+      const frames = this.frame < lane.left ? this.#recent(lane) : [];
+      const now = frames.at(-1);
+      if (!now) continue;
+      this.trails.set(
+        player,
+        frames.map((values) => [values[x] ?? 0, values[y] ?? 0]),
+      );
+      this.state[player] = Object.fromEntries(this.#schema.map(({ name }, at) => [name, now[at]]));
+    }
+  }
+
+  /**
+   * A player's frames up to the present: those of the last few seconds, or else of their last batch.
+   * @param {Lane} lane
+   */
+  #recent({ batches }) {
+    const end = countUpTo(batches, this.frame);
+    const start = Math.max(countUpTo(batches, this.frame - this.#trailFrames) - 1, 0);
+    const played = batches.slice(start, end);
+    return played.flatMap(({ frame, batch }) => this.#decode(batch).slice(0, this.frame - frame + 1));
+  }
+
+  /** @param {string} batch */
+  #decode(batch) {
+    const update = decode(this.#schema, bytesOf(batch));
+    return "frames" in update ? update.frames : [];
+  }
+}
+
+/**
+ * How many batches have arrived by a frame.
+ * @param {Lane["batches"]} batches
+ * @param {number} frame
+ */
+function countUpTo(batches, frame) {
+  let [low, high] = [0, batches.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (batches[middle].frame <= frame) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

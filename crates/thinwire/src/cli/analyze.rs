@@ -22,7 +22,7 @@ const COPIES_AT_90: u64 = 91;
 /// The arguments of `thinwire analyze`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// Lines of {"frames": [...]}, plain or gzipped; - reads standard input
+    /// Lines of {"frames": [...]}, plain or gzipped, or a recording; - reads standard input
     #[arg(value_name = "FILE")]
     file: PathBuf,
 

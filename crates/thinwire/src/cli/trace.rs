@@ -1,4 +1,5 @@
-//! Reads a trace: one JSON object a line, plain or gzipped, from a file or standard input.
+//! Reads a trace: one JSON object a line, plain or gzipped, from a file or standard input. A relay
+//! or Noita recording reads as a trace too.
 
 use std::fmt::Display;
 use std::fs::File;
@@ -9,6 +10,8 @@ use anyhow::{Context, Result, anyhow};
 use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::de::DeserializeOwned;
+
+use crate::recording::{self, Movement, Reader};
 
 /// The longest line, which bounds memory. A batch of 32 frames takes about 5 KiB.
 const MAX_LINE_BYTES: usize = 1 << 20;
@@ -25,13 +28,13 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// Opens a file, or standard input for `-`. Gzip is told by content, not by name.
+    /// Opens a file, or standard input for `-`. The format is told by content, not by name.
     ///
     /// A progress bar shows on standard error, if that is a terminal, until the trace is dropped.
     pub fn open(path: &Path) -> Result<Self> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "standard input".into() } else { path.display().to_string() };
-        let open = || -> io::Result<_> {
+        let open = || -> Result<_> {
             if is_stdin {
                 return decompress(progress_bar(None).wrap_read(io::stdin()));
             }
@@ -75,14 +78,16 @@ impl Trace {
     }
 }
 
-fn decompress(mut input: impl Read + Send + 'static) -> io::Result<Box<dyn BufRead + Send>> {
+fn decompress(mut input: impl Read + Send + 'static) -> Result<Box<dyn BufRead + Send>> {
     // A pipe may yield a single byte at first, so peeking at one buffer would not do.
     let mut magic = Vec::new();
-    input.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut magic)?;
-    let is_gzip = magic == GZIP_MAGIC;
+    input.by_ref().take(recording::MAGIC.len() as u64).read_to_end(&mut magic)?;
+    let (is_gzip, is_recording) = (magic.starts_with(GZIP_MAGIC), magic == recording::MAGIC);
     let whole = Cursor::new(magic).chain(input);
     Ok(if is_gzip {
         Box::new(BufReader::new(MultiGzDecoder::new(whole)))
+    } else if is_recording {
+        Box::new(BufReader::new(Movement::new(Reader::new(whole)?)?.into_trace()))
     } else {
         Box::new(BufReader::new(whole))
     })

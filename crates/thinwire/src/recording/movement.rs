@@ -1,5 +1,8 @@
 //! The movement in a relay or Noita recording, as frames of Noita's shape.
 
+use std::collections::VecDeque;
+use std::io::{self, Read};
+
 use anyhow::{Result, bail};
 use prost::Message;
 use serde_json::{Value, json};
@@ -57,6 +60,11 @@ impl Movement {
         Ok(None)
     }
 
+    /// The batches as the lines of a trace.
+    pub fn into_trace(self) -> impl Read + Send {
+        TraceLines { movement: self, line: VecDeque::new() }
+    }
+
     fn decode(&self, entry: Entry) -> Option<Moved> {
         let (t, user_id, values) = match (entry, &self.relay) {
             (Entry::Move { t, batch }, None) => {
@@ -80,8 +88,7 @@ impl Movement {
 }
 
 impl Moved {
-    /// It as a line of a trace.
-    pub fn to_trace(&self) -> Value {
+    fn to_trace(&self) -> Value {
         let frame = |&[x, y, arm_r, arm_scale_y, scale_x, anim, held]: &[f64; 7]| {
             let [arm_scale_y, scale_x] =
                 [arm_scale_y, scale_x].map(|flag| if flag > 0.0 { 1 } else { -1 });
@@ -92,6 +99,24 @@ impl Moved {
         };
         let frames: Value = self.values.as_chunks().0.iter().map(frame).collect();
         json!({ "t": self.t, "userId": self.user_id, "frames": frames })
+    }
+}
+
+struct TraceLines {
+    movement: Movement,
+    /// What has not been read of the latest.
+    line: VecDeque<u8>,
+}
+
+impl Read for TraceLines {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let unreadable = |error| io::Error::other(format!("in the recording, {error:#}"));
+        if self.line.is_empty()
+            && let Some(moved) = self.movement.batch().map_err(unreadable)?
+        {
+            self.line = format!("{}\n", moved.to_trace()).into_bytes().into();
+        }
+        self.line.read(buffer)
     }
 }
 

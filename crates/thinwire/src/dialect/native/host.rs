@@ -8,6 +8,7 @@ use thinwire_rollback::{Fault, Report};
 use crate::games::Playable;
 use crate::host::{GameThread, Host, RoomHandle, Saver};
 use crate::node::Node;
+use crate::recording::Recorder;
 use crate::store::Kind;
 
 pub struct NativeHost {
@@ -16,12 +17,14 @@ pub struct NativeHost {
     game: Arc<Playable>,
     thread: GameThread,
     saver: Saver,
+    recorder: Option<Recorder>,
 }
 
 impl NativeHost {
     pub fn new(node: Arc<Node>, code: String, game: Arc<Playable>) -> Self {
         let saver = Saver::new(node.clone(), Kind::Room, code.clone());
-        Self { node, code, thread: GameThread::new(game.rules.clone()), game, saver }
+        let recorder = node.recordings.as_ref().map(|it| it.native(&code, game.spec.text()));
+        Self { node, code, thread: GameThread::new(game.rules.clone()), game, saver, recorder }
     }
 }
 
@@ -53,7 +56,7 @@ impl Host<NativeRoom> for NativeHost {
                 metrics.desyncs.add(game, &self.code, report);
             }
             Effect::Late(counts) => metrics.lateness.add(counts),
-            Effect::Record(_) => {}
+            Effect::Record(record) => self.recorder.as_ref()?.native(record),
         }
         None
     }
@@ -61,5 +64,8 @@ impl Host<NativeRoom> for NativeHost {
     async fn finish(self) {
         drop(self.thread);
         self.saver.finish().await;
+        if let Some(recorder) = self.recorder {
+            recorder.finish().await;
+        }
     }
 }

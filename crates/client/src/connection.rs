@@ -85,15 +85,15 @@ impl<R: Loader> Connection<R> {
                     let opening = self.endpoint.clone().open(self.meter.clone());
                     *socket = Socket::Opening(opening.boxed());
                 }
-                (Transmit::Disconnect, socket) => *socket = Socket::Closed,
+                (Transmit::Disconnect, socket) => {
+                    socket.send(context);
+                    *socket = Socket::Closed;
+                }
                 (Transmit::Send(bytes), Socket::Open { unsent, .. }) => unsent.push_back(bytes),
                 (Transmit::Send(_), _) => {}
             }
         }
-        if let Socket::Open { stream, unsent } = &mut self.socket {
-            // A broken socket fails its next read too, after the server's reason has been read.
-            let _ = poll_send(stream, unsent, context);
-        }
+        self.socket.send(context);
     }
 
     /// Hands the session one thing that the socket has done.
@@ -141,15 +141,15 @@ impl<R: Loader> Connection<R> {
     }
 }
 
-fn poll_send(
-    stream: &mut WebSocket,
-    unsent: &mut VecDeque<Vec<u8>>,
-    context: &mut Context,
-) -> Poll<Result<(), tokio_websockets::Error>> {
-    while ready!(stream.poll_ready_unpin(context)).is_ok()
-        && let Some(bytes) = unsent.pop_front()
-    {
-        stream.start_send_unpin(Message::binary(bytes))?;
+impl Socket {
+    /// Errors are left to the next read, which first takes the server's reason if it gave one.
+    fn send(&mut self, context: &mut Context) {
+        let Self::Open { stream, unsent } = self else { return };
+        while let Poll::Ready(Ok(())) = stream.poll_ready_unpin(context) {
+            let Some(bytes) = unsent.pop_front() else {
+                return drop(stream.poll_flush_unpin(context));
+            };
+            let _ = stream.start_send_unpin(Message::binary(bytes));
+        }
     }
-    stream.poll_flush_unpin(context)
 }

@@ -139,9 +139,16 @@ impl<L: Loader> Session<L> {
         if self.link == Link::Open {
             self.last_heard = now;
             let message = ServerMessage::decode(bytes).map_err(Closing::from);
+            let is_farewell =
+                matches!(message, Ok(ServerMessage::Close(_) | ServerMessage::Refusal(_)));
             match message.and_then(|message| self.dispatch(now, message)) {
                 Ok(()) => self.flush(now),
-                Err(closing) => self.interrupt(now, closing),
+                Err(closing) if is_farewell => self.interrupt(now, closing),
+                Err(closing) => {
+                    // We cannot play on, and the room would hold our seat in vain.
+                    self.mail.send(&ClientMessage::Request(Op::Leave));
+                    self.end(closing);
+                }
             }
         }
     }
@@ -297,7 +304,6 @@ impl<L: Loader> Session<L> {
     }
 
     fn disconnect(&mut self, next: Link) {
-        self.mail.transmits.clear();
         self.mail.transmits.push_back(Transmit::Disconnect);
         (self.link, self.seat_deadline) = (next, None);
     }

@@ -171,6 +171,7 @@ pub struct Ticket {
 /// A room's settings, as anyone may see them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct RoomInfo {
     /// What it is joined by.
     pub code: String,
@@ -190,6 +191,7 @@ pub struct RoomInfo {
 
 /// A room in a [`Directory`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct RoomEntry {
     /// Its settings.
     #[serde(flatten)]
@@ -220,6 +222,7 @@ impl RoomEntry {
 /// A game in a [`Directory`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct GameEntry {
     /// What requests call it.
     pub name: String,
@@ -255,6 +258,7 @@ pub struct Directory {
 
 /// Someone with a seat.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct MemberInfo {
     /// The seat.
     pub player: PlayerId,
@@ -323,6 +327,7 @@ pub struct Gone {
 /// Why a seat was freed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub enum GoneReason {
     /// They chose to go.
     Left,
@@ -333,6 +338,8 @@ pub enum GoneReason {
     /// They dropped, and did not come back in time.
     Timeout,
     /// Their client broke the protocol.
-    #[serde(other)]
     Error,
+    /// It happened while we were away, or the reason is from a newer server.
+    #[serde(other)]
+    Unknown,
 }

@@ -20,6 +20,7 @@ pub struct Refusal {
 /// Why a request failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub enum RefusalCode {
     /// The server has no such game.
     NoGame,
@@ -82,6 +83,7 @@ pub struct Closing {
 /// The kinds of [`Closing`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub enum CloseCode {
     /// The two sides speak different versions.
     Version,

@@ -115,6 +115,7 @@ pub enum ServerMessage<'a> {
 
 /// Why a numbered message has no effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[non_exhaustive]
 pub enum Rejection {
     /// The command was over two seconds old.
     #[error("it arrived too late")]

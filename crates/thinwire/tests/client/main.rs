@@ -1,0 +1,10 @@
+//! The Rust client against the real server, over sockets.
+
+#[path = "../../examples/tug/bot.rs"]
+mod bot;
+#[path = "../../examples/tug/game.rs"]
+mod game;
+
+mod lobby;
+mod play;
+mod support;

@@ -141,6 +141,13 @@ describe("the example games", { skip }, () => {
     await page.getByText("No room has that code").waitFor();
   });
 
+  test("a lone player who reloads is in a private room again", async (t) => {
+    const page = await enter(t, "arena");
+    await page.reload();
+    await seatOf(page);
+    assert.deepEqual(await page.evaluate(() => [room.info.unlisted, room.status]), [true, "connected"]);
+  });
+
   // The tests of crates/script hold QuickJS to the same file.
   test("Chromium reaches QuickJS's state after 10,000 frames that use every function of Math", async (t) => {
     const data = (kind) => readFileSync(`${ROOT}/crates/script/tests/data/every-function.${kind}`, "utf8");

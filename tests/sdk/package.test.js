@@ -2,18 +2,15 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
-
-const root = fileURLToPath(new URL("../..", import.meta.url));
+import { ROOT, folder, serve } from "../support/server.js";
 
 test("bundled for browsers, minified and gzipped, it is under 15 KB", async (t) => {
-  const entryPoints = [join(root, "sdk/thinwire.js")];
+  const entryPoints = [join(ROOT, "sdk/thinwire.js")];
   const { outputFiles, warnings } = await build({
     entryPoints,
     bundle: true,
@@ -28,8 +25,8 @@ test("bundled for browsers, minified and gzipped, it is under 15 KB", async (t) 
 });
 
 test("the package has the server's version", () => {
-  const { version } = JSON.parse(readFileSync(join(root, "sdk/package.json")));
-  assert.equal(version, /^version = "(.+)"$/m.exec(readFileSync(join(root, "Cargo.toml"), "utf8"))[1]);
+  const { version } = JSON.parse(readFileSync(join(ROOT, "sdk/package.json")));
+  assert.equal(version, /^version = "(.+)"$/m.exec(readFileSync(join(ROOT, "Cargo.toml"), "utf8"))[1]);
 });
 
 const CONSUMER = `
@@ -47,28 +44,25 @@ export async function play(): Promise<number> {
 }
 `;
 
-test("the packed SDK imports in a fresh project, with types", (t) => {
-  const project = mkdtempSync(join(tmpdir(), "thinwire-sdk-"));
-  t.after(() => rmSync(project, { recursive: true }));
-  const run = (command, args, cwd = project) => execFileSync(command, args, { cwd, encoding: "utf8" }).trim();
-  const tarball = run("npm", ["pack", "--silent", "--pack-destination", project], join(root, "sdk"));
-  mkdirSync(join(project, "node_modules/thinwire"), { recursive: true });
-  run("tar", ["xzf", tarball, "--strip-components=1", "-C", "node_modules/thinwire"]);
+const PLAYER = `
+import * as sdk from "thinwire";
 
-  const exported = run("node", [
-    "-e",
-    'import("thinwire").then((sdk) => console.log(Object.keys(sdk).join()))',
-  ]);
-  assert.equal(exported, "ThinwireError,connect");
-  writeFileSync(join(project, "play.mts"), CONSUMER);
-  const flags = [
-    "--strict",
-    "--noEmit",
-    "--module",
-    "nodenext",
-    "--target",
-    "es2022",
-    "--skipDefaultLibCheck",
-  ];
-  assert.equal(run(join(root, "node_modules/.bin/tsc"), [...flags, "play.mts"]), "");
+const client = await sdk.connect({ url: process.argv[2], name: "ada" });
+const room = await client.join("arena");
+console.log(Object.keys(sdk).join(), room.state.ships[room.me].name);
+await client.close();
+`;
+
+test("the packed SDK installs in a fresh project, plays, lets Node exit, and has types", async (t) => {
+  const project = folder();
+  const run = (command, args, cwd = project) =>
+    execFileSync(command, args, { cwd, encoding: "utf8", timeout: 120_000 }).trim();
+  const tarball = run("npm", ["pack", "--silent", "--pack-destination", project], join(ROOT, "sdk"));
+  const files = { "package.json": '{ "type": "module" }', "play.js": PLAYER, "typed.ts": CONSUMER };
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(project, name), text);
+  run("npm", ["install", "--silent", "--offline", "--no-audit", `./${tarball}`]);
+
+  assert.equal(run(process.execPath, ["play.js", (await serve(t)).url]), "ThinwireError,connect ada");
+  const flags = "--strict --noEmit --module nodenext --target es2022 --skipDefaultLibCheck".split(" ");
+  assert.equal(run(join(ROOT, "node_modules/.bin/tsc"), [...flags, "typed.ts"]), "");
 });

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { badLink } from "../support/bad-link.js";
-import { serve, until } from "../support/server.js";
+import { launch, serve, until } from "../support/server.js";
 import { GAMES, closeCode, host, joiner, settled, sharedServer } from "./harness.js";
 
 const server = await sharedServer();
@@ -110,6 +110,25 @@ describe("resuming", { concurrency: true }, () => {
     await until(() => room.status === "reconnecting");
     link.stall(0);
     await until(() => settled(room)?.input.level === 8);
+  });
+
+  test("a client that sleeps stalls nobody, and catches up when it wakes", async (t) => {
+    const other = await host(t, server, "tally");
+    const script = `
+      import { connect } from "${new URL("../../sdk/thinwire.js", import.meta.url)}";
+      const room = await (await connect("${server.url}")).join({ code: "${other.code}" });
+      room.on("desync", () => console.log("desync"));
+      setInterval(() => room.setInput({ level: room.final.state.players[1]?.input.level }), 20);`;
+    const sleeper = launch(["--input-type=module", "--eval", script], { program: process.execPath });
+    t.after(() => sleeper.kill("SIGKILL"));
+    await until(() => settled(other, 2));
+    sleeper.child.kill("SIGSTOP");
+    other.setInput({ level: 42 });
+    await until(() => settled(other).input.level === 42);
+    await until(() => other.members.get(2).away);
+    sleeper.child.kill("SIGCONT");
+    await until(() => settled(other, 2).input.level === 42, "the sleeper to copy what it missed");
+    assert.equal(sleeper.stdout + sleeper.stderr, "");
   });
 
   for (const signal of ["SIGTERM", "SIGKILL"]) {

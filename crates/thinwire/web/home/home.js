@@ -1,5 +1,6 @@
 // The home page: the server's games and open rooms, kept up to date.
 
+import { ThinwireError } from "/thinwire.js";
 import { element, find, messageOf, update } from "../dom.js";
 import { chosenName, logIn, logInAs } from "../guest.js";
 
@@ -99,6 +100,8 @@ async function refresh() {
   }
 }
 
+find("#local").hidden = !["127.0.0.1", "localhost", "[::1]"].includes(location.hostname);
+
 const nameInput = find("input#name");
 nameInput.value = chosenName();
 nameInput.oninput = () => nameInput.setCustomValidity("");
@@ -117,7 +120,9 @@ find("form#by-code").onsubmit = async (event) => {
   try {
     location.assign(pageOf(await gameOfRoom(code), `?room=${encodeURIComponent(code)}`));
   } catch (error) {
-    showProblem(find("#code-problem"), `Could not join: ${messageOf(error)}.`);
+    const needsLink = error instanceof ThinwireError && error.code === "password";
+    const reason = needsLink ? "that room is private, so ask for its link" : messageOf(error);
+    showProblem(find("#code-problem"), `Could not join: ${reason}.`);
   }
 };
 

@@ -20,8 +20,8 @@ export function animate(paint) {
     const density = Math.min(devicePixelRatio, 2);
     const [columns, rows] = [Math.round(width * density), Math.round(height * density)];
     if (canvas.width !== columns || canvas.height !== rows) [canvas.width, canvas.height] = [columns, rows];
-    pen.reset();
     pen.setTransform(density, 0, 0, density, columns / 2, rows / 2);
+    pen.clearRect(-width, -height, 2 * width, 2 * height);
     paint(pen, width, height);
     requestAnimationFrame(next);
   });

@@ -16,8 +16,8 @@ export function chat(room) {
     if (log.children.length > MAX_LINES) log.firstChild?.remove();
   };
   room.on("chat", ({ from, name, text }) => show(from, name, `: ${text}`));
-  room.on("join", ({ id, name }) => show(id, name, " joined"));
-  room.on("leave", ({ id, name }) => show(id, name, " left"));
+  room.on("join", ({ id, name, spectator }) => spectator || show(id, name, " joined"));
+  room.on("leave", ({ id, name, spectator }) => spectator || show(id, name, " left"));
   room.on("refused", ({ kind }) => kind === "chat" && show(room.me, "", "That line was not sent."));
 
   const input = element("input", { placeholder: "Chat", ariaLabel: "Chat", maxLength: 200 });

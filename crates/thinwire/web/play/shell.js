@@ -19,7 +19,7 @@ export async function enterRoom(bot, ...buttons) {
   const { room, password } = await logIn()
     .then(takeSeat)
     .catch((error) => showEnd("Could not join", error));
-  history.replaceState(null, "", `?room=${room.code}`);
+  history.replaceState(room.info, "", `?room=${room.code}`);
   // For the browser's console.
   Object.assign(globalThis, { room });
 
@@ -42,20 +42,25 @@ export async function enterRoom(bot, ...buttons) {
  * @returns {Promise<{ room: Room, password?: string }>}
  */
 async function takeSeat(client) {
+  const game = decodeURIComponent(location.pathname.split("/")[2]);
   const query = new URLSearchParams(location.search);
   const code = query.get("room");
-  if (!code) {
-    const game = decodeURIComponent(location.pathname.split("/")[2]);
-    return { room: await (query.has("new") ? client.create(game, { unlisted: true }) : client.join(game)) };
-  }
-  for (let password; ;) {
+  for (let password; code;) {
     try {
-      return { room: await client.join({ code, password }), password };
+      const room = await client.join({ code, password });
+      if (room.info.game === game) return { room, password };
+      await room.leave();
+      throw new Error(`that room plays ${room.info.game}`);
     } catch (error) {
-      if (!(error instanceof ThinwireError) || error.code !== "password") throw error;
+      const refusal = error instanceof ThinwireError && error.code;
+      // A room ends when its last player reloads the page, who then wants another like it.
+      if (refusal === "noRoom" && history.state?.code === code) break;
+      if (refusal !== "password") throw error;
       password = await askPassword(password === undefined ? "This room has a password" : "Wrong password");
     }
   }
+  const isPrivate = query.has("new") || history.state?.unlisted;
+  return { room: await (isPrivate ? client.create(game, { unlisted: true }) : client.join(game)) };
 }
 
 function shareButton() {

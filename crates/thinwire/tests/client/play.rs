@@ -15,12 +15,13 @@ fn tug() -> GameRules<Tug> {
 #[tokio::test]
 async fn the_example_is_won_by_the_bot_that_heaves() {
     let (server, _data) = start().await;
-    let play = async |name, heaves| {
+    let mut bots = Vec::new();
+    for (name, heaves) in [("Bob", true), ("Ann", false)] {
         let mut room = guest(server.url(), name).await.join("tug", tug()).await.unwrap();
         // Spawning it shows that a room with rules in Rust may change threads.
-        tokio::spawn(async move { (bot::play(&mut room, heaves).await.unwrap(), room) })
-    };
-    for playing in [play("Bob", true).await, play("Ann", false).await] {
+        bots.push(tokio::spawn(async move { (bot::play(&mut room, heaves).await.unwrap(), room) }));
+    }
+    for playing in bots {
         let (winner, room) = timeout(PATIENCE, playing).await.unwrap().unwrap();
         assert_eq!(winner, "Bob");
         assert!(room.stats().hashes_checked > 0);

@@ -59,6 +59,8 @@ pub enum Notice {
     Control(Option<(Dialect, String)>, Control),
     /// This user is to lose every seat and connection.
     Expel { user: String, reason: String },
+    /// The node of this [name](Node::name) is to drain.
+    Drain { node: String },
     /// A Noita user has connected, which ends their earlier connections.
     NoitaConnected { user: String, at: SystemTime },
     /// A line for every okayworld instance.
@@ -130,6 +132,19 @@ impl Node {
         }
     }
 
+    /// Its id in a cluster, and otherwise where it listens.
+    pub fn name(&self) -> String {
+        self.cluster
+            .as_ref()
+            .map_or_else(|| self.config.endpoint.to_string(), |it| it.id.to_string())
+    }
+
+    /// Whether new players should be sent here.
+    pub fn is_ready(&self) -> bool {
+        self.phase() == Phase::Serving
+            && self.cluster.as_ref().is_none_or(|it| it.nats.check().is_ok())
+    }
+
     pub fn phase(&self) -> Phase {
         *self.phase.borrow()
     }
@@ -192,6 +207,8 @@ impl Node {
                     }
                 }
             }
+            Notice::Drain { node } if node == self.name() => self.enter(Phase::Draining),
+            Notice::Drain { .. } => {}
             Notice::NoitaConnected { user, at } => noita::supersede(self, &user, at),
             Notice::OkayworldChat(line) => self.okayworld.chat(&line),
             Notice::OkayworldReleased(controller) => self.okayworld.release(controller),

@@ -18,7 +18,11 @@ pub struct Args {
 }
 
 pub fn run(Args { mut target }: Args, sources: &Sources) -> Result<()> {
-    let data = Config::new(sources)?.data;
+    let Config { data, cluster, .. } = Config::new(sources)?;
+    ensure!(
+        cluster.is_none(),
+        "a cluster keeps its data in NATS. See docs/cluster.md for its backups"
+    );
     let source = data.join(Sqlite::FILE);
     let exists = source.try_exists().with_context(|| format!("cannot read {}", data.display()))?;
     ensure!(exists, "{} holds no Thinwire data. Name the folder with --data", data.display());

@@ -9,6 +9,7 @@ use super::Cluster;
 use super::lease::RENEW_EVERY;
 use super::post::Post;
 use crate::dialect::{native, okayworld};
+use crate::metrics::Figures;
 use crate::node::{Node, Phase};
 
 const REPORT_EVERY: Duration = Duration::from_secs(1);
@@ -40,10 +41,7 @@ async fn keep_lease(node: &Node, cluster: &Cluster) {
 
 async fn report(node: &Node, cluster: &Cluster) {
     loop {
-        cluster.broadcast(&Post::Status({
-            let _ = node;
-            "{}".into()
-        }));
+        cluster.broadcast(&Post::Status(Figures::of(node).to_json().into()));
         sleep(REPORT_EVERY).await;
     }
 }

@@ -20,6 +20,7 @@ pub struct Figures {
     pub name: String,
     pub version: String,
     pub ready: bool,
+    pub draining: bool,
     pub started: u64,
     pub at: u64,
     pub cpu_seconds: Option<f64>,
@@ -28,6 +29,7 @@ pub struct Figures {
     pub refused_connections: u64,
     pub failed_saves: u64,
     pub game_faults: u64,
+    pub cluster_gaps: u64,
     pub events: Events,
     pub slow_count: u64,
     pub slow_clients: Vec<SlowClient>,
@@ -90,9 +92,10 @@ impl Figures {
         let slow_count = slow_clients.len() as u64;
         slow_clients.truncate(NAMED_SLOW_CLIENTS);
         Self {
-            name: node.config.endpoint.to_string(),
+            name: node.name(),
             version: env!("CARGO_PKG_VERSION").into(),
-            ready: node.phase() == Phase::Serving,
+            ready: node.is_ready(),
+            draining: node.phase() > Phase::Serving,
             started: unix_ms(metrics.started.0),
             at: unix_ms(SystemTime::now()),
             cpu_seconds: process::cpu_seconds(),
@@ -101,6 +104,7 @@ impl Figures {
             refused_connections: metrics.refused_connections.get(),
             failed_saves: metrics.failed_saves.get(),
             game_faults: metrics.game_faults.get(),
+            cluster_gaps: node.cluster.as_ref().map_or(0, |cluster| cluster.gaps.get()),
             events: Events {
                 in_time: late.in_time.get(),
                 moved_inputs: late.moved_inputs.get(),
@@ -113,20 +117,27 @@ impl Figures {
             desyncs: metrics.desyncs.latest.lock().iter().cloned().collect(),
         }
     }
+
+    /// This node's, and then the latest from each other node whose version we can read.
+    pub fn of_all(node: &Node) -> Vec<Self> {
+        let statuses = node.cluster.iter().flat_map(|cluster| cluster.statuses());
+        let others = statuses.filter_map(|json| serde_json::from_slice(&json).ok());
+        std::iter::once(Self::of(node)).chain(others).collect()
+    }
+
+    /// What a node tells the others.
+    pub fn to_json(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("figures are plain data")
+    }
 }
 
 impl DialectFigures {
     fn of(node: &Node, dialect: Dialect) -> Self {
         let traffic = node.metrics.traffic(dialect);
-        let rooms = match dialect {
-            Dialect::Noita => node.noita.own().len(),
-            Dialect::Okayworld => node.okayworld.rooms.own().len(),
-            Dialect::Native => node.native.own().len(),
-        };
         let delays = &traffic.flush_delay;
         Self {
             dialect,
-            rooms: rooms as u64,
+            rooms: node.rooms(dialect).count_own() as u64,
             connections: traffic.connections.get().max(0) as u64,
             messages_in: traffic.messages_in.get(),
             bytes_in: traffic.bytes_in.get(),

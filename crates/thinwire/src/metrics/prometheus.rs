@@ -28,12 +28,13 @@ const BY_DIALECT: [Series<DialectFigures, u64>; 11] = [
 ];
 
 #[rustfmt::skip]
-const BY_NODE: [Series<Figures, u64>; 10] = [
-    (Gauge, "thinwire_ready", "1 unless draining or stopping", |it| it.ready.into()),
+const BY_NODE: [Series<Figures, u64>; 11] = [
+    (Gauge, "thinwire_ready", "1 while /ready succeeds", |it| it.ready.into()),
     (Gauge, "thinwire_slow_clients", "Clients whose socket is full", |it| it.slow_count),
     (Counter, "thinwire_refused_connections", "Over an address's limit", |it| it.refused_connections),
     (Counter, "thinwire_failed_saves", "Attempts to save a room that failed", |it| it.failed_saves),
     (Counter, "thinwire_game_faults", "Rooms that their game's rules stopped", |it| it.game_faults),
+    (Counter, "thinwire_cluster_gaps", "Packets lost between nodes", |it| it.cluster_gaps),
     (Counter, "thinwire_desyncs", "Clients whose final state differed", |it| it.desync_count),
     (Counter, "thinwire_events_in_time", "Inputs and commands in time", |it| it.events.in_time),
     (Counter, "thinwire_moved_inputs", "Inputs given a later frame", |it| it.events.moved_inputs),

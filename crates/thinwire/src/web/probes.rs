@@ -12,7 +12,7 @@ use serde_json::json;
 use super::admin::Admin;
 use crate::config::Config;
 use crate::metrics::Figures;
-use crate::node::{Node, Phase};
+use crate::node::Node;
 
 pub fn routes(config: &Config) -> Router<Arc<Node>> {
     let routes = Router::new()
@@ -34,7 +34,7 @@ async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
 }
 
 async fn ready(State(node): State<Arc<Node>>) -> impl IntoResponse {
-    let ready = node.phase() == Phase::Serving;
+    let ready = node.is_ready();
     let status = if ready { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
     (status, Json(json!({ "ready": ready })))
 }

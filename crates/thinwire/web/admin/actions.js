@@ -37,13 +37,11 @@ export function announce(room) {
   ask("Announce", where, "It appears in the chat.", { text: "Text" }, { room: room && key(room) });
 }
 
-export const drain = () =>
-  ask(
-    "Drain",
-    "this server",
-    "It opens no more rooms, and stops when the last has ended. This cannot be undone.",
-    {},
-  );
+/** @param {string} node */
+export function drain(node) {
+  const effect = "It opens no more rooms, and stops when the last has ended. This cannot be undone.";
+  ask("Drain", node, effect, {}, { node });
+}
 
 /**
  * @param {string} verb It is also the action's route.

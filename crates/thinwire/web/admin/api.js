@@ -17,6 +17,7 @@
  * @property {string} name
  * @property {string} version
  * @property {boolean} ready
+ * @property {boolean} draining
  * @property {number} started
  * @property {number} at
  * @property {number | null} cpuSeconds

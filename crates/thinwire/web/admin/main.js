@@ -34,7 +34,7 @@ async function refreshLive() {
     for (const id of /** @type {const} */ (["slow", "late", "desyncs", "nodes"])) {
       update(byId(id), ...views[id](nodes));
     }
-    const draining = nodes.filter((node) => !node.ready).map((node) => node.name);
+    const draining = nodes.filter((node) => node.draining).map((node) => node.name);
     warn(
       draining.length > 0 ? `Draining: ${draining.join(", ")}. It stops when its last room has ended.` : "",
     );
@@ -71,6 +71,5 @@ async function keepFresh(refresh, pauseMs) {
 search.oninput = showRooms;
 byId("announce").onclick = () => actions.announce();
 byId("ban").onclick = () => actions.ban();
-byId("drain").onclick = actions.drain;
 keepFresh(refreshLive, LIVE_MS);
 keepFresh(refreshStored, STORED_MS);

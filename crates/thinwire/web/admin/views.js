@@ -155,17 +155,24 @@ export function recordings(all) {
 /** @param {Figures[]} all */
 export function nodes(all) {
   const fault = (/** @type {number} */ some) => element(some > 0 ? "span.danger" : "span", count(some));
-  const rows = all.map((node) => [
-    theirs(node.name),
-    node.ready ? "serving" : element("span.warning", "draining"),
-    node.version,
-    time(node.started),
-    count(total([node], "rooms")),
-    count(total([node], "connections")),
-    node.residentBytes === null ? "–" : bytes(node.residentBytes),
-    fault(node.failedSaves),
-    fault(node.gameFaults),
-  ]);
+  const rows = all
+    .toSorted((a, b) => a.started - b.started)
+    .map((node) => [
+      theirs(node.name),
+      node.ready ? "serving" : element("span.warning", node.draining ? "draining" : "cut off from NATS"),
+      node.version,
+      time(node.started),
+      count(total([node], "rooms")),
+      count(total([node], "connections")),
+      node.residentBytes === null ? "–" : bytes(node.residentBytes),
+      fault(node.failedSaves),
+      fault(node.gameFaults),
+      !node.draining &&
+        element(
+          "div.row.actions",
+          button("Drain", () => actions.drain(node.name), "button.danger"),
+        ),
+    ]);
   const headings = [
     "Node",
     "State",
@@ -176,6 +183,7 @@ export function nodes(all) {
     "Memory",
     "Failed saves",
     "Game faults",
+    "",
   ];
   return [table(headings, rows)];
 }

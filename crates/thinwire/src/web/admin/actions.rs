@@ -11,7 +11,8 @@ use thinwire_rooms::{Control, Member};
 
 use super::Admin;
 use crate::identity::Ban;
-use crate::node::{Dialect, Node, Notice, Phase};
+use crate::metrics::Figures;
+use crate::node::{Dialect, Node, Notice};
 use crate::store::{Expect, Kind};
 use crate::web::Failure;
 
@@ -61,6 +62,12 @@ struct Close {
 struct Announce {
     text: String,
     room: Option<RoomKey>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Drain {
+    node: Option<String>,
 }
 
 pub async fn kick(Admin(admin): Admin, State(node): State<Arc<Node>>, body: Bytes) -> Done {
@@ -116,11 +123,16 @@ pub async fn announce(Admin(admin): Admin, State(node): State<Arc<Node>>, body: 
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Drains the node that gets the request, as SIGQUIT does.
-pub async fn drain(Admin(admin): Admin, State(node): State<Arc<Node>>) -> StatusCode {
-    tracing::info!(admin = ?admin.name, "asked for a drain");
-    node.enter(Phase::Draining);
-    StatusCode::NO_CONTENT
+/// Drains the node that is named, or else the one that gets the request.
+pub async fn drain(Admin(admin): Admin, State(node): State<Arc<Node>>, body: Bytes) -> Done {
+    let Drain { node: name } = parse(&body)?;
+    let name = name.unwrap_or_else(|| node.name());
+    if !Figures::of_all(&node).iter().any(|figures| figures.name == name) {
+        return Err(missing("there is no such node"));
+    }
+    tracing::info!(admin = ?admin.name, node = name, "asked for a drain");
+    node.publish(Notice::Drain { node: name });
+    Ok(StatusCode::NO_CONTENT)
 }
 
 impl RoomKey {
@@ -142,7 +154,7 @@ fn member(node: &Node, user: &str, room: Option<&(Dialect, String)>) -> Option<M
 }
 
 fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Failure> {
-    serde_json::from_slice(body)
+    serde_json::from_slice(if body.is_empty() { b"{}" } else { body })
         .map_err(|error| invalid(format!("the body is not as expected: {error}")))
 }
 

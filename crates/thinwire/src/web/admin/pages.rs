@@ -106,7 +106,6 @@ fn dashboard(Admin(holder): &Admin) -> Response {
                 a.brand href="/" { "Thinwire" }
                 bdi.muted { (holder.name) }
                 button #announce { "Announce" }
-                button #drain.danger { "Drain" }
                 form method="post" { button name="action" value="sign-out" { "Sign out" } }
             }
             p #trouble.alert role="alert" hidden {}

@@ -43,7 +43,7 @@ pub async fn rooms(_: Admin, State(node): State<Arc<Node>>) -> Json<Vec<Room>> {
 }
 
 pub async fn nodes(_: Admin, State(node): State<Arc<Node>>) -> Json<Vec<Figures>> {
-    Json(vec![Figures::of(&node)])
+    Json(Figures::of_all(&node))
 }
 
 pub async fn bans(_: Admin, State(node): State<Arc<Node>>) -> Result<Json<Vec<Banned>>, Failure> {

@@ -34,6 +34,9 @@ impl Socket {
             Err(Error::Upgrade(DidNotSwitchProtocols(401))) => {
                 bail!("the token was refused; give the server's secret with --secret or --data")
             }
+            Err(Error::Upgrade(DidNotSwitchProtocols(404))) => {
+                bail!("there is no lobby at that path; set WS_PATH as the server has it")
+            }
             Err(error) => bail!("{error}"),
         }
     }

@@ -48,10 +48,10 @@ export function draw(pen, width, height, race, { me, members, others }) {
   pen.fillRect(runner.x - SIGHT, runner.y - SIGHT, 2 * SIGHT, 2 * SIGHT);
   pen.restore();
 
-  const isNarrow = width < 900;
-  const size = isNarrow ? 0.7 : 1.2;
-  pen.translate((-COLUMNS * size) / 2, -height / 2 + (isNarrow && height > width ? 132 : 12));
-  if (isNarrow && height > width) pen.translate((COLUMNS * size - width) / 2 + 12, 0);
+  // The minimap goes where the page's panels leave room.
+  const [size, right, top] = width < 900 ? [0.7, 166, 58] : [1.2, 224, 12];
+  if (width < 540) pen.translate(12 - width / 2, 132 - height / 2);
+  else pen.translate(width / 2 - right - COLUMNS * size, top - height / 2);
   drawMinimap(pen, size, race, next, new Map([...others, [me, runner]]), me);
 }
 

@@ -155,14 +155,8 @@ class Client {
     const room = await new Promise(
       (resolve, reject) => new Room(this.#session, connection, welcome, rules, resolve, reject),
     );
-    // A page that is closed or reloaded can never resume, so its seat should not be held.
-    const leaveWithPage = (/** @type {PageTransitionEvent} */ event) => event.persisted || room.leave();
-    globalThis.addEventListener?.("pagehide", leaveWithPage);
     this.#rooms.add(room);
-    room.on("close", () => {
-      globalThis.removeEventListener?.("pagehide", leaveWithPage);
-      this.#rooms.delete(room);
-    });
+    room.on("close", () => this.#rooms.delete(room));
     return room;
   }
 }

@@ -40,6 +40,9 @@ export class Connection {
   #heardAt = performance.now();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #watchdog;
+  /** A page that is closed or reloaded can never resume, so its seat, or one on its way, should not be held. */
+  #leaveWithPage = (/** @type {PageTransitionEvent} */ { persisted }) =>
+    persisted || this.send(encode.request({ op: "leave" }));
 
   /**
    * @param {Session} session
@@ -61,6 +64,7 @@ export class Connection {
       const what = this.#outbox ? "cannot reach" : "lost the connection to";
       this.close("network", `${what} ${session.url}${event?.message ? `: ${event.message}` : ""}`, true);
     };
+    globalThis.addEventListener?.("pagehide", this.#leaveWithPage);
     this.#watch();
     this.send(encode.hello(login));
   }
@@ -103,6 +107,7 @@ export class Connection {
     if (this.isClosed) return;
     this.isClosed = true;
     clearTimeout(this.#watchdog);
+    globalThis.removeEventListener?.("pagehide", this.#leaveWithPage);
     this.#socket.close();
     this.#deliver({ type: "close", code, message, resume });
   }

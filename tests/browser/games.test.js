@@ -141,6 +141,16 @@ describe("the example games", { skip }, () => {
     await page.getByText("No room has that code").waitFor();
   });
 
+  test("a page that is closed while it joins leaves no seat behind", async (t) => {
+    const link = await badLink(t, server, { delayMs: 100 });
+    const owner = await host(t, server, "arena");
+    owner.on("join", () => link.stall(60_000, ["down"]));
+    const page = await open(t, `${link.url}/games/arena/?room=${owner.code}`, SMALL);
+    await until(() => owner.heard.join.length);
+    await page.goto("about:blank");
+    assert.equal((await until(() => owner.heard.leave[0], "a leave", 60))[1], "left");
+  });
+
   test("a lone player who reloads is in a private room again", async (t) => {
     const page = await enter(t, "arena");
     await page.reload();

@@ -11,11 +11,14 @@ const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
 /** @param {Room<State>} room */
 export function bot(room) {
   let readyAt = 0;
+  let fleesUntil = 0;
   return () => {
     const { state, frame } = room;
     const ship = state.ships[room.me];
     if (!ship?.hull || state.winner) return room.setInput({});
-    const { x, y, thrust, fire } = plan(state, ship);
+    if (Math.hypot(ship.x + ship.vx * 14, ship.y + ship.vy * 14) < 85) fleesUntil = frame + 22;
+    const away = { x: ship.x * 2, y: ship.y * 2, thrust: true, fire: false };
+    const { x, y, thrust, fire } = frame < fleesUntil ? away : attack(state, ship);
     // Its aim wanders, so that it can be beaten.
     const heading = Math.atan2(y - ship.y, x - ship.x) + 0.2 * Math.sin(frame / 13 + ship.id);
     const turn = Math.atan2(Math.sin(heading - ship.angle), Math.cos(heading - ship.angle));
@@ -32,11 +35,7 @@ export function bot(room) {
  * @param {State} state
  * @param {Ship} ship
  */
-function plan({ ships, gem }, ship) {
-  const soon = { x: ship.x + ship.vx * 12, y: ship.y + ship.vy * 12 };
-  if (Math.hypot(soon.x, soon.y) < 115) {
-    return { x: ship.x * 2 + soon.x * 2, y: ship.y * 2 + soon.y * 2, thrust: true, fire: false };
-  }
+function attack({ ships, gem }, ship) {
   const [enemy] = Object.values(ships)
     .filter(({ id, hull, shield }) => id !== ship.id && hull > 0 && shield === 0)
     .sort((a, b) => distance(ship, a) - distance(ship, b));
@@ -45,5 +44,5 @@ function plan({ ships, gem }, ship) {
     return { ...gem, thrust: true, fire: false };
   const frames = range / SHOT_SPEED;
   const [x, y] = [enemy.x + (enemy.vx - ship.vx) * frames, enemy.y + (enemy.vy - ship.vy) * frames];
-  return { x, y, thrust: range > 200 || ship.shield > 0, fire: range < 420 };
+  return { x, y, thrust: range > 240 || ship.shield > 0, fire: range < 420 };
 }

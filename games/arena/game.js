@@ -9,7 +9,8 @@ export const FULL_HULL = 3;
 export const WINNING_SCORE = 7;
 export const BLAST_FRAMES = 20;
 
-const GRAVITY = 3200;
+const SHIP_GRAVITY = 1400;
+const SHOT_GRAVITY = 4500;
 const THRUST = 0.42;
 const DRAG = 0.972;
 const TURN = 0.15;
@@ -89,10 +90,11 @@ function launch(random) {
 /**
  * Moves a body under the star's pull, and returns how far from the star it ends.
  * @param {Body} body
+ * @param {number} gravity
  */
-function fall(body) {
+function fall(body, gravity) {
   const distance = Math.max(Math.sqrt(body.x * body.x + body.y * body.y), STAR_RADIUS);
-  const pull = GRAVITY / (distance * distance * distance);
+  const pull = gravity / (distance * distance * distance);
   body.x += body.vx -= body.x * pull;
   body.y += body.vy -= body.y * pull;
   return Math.sqrt(body.x * body.x + body.y * body.y);
@@ -115,7 +117,7 @@ function fly(state, ship, { left, right, thrust }, random) {
   if (ship.shield > 0) ship.shield--;
   if (ship.spread > 0) ship.spread--;
 
-  const distance = fall(ship);
+  const distance = fall(ship, SHIP_GRAVITY);
   const overshoot = distance + SHIP_RADIUS - ARENA_RADIUS;
   if (overshoot > 0) {
     const [outX, outY] = [ship.x / distance, ship.y / distance];
@@ -154,7 +156,7 @@ function fire(state, ship) {
  * @param {Ship[]} ships
  */
 function moveShot(state, shot, ships) {
-  const distance = fall(shot);
+  const distance = fall(shot, SHOT_GRAVITY);
   for (const ship of ships) {
     if (ship.id === shot.owner || ship.hull <= 0 || !isNear(ship, shot, SHIP_RADIUS + 5)) continue;
     if (ship.shield > 0) return false;

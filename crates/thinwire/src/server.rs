@@ -11,7 +11,7 @@ use thinwire_rooms::Close;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::config::settings::{LISTEN, OKAYWORLD_LISTEN, Setting};
+use crate::config::settings::{METRICS_LISTEN, OKAYWORLD_LISTEN, Setting};
 use crate::config::{Config, Endpoint, Sources};
 use crate::dialect::{native, okayworld};
 use crate::games::{Catalog, Playable};
@@ -98,7 +98,7 @@ impl Running {
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let config = Arc::new(config);
         let tls = config.tls.clone().map(Tls::new).transpose()?;
-        let main = bind(LISTEN, &config.endpoint)?;
+        let main = bind(config.endpoint_setting, &config.endpoint)?;
         let url = main.url(tls.is_some())?;
         let mut listeners = vec![(main, tls.clone(), web::routes(&config).merge(more))];
         if let Some(settings) = &config.okayworld {
@@ -107,7 +107,7 @@ impl Running {
             listeners.push((listener, tls.clone(), okayworld::routes()));
         }
         if let Some(address) = config.admin.metrics_address {
-            let listener = bind(crate::config::settings::METRICS_LISTEN, &Endpoint::Tcp(address))?;
+            let listener = bind(METRICS_LISTEN, &Endpoint::Tcp(address))?;
             tracing::info!(url = listener.url(false)?, "listening for metrics");
             listeners.push((listener, None, web::open_metrics()));
         }

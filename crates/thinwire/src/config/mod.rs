@@ -51,6 +51,8 @@ pub struct TlsFiles {
 /// It holds secrets, so it is not `Debug`.
 pub struct Config {
     pub endpoint: Endpoint,
+    /// The one to blame if it cannot be listened on.
+    pub endpoint_setting: &'static Setting,
     pub tls: Option<TlsFiles>,
     pub public_url: Option<String>,
     pub trusted_proxies: Vec<IpNet>,
@@ -164,6 +166,16 @@ impl Config {
         let login = Login::new(sources)?;
         Ok(Self {
             endpoint: endpoint(sources)?,
+            endpoint_setting: [LISTEN_ADDRESS, LISTEN_PORT, UNIX_SOCKET].into_iter().fold(
+                LISTEN,
+                |blamed, it| {
+                    if sources.layer(it).is_some() && sources.layer(it) >= sources.layer(blamed) {
+                        it
+                    } else {
+                        blamed
+                    }
+                },
+            ),
             okayworld: Okayworld::new(sources, tls.is_some())?,
             tls,
             public_url: sources.optional(PUBLIC_URL, parse::site)?,

@@ -15,6 +15,7 @@ use tokio::io::ReadBuf;
 use tokio::sync::Semaphore;
 use tokio::time::{Sleep, sleep, timeout};
 use tracing::Instrument;
+use tracing::field::{Empty, debug};
 
 use super::stream::Stream;
 use super::{Link, Peer, SharedLink};
@@ -133,7 +134,7 @@ impl Connection {
             last_length: 0,
         };
         let (dialect, address) = (terms.dialect.name(), node.addresses.pseudonym(peer));
-        let span = tracing::info_span!("client", dialect, address, user = tracing::field::Empty);
+        let span = tracing::info_span!("client", dialect, address, user = Empty, id = Empty);
         let registration = node.links.register(link.clone(), terms.dialect, traffic);
         if node.stopping.is_cancelled() {
             link.close(Close::SHUTDOWN);
@@ -186,7 +187,7 @@ impl Connection {
 
     /// Says who this is, to the log and to whoever looks for the user. Returns since when.
     pub fn identify(&self, user: &User) -> SystemTime {
-        tracing::Span::current().record("user", tracing::field::debug(&user.name));
+        tracing::Span::current().record("user", debug(&user.name)).record("id", debug(&user.id));
         self.node.links.identify(self.link.id, user.clone())
     }
 

@@ -1,0 +1,80 @@
+// A real nats-server, nodes on it, and a plain load balancer in front of them.
+
+import { once } from "node:events";
+import { existsSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { delimiter, join } from "node:path";
+import { SECRET } from "../noita/app.js";
+import { PLAYSETS_FILE } from "../okayworld/client.js";
+import { folder, launch, serve, until } from "../support/server.js";
+
+const program = [...process.env.PATH.split(delimiter), "/usr/sbin"]
+  .map((path) => join(path, "nats-server"))
+  .find(existsSync);
+
+/** The `skip` option of these suites. CI may not skip, so there they fail instead. */
+export const skip = !program && !process.env.CI && "there is no nats-server";
+
+export const ADMIN = { authorization: "Bearer the admin token of the tests" };
+const GAMES = new URL("../sdk/games", import.meta.url).pathname;
+
+/** `config` is the text of a nats.conf. `start()` brings it back after `kill()`, with its data and port. */
+export async function nats(t, config = "") {
+  const store = folder();
+  writeFileSync(join(store, "nats.conf"), config);
+  const server = { port: -1 };
+  server.start = async () => {
+    const flags = ["-js", "-sd", store, "-a", "127.0.0.1", "-p", server.port, "-c", join(store, "nats.conf")];
+    const running = launch(flags.map(String), { program });
+    t.after(() => running.kill("SIGKILL"));
+    await until(() => running.stderr.includes("Server is ready"), "nats-server to start");
+    const port = Number(/client connections on \S+:(\d+)/.exec(running.stderr)[1]);
+    return Object.assign(server, { port, url: `nats://127.0.0.1:${port}`, kill: running.kill });
+  };
+  return server.start();
+}
+
+/** A node that serves every dialect. `lines()` is its log, and `okayworld` the address for that dialect. */
+export async function node(t, { url }, args = []) {
+  const server = await serve(t, {
+    env: { JWT_SECRET: SECRET, THINWIRE_ADMIN_TOKEN: ADMIN.authorization.slice(7) },
+    args: [
+      ...["--nats", url, "--games", GAMES, "--guests", "native", "--privileged", "Host"],
+      ...["--okayworld-listen", "127.0.0.1:0", "--playsets", PLAYSETS_FILE],
+      ...["--log-format", "json", "--log-level", "debug", ...args],
+    ],
+  });
+  server.lines = () => server.stderr.split("\n").slice(0, -1).map(JSON.parse);
+  const listening = await until(() => server.lines().find(({ message }) => /for okayworld/.test(message)));
+  return Object.assign(server, { okayworld: listening.url.replace("http", "ws") });
+}
+
+export async function cluster(t, count, config) {
+  const bus = await nats(t, config);
+  const nodes = [];
+  while (nodes.length < count) nodes.push(await node(t, bus));
+  return { bus, nodes };
+}
+
+/** Deals connections in turn to `nodes`, which the caller may change. */
+export async function balancer(t, nodes) {
+  let turn = 0;
+  const front = { nodes };
+  const proxy = createServer({ noDelay: true }, (client) => {
+    const { port } = front.nodes[turn++ % front.nodes.length];
+    const upstream = connect({ port, host: "127.0.0.1", noDelay: true });
+    client.on("error", () => upstream.destroy()).pipe(upstream);
+    upstream.on("error", () => client.destroy()).pipe(client);
+  });
+  await once(proxy.listen(0, "127.0.0.1").unref(), "listening");
+  t.after(() => proxy.close());
+  return Object.assign(front, { url: `http://127.0.0.1:${proxy.address().port}` });
+}
+
+/** The sum of a metric's series on one node. */
+export async function metric(server, name) {
+  const text = await (await fetch(`${server.url}/metrics`, { headers: ADMIN })).text();
+  const series = [...text.matchAll(new RegExp(`^thinwire_${name}(?:{.*})? (\\S+)$`, "gm"))];
+  if (!series.length) throw new Error(`there is no metric ${name}`);
+  return series.reduce((sum, [, value]) => sum + Number(value), 0);
+}

@@ -11,7 +11,7 @@ use thinwire_protocol::okayworld::Instance;
 
 use super::peer::Peer;
 use super::post::Post;
-use super::proxy::{self, Echo, Mirror};
+use super::proxy::{self, Mirror};
 use super::{Cluster, RoomKey};
 use crate::host::{Answerer, Listed};
 use crate::node::{Dialect, Node};
@@ -40,9 +40,7 @@ impl Neighbour {
             Post::Introduced => {
                 self.cluster.introduced.send_modify(|nodes| _ = nodes.insert(self.peer.id))
             }
-            Post::Unlisted(room) => {
-                self.rooms.get(&room).into_iter().for_each(|mirror| mirror.unlist())
-            }
+            Post::Unlisted(room) => self.with(room, |mirror| mirror.unlist()),
             Post::Ended(room) => drop(self.rooms.remove(&room)),
             Post::Request { room, client, request, receipt, question } => {
                 let receipt = receipt.map(|ticket| self.peer.borrow(ticket));
@@ -60,13 +58,11 @@ impl Neighbour {
                 self.cluster.inlet(room).inspect(|inlet| inlet.disconnect(client));
             }
             Post::Deliver { room, deliveries, receipt } => {
-                self.echo(
-                    room,
-                    Echo::Deliver(deliveries, receipt.map(|ticket| self.peer.borrow(ticket))),
-                );
+                let receipt = receipt.map(|ticket| self.peer.borrow(ticket));
+                self.with(room, |mirror| mirror.deliver(deliveries, receipt));
             }
             Post::Answer { room, question, answer } => {
-                self.echo(room, Echo::Answer(question, answer))
+                self.with(room, |mirror| mirror.answer(question, &answer))
             }
             Post::Settled(ticket) => self.peer.settle(ticket),
             Post::Goodbye => return Err("it has stopped"),
@@ -88,9 +84,9 @@ impl Neighbour {
         }
     }
 
-    fn echo(&self, room: RoomKey, echo: Echo) {
+    fn with(&self, room: RoomKey, act: impl FnOnce(&dyn Mirror)) {
         if let Some(mirror) = self.rooms.get(&room) {
-            mirror.echo(echo);
+            act(mirror.as_ref());
         }
     }
 

@@ -1,15 +1,20 @@
 //! Stands in for another node's room. Sessions reach it as they would the room itself, and it
 //! paces the writes to this node's sockets as the room would.
+//!
+//! Deliveries are queued as they arrive, so they keep their order with the lobby's news and with
+//! other rooms'. The proxy's own task makes the writes, and passes requests on.
 
 use std::collections::HashMap;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Instant;
 
-use bytes::Bytes;
+use parking_lot::Mutex;
 use thinwire_rooms::{Delivery, Fanout, Receipt};
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::Notify;
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::sleep_until;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::RoomKey;
 use super::peer::Peer;
@@ -18,29 +23,30 @@ use crate::host::{Answerer, Hosted, Listed, Mail, RoomHandle, abandon, next_mail
 use crate::net::SharedLink;
 use crate::node::Node;
 
-/// The most that is taken from the room before writing.
-const ECHOES_PER_TURN: usize = 64;
-
-/// What comes back from the room.
-pub enum Echo {
-    Deliver(Vec<Delivery>, Option<Receipt>),
-    Answer(u64, Bytes),
-}
-
-/// Another node's room, whatever its dialect. Dropping it ends the proxy.
+/// Another node's room, whatever its dialect. Dropping it abandons the members that it still has.
 pub trait Mirror: Send {
     fn relist(&self, listed: Listed);
 
     fn unlist(&self);
 
-    fn echo(&self, echo: Echo);
+    fn deliver(&self, deliveries: Vec<Delivery>, receipt: Option<Receipt>);
+
+    fn answer(&self, question: u64, answer: &[u8]);
 }
 
-struct Listing<R: Hosted> {
+struct Proxy<R: Hosted> {
     node: Arc<Node>,
     id: String,
     handle: RoomHandle<R>,
-    echoes: UnboundedSender<Echo>,
+    shared: Arc<Shared<R>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+struct Shared<R: Hosted> {
+    fanout: Mutex<Fanout<SharedLink>>,
+    /// A write is due sooner than the task knows.
+    sooner: Notify,
+    questions: Mutex<HashMap<u64, Answerer<R::Answer>>>,
 }
 
 /// Lists a peer's room here, and starts its proxy.
@@ -50,18 +56,15 @@ pub fn open<R: Hosted>(
     room: RoomKey,
     listed: Listed,
 ) -> Box<dyn Mirror> {
-    let (handle, mail) = RoomHandle::<R>::new(node.config.limits.bulk_bytes());
-    let (echoes, echoed) = unbounded_channel();
-    let id = listed.id.clone();
-    let (fanout, questions) = Default::default();
-    let proxy =
-        Proxy::<R> { node: node.clone(), id: id.clone(), peer, room, fanout, questions, asked: 0 };
-    tokio::spawn(proxy.run(mail, echoed));
+    let (handle, mailbox) = RoomHandle::<R>::new(node.config.limits.bulk_bytes());
+    let (fanout, sooner, questions) = Default::default();
+    let (id, shared) = (listed.id.clone(), Arc::new(Shared { fanout, sooner, questions }));
+    let _task = AbortOnDropHandle::new(tokio::spawn(run(shared.clone(), mailbox, peer, room)));
     R::rooms(node).list_remote(node, room, listed, handle.clone());
-    Box::new(Listing { node: node.clone(), id, handle, echoes })
+    Box::new(Proxy { node: node.clone(), id, handle, shared, _task })
 }
 
-impl<R: Hosted> Mirror for Listing<R> {
+impl<R: Hosted> Mirror for Proxy<R> {
     fn relist(&self, listed: Listed) {
         R::rooms(&self.node).relist(&self.node, &self.id, &self.handle, listed.listing);
     }
@@ -70,58 +73,54 @@ impl<R: Hosted> Mirror for Listing<R> {
         R::rooms(&self.node).unlist(&self.node, &self.id, &self.handle);
     }
 
-    fn echo(&self, echo: Echo) {
-        let _ = self.echoes.send(echo);
+    fn deliver(&self, deliveries: Vec<Delivery>, receipt: Option<Receipt>) {
+        let (now, mut fanout) = (Instant::now(), self.shared.fanout.lock());
+        let due = fanout.due();
+        for delivery in deliveries {
+            fanout.apply(now, delivery, receipt.as_ref(), |client| self.node.links.find(client));
+        }
+        if fanout.due() != due {
+            self.shared.sooner.notify_one();
+        }
+    }
+
+    fn answer(&self, question: u64, answer: &[u8]) {
+        let asker = self.shared.questions.lock().remove(&question);
+        if let (Some(asker), Ok(answer)) = (asker, postcard::from_bytes(answer)) {
+            asker(answer);
+        }
     }
 }
 
-impl<R: Hosted> Drop for Listing<R> {
+impl<R: Hosted> Drop for Proxy<R> {
     fn drop(&mut self) {
         self.unlist();
+        abandon::<R>(&self.id, &mut self.shared.fanout.lock());
     }
 }
 
-struct Proxy<R: Hosted> {
-    node: Arc<Node>,
-    id: String,
+async fn run<R: Hosted>(
+    shared: Arc<Shared<R>>,
+    mut mailbox: UnboundedReceiver<Mail<R>>,
     peer: Arc<Peer>,
     room: RoomKey,
-    fanout: Fanout<SharedLink>,
-    questions: HashMap<u64, Answerer<R::Answer>>,
-    asked: u64,
-}
-
-impl<R: Hosted> Proxy<R> {
-    async fn run(
-        mut self,
-        mut mailbox: UnboundedReceiver<Mail<R>>,
-        mut echoes: UnboundedReceiver<Echo>,
-    ) {
-        let mut timer = pin!(sleep_until(tokio::time::Instant::now()));
-        while !(echoes.is_closed() && echoes.is_empty()) {
-            tokio::select! {
-                Some(mail) = mailbox.recv() => self.forward(mail),
-                first = next_mail(&mut echoes, timer.as_mut(), self.fanout.due()) => {
-                    let (now, rest) = (Instant::now(), std::iter::from_fn(|| echoes.try_recv().ok()));
-                    first.into_iter().chain(rest).take(ECHOES_PER_TURN).for_each(|echo| self.handle(now, echo));
-                    self.fanout.flush(now);
-                }
-            }
-        }
-        abandon::<R>(&self.id, &mut self.fanout);
-    }
-
-    fn forward(&mut self, mail: Mail<R>) {
-        let room = self.room;
+) {
+    let (mut timer, mut asked) = (pin!(sleep_until(tokio::time::Instant::now())), 0);
+    loop {
+        let due = shared.fanout.lock().due();
+        let mail = tokio::select! {
+            mail = next_mail(&mut mailbox, timer.as_mut(), due) => mail,
+            () = shared.sooner.notified() => None,
+        };
         match mail {
-            Mail::Request { client, request, receipt, answer } => {
+            Some(Mail::Request { client, request, receipt, answer }) => {
                 let question = answer.map(|answer| {
-                    self.asked += 1;
-                    self.questions.insert(self.asked, answer);
-                    self.asked
+                    asked += 1;
+                    shared.questions.lock().insert(asked, answer);
+                    asked
                 });
-                let receipt = receipt.and_then(|receipt| self.peer.lend(receipt));
-                self.peer.post(&Post::Request {
+                let receipt = receipt.and_then(|receipt| peer.lend(receipt));
+                peer.post(&Post::Request {
                     room,
                     client,
                     request: encode(&request),
@@ -129,28 +128,10 @@ impl<R: Hosted> Proxy<R> {
                     question,
                 });
             }
-            Mail::Disconnect(client) => self.peer.post(&Post::Disconnect(room, client)),
+            Some(Mail::Disconnect(client)) => peer.post(&Post::Disconnect(room, client)),
             // Orders travel as notices, and reports come from the room's own node.
-            Mail::Control(_) | Mail::Report(_) => {}
+            Some(Mail::Control(_) | Mail::Report(_)) | None => {}
         }
-    }
-
-    fn handle(&mut self, now: Instant, echo: Echo) {
-        match echo {
-            Echo::Deliver(deliveries, receipt) => {
-                for delivery in deliveries {
-                    self.fanout.apply(now, delivery, receipt.as_ref(), |client| {
-                        self.node.links.find(client)
-                    });
-                }
-            }
-            Echo::Answer(question, answer) => {
-                if let (Some(asker), Ok(answer)) =
-                    (self.questions.remove(&question), postcard::from_bytes(&answer))
-                {
-                    asker(answer);
-                }
-            }
-        }
+        shared.fanout.lock().flush(Instant::now());
     }
 }

@@ -1,6 +1,6 @@
 // Reads the lines of a recording, which docs/recordings.md specifies.
 
-/** @import { Declaration, Player } from "/thinwire/types.js" */
+/** @import { Declaration, Player } from "/thinwire.js" */
 
 /** @typedef {{ kind: "rollback" | "relay", room: string, started: number, game: string, declaration: Declaration, source: string }} Header */
 

@@ -5,7 +5,7 @@ import { copy, hash } from "/thinwire/sandbox.js";
 import { bytesOf } from "./recording.js";
 
 /** @import { Rules } from "/thinwire/sandbox.js" */
-/** @import { Player } from "/thinwire/types.js" */
+/** @import { Player } from "/thinwire.js" */
 /** @import { Entry, Happening, Header } from "./recording.js" */
 
 /** @typedef {{ frame: number, state: any, players: Record<number, Player & { input: string }> }} Moment */

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use axum::Router;
 use axum::extract::Path;
 use axum::http::header::CONTENT_TYPE;
@@ -22,6 +22,9 @@ use crate::web;
 
 /// The page holds the whole recording. This is hours of a full room.
 const MAX_BYTES: usize = 256 << 20;
+
+/// A Noita recording has no leaves, so a player is taken off the map this long after their last batch.
+const NOITA_GONE_AFTER_MS: u64 = 5000;
 
 /// What the game's page gets in place of the SDK.
 const STAND_IN: &str = r#"export * from "/assets/replay/stand-in.js";"#;
@@ -53,19 +56,22 @@ impl Lines {
         let declaration = json!({ "title": "Noita Together", "motion": Frame::schema().to_json() });
         self.header.subject = Subject::Relay { game: "noita".into(), declaration };
         write_line(&self.header, &mut self.bytes);
-        let mut players = HashMap::new();
+        // By user id, the seat that we give them and when they last moved.
+        let mut seats = HashMap::new();
         while let Some(moved) = movement.batch()? {
-            let (t, next) = (moved.t, players.len() as u32 + 1);
-            let player = *players.entry(moved.user_id).or_insert_with_key(|id| {
-                write_line(
-                    &Entry::Seat { t, player: next, name: Some(id.clone()) },
-                    &mut self.bytes,
-                );
-                next
+            let (t, next) = (moved.t, seats.len() as u32 + 1);
+            let seat = seats.entry(moved.user_id).or_insert_with_key(|id| {
+                self.push(&Entry::Seat { t, player: next, name: Some(id.clone()) });
+                (next, t)
             });
-            if !self.push(&Entry::Batch { t, player, batch: moved.dense.into() }) {
+            seat.1 = t;
+            if !self.push(&Entry::Batch { t, player: seat.0, batch: moved.dense.into() }) {
                 break;
             }
+        }
+        for (player, t) in seats.into_values() {
+            let t = t.saturating_add(NOITA_GONE_AFTER_MS);
+            write_line(&Entry::Seat { t, player, name: None }, &mut self.bytes);
         }
         Ok(self)
     }
@@ -99,14 +105,14 @@ pub async fn serve(lines: Lines, folder: Option<PathBuf>, port: u16) -> Result<(
 
 /// The game's files, with the rules as they were when it was recorded.
 async fn game_page(game: String, source: Arc<str>, folder: Option<PathBuf>) -> Result<Router> {
-    let (game, named) = (Arc::new((game, folder.clone())), folder);
+    let named = folder.clone();
     let file = async move |path: &str| match path {
         "game.js" => ([(CONTENT_TYPE, JAVASCRIPT)], source.to_string()).into_response(),
-        _ => web::game_file(&game.0, game.1.as_deref(), path).await,
+        _ => web::game_file(&game, folder.as_deref(), path).await,
     };
     if !file("index.html").await.status().is_success() {
         if let Some(folder) = named {
-            anyhow::bail!("{} has no index.html", folder.display());
+            bail!("{} has no index.html", folder.display());
         }
         eprintln!(
             "The player shows only the state. Add --game DIR to have the game's page draw it."

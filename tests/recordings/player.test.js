@@ -1,0 +1,152 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { after, before, describe, test } from "node:test";
+import { launch, openPage, skip } from "../support/browser.js";
+import { folder, run, serve, until } from "../support/server.js";
+import { hash } from "../../sdk/thinwire/sandbox.js";
+import { fixture, linesOf, watch, write } from "./files.js";
+import { playArena, recordings } from "./play.js";
+
+const frameOf = async (page) => Number(/frame (\d+)/.exec(await page.textContent("#time"))?.[1]);
+const nextPictures = (page) =>
+  page.evaluate(async () => {
+    for (let n = 0; n < 5; n++) await new Promise(requestAnimationFrame);
+  });
+
+/** Moves the slider, and returns the state that is then shown. */
+async function seek(page, frame) {
+  await page.fill("#seek", String(frame));
+  await until(async () => (await frameOf(page)) === frame);
+  return JSON.parse(await page.textContent("#state"));
+}
+
+/** The room that the game's own page has, once it has one. */
+function gameRoom(page, read) {
+  return until(() =>
+    page
+      .frames()[1]
+      ?.evaluate(`globalThis.room && (${read})(room)`)
+      .catch(() => {}),
+  );
+}
+
+describe("the player", { skip }, () => {
+  let browser;
+  before(async () => (browser = await launch()));
+  after(() => browser.close());
+
+  /** Opens a recording, sees it start, pauses it and shows its state. */
+  async function open(t, file, ...flags) {
+    const page = await openPage(t, browser, await watch(t, file, ...flags));
+    await until(async () => (await frameOf(page)) > 0);
+    await page.evaluate(() => {
+      const button = document.querySelector("#play");
+      if (button.textContent === "Pause") button.click();
+      document.querySelector("#inspect").checked = true;
+    });
+    await nextPictures(page);
+    return page;
+  }
+
+  test("it pauses, steps, and seeks either way to the states that the room had", async (t) => {
+    const hashes = (await linesOf(t, fixture("rollback"))).filter(({ type }) => type === "hash");
+    const page = await open(t, fixture("rollback"));
+    for (const { frame, hash: expected } of [hashes.at(-1), hashes[1], hashes[6], hashes[5]]) {
+      assert.equal(hash(await seek(page, frame)), expected);
+    }
+    await nextPictures(page);
+    assert.equal(await frameOf(page), hashes[5].frame);
+    await page.keyboard.press("ArrowLeft");
+    await until(async () => (await frameOf(page)) === hashes[5].frame - 1);
+    await page.keyboard.press("Space");
+    await until(async () => (await frameOf(page)) > hashes[5].frame);
+    assert.equal(await page.textContent("#notice"), "");
+  });
+
+  test("the game's own page draws it, for the player who is followed", async (t) => {
+    const server = await serve(t, { args: ["--record"] });
+    const { ann, bob } = await playArena(t, server);
+    const together = ann.final.frame;
+    await bob.leave();
+    await until(() => !ann.final.state.ships[bob.me]);
+    await server.kill();
+
+    const page = await open(t, recordings(server)[0]);
+    assert.deepEqual(await page.locator("#follow option").allTextContents(), ["Anyone", "Ann", "<i>Bob</i>"]);
+    const state = await seek(page, together);
+    await page.selectOption("#follow", { label: "<i>Bob</i>" });
+    await until(async () => (await gameRoom(page, ({ me }) => me)) === 2);
+    assert.deepEqual(await gameRoom(page, (room) => room.state), state);
+    await page.frameLocator("iframe").locator("#standings .me", { hasText: "<i>Bob</i>" }).waitFor();
+
+    // By the end that player has left.
+    await seek(page, Number(await page.getAttribute("#seek", "max")));
+    await until(async () => (await gameRoom(page, ({ me }) => me)) === 1);
+  });
+
+  test("the page of `thinwire new` plays with no change, and a game with no page shows its state", async (t) => {
+    const cwd = folder();
+    assert.equal((await run(["new", "mine"], { cwd })).code, 0);
+    const source = readFileSync(join(cwd, "mine/game.js"), "utf8");
+    const { default: game } = await import(`data:text/javascript,${encodeURIComponent(source)}`);
+    const joins = (frame, player) => ({
+      type: "events",
+      frame,
+      events: [{ type: "join", player, name: "Ann", user: "1" }],
+    });
+    const file = write([
+      {
+        thinwireRecording: 1,
+        kind: "rollback",
+        room: "A",
+        started: 0,
+        game: "mine",
+        declaration: game,
+        source,
+      },
+      { type: "start", seed: 1, frame: 0, state: null, players: [] },
+      joins(5, 1),
+      joins(900, 2),
+    ]);
+    const page = await open(t, file, "--game", join(cwd, "mine"));
+    await seek(page, 50);
+    const isDrawn = () => {
+      const canvas = document.querySelector("canvas");
+      const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+      return new Set(new Uint32Array(data.buffer)).size > 2;
+    };
+    await until(() =>
+      page
+        .frames()[1]
+        ?.evaluate(isDrawn)
+        .catch(() => {}),
+    );
+
+    const bare = await open(t, file);
+    assert.deepEqual(await seek(bare, 50), await seek(page, 50));
+    assert.deepEqual([await bare.isVisible("#state"), await bare.isVisible("#stage")], [true, false]);
+  });
+
+  test("it says so when the rules do not arrive at a hash", async (t) => {
+    const lines = await linesOf(t, fixture("rollback"));
+    lines.find(({ type, frame }) => type === "hash" && frame === 90).hash++;
+    const page = await open(t, write(lines));
+    await seek(page, 120);
+    assert.match(await page.textContent("#notice"), /frame 90/);
+  });
+
+  test("movement is drawn on a map, from a relay room or from Noita", async (t) => {
+    const relay = await open(t, fixture("relay"));
+    const [late, early] = [await seek(relay, 90), await seek(relay, 30)];
+    assert.ok(late[1].x > early[1].x && late[2].y > early[2].y);
+    assert.deepEqual([late[1].y, late[2].x, late[1].held], [0, 0, 3]);
+
+    const noita = await open(t, fixture("noita"));
+    const end = Number(await noita.getAttribute("#seek", "max"));
+    assert.deepEqual([(await seek(noita, 0))[1].x, (await seek(noita, end))[1].x], [0, 395]);
+    const hasInk = (canvas) =>
+      canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
+    await until(() => noita.locator("canvas").evaluate(hasInk));
+  });
+});

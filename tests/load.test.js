@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -127,6 +128,8 @@ describe("thinwire load noita", { concurrency: 3 }, () => {
       ["--players 31 --secret s", /--host.*--privileged/],
       [`--players 2 --secret s --trace ${file([{}])}`, /holds no frames/],
       [`--players 2 --secret s --trace ${file([{}, { frames: [{}] }])}`, /line 2: missing field/],
+      ["--players 2 --server https://127.0.0.1:1", /--trust FILE and an https:.. server go together/],
+      ["--players 2 --trust cert.pem", /go together/],
       ["--players 0", /--players/],
       ["--players 2 --seconds NaN", /--seconds/],
       ["--players 2 --server localhost:1", /--server.*http:\/\/HOST:PORT/],
@@ -135,6 +138,27 @@ describe("thinwire load noita", { concurrency: 3 }, () => {
       assert.deepEqual([code > 0, message.test(stderr), readdirSync(cwd)], [true, true, []], stderr);
     }
   });
+});
+
+test("thinwire load plays over TLS, with a server that it trusts", async (t) => {
+  const [key, cert] = ["key.pem", "cert.pem"].map((name) => join(folder(), name));
+  const request = `req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=load
+    -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE`.split(/\s+/);
+  const issue = (key, cert) =>
+    execFileSync("openssl", [...request, "-keyout", key, "-out", cert], { stdio: "pipe" });
+  issue(key, cert);
+  issue(`${key}.other`, `${cert}.other`);
+  const { url } = await serve(t, { env: { TLS_KEY_FILE: key, TLS_CERT_FILE: cert, JWT_SECRET: "s" } });
+  for (const [kind, more] of [
+    ["noita", " --only-movement"],
+    ["relay", ""],
+  ]) {
+    const play = (file) => load(kind, url, `--players 2 --seconds 1 --secret s --trust ${file}${more}`);
+    assertClean(await play(cert), ["movement"]);
+    assert.match((await play(`${cert}.other`)).stderr, /invalid peer certificate/);
+    assert.match((await play(key)).stderr, /no (PEM )?certificate/);
+    assert.match((await play(`${key}.gone`)).stderr, /cannot read .*gone/);
+  }
 });
 
 describe("thinwire load relay and rollback", { concurrency: 3 }, () => {

@@ -1,6 +1,9 @@
-//! Who the players are, and the tokens that let them in.
+//! Who the players are, the tokens that let them in, and the certificates that they trust.
 
-use anyhow::{Result, ensure};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use axum::http::Uri;
 use tokio::sync::OnceCell;
 
 use super::Plan;
@@ -14,6 +17,8 @@ const FIRST_IDS: std::ops::Range<u64> = 10_000_000_000..90_000_000_000;
 
 pub struct Door<'a> {
     pub config: &'a Config,
+    /// PEM text. It is there if, and only if, the servers use TLS.
+    pub trusted: Option<Vec<u8>>,
     plan: &'a Plan,
     first_id: u64,
     /// Guests need none, so the store is opened only when a token is first wanted.
@@ -21,10 +26,19 @@ pub struct Door<'a> {
 }
 
 impl<'a> Door<'a> {
-    pub fn new(plan: &'a Plan, config: &'a Config) -> Self {
+    pub fn new(plan: &'a Plan, config: &'a Config) -> Result<Self> {
+        let uses_tls = |server: &Uri| matches!(server.scheme_str(), Some("https" | "wss"));
+        ensure!(
+            plan.servers.iter().all(|server| uses_tls(server) == plan.trust.is_some()),
+            "--trust FILE and an https:// server go together"
+        );
+        let read = |file| {
+            std::fs::read(file).with_context(|| format!("cannot read {}", Path::display(file)))
+        };
+        let trusted = plan.trust.as_deref().map(read).transpose()?;
         let given = plan.secret.as_ref().map(|secret| Tokens::with_secrets(secret, secret));
         let first_id = rand::random_range(FIRST_IDS);
-        Self { config, plan, first_id, tokens: OnceCell::new_with(given) }
+        Ok(Self { config, trusted, plan, first_id, tokens: OnceCell::new_with(given) })
     }
 
     /// Whether a secret was given or configured.

@@ -12,6 +12,7 @@ mod report;
 mod run;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -32,7 +33,7 @@ pub struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Kind {
     /// Noita Together apps, which send movement, health, chat, mod events and bank messages
-    Noita(Planned<movement::Args>),
+    Noita(Planned<noita::Args>),
     /// Native clients, which play the rollback game `arena` and check its hashes
     Rollback(Planned<native::rollback::Args>),
     /// Native clients, which move through the relay game `caves`
@@ -51,9 +52,13 @@ struct Planned<Own: clap::Args> {
 /// What every kind of load takes.
 #[derive(Debug, Clone, clap::Args)]
 struct Plan {
-    /// The server, as http://HOST:PORT. Repeat it to deal connections to several in turn
+    /// The server, as http://HOST:PORT or https://. Repeat it to deal connections to several in turn
     #[arg(long = "server", value_name = "URL", required = true, value_parser = server)]
     servers: Vec<Uri>,
+
+    /// The PEM certificates to trust, which an https:// server needs
+    #[arg(long, value_name = "FILE")]
+    trust: Option<PathBuf>,
 
     /// Players in each room
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
@@ -87,7 +92,7 @@ pub fn run(args: Args, sources: &Sources) -> Result<()> {
     | Kind::Rollback(Planned { plan, .. })
     | Kind::Relay(Planned { plan, .. })) = &args.kind;
     let config = Config::new(sources)?;
-    let (run, door) = (Run::new(plan.clone()), Door::new(plan, &config));
+    let (run, door) = (Run::new(plan.clone()), Door::new(plan, &config)?);
     super::serve::raise_file_limit();
     let report = super::block_on(tokio::task::LocalSet::new().run_until(async {
         match &args.kind {
@@ -104,8 +109,8 @@ pub fn run(args: Args, sources: &Sources) -> Result<()> {
 }
 
 fn server(text: &str) -> Result<Uri, &'static str> {
-    let is_plain = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "ws"));
-    text.parse().ok().filter(is_plain).ok_or("expected http://HOST:PORT, without TLS")
+    let is_web = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https" | "ws" | "wss"));
+    text.parse().ok().filter(is_web).ok_or("expected http://HOST:PORT or https://HOST:PORT")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

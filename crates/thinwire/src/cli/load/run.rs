@@ -117,6 +117,7 @@ impl Run {
     pub async fn play(&self) -> Report {
         let start = Instant::now() + LEAD_IN;
         self.start.set(start).expect("a run is played once");
+        eprintln!("Everyone is seated. Playing for {} s.", self.plan.length.as_secs_f64());
         self.over.run_until_cancelled(self.settle(start + self.plan.length)).await;
         self.over.cancel();
         let report = Report::new(&self.plan, &self.tally.borrow());

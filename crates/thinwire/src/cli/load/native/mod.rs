@@ -98,5 +98,9 @@ async fn log_in(run: &Run, door: &Door<'_>, place: Place) -> Result<Client> {
         true => Login::token(door.token(place).await?),
         false => Login::guest(door.name(place)),
     };
-    Ok(Client::connect(&run.server(place).to_string(), login).await?)
+    let url = run.server(place).to_string();
+    Ok(match &door.trusted {
+        Some(pem) => Client::connect_trusting(&url, login, pem).await?,
+        None => Client::connect(&url, login).await?,
+    })
 }

@@ -32,24 +32,15 @@ pub struct Table {
 }
 
 pub struct App {
-    run: Rc<Run>,
-    place: Place,
-    socket: Socket,
-    table: Rc<RefCell<Table>>,
-    tracks: Rc<Tracks>,
+    pub run: Rc<Run>,
+    pub place: Place,
+    pub socket: Socket,
+    pub table: Rc<RefCell<Table>>,
+    pub tracks: Rc<Tracks>,
+    pub only_movement: bool,
 }
 
 impl App {
-    pub fn new(
-        run: Rc<Run>,
-        place: Place,
-        socket: Socket,
-        table: &Rc<RefCell<Table>>,
-        tracks: &Rc<Tracks>,
-    ) -> Self {
-        Self { run, place, socket, table: table.clone(), tracks: tracks.clone() }
-    }
-
     /// Notes what a step sends, and returns the envelopes.
     fn post(&self, step: usize) -> Result<Vec<Vec<u8>>> {
         let (mut table, mut tally) = (self.table.borrow_mut(), self.run.tally.borrow_mut());
@@ -62,6 +53,9 @@ impl App {
         let start = [batch.x_init(), batch.y_init()].map(f64::from);
         let end = frames.last().map_or(start, |frame| [frame.x, frame.y]);
         table.moves.post(player, start, end, batch.encode_to_vec(), &mut tally);
+        if self.only_movement {
+            return Ok(envelopes);
+        }
         for remark in chatter::remarks(player, step) {
             envelopes.push(envelope(remark.action, &remark.body));
             let echoed = remark.echoed;

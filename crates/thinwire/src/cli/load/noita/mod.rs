@@ -19,13 +19,31 @@ use super::run::{Place, Run};
 /// The largest room of a user without privileges.
 const UNPRIVILEGED_PLAYERS: usize = 30;
 
-pub async fn seat(args: &movement::Args, run: &Rc<Run>, door: &Door<'_>) -> Result<()> {
-    let tracks = Rc::new(Tracks::new(args, run.players())?);
+#[derive(Debug, clap::Args)]
+#[group(id = "apps")]
+pub struct Args {
+    #[command(flatten)]
+    movement: movement::Args,
+
+    /// Send no health, chat, mod events or bank messages
+    #[arg(long)]
+    only_movement: bool,
+}
+
+pub async fn seat(args: &Args, run: &Rc<Run>, door: &Door<'_>) -> Result<()> {
+    let tracks = Rc::new(Tracks::new(&args.movement, run.players())?);
     run.fill(async |room| {
         let mut places = run.places(room);
         let owner = places.next().expect("a room has a player");
         let table = Rc::new(RefCell::new(Table::new(run.players(), door.id(owner))));
-        let app = |place, socket| App::new(run.clone(), place, socket, &table, &tracks);
+        let app = |place, socket| App {
+            run: run.clone(),
+            place,
+            socket,
+            table: table.clone(),
+            tracks: tracks.clone(),
+            only_movement: args.only_movement,
+        };
 
         let (mut host, id) = run.attempt(owner, create(door, run, owner)).await?;
         for place in places {
@@ -73,5 +91,5 @@ async fn join(door: &Door<'_>, run: &Run, place: Place, room: &str) -> Result<So
 
 async fn connect(door: &Door<'_>, run: &Run, place: Place) -> Result<Socket> {
     let path = format!("{}/{}", door.config.noita.ws_path, door.token(place).await?);
-    Socket::connect(run.server(place), &path).await
+    Socket::connect(run.server(place), &path, door.trusted.as_deref()).await
 }

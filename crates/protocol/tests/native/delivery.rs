@@ -96,6 +96,7 @@ fn a_session_backs_off_and_gives_up_after_two_minutes() {
     net.stop_server(false);
     net.run(ms(119_000));
     assert!(matches!(net.take_events(0)[..], [SessionEvent::Interrupted(_)]));
+    assert!((60..=125).contains(&net.connection_count()), "attempts are a second or two apart");
     net.run(ms(4000));
     assert!(matches!(net.take_events(0)[..], [SessionEvent::Ended(_)]));
 }

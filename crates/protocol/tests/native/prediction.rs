@@ -131,6 +131,19 @@ fn a_resent_old_press_does_not_outlast_its_release() {
 }
 
 #[test]
+fn a_command_stamped_far_ahead_happens_at_once_after_the_resume() {
+    let mut net = Net::with_peers(ROLLBACK, 1);
+    net.peers[0].leapt = ms(8000);
+    net.act(0, |session, now| session.command(now, "fire", &Value::Null)).unwrap();
+    net.run(ms(1000));
+    let ahead =
+        |it: &_| matches!(it, SessionEvent::Interrupted(why) if why.code == CloseCode::Ahead);
+    assert!(net.take_events(0).iter().any(ahead));
+    assert!(matches!(net.server.actions(1).nth(1), Some((_, Action::Command { .. }))));
+    assert_eq!(net.connection_count(), 2);
+}
+
+#[test]
 fn a_fault_in_the_rules_ends_the_room_with_its_file_and_line() {
     let mut net = Net::with_peers(ROLLBACK, 2);
     net.act(0, |session, now| session.command(now, "crash", &Value::Null)).unwrap();

@@ -5,6 +5,7 @@ mod bot;
 #[path = "../../examples/tug/game.rs"]
 mod game;
 
+mod handshake;
 mod lobby;
 mod play;
 mod support;

@@ -140,6 +140,11 @@ impl Net {
         self.connections.iter().rfind(|it| it.peer == peer).and_then(|it| it.at_server).unwrap()
     }
 
+    /// How many connections have been tried.
+    pub fn connection_count(&self) -> usize {
+        self.connections.len()
+    }
+
     pub fn take_events(&mut self, peer: usize) -> Vec<SessionEvent> {
         std::mem::take(&mut self.peers[peer].events)
     }

@@ -49,10 +49,12 @@ impl Case {
     ];
 }
 
+type Check = fn(&Peer) -> Result<(), String>;
+
 pub fn broken_promises(story: &Story) -> Vec<(Promise, String)> {
     let mut broken = Vec::new();
     for peer in (0..story.diaries.len()).map(|index| Peer { story, index }) {
-        let checks: &[(Promise, fn(&Peer) -> Result<(), String>)] = match story.recovered {
+        let checks: &[(Promise, Check)] = match story.recovered {
             false => &[(Promise::KeepsItsSeat, |peer| Err(format!("{:?}", peer.events().last())))],
             true => &[
                 (Promise::SameFinalState, same_final_state),

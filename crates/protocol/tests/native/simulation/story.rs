@@ -28,7 +28,7 @@ pub struct Diary {
     /// The room's time as it last pressed a key, by its clock and by its machine's.
     pressed: Option<(Duration, Instant)>,
     pub clock_went_back_in_a_press: bool,
-    /// What it drew once all was quiet.
+    /// What it drew last.
     pub prediction: Option<(Frame, Checksum)>,
 }
 
@@ -111,8 +111,7 @@ impl Story {
                 6..9 => (0..self.pick(&[1, 1, 4])).for_each(|_| self.command(peer)),
                 _ => self.message(peer),
             }
-            let present = self.present(peer);
-            self.net.seat(peer).predictor().unwrap().predict(present).unwrap();
+            self.draw(peer);
         }
     }
 
@@ -188,18 +187,16 @@ impl Story {
     fn recover(&mut self) {
         let (give_up, mut calm) = (self.net.now() + LONGEST_RECOVERY, 0);
         while calm < 3 && self.net.now() < give_up {
-            self.net.run(ms(1000));
+            for _ in 0..4 {
+                self.net.run(ms(250));
+                (0..self.diaries.len()).for_each(|peer| self.draw(peer));
+            }
             let calm_peers = (0..self.diaries.len()).filter(|peer| self.is_calm(*peer)).count();
             calm = if calm_peers == self.diaries.len() { calm + 1 } else { 0 };
         }
         self.recovered = calm == 3;
         if !self.recovered {
             return;
-        }
-        for peer in 0..self.diaries.len() {
-            let present = self.present(peer);
-            let (frame, state) = self.net.seat(peer).predictor().unwrap().predict(present).unwrap();
-            self.diaries[peer].prediction = Some((frame, *state));
         }
         let newest = self.diaries.iter().filter_map(|diary| diary.prediction).map(|it| it.0).max();
         while self.net.server.horizon() < newest.unwrap_or(0) {
@@ -222,9 +219,12 @@ impl Story {
         &self.net.peers[peer].events
     }
 
-    fn present(&mut self, peer: usize) -> Frame {
+    fn draw(&mut self, peer: usize) {
         let local = self.net.local(peer);
-        self.net.seat(peer).present(local)
+        let Some(seat) = self.net.peers[peer].session.seat_mut() else { return };
+        let present = seat.present(local);
+        let (frame, state) = seat.predictor().unwrap().predict(present).unwrap();
+        self.diaries[peer].prediction = Some((frame, *state));
     }
 
     fn mark(&mut self) -> u32 {

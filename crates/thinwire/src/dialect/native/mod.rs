@@ -10,7 +10,7 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
 use axum::routing::get;
-pub use lobby::{directory, revive_all};
+pub use lobby::revive_all;
 use thinwire_protocol::native::{NativeRoom, wire};
 use thinwire_rooms::Room;
 

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import nt from "@noita-together/nt-message";
 import WebSocket, { WebSocketServer } from "ws";
 import { NT, SECRET, lobby } from "./noita/app.js";
 import { folder, run, serve } from "./support/server.js";
@@ -119,6 +120,19 @@ describe("thinwire load noita", { concurrency: 3 }, () => {
       assert.match([`${lost} lost, ${wrong} wrong`, ...problems].join("; "), expected);
     });
   }
+
+  test("takes a batch whose sender comes first, as Noita Together's own server has it", async (t) => {
+    let tagged;
+    const url = await saboteur(t, await lobby(t, { env: { JWT_SECRET: "s" } }), (bytes) => {
+      const moves = NT.Envelope.decode(bytes).gameAction?.sPlayerMoves?.userFrames;
+      tagged = moves?.map(({ userId, ...batch }) =>
+        nt.tagPlayerMove(NT.CompactPlayerFrames.encode(batch).finish(), Buffer.from(userId)),
+      );
+      return tagged;
+    });
+    assertClean(await load("noita", url, "--players 2 --seconds 1 --secret s --only-movement"), ["movement"]);
+    assert.ok(tagged.length > 0);
+  });
 
   test("says why it cannot start", async (t) => {
     const [{ url }, cwd] = [await lobby(t, { env: { JWT_SECRET: "s" } }), folder()];

@@ -1,5 +1,6 @@
 //! One simulated app in a run. It reads envelopes without decoding them, as the server does.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::convert::Infallible;
 use std::rc::Rc;
@@ -46,13 +47,13 @@ impl App {
         let (mut table, mut tally) = (self.table.borrow_mut(), self.run.tally.borrow_mut());
         let player = self.place.player;
         let frames = self.tracks.batch(player, step);
-        let mut batch = Coder::default().encode(&frames)?;
-        let mut envelopes = vec![envelope(PLAYER_MOVE, &batch.encode_to_vec())];
+        let batch = Coder::default().encode(&frames)?;
+        let body = batch.encode_to_vec();
+        let mut envelopes = vec![envelope(PLAYER_MOVE, &body)];
 
-        batch.user_id = Some((table.first_id + player as u64).to_string());
         let start = [batch.x_init(), batch.y_init()].map(f64::from);
         let end = frames.last().map_or(start, |frame| [frame.x, frame.y]);
-        table.moves.post(player, start, end, batch.encode_to_vec(), &mut tally);
+        table.moves.post(player, start, end, body, &mut tally);
         if self.only_movement {
             return Ok(envelopes);
         }
@@ -129,11 +130,14 @@ impl Table {
         tally: &mut Tally,
     ) -> Result<(), Malformed> {
         let (mut position, mut id, mut has_frames) = ([0.0; 2], &[][..], false);
+        let mut beside_id = (entry, &[][..]);
         for field in wire::fields(entry) {
-            let Field { number, value, .. } = field?;
+            let Field { number, value, start, end } = field?;
             match (number, value) {
                 (1 | 2, Value::Float(at)) => position[number as usize - 1] = at.into(),
-                (USER_ID, Value::Bytes(text)) => id = text,
+                (USER_ID, Value::Bytes(text)) => {
+                    (id, beside_id) = (text, (&entry[..start], &entry[end..]))
+                }
                 _ => has_frames = true,
             }
         }
@@ -141,7 +145,11 @@ impl Table {
         if sender == receiver {
             return Ok(());
         }
-        let whole = has_frames.then_some(entry);
+        // A server may put the id anywhere. Noita Together's own puts it first.
+        let whole = has_frames.then(|| match beside_id {
+            (batch, []) | ([], batch) => Cow::Borrowed(batch),
+            (before, after) => Cow::Owned([before, after].concat()),
+        });
         self.moves.receive(now, (receiver, sender), position, whole, tally).map_err(Malformed)
     }
 

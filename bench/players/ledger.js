@@ -1,0 +1,71 @@
+// What the players of one room sent, and when its probes got it.
+
+/** So many players of a room decode what they get. The others only read it, which keeps the load cheap. */
+const PROBES = 4;
+
+export class Ledger {
+  owed = 0;
+  /** @type {string[]} */
+  problems = [];
+  /** @type {Record<string, number[]>} */
+  #delays = {};
+  /** By sender, the time of each message. Serial numbers start at 1. @type {number[][]} */
+  #sentAt;
+  /** By probe and sender, the last serial number to arrive. @type {Map<number, number[]>} */
+  #seen = new Map();
+
+  /** @param {number} players */
+  constructor(players) {
+    this.players = players;
+    this.#sentAt = Array.from({ length: players }, () => []);
+    for (let probe = 0; probe < PROBES; probe++) {
+      this.#seen.set(Math.round((probe * (players - 1)) / (PROBES - 1)), Array(players).fill(0));
+    }
+  }
+
+  isProbe = (/** @type {number} */ player) => this.#seen.has(player);
+
+  /** Notes a message, and returns its serial number. */
+  post(/** @type {number} */ sender) {
+    this.owed += this.#seen.size - Number(this.isProbe(sender));
+    return this.#sentAt[sender].push(performance.now());
+  }
+
+  /**
+   * Notes the latest serial number that a probe has from a sender, and says whether it is news. The ones that it
+   * skipped stay owed, unless it `supersedes` them.
+   * @type {(probe: number, sender: number, serial: number, topic: string, supersedes?: boolean) => boolean}
+   */
+  receive(probe, sender, serial, topic, supersedes = false) {
+    const seen = this.#seen.get(probe);
+    if (!seen || probe === sender || serial === seen[sender]) return false;
+    if (serial < seen[sender] || serial > this.#sentAt[sender].length) {
+      this.problems.push("a message that was not sent, or not in this order");
+      return false;
+    }
+    for (const at of this.#sentAt[sender].slice(supersedes ? seen[sender] : serial - 1, serial)) {
+      (this.#delays[topic] ??= []).push(performance.now() - at);
+      this.owed--;
+    }
+    seen[sender] = serial;
+    return true;
+  }
+
+  /** @param {Ledger[]} ledgers */
+  static report(ledgers) {
+    const topics = new Set(ledgers.flatMap((ledger) => Object.keys(ledger.#delays)));
+    const delays = [...topics].map((topic) => {
+      const sorted = Float64Array.from(ledgers.flatMap((ledger) => ledger.#delays[topic] ?? [])).sort();
+      const [p50, p99] = [0.5, 0.99].map((share) => sorted[Math.ceil(sorted.length * share) - 1]);
+      return [topic, { count: sorted.length, p50, p99 }];
+    });
+    const problems = ledgers.flatMap((ledger) => ledger.problems);
+    const lost = ledgers.reduce((sum, ledger) => sum + ledger.owed, 0);
+    return {
+      lost,
+      wrong: problems.length,
+      delayMs: Object.fromEntries(delays),
+      problems: problems.slice(0, 10),
+    };
+  }
+}

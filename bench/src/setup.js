@@ -1,0 +1,98 @@
+// Installs, builds and generates what the runs need.
+
+import { execFileSync, spawnSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { cpus, release } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { pilot } from "../../games/caves/bot.js";
+import { Cave } from "../../games/caves/cave.js";
+import { Runner, STEP_SECONDS } from "../../games/caves/runner.js";
+import { CORES, SCRATCH } from "./processes.js";
+
+/** @typedef {ReturnType<typeof setUp>} Setup */
+
+export const BENCH = fileURLToPath(new URL("..", import.meta.url));
+export const ROOT = resolve(BENCH, "..");
+
+/** @type {(program: string, args: string[], cwd?: string) => unknown} */
+const loudly = (program, args, cwd) => execFileSync(program, args, { cwd, stdio: ["ignore", 2, 2] });
+
+/** @type {(program: string, ...args: string[]) => string} */
+const output = (program, ...args) => execFileSync(program, args, { encoding: "utf8", stdio: "pipe" }).trim();
+
+export const isInstalled = (/** @type {string} */ program) => !spawnSync(program, ["--version"]).error;
+
+/** @param {{ binary?: string, trace?: string, game?: string }} options */
+export function setUp({ binary, trace, game }) {
+  const missing = ["ss", "taskset", "openssl", "cc", "npm", ...(binary ? [] : ["cargo"])].filter(
+    (program) => !isInstalled(program),
+  );
+  if (missing.length) throw new Error(`the benchmarks need these programs: ${missing.join(", ")}`);
+  for (const file of [binary, trace])
+    if (file && !existsSync(file)) throw new Error(`there is no file ${file}`);
+  installPackages();
+
+  const [limit, key, certificate] = ["limit", "key.pem", "cert.pem"].map((name) => join(SCRATCH, name));
+  loudly("cc", ["-O2", "-Wall", "-o", limit, join(BENCH, "peers/limit.c")]);
+  const request = `req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=bench
+    -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE`;
+  output("openssl", ...request.split(/\s+/), "-keyout", key, "-out", certificate);
+
+  const thinwire = binary ? resolve(binary) : buildRelease();
+  const bun = join(BENCH, "node_modules/.bin/bun");
+  const colyseus = JSON.parse(readFileSync(join(BENCH, "package.json"), "utf8")).dependencies[
+    "@colyseus/core"
+  ];
+  return {
+    thinwire,
+    bun,
+    limit,
+    key,
+    certificate,
+    secret: randomBytes(32).toString("hex"),
+    trace: trace ? resolve(trace) : writeTrace(join(SCRATCH, "caves.ndjson")),
+    movement: trace
+      ? `recorded play of ${game ?? basename(trace)}, which is not Noita data`
+      : "built-in movement",
+    machine: `${cpus()[0].model}, ${CORES.length} cores, Linux ${parseFloat(release())}`,
+    versions: `${output(thinwire, "--version")}, Bun ${output(bun, "--version")}, Colyseus ${colyseus} on Node ${process.versions.node}`,
+  };
+}
+
+function installPackages() {
+  const [wanted, installed] = ["package-lock.json", "node_modules/.package-lock.json"].map(
+    (file) => statSync(join(BENCH, file), { throwIfNoEntry: false })?.mtimeMs ?? 0,
+  );
+  if (installed < wanted) loudly("npm", ["ci"], BENCH);
+}
+
+function buildRelease() {
+  loudly("cargo", ["build", "--release", "--locked"], ROOT);
+  return resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "release/thinwire");
+}
+
+/** Ten minutes of the bot of the example game `caves`, the same on every run, scaled to Noita's speeds. */
+function writeTrace(/** @type {string} */ file) {
+  const PIXELS = 0.25;
+  let seed = 1;
+  const cave = new Cave("BENCH");
+  const runner = new Runner(cave);
+  const steer = pilot(cave, runner, () => (seed = (seed * 48271) % 0x7fffffff) / 0x7fffffff);
+  const frame = () => {
+    for (let step = 0; step < Math.round(1 / 30 / STEP_SECONDS); step++) runner.step(steer());
+    return {
+      x: runner.x * PIXELS,
+      y: runner.y * PIXELS,
+      armR: Math.atan2(Math.sin(runner.armR), Math.cos(runner.armR)),
+      armScaleY: runner.armScaleY ? 1 : -1,
+      scaleX: runner.scaleX ? 1 : -1,
+      anim: runner.anim,
+      held: runner.held % 4,
+    };
+  };
+  const batch = () => `${JSON.stringify({ frames: Array.from({ length: 15 }, frame) })}\n`;
+  writeFileSync(file, Array.from({ length: 1200 }, batch).join(""));
+  return file;
+}

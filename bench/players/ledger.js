@@ -1,7 +1,7 @@
 // What the players of one room sent, and when its probes got it.
 
-/** So many players of a room decode what they get. The others only read it, which keeps the load cheap. */
-const PROBES = 4;
+/** Nothing is timed until this program has compiled its own code, whose slowness is not the server's. */
+const UNTIMED_MS = 700;
 
 export class Ledger {
   owed = 0;
@@ -12,21 +12,24 @@ export class Ledger {
   /** By sender, the time of each message. Serial numbers start at 1. @type {number[][]} */
   #sentAt;
   /** By probe and sender, the last serial number to arrive. @type {Map<number, number[]>} */
-  #seen = new Map();
+  #seen;
+  #timedFrom = Infinity;
 
-  /** @param {number} players */
-  constructor(players) {
+  /**
+   * @param {number} players
+   * @param {number[]} probes Those who decode what they get. The others only read it, which keeps the load cheap.
+   */
+  constructor(players, probes) {
     this.players = players;
     this.#sentAt = Array.from({ length: players }, () => []);
-    for (let probe = 0; probe < PROBES; probe++) {
-      this.#seen.set(Math.round((probe * (players - 1)) / (PROBES - 1)), Array(players).fill(0));
-    }
+    this.#seen = new Map(probes.map((probe) => [probe, Array(players).fill(0)]));
   }
 
   isProbe = (/** @type {number} */ player) => this.#seen.has(player);
 
   /** Notes a message, and returns its serial number. */
   post(/** @type {number} */ sender) {
+    this.#timedFrom = Math.min(this.#timedFrom, performance.now() + UNTIMED_MS);
     this.owed += this.#seen.size - Number(this.isProbe(sender));
     return this.#sentAt[sender].push(performance.now());
   }
@@ -44,7 +47,7 @@ export class Ledger {
       return false;
     }
     for (const at of this.#sentAt[sender].slice(supersedes ? seen[sender] : serial - 1, serial)) {
-      (this.#delays[topic] ??= []).push(performance.now() - at);
+      if (at >= this.#timedFrom) (this.#delays[topic] ??= []).push(performance.now() - at);
       this.owed--;
     }
     seen[sender] = serial;

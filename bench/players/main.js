@@ -30,7 +30,14 @@ const [peer, url, work, roomCount, playerCount, seconds, trace] = process.argv.s
 /** @type {{ seat(seating: Seating): Promise<Player[]> }} */
 const { seat } = await import(`./${peer}.js`);
 const tracks = new Tracks(trace, Number(playerCount), work === "spread");
-const ledgers = Array.from({ length: Number(roomCount) }, () => new Ledger(Number(playerCount)));
+const ledgers = Array.from({ length: Number(roomCount) }, (_, room) => {
+  // Servers write to a room's players in order, so probes are taken from all along it.
+  const shares = room ? [(room * GOLDEN_RATIO) % 1] : [0, 1 / 3, 2 / 3, 1];
+  return new Ledger(
+    Number(playerCount),
+    shares.map((share) => Math.round(share * (Number(playerCount) - 1))),
+  );
+});
 const rooms = await Promise.all(ledgers.map((ledger) => seat({ url, work, tracks, ledger })));
 console.error("Everyone is seated.");
 const start = performance.now() + LEAD_IN_MS;

@@ -6,6 +6,8 @@ import { readdirSync, readFileSync } from "node:fs";
 /** IPv4, and TCP with timestamps. */
 export const HEADER_BYTES = 52;
 
+const TICKS_PER_SECOND = 100;
+
 /**
  * Running totals for each thread or socket. Those that end between two readings count for nothing.
  * @typedef {{ at: number, totals: Map<string, number[]> }} Reading
@@ -22,6 +24,18 @@ export function readCpu(/** @type {number[]} */ pids) {
         // It has just ended.
       }
     }
+  }
+  return { at: performance.now(), totals };
+}
+
+/** The seconds that each of these cores has been busy, or taken by a hypervisor. */
+export function readCores(/** @type {number[]} */ cores) {
+  const lines = readFileSync("/proc/stat", "utf8").split("\n");
+  const totals = new Map();
+  for (const [name, ...ticks] of lines.map((line) => line.split(" "))) {
+    if (!cores.some((core) => name === `cpu${core}`)) continue;
+    const [user, nice, system, , , irq, softIrq, steal] = ticks.map(Number);
+    totals.set(name, [(user + nice + system + irq + softIrq + steal) / TICKS_PER_SECOND]);
   }
   return { at: performance.now(), totals };
 }

@@ -41,7 +41,10 @@ export function setUp({ binary, trace, game }) {
   output("openssl", ...request.split(/\s+/), "-keyout", key, "-out", certificate);
 
   const thinwire = binary ? resolve(binary) : buildRelease();
-  const bun = join(BENCH, "node_modules/.bin/bun");
+  const bun = join(
+    BENCH,
+    `node_modules/@oven/bun-linux-${process.arch === "arm64" ? "aarch64" : "x64"}/bin/bun`,
+  );
   const colyseus = JSON.parse(readFileSync(join(BENCH, "package.json"), "utf8")).dependencies[
     "@colyseus/core"
   ];
@@ -65,7 +68,7 @@ function installPackages() {
   const [wanted, installed] = ["package-lock.json", "node_modules/.package-lock.json"].map(
     (file) => statSync(join(BENCH, file), { throwIfNoEntry: false })?.mtimeMs ?? 0,
   );
-  if (installed < wanted) loudly("npm", ["ci"], BENCH);
+  if (installed < wanted) loudly("npm", ["ci", "--ignore-scripts", "--loglevel=error"], BENCH);
 }
 
 function buildRelease() {

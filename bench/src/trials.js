@@ -1,8 +1,9 @@
 // One server under one load, measured while it plays.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { HEADER_BYTES, rates, readCpu, readSockets, residentMiB } from "./meter.js";
+import { HEADER_BYTES, rates, readCores, readCpu, readSockets, residentMiB } from "./meter.js";
 import { startPlayers, startServer } from "./peers.js";
+import { CORES } from "./processes.js";
 
 /** @import { Load, Peer, Server } from "./peers.js" */
 /** @import { Child } from "./processes.js" */
@@ -10,7 +11,7 @@ import { startPlayers, startServer } from "./peers.js";
 
 /**
  * CPU time, packets and bytes are per player and second. Shares are of one core.
- * @typedef {Record<"cpuMicros" | "serverShare" | "loadShare" | "memoryMiB", number>} Usage
+ * @typedef {Record<"cpuMicros" | "serverShare" | "loadShare" | "otherShare" | "memoryMiB", number>} Usage
  * @typedef {Record<"packetsDown" | "packetsUp" | "wireBytesDown" | "wireBytesUp", number>} Traffic
  * @typedef {{ p50: number, p99: number, farP99?: number, lost: number, wrong: number, problems: string[] }} Delivery
  * @typedef {{ peer: string } & Load & Usage & Traffic & Delivery & { limit?: Usage & Traffic }} Result
@@ -67,7 +68,7 @@ export class Trials {
       if (!players.stdout) throw players.failure("printed no report");
       const { lost, wrong, problems, delayMs } = JSON.parse(players.stdout);
       const { p50 = NaN, p99 = NaN } = delayMs.movement ?? delayMs.input ?? {};
-      const shares = `server ${percent(cost.serverShare)}, load ${percent(cost.loadShare)}`;
+      const shares = `server ${percent(cost.serverShare)}, load ${percent(cost.loadShare)}, others ${percent(cost.otherShare)}`;
       console.error(`${describe(peer, load)}: ${shares}, p99 ${p99.toFixed(1)} ms`);
       return {
         peer: peer.id,
@@ -158,7 +159,7 @@ export class Trials {
     const read = () => {
       for (const { child } of servers) if (child.hasEnded) throw child.failure("stopped");
       if (load.hasEnded) throw load.failure(`ended before it was measured: ${load.stdout}`);
-      const cpu = { server: readCpu(pids), load: readCpu([load.pid]) };
+      const cpu = { server: readCpu(pids), load: readCpu([load.pid]), cores: readCores(CORES) };
       return { ...cpu, sockets: isHeavy ? null : readSockets(servers.map(({ url }) => new URL(url).port)) };
     };
     await load.said("stderr", /Everyone is seated/);
@@ -174,10 +175,12 @@ export class Trials {
       before.sockets && after.sockets ? rates(before.sockets, after.sockets) : Array(4).fill(NaN);
     const [packetsDown, bytesDown, packetsUp, bytesUp] = traffic.map((rate) => rate / count);
     const [serverShare] = rates(before.server, after.server);
+    const [loadShare] = rates(before.load, after.load);
     return {
       cpuMicros: (serverShare * 1e6) / count,
       serverShare,
-      loadShare: rates(before.load, after.load)[0],
+      loadShare,
+      otherShare: Math.max(rates(before.cores, after.cores)[0] - serverShare - loadShare, 0),
       memoryMiB: pids.reduce((sum, pid) => sum + residentMiB(pid), 0),
       packetsDown,
       packetsUp,

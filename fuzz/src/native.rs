@@ -1,0 +1,172 @@
+//! The native dialect: a room against its clients, a session against its server, and saves.
+
+#[allow(dead_code, unused_imports, reason = "the dialect's tests use the rest")]
+#[path = "../../crates/protocol/tests/native/harness/mod.rs"]
+mod harness;
+
+use std::time::Instant;
+
+use harness::{Net, RELAY, ROLLBACK, ms, user};
+use thinwire_protocol::native::wire::{ClientMessage, ServerMessage, Ticket};
+use thinwire_protocol::native::{Launch, NativeRoom, Request, Role, Save};
+use thinwire_rooms::{ClientId, Control, Room, Stage};
+
+use crate::input::{all_bytes, scripts, steps, variants, vectors};
+
+/// A room of the kind that `variant` picks, with one honest session in it.
+fn room(variant: u8) -> Net {
+    // Without the command that faults the game on purpose.
+    Net::with_peers(&[ROLLBACK, RELAY][usize::from(variant & 1)].replace("crash", "wait"), 1)
+}
+
+/// Whatever two clients send, it decodes again once encoded, and an honest third keeps its seat and
+/// the server's states.
+pub fn check_room(input: &[u8]) {
+    let Some((&variant, script)) = input.split_first() else { return };
+    let mut net = room(variant);
+    let mut clients = ["ann", "bob"].map(|name| Client::join(&mut net, name, Role::Player));
+    for step in steps(script) {
+        if let Ok(message) = ClientMessage::decode(step.message) {
+            assert_eq!(ClientMessage::decode(&message.encode()), Ok(message));
+        }
+        let client = &mut clients[step.who];
+        if step.drops {
+            net.server.disconnect(client.id);
+        }
+        match (step.drops, step.rejoins) {
+            (true, true) => client.resume(&mut net),
+            (false, true) => *client = Client::join(&mut net, client.name, Role::Spectator),
+            (_, false) => {}
+        }
+        net.server.play(client.id, step.message.into());
+        net.run(ms(step.wait_ms));
+    }
+    net.run(ms(1100));
+    assert!(!net.server.stage.room.is_finished() && net.seat(0).is_live());
+    assert_eq!(net.peers[0].wrong_states, [0; 0]);
+}
+
+struct Client {
+    name: &'static str,
+    id: ClientId,
+    ticket: Option<Ticket>,
+}
+
+impl Client {
+    fn join(net: &mut Net, name: &'static str, role: Role) -> Self {
+        let (id, request) = (net.server.stage.connect(), net.server.join_request(name, role, ""));
+        let _ = net.server.request(id, request);
+        net.run(ms(4));
+        let ticket = net.server.stage.received(id).iter().find_map(|bytes| {
+            let ServerMessage::Welcome(welcome) = ServerMessage::decode(bytes).unwrap() else {
+                return None;
+            };
+            let (room, key) = (welcome.room.code, welcome.key);
+            Some(Ticket {
+                room,
+                key,
+                player: welcome.player,
+                epoch: welcome.epoch,
+                confirmed: 0,
+                heard: 0,
+            })
+        });
+        Self { name, id, ticket }
+    }
+
+    fn resume(&mut self, net: &mut Net) {
+        let Some(ticket) = self.ticket.clone() else { return };
+        self.id = net.server.stage.connect();
+        let _ = net.server.request(self.id, Request::Resume { user: user(self.name), ticket });
+    }
+}
+
+pub fn room_seeds() -> Vec<Vec<u8>> {
+    let mut batch = Vec::new();
+    let declaration: serde_json::Value = serde_json::from_str(RELAY).unwrap();
+    let schema = thinwire_motion::Schema::from_json(&declaration["motion"]).unwrap();
+    thinwire_motion::dense::encode(&schema, &[1.0, 2.0, 3.0, 5.0], &mut batch).unwrap();
+    let fitting = [
+        ClientMessage::Input { stamp: 76, input: &[1] },
+        ClientMessage::Command { stamp: 77, index: 1, argument: "[1]" },
+        ClientMessage::Desync { frame: 60, state: r#"{"world":{"sum":1}}"# },
+        ClientMessage::Batch(&batch),
+    ];
+    let mut messages: Vec<_> = fitting.iter().map(ClientMessage::encode).collect();
+    messages.extend(all_bytes(&vectors("native-messages.json")["client"]));
+    variants(2, &scripts(&messages))
+}
+
+/// Whatever a server says, it decodes again once encoded, and a session plays on or ends.
+pub fn check_session(input: &[u8]) {
+    let Some((&variant, script)) = input.split_first() else { return };
+    let mut net = room(variant);
+    for step in steps(script) {
+        if let Ok(message) = ServerMessage::decode(step.message) {
+            assert_eq!(ServerMessage::decode(&message.encode()), Ok(message));
+        }
+        // From here on only the input speaks for the server, so the session's own clock moves.
+        net.peers[0].leapt += ms(step.wait_ms);
+        let now = net.local(0);
+        let session = &mut net.peers[0].session;
+        if step.drops {
+            session.handle_close(now, "cut");
+        }
+        if step.rejoins {
+            let _ = session.set_packed_input(now, vec![step.who as u8 + 1].into());
+        }
+        if session.deadline().is_some_and(|deadline| deadline <= now) {
+            session.handle_timeout(now);
+        }
+        while let Some(transmit) = session.poll_transmit() {
+            if transmit == thinwire_protocol::native::Transmit::Connect {
+                session.handle_open(now);
+            }
+        }
+        session.handle_message(now, step.message);
+        if let Some(seat) = session.seat_mut() {
+            let present = seat.present(now);
+            let _ = seat.predictor().map(|predictor| predictor.predict(present).is_ok());
+        }
+    }
+}
+
+/// The shared vectors, and what a room really says to a newcomer.
+pub fn session_seeds() -> Vec<Vec<u8>> {
+    let mut seeds = scripts(&all_bytes(&vectors("native-messages.json")["server"]));
+    for variant in 0..2 {
+        let mut net = room(variant);
+        let (id, request) =
+            (net.server.stage.connect(), net.server.join_request("ann", Role::Player, ""));
+        net.server.request(id, request).unwrap();
+        let _ = net.act(0, |session, now| session.set_packed_input(now, vec![1].into()));
+        net.run(ms(1100));
+        seeds.extend(scripts(&net.server.stage.received(id)));
+    }
+    variants(2, &seeds)
+}
+
+/// A save, with its game's declaration, is refused or makes a room that runs and can be saved.
+pub fn check_save(input: &[u8]) {
+    let Ok(save) = Save::from_bytes(input) else { return };
+    let stored = save.to_bytes();
+    assert_eq!(Save::from_bytes(&stored).unwrap().to_bytes(), stored);
+    let now = Instant::now();
+    let Ok(room) = NativeRoom::restore(now, save, Launch { entropy: 1, record: true }) else {
+        return;
+    };
+    let mut stage = Stage::new(now, room);
+    stage.advance(ms(300));
+    stage.control(Control::Shutdown);
+}
+
+pub fn save_seeds() -> Vec<Vec<u8>> {
+    let mut net = room(0);
+    net.set_input(0, &[1]);
+    Client::join(&mut net, "ann", Role::Spectator);
+    net.run(ms(1100));
+    net.set_input(0, &[2]);
+    net.run(ms(100));
+    net.stop_server(true);
+    vec![net.server.stored.expect("a room saves itself at a shutdown")]
+}

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import { nats, node, skip } from "../cluster/cluster.js";
 import { ROOT, folder, run } from "../support/server.js";
 import { Player, ask } from "./client.js";
 import { host, importState, saved, serveOkayworld } from "./host.js";
@@ -115,5 +116,23 @@ describe("thinwire import okayworld", { concurrency: true }, () => {
     assert.equal((await importState({ instances: { annex: still({ n: 1 }) } }, server.data)).code, 0);
     assert.equal((await Player.join(server.url, "p0", "annex")).start.g, '{"n":1}');
     assert.equal((await ask((await server.restart()).url, { k: "prelogin" })).n, "still");
+  });
+
+  test("into a cluster it is all or nothing too", { skip }, async (t) => {
+    const bus = await nats(t);
+    const into = (state, ...flags) => importState(state, newData(), "--nats", bus.url, ...flags);
+    const users = (config, ...names) =>
+      Object.fromEntries(names.map((it) => [it, { password: saved("secret"), config }]));
+    const first = await into({ users: users("red", "ann"), instances: { den: still({}) } });
+    assert.equal(first.stdout, "Imported 1 user and 1 instance into the cluster\n", first.stderr);
+    assert.match((await into({ users: users("", "ann") })).stderr, /already has the user "ann"/);
+
+    // The users are stored before this name turns out to be too long for NATS.
+    const instances = { ["x".repeat(2000)]: still({}) };
+    const failed = await into({ users: users("blue", "ann", "bob"), instances }, "--replace");
+    assert.match(failed.stderr, /^error: the store failed/);
+    const { okayworld } = await node(t, bus);
+    assert.equal((await Player.join(okayworld, "ann", "den")).start.e.at(-1).d, "red");
+    assert.equal((await getConfig(okayworld, "bob", "secret")).k, "E");
   });
 });

@@ -100,7 +100,7 @@ impl Recordings {
 
 impl Folder {
     fn make_room(&mut self, bytes: u64) -> io::Result<()> {
-        let fits = |used: u64| used.saturating_add(bytes) <= self.max_bytes;
+        let fits = |used: u64| used.checked_add(bytes).is_some_and(|sum| sum <= self.max_bytes);
         if fits(self.used_bytes) {
             return Ok(());
         }

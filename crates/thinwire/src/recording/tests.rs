@@ -1,7 +1,7 @@
 use std::fs::{self, File};
 use std::io::Cursor;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use thinwire_protocol::native::{GameText, Record};
 
@@ -37,7 +37,9 @@ fn used(data: &Path) -> u64 {
 }
 
 async fn until_over(bytes: u64, data: &Path) {
+    let started = Instant::now();
     while used(data) <= bytes {
+        assert!(started.elapsed() < Duration::from_secs(30), "nothing was written");
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
 }
@@ -45,7 +47,7 @@ async fn until_over(bytes: u64, data: &Path) {
 #[tokio::test]
 async fn a_file_cut_at_any_byte_gives_all_that_was_flushed_before() {
     let data = tempfile::tempdir().unwrap();
-    let recorder = start(&Recordings::new(data.path(), u64::MAX), "A/B");
+    let recorder = start(&Recordings::new(data.path(), 1 << 30), "A/B");
     (0..5).for_each(|player| recorder.native(noise(player, 20)));
     until_over(0, data.path()).await;
     let flushed = used(data.path()) as usize;
@@ -112,7 +114,7 @@ async fn the_oldest_that_have_ended_make_room_and_nothing_else_does() {
 #[tokio::test]
 async fn a_recording_that_outruns_the_disk_ends_and_leaves_no_gap() {
     let data = tempfile::tempdir().unwrap();
-    let recorder = start(&Recordings::new(data.path(), u64::MAX), "A");
+    let recorder = start(&Recordings::new(data.path(), 1 << 30), "A");
     recorder.native(noise(1, 20));
     until_over(0, data.path()).await;
     let batch = vec![0; format::MAX_LINE_BYTES].into();

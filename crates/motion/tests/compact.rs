@@ -4,7 +4,7 @@ mod common;
 
 use std::f64::consts::{PI, TAU};
 
-use common::{unhex, vectors};
+use common::{seeded, unhex, vectors};
 use proptest::prelude::*;
 use prost::Message;
 use serde::Deserialize;
@@ -77,6 +77,8 @@ prop_compose! {
 }
 
 proptest! {
+    #![proptest_config(seeded())]
+
     #[test]
     fn errors_stay_within_the_precision(
         sent in prop::collection::vec(frame(), 1..=32), digits in 0..=4_u32, bytes in 1..=4_u32,

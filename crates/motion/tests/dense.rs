@@ -4,7 +4,7 @@ mod common;
 
 use std::f64::consts::{PI, TAU};
 
-use common::{unhex, vectors};
+use common::{seeded, unhex, vectors};
 use proptest::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -131,6 +131,8 @@ fn frames() -> impl Strategy<Value = Vec<f64>> {
 }
 
 proptest! {
+    #![proptest_config(seeded())]
+
     #[test]
     fn errors_stay_within_half_a_step(sent in frames()) {
         let (Update::Frames(got), _) = dense::decode(&schema(), &encode(&schema(), &sent))? else {

@@ -1,6 +1,11 @@
-//! Reading the vectors that other implementations are held to as well.
+//! Reading the vectors that other implementations are held to as well, and the seed of the rest.
 
+use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
+
+pub fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
 
 pub fn vectors(name: &str) -> Value {
     let root = std::env::var("CARGO_MANIFEST_DIR").expect("cargo runs the tests");

@@ -1,4 +1,4 @@
-//! No bytes from a peer can panic a decoder, a room or a session.
+//! No bytes from a peer or the store can panic a decoder, a room or a session.
 
 use std::time::Instant;
 
@@ -6,7 +6,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use thinwire_protocol::native::wire::{ClientMessage, ServerMessage};
-use thinwire_rooms::Room;
+use thinwire_protocol::native::{Launch, NativeRoom, Save};
+use thinwire_rooms::{Control, Room, Stage};
 
 use crate::harness::{Net, RELAY, ROLLBACK, ms};
 
@@ -100,6 +101,34 @@ proptest! {
                 let present = seat.present(now);
                 seat.predictor().map(|predictor| predictor.predict(present).is_ok())
             });
+        }
+    }
+}
+
+/// A room's last save, with two players and an input that is not yet final.
+fn save() -> impl Strategy<Value = Vec<u8>> {
+    let mut net = Net::with_peers(ROLLBACK, 2);
+    net.set_input(0, &[1]);
+    net.run(ms(100));
+    net.stop_server(true);
+    Just(net.server.stored.unwrap())
+}
+
+proptest! {
+    #![proptest_config(config(1000))]
+
+    #[test]
+    fn a_damaged_save_is_refused_or_its_room_runs_and_ends(
+        mut stored in save(),
+        edits in vec((any::<prop::sample::Index>(), prop::sample::select(&b"0129\",{"[..])), 1..3),
+    ) {
+        edits.into_iter().for_each(|(at, byte)| *at.get_mut(&mut stored) = byte);
+        let (now, launch) = (Instant::now(), Launch { entropy: 1, record: false });
+        if let Ok(room) = Save::from_bytes(&stored).and_then(|it| NativeRoom::restore(now, it, launch)) {
+            let mut stage = Stage::new(now, room);
+            stage.advance(ms(300));
+            stage.control(Control::Shutdown);
+            prop_assert!(stage.room.is_finished());
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Reading serverstate.json.
 
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
-use thinwire_protocol::okayworld::{Password, Seat, Secret, ServerState, Settings};
+use thinwire_protocol::okayworld::{Password, Seat, Secret, ServerState, Settings, World};
 
 const SAVED: &str = include_str!("serverstate.json");
 
@@ -104,5 +107,25 @@ fn a_slip_of_syntax_is_named() {
     ] {
         let error = parse(file).unwrap_err();
         assert!(error.ends_with(expected), "{file}: {error}");
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(2000) })]
+
+    #[test]
+    fn a_damaged_file_is_refused_with_no_password_or_gives_worlds_that_can_be_stored(
+        edits in prop::collection::vec((any::<Index>(), select(&b"\"\\{}[],:09-. u\xff"[..])), 1..3),
+    ) {
+        let mut file = SAVED.as_bytes().to_vec();
+        edits.into_iter().for_each(|(at, byte)| *at.get_mut(&mut file) = byte);
+        match ServerState::parse(&file) {
+            Ok(state) => {
+                for world in state.worlds.into_values() {
+                    prop_assert_eq!(World::decode(&world.encode()).unwrap(), world);
+                }
+            }
+            Err(error) => prop_assert!(!error.to_string().contains("496dd909"), "{error}"),
+        }
     }
 }

@@ -3,6 +3,9 @@ use std::io::Cursor;
 use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed};
 use thinwire_protocol::native::{GameText, Record};
 
 use super::*;
@@ -137,4 +140,28 @@ fn what_a_later_release_adds_is_skipped_and_a_later_version_refused() {
     let refusal = |text| open(text).err().unwrap().to_string();
     assert!(refusal("{\"thinwireRecording\":2}\n").starts_with("a newer Thinwire wrote it"));
     assert_eq!(refusal("{\"frames\":[]}\n"), "it is not a Thinwire recording");
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 1000, failure_persistence: None, rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+
+    #[test]
+    fn a_damaged_line_is_named_or_read_and_spoils_no_other(
+        at: Index, byte in select(&b"\"\\{}[,:09-=Az/\xff"[..]),
+    ) {
+        let header = r#"{"thinwireRecording":1,"kind":"relay","room":"r","started":0,"game":"g","declaration":{"motion":{"x":{"position":0.1},"ducks":"flag"}}}"#;
+        let sound = r#"{"type":"batch","t":5,"player":1,"batch":"lQclSg=="}"#;
+        let mut damaged = sound.as_bytes().to_vec();
+        *at.get_mut(&mut damaged) = byte;
+        let text = [header.as_bytes(), sound.as_bytes(), &damaged, sound.as_bytes()].join(&b'\n');
+        let reader = Reader::new(Cursor::new(zstd::encode_all(&text[..], 0)?)).unwrap();
+        let mut movement = Movement::new(reader).unwrap();
+
+        let mut batches: Vec<_> = std::iter::from_fn(|| movement.batch().transpose()).collect();
+        let (last, first) = (batches.pop().unwrap().unwrap(), batches.remove(0).unwrap());
+        prop_assert_eq!((first.t, first.dense), (last.t, last.dense));
+        if let Some(Err(error)) = batches.pop() {
+            prop_assert_eq!(error.to_string(), "line 3 is damaged");
+        }
+    }
 }

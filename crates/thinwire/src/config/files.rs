@@ -112,7 +112,10 @@ fn read_text(path: &Path) -> Result<String, ConfigError> {
 
 #[cfg(test)]
 mod tests {
-    use super::assignment;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::{assignment, read_env, read_toml};
 
     #[test]
     fn reads_assignments_as_people_write_them() {
@@ -129,6 +132,28 @@ mod tests {
         }
         for line in ["A", "A: 1", "set A=1", "A=\"open", "A='x'y", "A=“x”"] {
             assert!(assignment(line).is_err(), "{line}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_value_survives_in_quotes(value in r#"[a "'\\#=$é]{0,12}"#) {
+            let line = format!("A=\"{}\" # why", value.replace('\\', r"\\").replace('"', "\\\""));
+            prop_assert_eq!(assignment(&line), Ok(("A", value)));
+        }
+
+        #[test]
+        fn any_file_is_read_or_refused_by_its_line_and_with_no_value(
+            text in r#"((export )?[ab] ?= ?["'\[]?(SESAME|[1 é#,\\])*["'\]]?(\r|\n|\r\n)?){1,3}"#,
+        ) {
+            let file = tempfile::NamedTempFile::new()?;
+            std::fs::write(&file, &text)?;
+            for error in [read_env, read_toml].iter().filter_map(|read| read(file.path()).err()) {
+                let error = error.to_string();
+                prop_assert!(error.contains(", line ") && !error.contains("SESAME"), "{error}");
+            }
         }
     }
 }

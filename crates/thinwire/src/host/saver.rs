@@ -60,9 +60,9 @@ impl Writer {
             let written = self.write(latest).await;
             match (&written, failing) {
                 (Err(error), false) => {
-                    tracing::error!(%error, room = ?self.key, "cannot save; will keep trying")
+                    tracing::error!(%error, room = self.key, "cannot save; will keep trying")
                 }
-                (Ok(()), true) => tracing::info!(room = ?self.key, "saved again"),
+                (Ok(()), true) => tracing::info!(room = self.key, "saved again"),
                 _ => {}
             }
             failing = written.is_err();

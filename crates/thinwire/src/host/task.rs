@@ -53,13 +53,17 @@ impl<R: Hosted> RoomTask<R> {
         mut host: R::Host,
         claim: Claim,
     ) {
-        tracing::debug!(dialect = R::DIALECT.name(), room = ?self.id, "opened");
+        tracing::debug!(dialect = R::DIALECT.name(), room = self.id, "opened");
         let mut timer = pin!(sleep_until(tokio::time::Instant::now()));
         while !self.room.is_finished() {
             let deadline = earliest(self.room.deadline(), self.fanout.due());
             let first = next_mail(&mut mailbox, timer.as_mut(), deadline).await;
             if R::LASTING && !self.fence.holds() {
-                tracing::warn!(dialect = R::DIALECT.name(), room = ?self.id, "gave up a room with its lease");
+                tracing::warn!(
+                    dialect = R::DIALECT.name(),
+                    room = self.id,
+                    "gave up a room with its lease"
+                );
                 break;
             }
             let rest = std::iter::from_fn(|| mailbox.try_recv().ok());
@@ -78,7 +82,7 @@ impl<R: Hosted> RoomTask<R> {
             }
             self.fanout.flush(now);
         }
-        tracing::debug!(dialect = R::DIALECT.name(), room = ?self.id, "closed");
+        tracing::debug!(dialect = R::DIALECT.name(), room = self.id, "closed");
         drop((self, mailbox));
         host.finish().await;
         drop(claim);

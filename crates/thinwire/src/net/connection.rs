@@ -15,7 +15,7 @@ use tokio::io::ReadBuf;
 use tokio::sync::Semaphore;
 use tokio::time::{Sleep, sleep, timeout};
 use tracing::Instrument;
-use tracing::field::{Empty, debug};
+use tracing::field::Empty;
 
 use super::stream::Stream;
 use super::{Link, Peer, SharedLink};
@@ -145,7 +145,7 @@ impl Connection {
             end = link.write_while_open() => end,
         };
         drop(registration);
-        span.in_scope(|| tracing::info!(cause = ?end.to_string(), "disconnected"));
+        span.in_scope(|| tracing::info!(cause = end.to_string(), "disconnected"));
         match end {
             End::Closed(close) => link.close(close),
             End::Left(_) => link.close(Close::DONE),
@@ -187,7 +187,7 @@ impl Connection {
 
     /// Says who this is, to the log and to whoever looks for the user. Returns since when.
     pub fn identify(&self, user: &User) -> SystemTime {
-        tracing::Span::current().record("user", debug(&user.name)).record("id", debug(&user.id));
+        tracing::Span::current().record("user", &user.name).record("id", &user.id);
         self.node.links.identify(self.link.id, user.clone())
     }
 

@@ -102,8 +102,12 @@ impl JetStream {
         let (tag, count, mut first) = (rand::random::<u64>(), parts.len(), None);
         for (number, part) in parts.enumerate() {
             let written =
-                self.bucket.put(&format!("part.{key}.{tag}.{number}"), part.to_vec(), 0).await?;
-            first = first.or(written);
+                self.bucket.put(&format!("part.{key}.{tag}.{number}"), part.to_vec(), 0).await;
+            // Otherwise a value that does not fit would keep the bucket full.
+            if written.is_err() {
+                self.tidy(&format!("{key}.{tag}"), 0).await;
+            }
+            first = first.or(written?);
         }
         Ok(([&[IN_PARTS], format!("{tag} {count}").as_bytes()].concat(), first))
     }

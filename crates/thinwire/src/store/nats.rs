@@ -171,7 +171,7 @@ impl Bucket {
         }
     }
 
-    /// Deletes the entries under `stem` whose revisions are below `before`.
+    /// Deletes the entries under `stem` whose revisions are below `before`, or all if that is 0.
     pub async fn purge(&self, stem: &str, before: u64) -> Stored<()> {
         self.nats.check()?;
         let purge = self.stream.purge().filter(self.subject(&format!("{stem}.>"))).sequence(before);

@@ -79,6 +79,8 @@ struct Signals([tokio::signal::unix::Signal; 4]);
 impl Signals {
     fn new() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind as Kind, signal};
+        // With a handler, a write past `ulimit -f` fails as on a full disk, and the process lives.
+        drop(signal(Kind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         Ok(Self([
             signal(Kind::terminate())?,
             signal(Kind::interrupt())?,

@@ -120,6 +120,7 @@ impl Running {
             None if lock.is_some() => native::revive_all(&node, &mut Default::default()).await,
             None => {}
         }
+        tokio::spawn(crate::metrics::keep_history(node.clone()));
         for (listener, tls, routes) in listeners {
             let serving = listener.serve(
                 node.clone(),

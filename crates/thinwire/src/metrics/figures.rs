@@ -2,9 +2,10 @@
 
 use std::time::SystemTime;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{DELAY_BOUNDS_MS, Desync, process, unix_ms};
+use super::{DELAY_BOUNDS_MS, Desync, Traffic, process, unix_ms};
 use crate::node::{Dialect, Node, Phase};
 
 /// The IPv4 and TCP headers, with timestamps, that a message saves by sharing a packet.
@@ -17,15 +18,13 @@ const NAMED_SLOW_CLIENTS: usize = 100;
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Figures {
-    pub name: String,
+    #[serde(flatten)]
+    pub usage: Usage,
     pub version: String,
     pub ready: bool,
     pub draining: bool,
     pub started: u64,
-    pub at: u64,
-    pub cpu_seconds: Option<f64>,
     pub resident_bytes: Option<u64>,
-    pub dialects: Vec<DialectFigures>,
     pub refused_connections: u64,
     pub failed_saves: u64,
     pub game_faults: u64,
@@ -38,7 +37,17 @@ pub struct Figures {
     pub desyncs: Vec<Desync>,
 }
 
-/// See [`Traffic`](super::Traffic).
+/// The part that rates are made from, which is cheap to read.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    pub name: String,
+    pub at: u64,
+    pub cpu_seconds: Option<f64>,
+    pub dialects: Vec<DialectFigures>,
+}
+
+/// See [`Traffic`].
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct DialectFigures {
@@ -92,15 +101,12 @@ impl Figures {
         let slow_count = slow_clients.len() as u64;
         slow_clients.truncate(NAMED_SLOW_CLIENTS);
         Self {
-            name: node.name(),
+            usage: Usage::of(node),
             version: env!("CARGO_PKG_VERSION").into(),
             ready: node.is_ready(),
             draining: node.phase() > Phase::Serving,
             started: unix_ms(metrics.started.0),
-            at: unix_ms(SystemTime::now()),
-            cpu_seconds: process::cpu_seconds(),
             resident_bytes: process::resident_bytes(),
-            dialects: Dialect::ALL.map(|dialect| DialectFigures::of(node, dialect)).into(),
             refused_connections: metrics.refused_connections.get(),
             failed_saves: metrics.failed_saves.get(),
             game_faults: metrics.game_faults.get(),
@@ -118,11 +124,8 @@ impl Figures {
         }
     }
 
-    /// This node's, and then the latest from each other node whose version we can read.
     pub fn of_all(node: &Node) -> Vec<Self> {
-        let statuses = node.cluster.iter().flat_map(|cluster| cluster.statuses());
-        let others = statuses.filter_map(|json| serde_json::from_slice(&json).ok());
-        std::iter::once(Self::of(node)).chain(others).collect()
+        with_others(node, Self::of(node))
     }
 
     /// What a node tells the others.
@@ -131,13 +134,37 @@ impl Figures {
     }
 }
 
+/// This node's, and then the latest from each other node whose version we can read.
+pub(super) fn with_others<T: DeserializeOwned>(node: &Node, own: T) -> Vec<T> {
+    let statuses = node.cluster.iter().flat_map(|cluster| cluster.statuses());
+    let others = statuses.filter_map(|json| serde_json::from_slice(&json).ok());
+    std::iter::once(own).chain(others).collect()
+}
+
+impl Usage {
+    pub(super) fn of(node: &Node) -> Self {
+        let figures = |dialect| {
+            DialectFigures::new(
+                dialect,
+                node.rooms(dialect).count_own(),
+                &node.metrics.traffic(dialect),
+            )
+        };
+        Self {
+            name: node.name(),
+            at: unix_ms(SystemTime::now()),
+            cpu_seconds: process::cpu_seconds(),
+            dialects: Dialect::ALL.map(figures).into(),
+        }
+    }
+}
+
 impl DialectFigures {
-    fn of(node: &Node, dialect: Dialect) -> Self {
-        let traffic = node.metrics.traffic(dialect);
+    pub(super) fn new(dialect: Dialect, rooms: usize, traffic: &Traffic) -> Self {
         let delays = &traffic.flush_delay;
         Self {
             dialect,
-            rooms: node.rooms(dialect).count_own() as u64,
+            rooms: rooms as u64,
             connections: traffic.connections.get().max(0) as u64,
             messages_in: traffic.messages_in.get(),
             bytes_in: traffic.bytes_in.get(),

@@ -4,6 +4,7 @@
 //! dashboard gets as JSON and Prometheus as text.
 
 mod figures;
+mod history;
 mod process;
 mod prometheus;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 pub use figures::Figures;
+pub use history::{History, Point, keep_history};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
@@ -32,6 +34,7 @@ pub struct Metrics {
     pub game_faults: Counter,
     pub lateness: Lateness,
     pub desyncs: Desyncs,
+    pub history: History,
 }
 
 impl Metrics {

@@ -46,7 +46,7 @@ const BY_NODE: [Series<Figures, u64>; 11] = [
 #[rustfmt::skip]
 const BY_PROCESS: [Series<Figures, Option<f64>>; 3] = [
     (Gauge, "process_start_time_seconds", "Since 1970", |it| Some(it.started as f64 / 1000.0)),
-    (Counter, "process_cpu_seconds", "User and system time", |it| it.cpu_seconds),
+    (Counter, "process_cpu_seconds", "User and system time", |it| it.usage.cpu_seconds),
     (Gauge, "process_resident_memory_bytes", "Memory in use", |it| Some(it.resident_bytes? as f64)),
 ];
 
@@ -65,7 +65,7 @@ struct Scrape(Figures);
 
 impl fmt::Debug for Scrape {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_tuple("Scrape").field(&self.0.at).finish()
+        f.debug_tuple("Scrape").field(&self.0.usage.at).finish()
     }
 }
 
@@ -74,7 +74,7 @@ impl Collector for Scrape {
         let Self(figures) = self;
         for (kind, name, help, value) in BY_DIALECT {
             let mut series = out.encode_descriptor(name, help, None, kind)?;
-            for it in &figures.dialects {
+            for it in &figures.usage.dialects {
                 write(series.encode_family(&label(it))?, kind, value(it) as f64)?;
             }
         }
@@ -89,9 +89,10 @@ impl Collector for Scrape {
         let (name, help) =
             ("thinwire_flush_delay_seconds", "How long a write's oldest message waited");
         let mut series = out.encode_descriptor(name, help, None, MetricType::Histogram)?;
-        for it in &figures.dialects {
+        for it in &figures.usage.dialects {
             let delay = &it.flush_delay;
-            let bounds = delay.bounds_ms.iter().map(|&ms| ms as f64 / 1000.0).chain([f64::MAX]);
+            let bounds =
+                delay.bounds_ms.iter().map(|&ms| ms as f64 / 1000.0).chain([f64::INFINITY]);
             let buckets: Vec<_> = bounds.zip(delay.counts.iter().copied()).collect();
             let (sum, count) = (delay.total_ms / 1000.0, delay.counts.iter().sum());
             series

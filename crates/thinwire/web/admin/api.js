@@ -7,9 +7,9 @@
  * @typedef {{ id: string, name: string, reason: string }} Ban
  * @typedef {{ name: string, bytes: number, modified: number }} Recording
  *
- * @typedef {"rooms" | "connections" | "messagesIn" | "bytesIn" | "packetsOut" | "bytesOut" | "mergedBytes" | "trimmedBytes" | "replaced"} Count
- * @typedef {{ boundsMs: number[], counts: number[], totalMs: number }} Histogram
- * @typedef {Record<Count, number> & { flushDelay: Histogram }} Traffic
+ * @typedef {"packetsOut" | "messagesIn" | "bytesOut" | "bytesIn" | "meanDelayMs" | "p99DelayMs"} Rate
+ * @typedef {Record<"at" | Rate, number> & { cpu: number | null }} Point
+ * @typedef {"rooms" | "connections" | "bytesOut" | "mergedBytes" | "trimmedBytes" | "replaced"} Count
  * @typedef {{ path: string, expected: string, found: string }} Difference
  * @typedef {{ name: string, frame: number, difference: Difference | null }} DesyncReport
  *
@@ -19,10 +19,8 @@
  * @property {boolean} ready
  * @property {boolean} draining
  * @property {number} started
- * @property {number} at
- * @property {number | null} cpuSeconds
  * @property {number | null} residentBytes
- * @property {Traffic[]} dialects
+ * @property {Record<Count, number>[]} dialects
  * @property {number} failedSaves
  * @property {number} gameFaults
  * @property {Record<"inTime" | "movedInputs" | "movedCommands" | "refusedCommands", number>} events

@@ -1,119 +1,45 @@
-// Graphs of the last few minutes. The server only counts; a rate is the difference between two readings.
+// Graphs of the server's last ten minutes.
 
-import { sum, total } from "./api.js";
 import { element } from "./dom.js";
 import { bytes, count, percent } from "./format.js";
 
-/** @import { Count, Figures } from "./api.js" */
+/** @import { Point } from "./api.js" */
+/** @typedef {{ title: string, format: (value: number) => string, lines: Record<string, keyof Point> }} Chart */
 
-/**
- * @typedef {[before: Figures, after: Figures][]} Readings A pair for each node.
- * @typedef {object} Chart
- * @property {string} title
- * @property {(value: number) => string} format
- * @property {Record<string, (readings: Readings) => number>} lines
- */
-
-/** The graphs fill their width after a minute, and then show up to ten. */
+/** A server that has just started fills the width after this long. */
 const LEAST_SPAN_MS = 60_000;
-const MOST_SPAN_MS = 600_000;
-
-/** @type {(readings: Readings, value: (node: Figures) => number) => number} */
-const rate = (readings, value) =>
-  sum(readings, ([before, after]) => ((value(after) - value(before)) * 1000) / (after.at - before.at));
-
-/** @type {(name: Count) => (readings: Readings) => number} */
-const rateOf = (name) => (readings) => rate(readings, (node) => total([node], name));
-
-/** @type {(readings: Readings, bucket: number) => number} */
-const flushes = (readings, bucket) =>
-  rate(readings, (node) => sum(node.dialects, ({ flushDelay }) => flushDelay.counts[bucket]));
-
-/** @param {Readings} readings */
-function delays(readings) {
-  const { boundsMs, counts } = readings[0][1].dialects[0].flushDelay;
-  const rates = counts.map((_, bucket) => flushes(readings, bucket));
-  const all = sum(rates, Number);
-  if (all === 0) return { mean: 0, most: 0 };
-  let seen = 0;
-  const bucket = rates.findIndex((some) => (seen += some) >= 0.99 * all);
-  const waited = rate(readings, (node) => sum(node.dialects, ({ flushDelay }) => flushDelay.totalMs));
-  return { mean: waited / all, most: boundsMs[Math.min(bucket, boundsMs.length - 1)] };
-}
 
 /** @type {Chart[]} */
 const CHARTS = [
-  {
-    title: "Packets a second",
-    format: count,
-    lines: { out: rateOf("packetsOut"), "messages in": rateOf("messagesIn") },
-  },
-  { title: "Bytes a second", format: bytes, lines: { out: rateOf("bytesOut"), in: rateOf("bytesIn") } },
+  { title: "Packets a second", format: count, lines: { out: "packetsOut", "messages in": "messagesIn" } },
+  { title: "Bytes a second", format: bytes, lines: { out: "bytesOut", in: "bytesIn" } },
   {
     title: "Flush delay",
     format: (ms) => `${count(ms)} ms`,
-    lines: { mean: (readings) => delays(readings).mean, "99% within": (readings) => delays(readings).most },
+    lines: { mean: "meanDelayMs", "99% within": "p99DelayMs" },
   },
-  {
-    title: "CPU",
-    format: percent,
-    lines: { "of one core": (readings) => rate(readings, (node) => node.cpuSeconds ?? NaN) },
-  },
+  { title: "CPU, of one core", format: percent, lines: { used: "cpu" } },
 ];
 
-export class Charts {
-  /** @type {Figures[]} */
-  #last = [];
-  /** @type {{ at: number, values: number[][] }[]} By chart, then by line. */
-  #points = [];
+/** @param {Point[]} points Oldest first. */
+export const charts = (points) => CHARTS.map((chart) => draw(chart, points));
 
-  /**
-   * Takes a reading, and draws the graphs. A node that has restarted counts again from its second reading.
-   * @param {Figures[]} nodes
-   */
-  add(nodes) {
-    const at = performance.now();
-    const readings = nodes.flatMap((after) => {
-      const before = this.#last.find(({ name, started }) => name === after.name && started === after.started);
-      return /** @type {Readings} */ (before && before.at < after.at ? [[before, after]] : []);
-    });
-    this.#last = nodes;
-    this.#points = this.#points.filter((point) => at - point.at <= MOST_SPAN_MS);
-    if (readings.length > 0) {
-      const values = CHARTS.map((chart) => Object.values(chart.lines).map((line) => line(readings)));
-      this.#points.push({ at, values });
-    }
-    const span = Math.max(LEAST_SPAN_MS, at - (this.#points[0]?.at ?? at));
-    const places = this.#points.map((point) => 1 - (at - point.at) / span);
-    return CHARTS.map((chart, index) =>
-      draw(
-        chart,
-        span,
-        places,
-        this.#points.map((point) => point.values[index]),
-      ),
-    );
-  }
-}
-
-/**
- * @param {Chart} chart
- * @param {number} spanMs
- * @param {number[]} places Each point's place along the width, from 0 to 1.
- * @param {number[][]} points Each point's value on every line. NaN is a figure that the server does not have.
- */
-function draw({ title, format, lines }, spanMs, places, points) {
-  const top = roundUp(Math.max(0, ...points.flat().filter(Number.isFinite)));
+/** @type {(chart: Chart, points: Point[]) => HTMLElement} */
+function draw({ title, format, lines }, points) {
+  const end = points.at(-1)?.at ?? 0;
+  const spanMs = Math.max(LEAST_SPAN_MS, end - (points[0]?.at ?? 0));
+  const top = roundUp(
+    Math.max(0, ...Object.values(lines).flatMap((key) => points.map((it) => it[key] ?? 0))),
+  );
   const picture = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" });
   const legend = element("div.row");
-  Object.keys(lines).forEach((name, line) => {
-    const latest = points.at(-1)?.[line] ?? NaN;
-    const known = Number.isFinite(latest);
-    const path = points.flatMap((values, i) =>
-      values[line] >= 0 ? `${places[i]},${1 - values[line] / top}` : [],
+  Object.entries(lines).forEach(([name, key], line) => {
+    const path = points.flatMap(({ at, [key]: value }) =>
+      value === null ? [] : `${1 - (end - at) / spanMs},${1 - value / top}`,
     );
     picture.append(svg("polyline", { class: `line-${line}`, points: path.join(" ") }));
-    legend.append(element(`span.line-${line}`, `${name} ${known ? format(latest) : "–"}`));
+    const latest = points.at(-1)?.[key] ?? null;
+    legend.append(element(`span.line-${line}`, `${name} ${latest === null ? "–" : format(latest)}`));
   });
   const ends = [`0 to ${format(top)}`, `last ${Math.round(spanMs / 60_000)} min`];
   const scale = element("div.scale.muted", ...ends.map((text) => element("span", text)));

@@ -47,7 +47,7 @@ export function table(headings, rows, empty = "") {
   };
   const head = element("thead", element("tr", ...headings.map((heading) => element("th", heading))));
   const body = element("tbody", ...rows.map((row) => element("tr", ...row.map(cell))));
-  return element("div.scroll", element("table", head, body));
+  return element(headings.length > 2 ? "div.scroll.wide" : "div.scroll", element("table", head, body));
 }
 
 /**

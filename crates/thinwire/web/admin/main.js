@@ -2,18 +2,17 @@
 
 import * as actions from "./actions.js";
 import { call } from "./api.js";
-import { Charts } from "./charts.js";
+import { charts } from "./charts.js";
 import { byId, note, update } from "./dom.js";
 import * as views from "./views.js";
 
-/** @import { Figures, Room } from "./api.js" */
+/** @import { Figures, Point, Room } from "./api.js" */
 
 const LIVE_MS = 2000;
 
 /** Bans and recordings come from the disk, and seldom change. */
 const STORED_MS = 10_000;
 
-const charts = new Charts();
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 /** @type {Room[]} */
 let rooms = [];
@@ -25,12 +24,12 @@ const warn = (text) => Object.assign(byId("trouble"), { textContent: text, hidde
 
 async function refreshLive() {
   try {
-    /** @type {Figures[]} */
-    let nodes;
-    [nodes, rooms] = await Promise.all([call("nodes"), call("rooms")]);
+    /** @type {[Figures[], Point[], Room[]]} */
+    const [nodes, history, open] = await Promise.all([call("nodes"), call("history"), call("rooms")]);
+    rooms = open;
     showRooms();
     update(byId("summary"), ...views.summary(nodes, rooms));
-    update(byId("charts"), ...charts.add(nodes));
+    update(byId("charts"), ...charts(history));
     for (const id of /** @type {const} */ (["slow", "late", "desyncs", "nodes"])) {
       update(byId(id), ...views[id](nodes));
     }

@@ -127,7 +127,7 @@ pub async fn announce(Admin(admin): Admin, State(node): State<Arc<Node>>, body: 
 pub async fn drain(Admin(admin): Admin, State(node): State<Arc<Node>>, body: Bytes) -> Done {
     let Drain { node: name } = parse(&body)?;
     let name = name.unwrap_or_else(|| node.name());
-    if !Figures::of_all(&node).iter().any(|figures| figures.name == name) {
+    if !Figures::of_all(&node).iter().any(|figures| figures.usage.name == name) {
         return Err(missing("there is no such node"));
     }
     tracing::info!(admin = ?admin.name, node = name, "asked for a drain");

@@ -24,6 +24,7 @@ pub fn routes() -> Router<Arc<Node>> {
     let api = Router::new()
         .route("/admin/api/rooms", get(views::rooms))
         .route("/admin/api/nodes", get(views::nodes))
+        .route("/admin/api/history", get(views::history))
         .route("/admin/api/bans", get(views::bans))
         .route("/admin/api/recordings", get(recordings::list))
         .route("/admin/api/recordings/{name}", get(recordings::download))

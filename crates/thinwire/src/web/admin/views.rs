@@ -9,7 +9,7 @@ use thinwire_rooms::Listing;
 
 use super::Admin;
 use crate::identity::Ban;
-use crate::metrics::{Figures, unix_ms};
+use crate::metrics::{Figures, Point, unix_ms};
 use crate::node::{Dialect, Node};
 use crate::store::Kind;
 use crate::web::Failure;
@@ -44,6 +44,10 @@ pub async fn rooms(_: Admin, State(node): State<Arc<Node>>) -> Json<Vec<Room>> {
 
 pub async fn nodes(_: Admin, State(node): State<Arc<Node>>) -> Json<Vec<Figures>> {
     Json(Figures::of_all(&node))
+}
+
+pub async fn history(_: Admin, State(node): State<Arc<Node>>) -> Json<Vec<Point>> {
+    Json(node.metrics.history.points())
 }
 
 pub async fn bans(_: Admin, State(node): State<Arc<Node>>) -> Result<Json<Vec<Banned>>, Failure> {

@@ -18,13 +18,13 @@ import { CORES } from "./processes.js";
  */
 
 /** Players begin 0.3 s after they are seated, and all have sent something half a second later. */
-const LEAD_SECONDS = 1;
+const LEAD_SECONDS = 0.8;
 
 /** Play goes on for this long after the last reading. */
 const TAIL_SECONDS = 0.6;
 
 /** How long a peer plays before it is first measured, so that its compiler has done its work. */
-const WARM_UP_SECONDS = 5;
+const WARM_UP_SECONDS = 4;
 
 export class Trials {
   /** What went wrong in runs that should have gone right. @type {string[]} */

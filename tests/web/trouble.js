@@ -38,6 +38,8 @@ export async function slowClient(server, sender, slow) {
   const made = await run(server, [sender, slow]);
   made[slow].socket.pause();
   made[sender].send("cCustomModEvent", { payload: "x".repeat(8 << 20) });
-  await until(async () => (await figures(server)).slowCount);
+  // The sender gets the event too, and is slow for a moment.
+  await made[sender].take("sCustomModEvent");
+  await until(async () => (await figures(server)).slowCount === 1);
   return made;
 }

@@ -1,0 +1,206 @@
+// The login, statistics and admin pages in Chromium. SCREENSHOTS names a folder to keep pictures of them in.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import http from "node:http";
+import { join } from "node:path";
+import { after, before, describe, test } from "node:test";
+import jwt from "jsonwebtoken";
+import { App, SECRET, batch, endRun, run } from "../noita/app.js";
+import { DESKTOP, PHONE, launch, openPage, skip } from "../support/browser.js";
+import { until } from "../support/server.js";
+import { PASSWORD, TOKEN, host, list, markup, user } from "./site.js";
+import { desync, lateInput, slowClient } from "./trouble.js";
+
+const DEVICES = Object.entries({ desktop: DESKTOP, phone: PHONE });
+
+/** Checks that nothing a user wrote became an element, and that the page fits its window. */
+async function inspect(page, name) {
+  if (process.env.SCREENSHOTS) {
+    await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), fullPage: true });
+  }
+  assert.equal(await page.locator("img, [onerror]").count(), 0);
+  assert.ok(
+    (await page.evaluate(() => document.documentElement.scrollWidth)) <= page.viewportSize().width,
+    name,
+  );
+}
+
+async function fillIn(form, fields, button) {
+  for (const [label, value] of Object.entries(fields))
+    await form.getByLabel(label, { exact: true }).fill(value);
+  await form.getByRole("button", { name: button, exact: true }).click();
+}
+
+const shows = (scope, text) => scope.getByText(text, { exact: true }).first().waitFor();
+
+/** The app's port is fixed, so the browser gets a proxy that passes on the server's requests and answers all others. */
+async function behindProxy(t, server) {
+  const proxy = http.createServer((request, response) => {
+    if (!request.url.startsWith(`${server.url}/`)) return response.end("the app");
+    const relay = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+    const onward = http.request(request.url, { method: request.method, headers: request.headers }, relay);
+    request.pipe(onward.on("error", () => response.destroy()));
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  t.after(() => proxy.close().closeAllConnections());
+  return { server: `http://127.0.0.1:${proxy.address().port}` };
+}
+
+describe("pages", { skip }, () => {
+  let browser;
+  before(async () => (browser = await launch()));
+  after(() => browser.close());
+
+  for (const [size, device] of DEVICES) {
+    test(`each way of logging in ends at the app, on a ${size}`, async (t) => {
+      const server = await host(t, { env: { THINWIRE_INVITE_CODE: "friend" } });
+      const [url, Name] = [`${server.url}/api/auth/login`, markup("a")];
+      const page = await openPage(t, browser, url, { ...device, proxy: await behindProxy(t, server) });
+      const form = (name) => page.getByRole("form", { name });
+      const arrival = async () => {
+        await shows(page, "the app");
+        const { origin, searchParams } = new URL(page.url());
+        await page.goto(url);
+        return [origin, jwt.decode(searchParams.get("token")).preferred_username];
+      };
+      await fillIn(form("With a new account"), { Name, Password: PASSWORD, "Invite code": "foe" }, "Sign up");
+      await shows(page, "The invite code is wrong.");
+      await inspect(page, `login-${size}`);
+      await fillIn(form("With a new account"), { Password: PASSWORD, "Invite code": "friend" }, "Sign up");
+      assert.deepEqual(await arrival(), ["http://localhost:25669", Name]);
+      await fillIn(form("With an account"), { Name, Password: PASSWORD }, "Log in");
+      assert.deepEqual(await arrival(), ["http://localhost:25669", Name]);
+      await fillIn(form("As a guest"), { Name: markup("b") }, "Play as a guest");
+      assert.deepEqual(await arrival(), ["http://localhost:25669", markup("b")]);
+    });
+
+    test(`the link in chat shows a run's statistics, on a ${size}`, async (t) => {
+      const server = await host(t, { args: ["--guests", "noita"], env: { JWT_SECRET: SECRET } });
+      const names = [markup("a"), "</title><b>bob", "Zoë"];
+      const made = await run(server, names);
+      const [ann, bob] = names.map((name) => made[name]);
+      for (const id of [0, 1]) bob.send("cPlayerPickup", { orb: { id } });
+      bob.send("cPlayerDeath", { isWin: false });
+      await ann.heardFrom(bob);
+      ann.send("cPlayerPickup", { orb: { id: 2 } });
+      const link = await endRun(ann);
+      const page = await openPage(t, browser, link, device);
+      assert.equal(await page.title(), `${names[0]}'s room · Thinwire`);
+      const rows = await page
+        .locator("tr")
+        .evaluateAll((all) => all.map((row) => [...row.cells].map((it) => it.textContent).join("|")));
+      assert.deepEqual(rows, [
+        "Player|Steve kills|Deaths|Wins|Hearts|Orbs",
+        `${names[0]}|0|0|0|0|1`,
+        `${names[1]}|0|1|0|0|2`,
+        "Zoë|0|0|0|0|0",
+        "Everyone|0|1|0|0|3",
+      ]);
+      await inspect(page, `statistics-${size}`);
+      assert.equal((await page.goto(link.replace("/html", "0/html"))).status(), 404);
+      await shows(page, "There are no such statistics.");
+    });
+  }
+
+  test("the dashboard shows what goes on, on a desktop and a phone", async (t) => {
+    const args = ["--guests", "native", "--record", "--stall-timeout-s", "300"];
+    const server = await host(t, { args, env: { JWT_SECRET: SECRET } });
+    await user(server, ["add", markup("r"), "--admin"]);
+    await Promise.all([desync(t, server, markup("d"), markup("m")), lateInput(t, server, "Zoë")]);
+    await slowClient(server, markup("o"), markup("s"));
+    const { ann, bob } = await run(server, ["ann", "bob"]);
+    const walking = setInterval(
+      () => [ann, bob].forEach((app, i) => app.send("cPlayerMove", batch(i * 900, i * 900))),
+      50,
+    );
+    t.after(() => clearInterval(walking));
+    await until(async () => (await list(server, "recordings")).length);
+
+    for (const [size, device] of DEVICES) {
+      const page = await openPage(t, browser, `${server.url}/admin`, device);
+      await fillIn(page, { Name: markup("r"), Password: "wrong" }, "Sign in");
+      await shows(page, "The user name or password is wrong.");
+      await inspect(page, `sign-in-${size}`);
+      await fillIn(page, { Password: PASSWORD }, "Sign in");
+      await shows(page.locator("header"), markup("r"));
+      await page.locator("summary", { hasText: markup("o") }).click();
+      await shows(page.locator("#rooms"), markup("s"));
+      await shows(page.locator("#slow"), markup("s"));
+      await shows(page.locator("#desyncs"), markup("d"));
+      await shows(page.locator("#desyncs"), JSON.stringify(markup("m")));
+      await shows(page.locator("#late"), "Inputs moved later");
+      await shows(page.locator("#nodes"), "serving");
+      const line = page.locator(".chart polyline").first();
+      await until(
+        async () => /,0\.\d+ \S+,0\.\d+$/.test(await line.getAttribute("points")),
+        "a graph of packets",
+      );
+      await inspect(page, `dashboard-${size}`);
+      const [download] = await Promise.all([
+        page.waitForEvent("download"),
+        page.locator("#recordings a").first().click(),
+      ]);
+      assert.deepEqual([await download.failure(), /\.zst$/.test(download.suggestedFilename())], [null, true]);
+      await page.getByLabel("Find a room or player").fill("ZOË");
+      assert.equal(await page.locator("summary").count(), 1);
+      await page.getByRole("button", { name: "Sign out" }).click();
+      await shows(page, "With an admin account");
+      await page.close();
+    }
+  });
+
+  test("the dashboard announces, kicks, bans, unbans, closes and drains", async (t) => {
+    const server = await host(t, { args: ["--guests", "native"], env: { JWT_SECRET: SECRET } });
+    const names = [markup("a"), markup("b"), markup("c")];
+    const made = await run(server, names);
+    const [ann, bob, cat] = names.map((name) => made[name]);
+    const page = await openPage(t, browser, `${server.url}/admin`);
+    await fillIn(page, { Token: TOKEN }, "Use the token");
+    const [dialog, row] = [page.getByRole("dialog"), (hasText) => page.locator("tr", { hasText })];
+    const act = async (scope, button, fields, confirm = button) => {
+      await fillIn(scope, {}, button);
+      await inspect(page, `dialog-${confirm}`);
+      await fillIn(dialog, fields, confirm);
+    };
+    const hears = (app, text) => app.take("sChat", ({ message }) => message.includes(text));
+
+    await page.locator("summary").click();
+    await act(page, "Announce", { Text: " " });
+    await dialog.getByText("text must be one line").waitFor();
+    await fillIn(dialog, { Text: markup("t") }, "Announce");
+    await hears(ann, markup("t"));
+    await act(row(names[1]), "Kick", {});
+    await hears(bob, "An admin removed you");
+    await act(row(names[2]), "Ban", { "Reason (optional)": markup("r") });
+    assert.equal((await cat.closed).code, 1008);
+    await shows(page.locator("#bans"), markup("r"));
+    await act(page.locator("#bans"), "Unban", {});
+    await shows(page, "Nobody is banned.");
+    await App.connect(server, "", cat);
+    await act(page, "Drain", {});
+    await shows(page.locator("#nodes"), "draining");
+    await act(page, "Close room", { "Reason (optional)": "lights out" }, "Close");
+    await hears(ann, "lights out");
+    assert.equal((await server.exited).code, 0);
+    await page.getByText("the server does not answer").first().waitFor();
+  });
+
+  test("a page of another site cannot act with a signed-in admin's cookie", async (t) => {
+    const server = await host(t);
+    const other = await host(t);
+    const page = await openPage(t, browser, `${server.url}/admin`);
+    await fillIn(page, { Token: TOKEN }, "Use the token");
+    await shows(page, "No room is open.");
+    // Cookies ignore the port, so the browser does send ours from here.
+    await page.goto(`${other.url}/`);
+    const target = `${server.url}/admin/api/ban`;
+    const post = (url) =>
+      fetch(url, { method: "POST", mode: "no-cors", credentials: "include", body: '{"user":"1"}' }).catch(
+        () => {},
+      );
+    const [sent] = await Promise.all([page.waitForRequest(target), page.evaluate(post, target)]);
+    assert.match(await sent.headerValue("cookie"), /thinwire-admin=/);
+    assert.deepEqual(await list(server, "bans"), []);
+  });
+});

@@ -28,7 +28,7 @@ const PEER_IDS = PEERS.map((peer) => peer.id);
 
 /** Every section, every server and every kind of work, each at least once. @type {Record<string, Partial<Plan>>} */
 const QUICK = {
-  movement: { works: ["spread"] },
+  movement: { works: ["spread"], peers: PEERS.filter((peer) => peer.id !== "native") },
   tls: { works: ["crowd"], peers: PEERS.slice(1) },
   capacity: { works: ["crowd"], peers: [PEERS[0]] },
   scaling: { peers: [PEERS[0]] },
@@ -117,9 +117,10 @@ async function main() {
       const { results, text } = await SECTIONS[name](trials, plan);
       report[name] = results;
       if (!flags.json && text) console.log(`\n## ${name}\n\n${text}\n`);
-      if (!flags.writes || !results.length || trials.failures.length > failures) continue;
+      else if (!results.length && text) console.error(`${name}: ${text}`);
+      if (!flags.writes || trials.failures.length > failures) continue;
       const source = name === "inputs" || name === "idle" ? "" : ` Measured on ${setup.movement}.`;
-      writeSection(name, `${text}\n\n<sub>${machine}. ${versions}.${source}</sub>`);
+      writeSection(name, results.length ? `${text}\n\n<sub>${machine}. ${versions}.${source}</sub>` : text);
       if (name === "movement") writeChart(results, setup.movement);
     } catch (error) {
       trials.failures.push(`${name}: ${error instanceof Error ? error.message : error}`);

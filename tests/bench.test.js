@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Ledger } from "../bench/players/ledger.js";
 import { rates } from "../bench/src/meter.js";
-import { doubt, holds, nextRooms } from "../bench/src/search.js";
+import { caveat, doubt, holds, nextRooms } from "../bench/src/search.js";
 
 test("the search closes in on a server's limit from either side", () => {
   for (const limit of [0, 1, 2, 7, 40, 150]) {
@@ -32,6 +32,11 @@ test("a limit is the server's only if nothing else can have caused it", () => {
   assert.match(at(0.5, 0.7, 0), /generator/);
   assert.match(at(0.7, 0.5, 0.5), /other programs/);
   assert.match(doubt({ held: {} }), /no larger load/);
+});
+
+test("a run on a full generator or a busy machine is marked", () => {
+  const results = [{ loadShare: 0.5, otherShare: 0.05 }, { loadShare: 0.9 }, { otherShare: 0.3 }];
+  assert.deepEqual(results.map(caveat), ["", "generator saturated", "machine busy"]);
 });
 
 test("sockets that close between two readings take nothing off the rates", () => {

@@ -1,6 +1,7 @@
 // The cost of a player on each server: for movement, for inputs, and with TLS.
 
 import { WORK_NAMES, figure, peerName, table } from "./format.js";
+import { caveat } from "./search.js";
 
 /** @import { Plan, Section } from "../run.js" */
 /** @import { Load, Work } from "./peers.js" */
@@ -69,6 +70,7 @@ function tables(results) {
       "p50 ms": (row) => figure(row.p50),
       "p99 ms": (row) => figure(row.p99),
       "Far p99 ms": (row) => figure(row.farP99),
+      Caveat: caveat,
     });
     return [`**${title}**\n\n${text}`];
   });

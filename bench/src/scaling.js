@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { figure, peerName, table } from "./format.js";
 import { startServer } from "./peers.js";
 import { Child, LOAD_CORES, SCRATCH } from "./processes.js";
+import { caveat } from "./search.js";
 import { isInstalled } from "./setup.js";
 import { percent } from "./trials.js";
 
@@ -36,6 +37,7 @@ export async function scaling(trials, plan) {
     MiB: (row) => figure(row.memoryMiB),
     "× memory": (row) => figure(row.times?.[1]),
     "p99 ms": (row) => figure(row.p99),
+    Caveat: caveat,
   });
   return { results, text };
 }
@@ -65,6 +67,7 @@ export async function cluster(trials, plan) {
     "p99 ms": (row) => figure(row.p99),
     "CPU µs": (row) => figure(row.cpuMicros),
     "Packets down": (row) => figure(row.packetsDown),
+    Caveat: caveat,
   });
   return { results, text };
 }

@@ -1,4 +1,4 @@
-// The search for the most rooms that a core holds, and how far to trust its answer.
+// The search for the most rooms that a core holds, and how far to trust a run.
 
 /** @import { Result } from "./trials.js" */
 
@@ -43,4 +43,13 @@ export function doubt({ failed }) {
   if (failed.loadShare >= BUSY || failed.loadShare > failed.serverShare)
     return "the load generator was as busy or busier";
   if (failed.otherShare > DISTURBING) return "other programs were running";
+}
+
+/**
+ * What, other than the server, may have shaped a run's figures.
+ * @type {(result: Result) => string}
+ */
+export function caveat({ loadShare, otherShare }) {
+  if (loadShare >= BUSY) return "generator saturated";
+  return otherShare > DISTURBING ? "machine busy" : "";
 }

@@ -3,6 +3,7 @@
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
+#[allow(dead_code, reason = "playback has no property test")]
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }

@@ -44,7 +44,9 @@ impl Host<NativeRoom> for NativeHost {
                 tracing::error!(game, room = self.code, fault = ?fault.to_string(), "a game failed");
             }
             Effect::Desync(report) => {
-                let (player, frame, difference) = (&report.name, report.frame, &report.difference);
+                let (player, frame) = (&report.name, report.frame);
+                let difference = report.difference.as_ref().map(ToString::to_string);
+                let difference = difference.unwrap_or_default();
                 tracing::warn!(
                     game,
                     room = self.code,

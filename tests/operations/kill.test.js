@@ -9,13 +9,14 @@ import { collect, host, player } from "../web/site.js";
 import { WRITABLE, Writes } from "./writes.js";
 
 const KILLS = Number(process.env.KILLS ?? 5);
+const KINDS = ["bans", "accounts", "statistics"];
 
 test(`${KILLS} kills leave a store that opens whole, with all that was acknowledged`, async (t) => {
   let server = await host(t, WRITABLE);
   const room = await (await player(t, server, "ann")).create("ledger");
   const troubles = [collect(room, "close"), collect(room, "desync")];
   await until(() => room.state && room.final.frame > 60, "the room's first save");
-  const rounds = [];
+  const all = new Writes();
   for (let kill = 0; kill < KILLS; kill++) {
     const [writes, doomed] = [new Writes(), server];
     const writing = writes.keepWriting(doomed, () => !doomed.ended);
@@ -30,16 +31,14 @@ test(`${KILLS} kills leave a store that opens whole, with all that was acknowled
     assert.equal(code, 0, stderr);
     server = await doomed.restart();
     await writes.verify(server);
-    rounds.push(writes);
+    for (const kind of KINDS) all[kind].push(...writes[kind]);
   }
-  for (const writes of rounds) await writes.verify(server);
+  await all.verify(server);
   await until(() => room.status === "connected");
   room.command("note", "last");
   await until(() => room.state && room.final.state.notes.includes("last"));
   assert.deepEqual(troubles.flat(), []);
-  for (const kind of ["bans", "accounts", "statistics"]) {
-    t.diagnostic(`${rounds.flatMap((writes) => writes[kind]).length} ${kind} acknowledged`);
-  }
+  t.diagnostic(`acknowledged: ${KINDS.map((kind) => `${all[kind].length} ${kind}`).join(", ")}`);
 });
 
 test("kills during the first start leave a store that opens", async (t) => {

@@ -17,7 +17,7 @@ export class Writes {
 
   async ban(server) {
     const user = `user-${serial++}`;
-    const answer = await act(server, "ban", { user, reason: "x".repeat(1000) });
+    const answer = await act(server, "ban", { user });
     if (answer.status === 204) this.bans.push(user);
     return answer;
   }

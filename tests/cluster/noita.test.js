@@ -120,6 +120,13 @@ describe("Noita across nodes", { skip }, () => {
     assert.equal((await exited).code, 0);
   });
 
+  test("while NATS hangs, a join is refused with that reason", async (t) => {
+    const { bus, nodes } = await cluster(t, 2);
+    const [{ id }, stranger] = [await spreadRun([nodes[0]]), await App.connect(nodes[1], "stranger")];
+    bus.kill("SIGSTOP");
+    assert.match((await stranger.join(id)).reason, /cannot reach NATS/);
+  });
+
   test("while NATS is away, what needs it is refused with the reason, and a room plays on", async (t) => {
     const { bus, nodes } = await cluster(t, 2);
     const apps = await spreadRun([nodes[0], nodes[0]]);

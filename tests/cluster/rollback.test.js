@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { App } from "../noita/app.js";
 import { Connection, Player, ask } from "../okayworld/client.js";
 import { importState, saved } from "../okayworld/host.js";
 import { guest, host, joiner, settled } from "../sdk/harness.js";
@@ -9,7 +10,7 @@ import { balancer, cluster, nats, node, skip } from "./cluster.js";
 
 /** A cluster that starts from a single node's accounts and worlds. */
 async function migrated(t, count, world = { frames: 0, digest: 0, present: 0, notes: [] }) {
-  const [bus, data] = [await nats(t), folder()];
+  const [bus, data] = [await nats(t, "max_payload: 65536"), folder()];
   const users = { p0: { password: saved("secret") }, p1: { password: saved("secret") } };
   const instances = { ledger: { playsetName: "ledger", state: world } };
   assert.equal((await importState({ config: { selfServeUserLimit: 999 }, users, instances }, data)).code, 0);
@@ -159,6 +160,18 @@ describe("rollback rooms across nodes", { skip, concurrency: 2 }, () => {
     assert.equal(assertOneOwner(nodes).length, 2);
   });
 
+  test("a draining node keeps its room when no other would take it", async (t) => {
+    const { nodes } = await cluster(t, 2);
+    await (await App.connect(nodes[1], "ann")).create();
+    const seat = await host(t, nodes[0], "tally");
+    nodes[1].kill("SIGQUIT");
+    await until(async () => !(await fetch(`${nodes[1].url}/ready`)).ok);
+    await joiner(t, nodes[1], seat);
+    nodes[0].kill("SIGQUIT");
+    await until(() => seat.heard.chat.some(({ text }) => /will restart/.test(text)));
+    assert.equal(seat.status, "connected");
+  });
+
   test("the list, codes and matchmaking hold across nodes", async (t) => {
     const { bus, nodes } = await cluster(t, 3);
     const clients = await Promise.all([...nodes, ...nodes].map((server) => guest(t, server)));
@@ -171,7 +184,7 @@ describe("rollback rooms across nodes", { skip, concurrency: 2 }, () => {
   });
 
   test("okayworld has one login a user, and a world larger than a NATS message outlives its node", async (t) => {
-    const ballast = "x".repeat(1_500_000);
+    const ballast = "x".repeat(150_000);
     const { nodes } = await migrated(t, 2, { frames: 0, digest: 0, present: 0, notes: [], ballast });
     const ann = await Player.join(nodes[0].okayworld, "p0", "ledger");
     const bob = await Player.join(nodes[1].okayworld, "p1", "ledger");

@@ -10,6 +10,18 @@ const WAND = { id: "2", stats: { sprite: "w", manaMax: 100, reloadTime: -5 }, de
 const FLASK = { id: "3", color: { r: 1 }, content: [{ id: 1, amount: 1000 }] };
 
 describe("bad input", { concurrency: true }, () => {
+  test("one who asks for lists and reads none is not read either", async (t) => {
+    const server = await lobby(t, { args: ["--messages-per-second=100000", "--stall-timeout-s=1"] });
+    for (let index = 0; index < 50; index++)
+      await (await App.connect(server, `${index}`.repeat(100))).create();
+    const asker = await App.connect(server, "asker");
+    asker.socket.pause();
+    for (let asked = 0; asked < 3000; asked++) asker.send("cRequestRoomList");
+    asker.socket.send("a message that would be counted as ignored");
+    await logged(server, /asker.*stopped reading/);
+    assert.equal((await health(server)).ignored, 0);
+  });
+
   test("undecodable and out-of-place messages are ignored and counted", async (t) => {
     const server = await lobby(t);
     const { ann, bob } = await run(server, ["ann", "bob"]);

@@ -19,6 +19,21 @@ function certificate() {
 const trusting = (env) => ({ socket: { ca: readFileSync(env.TLS_CERT_FILE), servername: HOST } });
 
 describe("TLS", { concurrency: true }, () => {
+  test("a reader that stops is closed, though TLS has taken all that was queued for it", async (t) => {
+    const env = certificate();
+    const server = await lobby(t, { env, args: ["--stall-timeout-s", "1"] });
+    const [ann, bob] = await Promise.all(
+      ["ann", "bob"].map((name) => App.connect(server, name, trusting(env))),
+    );
+    await bob.join((await ann.create()).id);
+    ann.send("cStartRun");
+    await bob.take("sHostStart");
+    bob.socket.pause();
+    const sending = setInterval(() => ann.send("cCustomModEvent", { payload: "x".repeat(4000) }), 10);
+    t.after(() => clearInterval(sending));
+    await logged(server, /bob.*stopped reading/);
+  });
+
   test("SIGHUP takes a new certificate, keeps connections, and refuses a broken one", async (t) => {
     const [env, renewed] = [certificate(), certificate()];
     const [first, second] = [trusting(env), trusting(renewed)];

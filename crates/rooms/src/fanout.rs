@@ -1,6 +1,8 @@
+use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Instant;
 
-use crate::{ClientId, Delivery, Outbox, Parcel, Receipt, Seats, Slot};
+use crate::{ClientId, Delivery, Movement, Outbox, Parcel, Receipt, Seats, Slot};
 
 /// A client as a [`Fanout`] holds it: an outbox, and a way to write it out.
 pub trait Port {
@@ -19,19 +21,69 @@ struct Receiver<P> {
     port: P,
     /// The outbox's own, copied so that looking for due writes touches no outbox.
     due: Option<Instant>,
+    /// The number of the first held batch that it has not been offered.
+    next: u64,
+}
+
+/// A batch, and who it is held for.
+#[derive(Debug)]
+struct Held {
+    whole: Seats,
+    position: Seats,
+    movement: Arc<Movement>,
+}
+
+/// Held batches, oldest first and numbered from `first`. They span one lazy wait at most.
+#[derive(Debug, Default)]
+struct Backlog {
+    first: u64,
+    batches: VecDeque<Held>,
+}
+
+impl Backlog {
+    /// Queues what is held for a slot from `next` on, and returns whether there was any.
+    fn hand_over(&self, now: Instant, slot: Slot, next: &mut u64, outbox: &mut Outbox) -> bool {
+        let offered = std::mem::replace(next, self.end()).saturating_sub(self.first);
+        let mut any = false;
+        for Held { whole, position, movement } in self.batches.range(offered as usize..) {
+            if whole.contains(slot) || position.contains(slot) {
+                outbox.push_movement(now, movement.clone(), whole.contains(slot));
+                any = true;
+            }
+        }
+        any
+    }
+
+    fn forget_before(&mut self, number: u64) {
+        self.batches.drain(..number.saturating_sub(self.first) as usize);
+        self.first = self.first.max(number);
+    }
+
+    fn end(&self) -> u64 {
+        self.first + self.batches.len() as u64
+    }
 }
 
 /// The outboxes of those members of one room whose sockets are on this node.
+///
+/// Movement is what grows with the square of the players, and a visit to an outbox is a lock and a
+/// few cache misses. So a batch that would not make a receiver's write any sooner is held here,
+/// once for all of them, until that outbox is next visited anyway.
 #[derive(Debug)]
 pub struct Fanout<P> {
     /// By slot.
     receivers: Vec<Option<Receiver<P>>>,
     due: Option<Instant>,
+    held: Backlog,
+    /// Whose next write is due soon enough for a whole batch, and whose for a position.
+    awaiting_whole: Seats,
+    awaiting_position: Seats,
 }
 
 impl<P> Default for Fanout<P> {
     fn default() -> Self {
-        Self { receivers: Vec::new(), due: None }
+        let (receivers, due, held, awaiting_whole, awaiting_position) = Default::default();
+        Self { receivers, due, held, awaiting_whole, awaiting_position }
     }
 }
 
@@ -46,18 +98,17 @@ impl<P: Port> Fanout<P> {
         find: impl FnOnce(ClientId) -> Option<P>,
     ) {
         match delivery {
-            Delivery::Attach(slot, client) => self.attach(slot, find(client)),
-            Delivery::Detach(slot) => self.attach(slot, None),
+            Delivery::Attach(slot, client) => self.attach(now, slot, find(client)),
+            Delivery::Detach(slot) => self.attach(now, slot, None),
             Delivery::Send(to, message) => {
                 let parcel = Parcel::new(now, message, receipt.cloned());
-                self.each(to, |outbox| outbox.push(now, parcel.clone()));
+                self.visit(now, to, |outbox| outbox.push(now, parcel.clone()));
             }
             Delivery::Move { whole, position, movement } => {
-                self.each(whole, |outbox| outbox.push_movement(now, movement.clone(), true));
-                self.each(position, |outbox| outbox.push_movement(now, movement.clone(), false));
+                self.pass(now, whole, position, movement)
             }
             Delivery::Close(seats, close) => {
-                self.each(seats, |outbox| outbox.close(now, close.clone()));
+                self.visit(now, seats, |outbox| outbox.close(now, close.clone()));
             }
         }
     }
@@ -73,46 +124,92 @@ impl<P: Port> Fanout<P> {
             return;
         }
         self.due = None;
-        for receiver in self.receivers.iter_mut().flatten() {
+        let mut wanted = self.held.end();
+        for (index, receiver) in self.receivers.iter_mut().enumerate() {
+            let Some(receiver) = receiver else { continue };
+            let slot = Slot(index as u8);
             if receiver.due.is_some_and(|due| due <= now) {
+                receiver.port.with_outbox(|outbox| {
+                    // A write from outside the room may have restarted the wait that these have had.
+                    if self.held.hand_over(now, slot, &mut receiver.next, outbox) {
+                        outbox.hurry(now);
+                    }
+                });
                 receiver.due = receiver.port.flush(now);
+                self.awaiting_whole = self.awaiting_whole.without(slot);
+                self.awaiting_position = self.awaiting_position.without(slot);
+            } else if self.awaiting_position.contains(slot) {
+                wanted = wanted.min(receiver.next);
             }
             self.due = earliest(self.due, receiver.due);
         }
+        self.held.forget_before(wanted);
     }
 
     /// Lets go of every client that is still attached, after a last `word` with each.
-    pub fn abandon(&mut self, word: impl Fn(&P)) {
+    pub fn abandon(&mut self, now: Instant, word: impl Fn(&P)) {
+        self.held.forget_before(self.held.end());
         for index in 0..self.receivers.len() {
             self.receivers[index].as_ref().inspect(|receiver| word(&receiver.port));
-            self.attach(Slot(index as u8), None);
+            self.attach(now, Slot(index as u8), None);
         }
     }
 
-    fn attach(&mut self, slot: Slot, port: Option<P>) {
+    fn pass(&mut self, now: Instant, whole: Seats, position: Seats, movement: Arc<Movement>) {
+        let (hold_whole, hold_position) =
+            (whole & self.awaiting_whole, position & self.awaiting_position);
+        let paced = self.visit(now, whole - hold_whole, |outbox| {
+            outbox.push_movement(now, movement.clone(), true)
+        });
+        let lazy = self.visit(now, position - hold_position, |outbox| {
+            outbox.push_movement(now, movement.clone(), false)
+        });
+        self.awaiting_whole = self.awaiting_whole | paced;
+        self.awaiting_position = self.awaiting_position | paced | lazy;
+        if !(hold_whole | hold_position).is_empty() {
+            self.held.batches.push_back(Held {
+                whole: hold_whole,
+                position: hold_position,
+                movement,
+            });
+        }
+    }
+
+    fn attach(&mut self, now: Instant, slot: Slot, port: Option<P>) {
         if self.receivers.len() <= slot.index() {
             self.receivers.resize_with(slot.index() + 1, || None);
         }
         if let Some(port) = &port {
             port.with_outbox(|outbox| outbox.rooms += 1);
         }
-        let receiver = port.map(|port| Receiver { port, due: None });
+        self.visit(now, slot.into(), |outbox| outbox.rooms -= 1);
+        self.awaiting_whole = self.awaiting_whole.without(slot);
+        self.awaiting_position = self.awaiting_position.without(slot);
+        let receiver = port.map(|port| Receiver { port, due: None, next: self.held.end() });
         if let Some(former) = std::mem::replace(&mut self.receivers[slot.index()], receiver) {
-            former.port.with_outbox(|outbox| outbox.rooms -= 1);
             former.port.release();
         }
     }
 
-    fn each(&mut self, seats: Seats, change: impl Fn(&mut Outbox)) {
+    /// Changes these seats' outboxes, after giving each what is held for it. Returns those that
+    /// now have a write due: all but the absent, and those whose sockets are full.
+    fn visit(&mut self, now: Instant, seats: Seats, change: impl Fn(&mut Outbox)) -> Seats {
+        let mut scheduled = Seats::NONE;
         for slot in seats.iter() {
-            if let Some(Some(receiver)) = self.receivers.get_mut(slot.index()) {
-                receiver.due = receiver.port.with_outbox(|outbox| {
-                    change(outbox);
-                    outbox.due()
-                });
-                self.due = earliest(self.due, receiver.due);
+            let Some(Some(receiver)) = self.receivers.get_mut(slot.index()) else { continue };
+            let due = receiver.port.with_outbox(|outbox| {
+                self.held.hand_over(now, slot, &mut receiver.next, outbox);
+                change(outbox);
+                outbox.due()
+            });
+            // The earlier time stands, since what is held from here on counts on it.
+            receiver.due = earliest(receiver.due, due);
+            self.due = earliest(self.due, due);
+            if due.is_some() {
+                scheduled = scheduled.with(slot);
             }
         }
+        scheduled
     }
 }
 

@@ -22,7 +22,7 @@ pub use bucket::Bucket;
 pub use buffer::transient_buffer;
 pub use fanout::{Fanout, Port, earliest};
 pub use message::{Class, Close, Framing, Message, Movement, Parcel, Receipt};
-pub use outbox::{Flushed, Outbox, Pacing, Tally};
+pub use outbox::{Flushed, Outbox, Pacing, Taken, Tally};
 pub use relay::{Batch, Point, Relay};
 pub use room::{ClientId, Control, Delivery, Drain, Listing, Member, Output, Room, User};
 pub use roster::{Door, Refusal, Roster, Seat};

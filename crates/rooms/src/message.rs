@@ -49,6 +49,11 @@ impl Message {
         Self { timed: true, ..Self::framed(class, template) }
     }
 
+    /// Its size on the wire.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
     /// Keeps movement from passing this message in either direction: a join, a leave, a start.
     #[must_use]
     pub fn barrier(self) -> Self {

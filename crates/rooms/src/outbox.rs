@@ -56,6 +56,21 @@ pub enum Flushed {
     Blocked,
 }
 
+/// What a socket did with a write.
+#[derive(Debug, Clone, Copy)]
+pub struct Taken {
+    /// How many of the bytes it took.
+    pub bytes: usize,
+    /// Whether it still holds bytes that it cannot send, as TLS does. It then counts as full.
+    pub backed_up: bool,
+}
+
+impl From<usize> for Taken {
+    fn from(bytes: usize) -> Self {
+        Self { bytes, backed_up: false }
+    }
+}
+
 /// What an outbox has done since it was last asked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Tally {
@@ -170,24 +185,32 @@ impl Outbox {
         self.moves.push_back(Move { movement, whole, epoch: self.barriers_queued });
     }
 
-    /// Ends the stream with a close frame, after all that is queued. The first reason stands.
+    /// Makes what is queued due now.
+    pub(crate) fn hurry(&mut self, now: Instant) {
+        self.due = self.due.map(|due| due.min(now));
+    }
+
+    /// Ends the stream with a close frame, after all that is queued. The first reason stands. The
+    /// client may never read again, so no sender stays charged for it.
     pub fn close(&mut self, now: Instant, close: Close) {
         if self.closed.is_none() {
+            for parcel in &mut self.messages {
+                *parcel = Parcel::new(parcel.posted, parcel.message.clone(), None);
+            }
             self.enqueue(Parcel::new(now, close.message(), None));
             self.closed = Some(close);
             self.due = Some(now);
         }
     }
 
-    /// Closes, and keeps only what is needed to finish the frame in progress. No sender stays
-    /// charged for it.
+    /// Closes, and keeps only what is needed to finish the frame in progress.
     pub fn abort(&mut self, now: Instant, close: Close) {
         let begun = self.messages.pop_front().filter(|_| self.head_taken > 0);
         self.messages.clear();
         self.moves.clear();
         (self.queued_bytes, self.barriers_queued) = (0, self.barriers_taken);
         if let Some(parcel) = begun {
-            self.enqueue(Parcel::new(now, parcel.message.clone(), None));
+            self.enqueue(parcel);
         }
         let close = self.closed.take().unwrap_or(close);
         self.close(now, close);
@@ -223,24 +246,26 @@ impl Outbox {
         std::mem::take(&mut self.tally)
     }
 
-    /// Makes one write of all that is queued. `socket` returns how many of the bytes it took.
-    pub fn write(
+    /// Makes one write of all that is queued. A socket that was full is tried even with nothing.
+    pub fn write<T: Into<Taken>>(
         &mut self,
         now: Instant,
         scratch: &mut Vec<u8>,
-        socket: impl FnOnce(&[u8]) -> usize,
+        socket: impl FnOnce(&[u8]) -> T,
     ) -> Flushed {
         scratch.clear();
         scratch.extend_from_slice(&std::mem::take(&mut self.unsent));
         if scratch.is_empty() {
             self.gather(now, scratch);
         }
-        let taken = if scratch.is_empty() { 0 } else { socket(scratch) };
+        let idle = scratch.is_empty() && self.blocked.is_none();
+        let Taken { bytes: taken, backed_up } =
+            if idle { 0.into() } else { socket(scratch).into() };
         self.unsent.extend_from_slice(&scratch[taken..]);
         self.tally.writes += u64::from(taken > 0);
         self.tally.bytes += taken as u64;
         self.last_write = Some(now);
-        if self.is_empty() {
+        if self.is_empty() && !backed_up {
             (self.due, self.blocked) = (None, None);
             let waited = now.duration_since(self.waiting_since.take().unwrap_or(now));
             self.tally.waited = self.tally.waited.max(waited);
@@ -248,7 +273,7 @@ impl Outbox {
             self.moves.shrink_to(IDLE_PLACES);
             return Flushed::Empty;
         }
-        let full = !self.unsent.is_empty();
+        let full = backed_up || !self.unsent.is_empty();
         self.blocked = match self.blocked {
             Some((since, before)) if before + taken < PROGRESS_BYTES => {
                 Some((since, before + taken))

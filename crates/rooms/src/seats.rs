@@ -1,3 +1,6 @@
+use std::array::from_fn;
+use std::ops::{BitAnd, BitOr, Sub};
+
 use serde::{Deserialize, Serialize};
 
 /// The most seats in any room, spectators and held seats included.
@@ -42,7 +45,7 @@ impl Seats {
 
     /// Whether the two sets have a slot in common.
     pub fn meets(self, other: Self) -> bool {
-        self.0.iter().zip(other.0).any(|(ours, theirs)| ours & theirs != 0)
+        !(self & other).is_empty()
     }
 
     /// Whether the set is empty.
@@ -58,6 +61,30 @@ impl Seats {
             *word &= *word - 1;
             Some(Slot((index * 64 + bit) as u8))
         })
+    }
+}
+
+impl BitAnd for Seats {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(from_fn(|word| self.0[word] & other.0[word]))
+    }
+}
+
+impl BitOr for Seats {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(from_fn(|word| self.0[word] | other.0[word]))
+    }
+}
+
+impl Sub for Seats {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(from_fn(|word| self.0[word] & !other.0[word]))
     }
 }
 

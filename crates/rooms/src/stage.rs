@@ -113,7 +113,9 @@ impl<R: Room> Stage<R> {
     /// When the room or an outbox next has something to do.
     pub fn deadline(&self) -> Option<Instant> {
         let writes = self.clients.values().filter(|client| client.window.get() > 0);
-        writes.map(|client| client.outbox.borrow().due()).fold(self.room.deadline(), earliest)
+        writes
+            .map(|client| client.outbox.borrow().due())
+            .fold(earliest(self.room.deadline(), self.fanout.due()), earliest)
     }
 
     /// Takes the payloads of the messages that have reached a client, in order.

@@ -161,6 +161,7 @@ impl Node {
             .send_if_modified(|current| std::mem::replace(current, phase.max(*current)) < phase)
         {
             tracing::info!("{}", if phase == Phase::Draining { "draining" } else { "stopping" });
+            self.cluster.as_ref().inspect(|cluster| cluster.retire());
             for dialect in Dialect::ALL {
                 if let Some(order) = self.standing_order(dialect) {
                     self.rooms(dialect).control(None, &order);
@@ -176,7 +177,7 @@ impl Node {
             // Their clients follow them to another node, so there is nothing to wait for.
             Phase::Draining
                 if dialect == Dialect::Native
-                    && self.cluster.as_ref().is_some_and(|it| it.has_peers()) =>
+                    && self.cluster.as_ref().is_some_and(|it| it.has_heir()) =>
             {
                 Some(Control::Shutdown)
             }

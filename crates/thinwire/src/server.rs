@@ -8,7 +8,7 @@ use anyhow::Context;
 use axum::Router;
 use thinwire_rollback::Game;
 use thinwire_rooms::Close;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::settings::{METRICS_LISTEN, OKAYWORLD_LISTEN, Setting};
@@ -174,8 +174,13 @@ async fn wind_down(node: Arc<Node>) {
         node.reached(Phase::Stopping).await;
         sleep(SAVE_PATIENCE).await;
     };
+    let drop_dead = Instant::now() + node.config.drain.drop_dead;
+    let emptied = async {
+        node.room_tasks.wait().await;
+        let _ = timeout_at(drop_dead, see_guests_out(&node)).await;
+    };
     tokio::select! {
-        _ = async { tokio::join!(node.room_tasks.wait(), see_guests_out(&node)) } => {}
+        () = emptied => {}
         () = patience => tracing::error!(rooms = node.room_tasks.len(), "stopping without these rooms' last saves"),
     }
     node.enter(Phase::Stopping);
@@ -198,10 +203,7 @@ async fn see_guests_out(node: &Node) {
             .flat_map(|it| node.links.of(*it))
             .any(|link| link.is_seated())
     };
-    let gone = async {
-        while node.cluster.is_some() && node.phase() == Phase::Draining && playing() {
-            sleep(Duration::from_millis(100)).await;
-        }
-    };
-    let _ = timeout(node.config.drain.drop_dead, gone).await;
+    while node.cluster.is_some() && node.phase() == Phase::Draining && playing() {
+        sleep(Duration::from_millis(100)).await;
+    }
 }

@@ -133,6 +133,17 @@ fn a_sender_is_charged_until_its_message_is_written() {
 }
 
 #[test]
+fn a_closed_receiver_keeps_its_queue_at_nobodys_expense() {
+    let mut line = Line::new(32 << 20);
+    line.push(200_000);
+    line.push(100);
+    line.write(50);
+    line.outbox.close(line.now, Close::DONE);
+    assert_eq!(line.charged(), 0);
+    assert_eq!(line.frames(), [Ok(200_000), Ok(100), Err(1000)]);
+}
+
+#[test]
 fn passing_the_budget_finishes_the_frame_begun_and_closes_with_a_reason() {
     let mut line = Line::new(500_000);
     line.push(200_000);

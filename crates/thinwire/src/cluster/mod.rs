@@ -35,7 +35,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::host::{Hosted, Listed, RoomHandle};
 use crate::node::{Node, Notice};
-use crate::store::nats::Nats;
+use crate::store::Stored;
+use crate::store::nats::{self, Nats};
 
 /// One run of one process.
 pub type NodeId = u64;
@@ -45,6 +46,8 @@ pub type RoomKey = u64;
 
 /// How long a node waits for others when it joins, catches up or leaves.
 const PATIENCE: Duration = Duration::from_secs(2);
+
+const MARKER_ATTEMPTS: u32 = 4;
 
 pub struct Cluster {
     pub id: NodeId,
@@ -64,6 +67,7 @@ pub struct Cluster {
 #[derive(Default)]
 struct Shared {
     peers: Vec<Arc<Peer>>,
+    retiring: bool,
     /// Our rooms, each with its latest [`Post::Listed`].
     rooms: HashMap<RoomKey, (Arc<dyn Inlet>, Bytes)>,
 }
@@ -125,17 +129,32 @@ impl Cluster {
     }
 
     /// Waits until this node has heard what others had sent before now.
-    pub async fn catch_up(&self) {
+    pub async fn catch_up(&self) -> Stored<()> {
+        self.nats.check()?;
         let marker = self.last_marker.fetch_add(1, Ordering::Relaxed) + 1;
-        let round_trip = async {
-            self.publish(Some(self.id), &Packet::Marker(marker)).await;
-            let _ = self.markers.subscribe().wait_for(|last| *last >= marker).await;
-        };
-        let _ = timeout(PATIENCE, round_trip).await;
+        let mut markers = self.markers.subscribe();
+        // NATS may drop a marker like anything else.
+        for _ in 0..MARKER_ATTEMPTS {
+            let round_trip = async {
+                self.publish(Some(self.id), &Packet::Marker(marker)).await;
+                let _ = markers.wait_for(|last| *last >= marker).await;
+            };
+            if timeout(PATIENCE / MARKER_ATTEMPTS, round_trip).await.is_ok() {
+                return Ok(());
+            }
+        }
+        Err(nats::out_of_reach())
     }
 
-    pub fn has_peers(&self) -> bool {
-        !self.shared.lock().peers.is_empty()
+    /// Tells the others not to count on this node for their rooms.
+    pub fn retire(&self) {
+        self.shared.lock().retiring = true;
+        self.broadcast(&Post::Retiring);
+    }
+
+    /// Whether any other node would take a room over.
+    pub fn has_heir(&self) -> bool {
+        self.peers().iter().any(|peer| !peer.retiring.load(Ordering::Relaxed))
     }
 
     /// The other nodes' latest figures, as JSON.
@@ -172,6 +191,9 @@ impl Cluster {
     fn welcome(&self, peer: &Arc<Peer>) {
         let mut shared = self.shared.lock();
         shared.rooms.values().for_each(|(_, listed)| peer.post_encoded(listed));
+        if shared.retiring {
+            peer.post(&Post::Retiring);
+        }
         peer.post(&Post::Introduced);
         shared.peers.push(peer.clone());
     }

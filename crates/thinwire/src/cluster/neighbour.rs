@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 use thinwire_protocol::native::NativeRoom;
@@ -65,6 +66,7 @@ impl Neighbour {
                 self.with(room, |mirror| mirror.answer(question, &answer))
             }
             Post::Settled(ticket) => self.peer.settle(ticket),
+            Post::Retiring => self.peer.retiring.store(true, Ordering::Relaxed),
             Post::Goodbye => return Err("it has stopped"),
         }
         Ok(())

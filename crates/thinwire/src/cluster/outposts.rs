@@ -89,6 +89,9 @@ impl Outposts {
 impl Drop for Outposts {
     fn drop(&mut self) {
         self.cluster.broadcast(&Post::Ended(self.room));
+        for peer in self.cluster.peers() {
+            peer.guests.lock().retain(|(room, _)| *room != self.room);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Another node, for as long as one channel to it lasts.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -24,6 +25,7 @@ pub struct Peer {
     pub(super) guests: Mutex<HashSet<(RoomKey, ClientId)>>,
     /// Its latest [`Post::Status`].
     pub(super) status: Mutex<Option<Bytes>>,
+    pub(super) retiring: AtomicBool,
     wake_exchange: Arc<Notify>,
 }
 
@@ -36,8 +38,8 @@ struct Lent {
 impl Peer {
     pub(super) fn new(id: NodeId, session: u64, wake_exchange: Arc<Notify>) -> Arc<Self> {
         let channel = Mutex::new(Some(Channel::new(Instant::now())));
-        let (lent, guests, status) = Default::default();
-        Arc::new(Self { id, session, channel, lent, guests, status, wake_exchange })
+        let (lent, guests, status, retiring) = Default::default();
+        Arc::new(Self { id, session, channel, lent, guests, status, retiring, wake_exchange })
     }
 
     pub(super) fn post(&self, post: &Post) {

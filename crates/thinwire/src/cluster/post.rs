@@ -64,6 +64,8 @@ pub enum Post {
     },
     /// What came with this receipt has been written to every socket, so its client may send more.
     Settled(Ticket),
+    /// The sender opens no more rooms.
+    Retiring,
     /// The sender is stopping.
     Goodbye,
 }

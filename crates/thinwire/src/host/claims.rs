@@ -40,7 +40,7 @@ impl Claims {
         loop {
             if let Some(claim) = self.try_take(name).await? {
                 if let Some(cluster) = &self.cluster {
-                    cluster.catch_up().await;
+                    cluster.catch_up().await?;
                 }
                 return Ok(claim);
             }

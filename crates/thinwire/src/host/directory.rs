@@ -66,12 +66,9 @@ impl<R: Hosted> Rooms<R> {
 
     /// The room, even if another node has only just opened it. Fails if it is out of reach.
     pub async fn locate(&self, node: &Node, id: &str) -> Stored<Option<RoomHandle<R>>> {
-        let own = self.entries.read().get(id).map(|entry| entry.own);
-        if let Some(cluster) = node.cluster.as_ref().filter(|_| own != Some(true)) {
-            cluster.nats.check()?;
-            if own.is_none() {
-                cluster.catch_up().await;
-            }
+        let own = self.entries.read().get(id).is_some_and(|entry| entry.own);
+        if let Some(cluster) = node.cluster.as_ref().filter(|_| !own) {
+            cluster.catch_up().await?;
         }
         Ok(self.get(id))
     }

@@ -58,9 +58,10 @@ fn spawn(
     started.map(|_| orders).map_err(|error| Fault::new(format!("no thread for the game: {error}")))
 }
 
-/// Lowers this thread's priority, so that computing never delays relaying.
+/// Lowers this thread's priority, so that computing does not delay relaying. Much lower, and other
+/// programs on a busy machine would put games two seconds behind.
 pub fn yield_to_io() {
     // Elsewhere a priority belongs to the whole process.
     #[cfg(target_os = "linux")]
-    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 10);
+    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 5);
 }

@@ -42,19 +42,6 @@ impl<R: Hosted> RoomHandle<R> {
         (Self { mailbox, bulk: Arc::new(Semaphore::new(bulk_bytes)) }, mail)
     }
 
-    /// Sends a request at once. The answer is none if the room has ended, and comes after what the
-    /// room had for the client has been queued.
-    pub fn ask(
-        &self,
-        client: ClientId,
-        request: R::Request,
-    ) -> impl Future<Output = Option<R::Answer>> + use<R> {
-        let (answer, answered) = oneshot::channel();
-        let answer = Box::new(|it| drop(answer.send(it)));
-        self.post(Mail::Request { client, request, receipt: None, answer: Some(answer) });
-        async { answered.await.ok() }
-    }
-
     /// Sends a request of the server's own.
     pub fn tell(&self, request: R::Request) {
         self.post(Mail::Request { client: ClientId(0), request, receipt: None, answer: None });
@@ -88,9 +75,27 @@ impl<R: Hosted> Visit<R> {
         Self { room, client: connection.link.id }
     }
 
-    /// See [`RoomHandle::ask`].
+    /// Sends a request at once. The answer is none if the room has ended, and comes after what the
+    /// room had for the client has been queued.
     pub fn ask(&self, request: R::Request) -> impl Future<Output = Option<R::Answer>> + use<R> {
-        self.room.ask(self.client, request)
+        self.ask_charged(request, None)
+    }
+
+    /// The same, with what the room sends for it charged to `receipt`.
+    pub fn ask_charged(
+        &self,
+        request: R::Request,
+        receipt: Option<Receipt>,
+    ) -> impl Future<Output = Option<R::Answer>> + use<R> {
+        let (answer, answered) = oneshot::channel();
+        let answer = Box::new(|it| drop(answer.send(it)));
+        self.room.post(Mail::Request {
+            client: self.client,
+            request,
+            receipt,
+            answer: Some(answer),
+        });
+        async { answered.await.ok() }
     }
 
     /// Passes on what the connection has just received, once its share has room for it.

@@ -149,7 +149,7 @@ impl<R: Hosted> Drop for RoomTask<R> {
 
 /// A room that finishes has let go of its clients. One that panics or is cut off has not.
 pub fn abandon<R: Hosted>(id: &str, fanout: &mut Fanout<SharedLink>) {
-    fanout.abandon(|member| R::abandon(id, member));
+    fanout.abandon(Instant::now(), |member| R::abandon(id, member));
 }
 
 /// The next mail, or none once the deadline has passed.

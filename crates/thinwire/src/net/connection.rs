@@ -10,7 +10,7 @@ use std::{fmt, io};
 
 use bytes::{Buf, Bytes};
 use thinwire_rooms::websocket::{self, Incoming, Reader};
-use thinwire_rooms::{Bucket, Class, Close, Framing, Message, Outbox, Receipt, User};
+use thinwire_rooms::{Bucket, Class, Close, Framing, Message, Outbox, Pacing, Receipt, User};
 use tokio::io::ReadBuf;
 use tokio::sync::Semaphore;
 use tokio::time::{Sleep, sleep, timeout};
@@ -55,6 +55,8 @@ pub struct Terms {
     pub max_message_bytes: usize,
     /// A client that sends no byte for this long is closed. It is pinged halfway.
     pub idle: Option<Duration>,
+    /// How long a client may take next to nothing, while heavy senders wait for it unread.
+    pub stall: Duration,
 }
 
 /// Why a connection ended.
@@ -115,7 +117,8 @@ impl Connection {
         session: impl FnOnce(Self) -> F,
     ) {
         let (now, traffic) = (Instant::now(), node.metrics.traffic(terms.dialect));
-        let outbox = Outbox::new(node.config.pacing, terms.framing);
+        let outbox =
+            Outbox::new(Pacing { stall: terms.stall, ..node.config.pacing }, terms.framing);
         let link = Link::new(node.links.next_id(), stream, outbox, traffic.clone());
         let link = SharedLink(Arc::new(link));
         let rate = node.config.limits.messages_per_second;
@@ -210,12 +213,22 @@ impl Connection {
     /// Waits until the last message may be queued, and charges it to this client, or to `bulk` if
     /// it is large. Nothing is read meanwhile, which is how a heavy sender is slowed.
     pub async fn charge(&self, bulk: &Arc<Semaphore>) -> Receipt {
-        let (account, bytes) = match self.last_length {
-            length @ ..=BULK_BYTES => (&self.share, length + OVERHEAD_BYTES),
-            length => (bulk, length.min(self.node.config.limits.bulk_bytes())),
-        };
-        let permit = account.clone().acquire_many_owned(bytes as u32).await;
-        Arc::new(permit.expect("shares are never closed"))
+        match self.last_length {
+            length @ ..=BULK_BYTES => self.reserve(length + OVERHEAD_BYTES).await,
+            length => receipt(bulk, length.min(self.node.config.limits.bulk_bytes())).await,
+        }
+    }
+
+    /// Waits for so much of this client's share, or all of it.
+    pub async fn reserve(&self, bytes: usize) -> Receipt {
+        receipt(&self.share, bytes.min(SHARE_BYTES)).await
+    }
+
+    /// Sends an answer that may be far larger than its request, at the asker's expense. So a client
+    /// that asks and does not read is soon not read either.
+    pub async fn reply(&self, answer: Message) {
+        let receipt = self.reserve(answer.size()).await;
+        self.link.send(answer, Some(receipt));
     }
 
     fn control(&self, opcode: u8, payload: &[u8]) {
@@ -279,6 +292,11 @@ impl Connection {
             }
         }
     }
+}
+
+async fn receipt(account: &Arc<Semaphore>, bytes: usize) -> Receipt {
+    let permit = account.clone().acquire_many_owned(bytes as u32).await;
+    Arc::new(permit.expect("shares are never closed"))
 }
 
 /// Reads until the client closes too. Closing a socket with unread bytes resets it, and the client

@@ -13,7 +13,7 @@ use std::task::{Context, Poll, Waker, ready};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use thinwire_rooms::{ClientId, Close, Flushed, Message, Outbox, Parcel, Port, Receipt};
+use thinwire_rooms::{ClientId, Close, Flushed, Message, Outbox, Parcel, Port, Receipt, Taken};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::task::unconstrained;
 use tokio::time::{Sleep, sleep_until};
@@ -145,29 +145,34 @@ impl Link {
     /// Makes one write. It is ready when nothing is left, or the socket has failed.
     fn poll_write(&self, state: &mut State, cx: &mut Context, now: Instant) -> Poll<()> {
         let State { outbox, stream, failure, .. } = state;
-        let mut write =
-            |bytes: &[u8]| match unmetered(cx, |cx| Pin::new(&mut *stream).poll_write(cx, bytes)) {
-                Poll::Ready(Ok(taken)) => taken,
-                Poll::Ready(Err(error)) => {
-                    *failure = Some(error.kind());
-                    0
+        let mut waiting = false;
+        let socket = |bytes: &[u8]| {
+            let mut bytes_taken = 0;
+            let sent = unmetered(cx, |cx| {
+                if !bytes.is_empty() {
+                    bytes_taken = ready!(Pin::new(&mut *stream).poll_write(cx, bytes))?;
                 }
-                Poll::Pending => 0,
-            };
-        let flushed = SCRATCH.with_borrow_mut(|scratch| outbox.write(now, scratch, &mut write));
-        let tally = outbox.take_tally();
-        self.traffic.record(tally);
-        match flushed {
-            _ if failure.is_some() => Poll::Ready(()),
-            // TLS may have taken the bytes without having sent them.
-            Flushed::Empty => unmetered(cx, |cx| Pin::new(&mut *stream).poll_flush(cx)).map(drop),
-            Flushed::Blocked if tally.writes == 0 => Poll::Pending,
-            // The socket has not said that it is full, so it will not say when it has room.
-            Flushed::Blocked | Flushed::More => {
-                cx.waker().wake_by_ref();
-                Poll::Pending
+                // TLS may have taken the bytes without having sent them.
+                Pin::new(&mut *stream).poll_flush(cx)
+            });
+            match sent {
+                Poll::Ready(result) => {
+                    *failure = result.err().map(|error| error.kind()).or(*failure)
+                }
+                Poll::Pending => waiting = true,
             }
+            Taken { bytes: bytes_taken, backed_up: waiting }
+        };
+        let flushed = SCRATCH.with_borrow_mut(|scratch| outbox.write(now, scratch, socket));
+        self.traffic.record(outbox.take_tally());
+        if flushed == Flushed::Empty || failure.is_some() {
+            return Poll::Ready(());
         }
+        // A socket that has not said that it is full will not say when it has room.
+        if !waiting {
+            cx.waker().wake_by_ref();
+        }
+        Poll::Pending
     }
 }
 

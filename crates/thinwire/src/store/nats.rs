@@ -76,7 +76,7 @@ impl Nats {
     pub fn check(&self) -> Stored<()> {
         match self.client.connection_state() {
             State::Connected => Ok(()),
-            _ => Err(StoreError::new("this node cannot reach NATS; try again shortly")),
+            _ => Err(out_of_reach()),
         }
     }
 
@@ -193,6 +193,10 @@ impl Bucket {
     fn subject(&self, key: &str) -> String {
         format!("{}{key}", self.prefix)
     }
+}
+
+pub fn out_of_reach() -> StoreError {
+    StoreError::new("this node cannot reach NATS; try again shortly")
 }
 
 /// The first character keeps it from being empty.

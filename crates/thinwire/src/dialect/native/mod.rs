@@ -5,6 +5,7 @@ mod lobby;
 mod session;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
@@ -17,6 +18,9 @@ use thinwire_rooms::Room;
 use crate::host::{Hosted, Rooms};
 use crate::net::{Link, Terms, Upgrade};
 use crate::node::{Dialect, Node};
+
+/// A sender who waits for a stalled receiver is not read, and after ten seconds would count as silent.
+const LONGEST_STALL: Duration = Duration::from_secs(7);
 
 impl Hosted for NativeRoom {
     const DIALECT: Dialect = Dialect::Native;
@@ -48,6 +52,7 @@ async fn connect(State(node): State<Arc<Node>>, upgrade: Upgrade) -> Response {
         framing: NativeRoom::FRAMING,
         max_message_bytes: wire::MAX_CLIENT_BYTES,
         idle: node.config.limits.idle,
+        stall: node.config.pacing.stall.min(LONGEST_STALL),
     };
     upgrade.accept(terms, session::run)
 }

@@ -119,7 +119,7 @@ async fn find_seat(connection: &mut Connection, user: User) -> Result<Visit<Nati
         let seated = match op {
             Op::List { game } => {
                 let directory = lobby::directory(&connection.node, game.as_deref());
-                send(connection, &ServerMessage::Listing(directory));
+                connection.reply(ServerMessage::Listing(directory).to_message()).await;
                 continue;
             }
             Op::Create { game, settings } => applicant.create(&game, settings).await,

@@ -102,6 +102,7 @@ async fn connect(
         framing: NoitaRoom::FRAMING,
         max_message_bytes: node.config.limits.max_message_bytes,
         idle: node.config.limits.idle,
+        stall: node.config.pacing.stall,
     };
     let origin = web::own_origin(&node.config, &headers);
     upgrade.accept(terms, |connection| Session::new(connection, user, origin).run())

@@ -4,15 +4,18 @@ use std::convert::Infallible;
 use std::fmt::Display;
 
 use thinwire_protocol::noita::{Inbound, NoitaRoom, Options, Request, pb, reply};
-use thinwire_rooms::User;
+use thinwire_rooms::{Receipt, User};
 
 use super::host::NoitaHost;
 use crate::host::{RoomHandle, Visit};
-use crate::net::{Connection, End, Received};
-use crate::node::Notice;
+use crate::net::{Connection, End, Received, SHARE_BYTES};
+use crate::node::{Dialect, Notice};
 
 /// Checking and copying more than this would hold up the thread's other connections.
 const BLOCKING_BYTES: usize = 1 << 20;
+
+/// What a join is charged for its answer, which has every member's list of mods.
+const JOIN_BYTES: usize = SHARE_BYTES / 4;
 
 const NO_ROOM: &str = "That room no longer exists.";
 
@@ -42,7 +45,7 @@ impl Session {
             self.connection.count(inbound.weight() - 1.0)?;
             match (inbound, &self.visit) {
                 (Inbound::Nothing, _) => {}
-                (Inbound::List, _) => self.list(),
+                (Inbound::List, _) => Box::pin(self.list()).await,
                 (Inbound::Create(wanted), _) => {
                     if let Err(reason) = Box::pin(self.create(&wanted)).await {
                         self.connection.link.send(reply::create_failed(&reason), None);
@@ -90,10 +93,10 @@ impl Session {
         node.publish(Notice::NoitaConnected { user: user.clone(), at });
     }
 
-    fn list(&self) {
-        let rooms = self.connection.node.rooms(crate::node::Dialect::Noita).list();
+    async fn list(&self) {
+        let rooms = self.connection.node.rooms(Dialect::Noita).list();
         let list = reply::room_list(rooms.iter().map(|room| (room.id.as_str(), &room.listing)));
-        self.connection.link.send(list, None);
+        self.connection.reply(list).await;
     }
 
     async fn create(&mut self, wanted: &pb::RoomCreate) -> Result<(), String> {
@@ -108,28 +111,35 @@ impl Session {
         let room = NoitaRoom::new(id.clone(), rand::random(), self.user.clone(), options);
         let room = room.recorded(node.recordings.is_some());
         let room = vacancy.open(room, NoitaHost::new(node, id, self.origin.clone()));
-        self.enter(room, String::new()).await
+        self.enter(room, String::new(), None).await
     }
 
     /// A refusal leaves the user in the room that they were in.
     async fn join(&mut self, wanted: pb::JoinRoom) -> Result<(), String> {
+        let receipt = self.connection.reserve(JOIN_BYTES).await;
         let node = &self.connection.node;
         let room = node.noita.locate(node, &wanted.id).await.map_err(sentence)?.ok_or(NO_ROOM)?;
         if self.visit.as_ref().is_some_and(|visit| !visit.room.is(&room)) {
             let knock = Request::Knock(self.user.clone(), wanted.password.clone());
-            room.ask(self.connection.link.id, knock).await.ok_or(NO_ROOM)?.map_err(sentence)?;
+            Visit::new(room.clone(), &self.connection)
+                .ask(knock)
+                .await
+                .ok_or(NO_ROOM)?
+                .map_err(sentence)?;
             self.leave().await;
         }
-        self.enter(room, wanted.password).await
+        self.enter(room, wanted.password, Some(receipt)).await
     }
 
-    async fn enter(&mut self, room: RoomHandle<NoitaRoom>, password: String) -> Result<(), String> {
+    async fn enter(
+        &mut self,
+        room: RoomHandle<NoitaRoom>,
+        password: String,
+        receipt: Option<Receipt>,
+    ) -> Result<(), String> {
         let visit = self.visit.get_or_insert_with(|| Visit::new(room, &self.connection));
-        visit
-            .ask(Request::Join(self.user.clone(), password))
-            .await
-            .ok_or(NO_ROOM)?
-            .map_err(sentence)
+        let join = visit.ask_charged(Request::Join(self.user.clone(), password), receipt);
+        join.await.ok_or(NO_ROOM)?.map_err(sentence)
     }
 
     /// Waits for the room's last word, so that it cannot come after the next room's first.

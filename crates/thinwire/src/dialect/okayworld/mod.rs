@@ -66,6 +66,7 @@ async fn connect(State(node): State<Arc<Node>>, headers: HeaderMap, upgrade: Upg
         framing: Instance::FRAMING,
         max_message_bytes: MAX_MESSAGE_BYTES,
         idle: None,
+        stall: node.config.pacing.stall,
     };
     upgrade.accept(terms, session::run)
 }

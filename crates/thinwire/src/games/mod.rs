@@ -112,7 +112,7 @@ impl Catalog {
         {
             let folder = folder.clone();
             if let Ok(Err((fault, true))) = spawn_blocking(move || folder.reload()).await {
-                tracing::error!(game = name, fault = ?fault.to_string(), "keeping the old rules");
+                tracing::error!(game = name, fault = fault.to_string(), "keeping the old rules");
             }
         }
         source.latest()

@@ -41,7 +41,7 @@ impl Host<NativeRoom> for NativeHost {
             Effect::Forget => self.saver.delete(),
             Effect::Fault(fault) => {
                 metrics.game_faults.inc();
-                tracing::error!(game, room = self.code, fault = ?fault.to_string(), "a game failed");
+                tracing::error!(game, room = self.code, fault = fault.to_string(), "a game failed");
             }
             Effect::Desync(report) => {
                 let (player, frame) = (&report.name, report.frame);
@@ -50,9 +50,9 @@ impl Host<NativeRoom> for NativeHost {
                 tracing::warn!(
                     game,
                     room = self.code,
-                    ?player,
+                    player,
                     frame,
-                    ?difference,
+                    difference,
                     "a client's state differed"
                 );
                 metrics.desyncs.add(game, &self.code, report);

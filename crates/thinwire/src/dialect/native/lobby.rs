@@ -149,7 +149,7 @@ pub async fn revive_all(node: &Arc<Node>, hopeless: &mut HashSet<String>) {
                 revive(node, &code, vacancy).await
             && message != NO_ROOM
         {
-            tracing::warn!(room = code, cause = ?message, "a saved room did not come back");
+            tracing::warn!(room = code, cause = message, "a saved room did not come back");
             hopeless.insert(code);
         }
     }

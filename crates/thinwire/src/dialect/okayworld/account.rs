@@ -35,7 +35,7 @@ pub async fn set_config(node: &Node, account: &Account, config: &str) -> Result<
 /// The notice is for the caller to publish once it has answered.
 pub fn shutdown(account: &Account, clean: bool, reason: &str) -> Result<Notice> {
     ensure!(account.admin, "only an admin can stop the server");
-    tracing::warn!(admin = ?account.name, clean, ?reason, "an admin stops the server");
+    tracing::warn!(admin = account.name, clean, reason, "an admin stops the server");
     Ok(Notice::OkayworldShutdown {
         clean,
         reason: format!("the server is shutting down: {reason}"),

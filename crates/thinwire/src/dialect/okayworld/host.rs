@@ -47,9 +47,9 @@ impl Host<Instance> for InstanceHost {
             Effect::Run(order) => return self.thread.run(order, room).err().map(Err),
             Effect::Save(world) => self.saver.save(world.encode()),
             Effect::Dump(world) => match self.dump(&world) {
-                Ok(file) => tracing::info!(?instance, ?file, "wrote a copy of the world"),
+                Ok(file) => tracing::info!(instance, ?file, "wrote a copy of the world"),
                 Err(error) => {
-                    tracing::error!(?instance, %error, "cannot write a copy of the world")
+                    tracing::error!(instance, %error, "cannot write a copy of the world")
                 }
             },
             Effect::Chat(line) => self.node.publish(Notice::OkayworldChat(line)),
@@ -58,7 +58,7 @@ impl Host<Instance> for InstanceHost {
             }
             Effect::Failed(fault) => {
                 self.node.metrics.game_faults.inc();
-                tracing::error!(?instance, fault = ?fault.to_string(), "a game failed");
+                tracing::error!(instance, fault = fault.to_string(), "a game failed");
             }
         }
         None

@@ -53,7 +53,7 @@ impl Instances {
             if let Some(save) = store.get(Kind::World, &instance).await?
                 && let Err(error) = instances.read(&save.value)
             {
-                tracing::warn!(?instance, %error, "nobody can enter this instance");
+                tracing::warn!(instance, %error, "nobody can enter this instance");
             }
         }
         Ok(instances)

@@ -111,7 +111,7 @@ async fn sign_up(node: &Node, attempt: &Attempt, peer: Peer) -> Result<Holder, F
     let accounts = &node.identity.accounts;
     let account =
         accounts.sign_up(name, password, String::new(), (peer, SIGN_UPS_PER_ADDRESS)).await?;
-    tracing::info!(user = ?account.name, id = account.id, "signed up");
+    tracing::info!(user = account.name, id = account.id, "signed up");
     Ok(account.holder())
 }
 

@@ -75,7 +75,7 @@ pub async fn kick(Admin(admin): Admin, State(node): State<Arc<Node>>, body: Byte
     let reason = reason_or(reason, "An admin removed you from the room.")?;
     let room = room.map(|room| room.open(&node)).transpose()?;
     member(&node, &user, room.as_ref()).ok_or_else(|| missing("that user has no seat there"))?;
-    tracing::info!(admin = ?admin.name, ?user, ?room, ?reason, "kicked a user");
+    tracing::info!(admin = admin.name, user, ?room, reason, "kicked a user");
     node.publish(Notice::Control(room, Control::Kick { user, reason }));
     Ok(StatusCode::NO_CONTENT)
 }
@@ -90,7 +90,7 @@ pub async fn ban(Admin(admin): Admin, State(node): State<Arc<Node>>, body: Bytes
     let name = member(&node, &user, None).map(|member| member.name).unwrap_or_default();
     let ban = Ban { name, reason };
     node.store.write(Kind::Ban, &user, &ban, Expect::Anything).await?;
-    tracing::info!(admin = ?admin.name, ?user, reason = ?ban.reason, "banned a user");
+    tracing::info!(admin = admin.name, user, reason = ban.reason, "banned a user");
     node.publish(Notice::Expel {
         user,
         reason: format!("You are banned from this server: {}", ban.reason),
@@ -103,14 +103,14 @@ pub async fn unban(Admin(admin): Admin, State(node): State<Arc<Node>>, body: Byt
     if !node.store.delete(Kind::Ban, &user).await? {
         return Err(missing("that user is not banned"));
     }
-    tracing::info!(admin = ?admin.name, ?user, "lifted a ban");
+    tracing::info!(admin = admin.name, user, "lifted a ban");
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn close(Admin(admin): Admin, State(node): State<Arc<Node>>, body: Bytes) -> Done {
     let Close { room, reason } = parse(&body)?;
     let (room, reason) = (room.open(&node)?, reason_or(reason, "An admin closed the room.")?);
-    tracing::info!(admin = ?admin.name, ?room, ?reason, "closed a room");
+    tracing::info!(admin = admin.name, ?room, reason, "closed a room");
     node.publish(Notice::Control(Some(room), Control::Close(reason)));
     Ok(StatusCode::NO_CONTENT)
 }
@@ -118,7 +118,7 @@ pub async fn close(Admin(admin): Admin, State(node): State<Arc<Node>>, body: Byt
 pub async fn announce(Admin(admin): Admin, State(node): State<Arc<Node>>, body: Bytes) -> Done {
     let Announce { text: given, room } = parse(&body)?;
     let (line, room) = (text("text", &given)?, room.map(|room| room.open(&node)).transpose()?);
-    tracing::info!(admin = ?admin.name, ?room, text = ?line, "announced");
+    tracing::info!(admin = admin.name, ?room, text = line, "announced");
     node.publish(Notice::Control(room, Control::Announce(line)));
     Ok(StatusCode::NO_CONTENT)
 }
@@ -130,7 +130,7 @@ pub async fn drain(Admin(admin): Admin, State(node): State<Arc<Node>>, body: Byt
     if !Figures::of_all(&node).iter().any(|figures| figures.usage.name == name) {
         return Err(missing("there is no such node"));
     }
-    tracing::info!(admin = ?admin.name, node = name, "asked for a drain");
+    tracing::info!(admin = admin.name, node = name, "asked for a drain");
     node.publish(Notice::Drain { node: name });
     Ok(StatusCode::NO_CONTENT)
 }

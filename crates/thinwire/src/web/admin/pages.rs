@@ -61,7 +61,11 @@ pub async fn submit(
         };
     match admin {
         Ok(admin) => {
-            tracing::info!(admin = ?admin.0.name, address = node.addresses.pseudonym(peer), "signed in");
+            tracing::info!(
+                admin = admin.0.name,
+                address = node.addresses.pseudonym(peer),
+                "signed in"
+            );
             with_session(&node, &headers, Some(admin.session(&node)))
         }
         Err(failure) => sign_in(&node, &name, Some(&failure)),

@@ -80,6 +80,13 @@ describe("limits", { concurrency: 2 }, () => {
     await assert.rejects(client.create("caves"), { code: "limit" });
   });
 
+  test("rooms that are made at the same moment keep to the limit too", async (t) => {
+    const server = await host(t, { args: ["--max-rooms", "5"], env: STANDING_IN });
+    const apps = await times(40, (index) => App.connect(server, `p${index}`));
+    const made = (await Promise.all(apps.map((app) => app.create()))).filter(({ id }) => id);
+    assert.ok(made.length >= 1 && made.length <= 5, `${made.length} rooms`);
+  });
+
   test("slow handshakes and bodies are cut off, and hold nobody up", async (t) => {
     const server = await host(t, { args: ["--handshake-timeout-s", "1"] });
     const room = await (await player(t, server, "ann")).create("ledger");

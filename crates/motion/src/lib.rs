@@ -17,6 +17,9 @@
 //! assert_eq!(update, Update::Frames(vec![10.0, 0.0, 12.0, 1.0]));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! This crate is a part of Thinwire. Only what `thinwire` and `thinwire-client` export from it is
+//! kept compatible, and the rest may change with any release.
 
 mod batcher;
 pub mod compact;

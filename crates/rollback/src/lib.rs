@@ -6,6 +6,9 @@
 //! Nothing here touches a socket, a thread or a clock. To write a game in Rust, read [`Game`]. To
 //! follow the machinery, read [`Event`], then [`Timeline`] and the [`Order`]s that it gives to a
 //! [`Simulation`], then [`Cursor`] and [`Predictor`].
+//!
+//! This crate is a part of Thinwire. Only what `thinwire` and `thinwire-client` export from it is
+//! kept compatible, and the rest may change with any release.
 
 mod clock;
 mod declaration;

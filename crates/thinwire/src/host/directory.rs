@@ -51,11 +51,13 @@ struct Entry<R: Hosted> {
 
 pub struct Rooms<R: Hosted> {
     entries: RwLock<HashMap<String, Entry<R>>>,
+    /// Each [`Vacancy`] has a clone, so that rooms count against the limit before they open.
+    vacancies: Arc<()>,
 }
 
 impl<R: Hosted> Default for Rooms<R> {
     fn default() -> Self {
-        Self { entries: RwLock::default() }
+        Self { entries: RwLock::default(), vacancies: Arc::default() }
     }
 }
 
@@ -92,11 +94,17 @@ impl<R: Hosted> Rooms<R> {
         if node.phase() > Phase::Serving {
             return Err(OpenError::Draining);
         }
-        if self.count() >= node.config.limits.max_rooms {
+        let counted = self.vacancies.clone();
+        if Arc::strong_count(&counted) - 1 + self.count() > node.config.limits.max_rooms {
             return Err(OpenError::Limit);
         }
         let claim = node.claims.try_take(&format!("{}/{id}", R::DIALECT.name())).await?;
-        Ok(Vacancy { node: node.clone(), id: id.to_owned(), claim: claim.ok_or(OpenError::Taken)? })
+        Ok(Vacancy {
+            node: node.clone(),
+            id: id.to_owned(),
+            claim: claim.ok_or(OpenError::Taken)?,
+            _counted: counted,
+        })
     }
 
     /// The room if it is open, and otherwise the right to open it. This waits out a room that is

@@ -11,6 +11,7 @@ pub struct Vacancy {
     pub(super) node: Arc<Node>,
     pub(super) id: String,
     pub(super) claim: Claim,
+    pub(super) _counted: Arc<()>,
 }
 
 impl Vacancy {
@@ -30,7 +31,7 @@ impl Vacancy {
     }
 
     pub fn open<R: Hosted>(self, room: R, host: R::Host) -> RoomHandle<R> {
-        let Self { node, id, claim } = self;
+        let Self { node, id, claim, _counted } = self;
         let (handle, mail) = RoomHandle::new(node.config.limits.bulk_bytes());
         let listed = Listed { id: id.clone(), opened: SystemTime::now(), listing: room.listing() };
         R::rooms(&node).list_own(&node, claim.key(), listed, handle.clone());

@@ -24,7 +24,7 @@ const inside = (server) => `/proc/${server.pid}/root${server.data}`;
 
 const DISKS = {
   "a full disk": {
-    skip: !mayMount && "this user cannot mount a small disk",
+    skip: !mayMount && !process.env.CI && "this user cannot mount a small disk",
     wrapper: (data) => ["unshare", "-rm", ...after('mount -t tmpfs -o size=8m none "$0"', data)],
     fill: (server) =>
       assert.throws(() => writeFileSync(`${inside(server)}/filler`, Buffer.alloc(8 << 20)), /ENOSPC/),

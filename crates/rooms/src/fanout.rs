@@ -41,17 +41,14 @@ struct Backlog {
 }
 
 impl Backlog {
-    /// Queues what is held for a slot from `next` on, and returns whether there was any.
-    fn hand_over(&self, now: Instant, slot: Slot, next: &mut u64, outbox: &mut Outbox) -> bool {
+    /// Queues what is held for a slot from `next` on.
+    fn hand_over(&self, now: Instant, slot: Slot, next: &mut u64, outbox: &mut Outbox) {
         let offered = std::mem::replace(next, self.end()).saturating_sub(self.first);
-        let mut any = false;
         for Held { whole, position, movement } in self.batches.range(offered as usize..) {
             if whole.contains(slot) || position.contains(slot) {
                 outbox.push_movement(now, movement.clone(), whole.contains(slot));
-                any = true;
             }
         }
-        any
     }
 
     fn forget_before(&mut self, number: u64) {
@@ -74,6 +71,7 @@ pub struct Fanout<P> {
     /// By slot.
     receivers: Vec<Option<Receiver<P>>>,
     due: Option<Instant>,
+    members: usize,
     held: Backlog,
     /// Whose next write is due soon enough for a whole batch, and whose for a position.
     awaiting_whole: Seats,
@@ -82,8 +80,8 @@ pub struct Fanout<P> {
 
 impl<P> Default for Fanout<P> {
     fn default() -> Self {
-        let (receivers, due, held, awaiting_whole, awaiting_position) = Default::default();
-        Self { receivers, due, held, awaiting_whole, awaiting_position }
+        let (receivers, due, members, held, awaiting_whole, awaiting_position) = Default::default();
+        Self { receivers, due, members, held, awaiting_whole, awaiting_position }
     }
 }
 
@@ -118,9 +116,19 @@ impl<P: Port> Fanout<P> {
         self.due
     }
 
+    /// How many clients are attached.
+    pub fn members(&self) -> usize {
+        self.members
+    }
+
     /// Makes the writes that are due.
     pub fn flush(&mut self, now: Instant) {
-        if self.due.is_none_or(|due| due > now) {
+        self.flush_until(now, now);
+    }
+
+    /// Makes now all the writes that would be due by `until`.
+    pub fn flush_until(&mut self, now: Instant, until: Instant) {
+        if self.due.is_none_or(|due| due > until) {
             return;
         }
         self.due = None;
@@ -128,12 +136,11 @@ impl<P: Port> Fanout<P> {
         for (index, receiver) in self.receivers.iter_mut().enumerate() {
             let Some(receiver) = receiver else { continue };
             let slot = Slot(index as u8);
-            if receiver.due.is_some_and(|due| due <= now) {
+            if receiver.due.is_some_and(|due| due <= until) {
                 receiver.port.with_outbox(|outbox| {
-                    // A write from outside the room may have restarted the wait that these have had.
-                    if self.held.hand_over(now, slot, &mut receiver.next, outbox) {
-                        outbox.hurry(now);
-                    }
+                    self.held.hand_over(now, slot, &mut receiver.next, outbox);
+                    // Its own wait may end later, after a write from outside the room.
+                    outbox.hurry(now);
                 });
                 receiver.due = receiver.port.flush(now);
                 self.awaiting_whole = self.awaiting_whole.without(slot);
@@ -181,6 +188,7 @@ impl<P: Port> Fanout<P> {
         }
         if let Some(port) = &port {
             port.with_outbox(|outbox| outbox.rooms += 1);
+            self.members += 1;
         }
         self.visit(now, slot.into(), |outbox| outbox.rooms -= 1);
         self.awaiting_whole = self.awaiting_whole.without(slot);
@@ -188,6 +196,7 @@ impl<P: Port> Fanout<P> {
         let receiver = port.map(|port| Receiver { port, due: None, next: self.held.end() });
         if let Some(former) = std::mem::replace(&mut self.receivers[slot.index()], receiver) {
             former.port.release();
+            self.members -= 1;
         }
     }
 

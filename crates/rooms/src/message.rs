@@ -49,6 +49,11 @@ impl Message {
         Self { timed: true, ..Self::framed(class, template) }
     }
 
+    /// How long it may wait.
+    pub fn class(&self) -> Class {
+        self.class
+    }
+
     /// Its size on the wire.
     pub fn size(&self) -> usize {
         self.bytes.len()

@@ -35,6 +35,12 @@ pub trait Room {
     /// How this dialect's outboxes finish movement and timed messages.
     const FRAMING: Framing;
 
+    /// Whether a request leads to nothing [prompt](crate::Class::Prompt), so that a crowded room
+    /// may leave it in its mailbox until its next round of writes.
+    fn can_wait(_request: &Self::Request) -> bool {
+        false
+    }
+
     /// Handles a request. The client may not be a member: it may have been kicked meanwhile.
     fn handle_request(
         &mut self,

@@ -1,6 +1,7 @@
 //! What all connections and rooms of one process share.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -90,6 +91,8 @@ pub struct Node {
     pub connections: TaskTracker,
     /// Cancelled once the rooms have ended. It closes the listeners.
     pub stopping: CancellationToken,
+    /// Unset while the saved rooms may belong to another server on the same data folder.
+    pub may_revive: AtomicBool,
     phase: watch::Sender<Phase>,
 }
 
@@ -120,6 +123,7 @@ impl Node {
             room_tasks: TaskTracker::new(),
             connections: TaskTracker::new(),
             stopping: CancellationToken::new(),
+            may_revive: AtomicBool::new(true),
             phase: watch::Sender::new(Phase::Serving),
         }))
     }
@@ -156,11 +160,18 @@ impl Node {
 
     /// Moves on to a later phase, and tells the rooms.
     pub fn enter(&self, phase: Phase) {
-        if self
-            .phase
-            .send_if_modified(|current| std::mem::replace(current, phase.max(*current)) < phase)
-        {
-            tracing::info!("{}", if phase == Phase::Draining { "draining" } else { "stopping" });
+        let advance = |current: &mut Phase| {
+            let later = *current < phase;
+            if later {
+                tracing::info!(
+                    "{}",
+                    if phase == Phase::Draining { "draining" } else { "stopping" }
+                );
+                *current = phase;
+            }
+            later
+        };
+        if self.phase.send_if_modified(advance) {
             self.cluster.as_ref().inspect(|cluster| cluster.retire());
             for dialect in Dialect::ALL {
                 if let Some(order) = self.standing_order(dialect) {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -118,7 +119,12 @@ impl Running {
         match &node.cluster {
             Some(cluster) => cluster.join(&node).await?,
             None if lock.is_some() => native::revive_all(&node, &mut Default::default()).await,
-            None => {}
+            None => {
+                node.may_revive.store(false, Ordering::Relaxed);
+                tokio::spawn(
+                    node.stopping.clone().run_until_cancelled_owned(inherit(node.clone())),
+                );
+            }
         }
         tokio::spawn(crate::metrics::keep_history(node.clone()));
         for (listener, tls, routes) in listeners {
@@ -164,6 +170,19 @@ impl Drop for Running {
 
 fn bind(setting: &Setting, endpoint: &Endpoint) -> anyhow::Result<Listener> {
     Listener::bind(endpoint).with_context(|| format!("{setting}: cannot listen on {endpoint}"))
+}
+
+/// Waits for the other server on this data folder to stop, takes its saved rooms, and keeps the lock.
+async fn inherit(node: Arc<Node>) {
+    let _lock = loop {
+        match DataLock::try_take(&node.config.data) {
+            Ok(Some(lock)) => break lock,
+            _ => sleep(Duration::from_millis(250)).await,
+        }
+    };
+    node.may_revive.store(true, Ordering::Relaxed);
+    native::revive_all(&node, &mut Default::default()).await;
+    std::future::pending().await
 }
 
 /// Rooms end first, so that their members hear why from them and their saves are exact.

@@ -2,10 +2,10 @@
 
 use std::f64::consts::{PI, TAU};
 use std::fmt;
-use std::io::{self, Write};
-use std::path::PathBuf;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use indicatif::HumanCount;
 use prost::Message;
 use prost::encoding::encoded_len_varint;
@@ -23,7 +23,7 @@ const COPIES_AT_90: u64 = 91;
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Lines of {"frames": [...]}, plain or gzipped, or a recording; - reads standard input
-    #[arg(value_name = "FILE")]
+    #[arg(value_name = "FILE", default_value = "-")]
     file: PathBuf,
 
     /// Print the result as one JSON object
@@ -33,7 +33,14 @@ pub struct Args {
 
 /// Reads the whole trace and prints the result.
 pub fn run(args: Args) -> Result<()> {
+    ensure!(
+        args.file != Path::new("-") || !io::stdin().is_terminal(),
+        "name a FILE, or pipe one in"
+    );
     let report = analyze(Trace::open(&args.file)?)?;
+    if report.batches == 0 {
+        eprintln!("warning: no line of the input has any \"frames\"");
+    }
     let text = if args.json { serde_json::to_string(&report)? } else { report.to_string() };
     Ok(writeln!(io::stdout(), "{text}")?)
 }

@@ -32,6 +32,23 @@ pub fn for_the_store(command: Command) -> Command {
     )
 }
 
+/// `thinwire --privileged ann user add ann` would otherwise seem to do what it does not.
+pub fn check_placement(matches: &ArgMatches, serving: &[&str]) -> anyhow::Result<()> {
+    let Some(command) = matches.subcommand_name().filter(|name| !serving.contains(name)) else {
+        return Ok(());
+    };
+    let of_the_store =
+        |it: &Setting| settings::OF_THE_STORE.iter().any(|store| store.key == it.key);
+    let given = |it: &Setting| matches.try_contains_id(&id(it)).unwrap_or(false);
+    match settings::all().find(|it| given(it) && !of_the_store(it)) {
+        Some(stray) => anyhow::bail!(
+            "before `{command}`, --{} is a server's flag and has no effect",
+            stray.key
+        ),
+        None => Ok(()),
+    }
+}
+
 /// Reads the flags, wherever they stand among the subcommands, and then the weaker sources.
 pub fn sources(matches: &ArgMatches) -> Result<Sources, ConfigError> {
     let levels: Vec<_> =

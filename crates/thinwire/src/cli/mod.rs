@@ -83,6 +83,7 @@ fn run() -> Result<()> {
             _ => command,
         });
     let matches = command.get_matches();
+    flags::check_placement(&matches, &SERVING)?;
     let sources = || flags::sources(&matches);
     match Cli::from_arg_matches(&matches)?.command.unwrap_or(Command::Serve) {
         Command::Serve => serve::run(&sources()?),

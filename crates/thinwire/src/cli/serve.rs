@@ -28,8 +28,12 @@ pub fn serve(
 ) -> Result<()> {
     start_log(&config);
     raise_file_limit();
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().enable_all().thread_name("io").build()?;
+    // With one core there is nobody to share work with, and the simpler scheduler costs less.
+    let mut runtime = match std::thread::available_parallelism().map(usize::from) {
+        Ok(1) => tokio::runtime::Builder::new_current_thread(),
+        _ => tokio::runtime::Builder::new_multi_thread(),
+    };
+    let runtime = runtime.enable_all().thread_name("io").build()?;
     let result = runtime.block_on(async {
         let mut signals = Signals::new()?;
         let running = Running::start(config, games, more).await?;

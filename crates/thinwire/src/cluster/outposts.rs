@@ -60,6 +60,10 @@ impl Outposts {
         Self { cluster, room, outposts: Vec::new() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.outposts.is_empty()
+    }
+
     pub fn deliver(&mut self, deliveries: &[Delivery], receipt: Option<&Receipt>) {
         for delivery in deliveries {
             if let Delivery::Attach(_, client) = delivery

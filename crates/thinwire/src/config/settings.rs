@@ -134,11 +134,11 @@ settings! {
         MESSAGES_PER_SECOND: "messages-per-second", "THINWIRE_MESSAGES_PER_SECOND", Value("N"), "300",
             "Close a client that keeps up more small messages. Ten seconds' worth may come at once";
         IDLE_TIMEOUT_S: "idle-timeout-s", "UWS_IDLE_TIMEOUT_S", Value("SECONDS"), "120",
-            "Close a Noita client that is silent this long, despite a ping. 0 is never";
+            "Close a Noita or native client that is silent this long, despite a ping. 0 is never";
         STALL_TIMEOUT_S: "stall-timeout-s", "THINWIRE_STALL_TIMEOUT_S", Value("SECONDS"), "15",
-            "Close a client whose socket is full and takes under 16 KiB in this time";
+            "Close a client whose socket is full and takes under 16 KiB in this time. Native clients get 7 at most";
         HANDSHAKE_TIMEOUT_S: "handshake-timeout-s", "THINWIRE_HANDSHAKE_TIMEOUT_S", Value("SECONDS"), "10",
-            "The time allowed for a TLS handshake, a request's headers, or its body";
+            "The time allowed for a TLS handshake, a request's headers, its body, or a native login";
         CONNECTIONS_PER_ADDRESS: "connections-per-address", "THINWIRE_CONNECTIONS_PER_ADDRESS", Value("N"), "1024",
             "The most connections from one address or IPv6 /64. Loopback is exempt unless this is set";
         GUESTS_PER_ADDRESS: "guests-per-address", "THINWIRE_GUESTS_PER_ADDRESS", Value("N"), "1000",

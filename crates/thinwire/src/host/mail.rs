@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use thinwire_rooms::{ClientId, Control, Receipt};
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 
 use super::Hosted;
 use crate::net::Connection;
@@ -20,6 +20,12 @@ pub enum Mail<R: Hosted> {
     Report(R::Report),
 }
 
+impl<R: Hosted> Mail<R> {
+    pub(super) fn can_wait(&self) -> bool {
+        matches!(self, Self::Request { request, .. } if R::can_wait(request))
+    }
+}
+
 /// The way to a room. Mail to one that has ended is dropped.
 ///
 /// The mailbox has no limit of its own. A client's mail is charged to its share, or else the
@@ -28,18 +34,20 @@ pub struct RoomHandle<R: Hosted> {
     mailbox: mpsc::UnboundedSender<Mail<R>>,
     /// The room's allowance for large messages.
     bulk: Arc<Semaphore>,
+    /// Rung for mail that cannot wait. A room that is keeping a beat listens only to this.
+    pub(super) bell: Arc<Notify>,
 }
 
 impl<R: Hosted> Clone for RoomHandle<R> {
     fn clone(&self) -> Self {
-        Self { mailbox: self.mailbox.clone(), bulk: self.bulk.clone() }
+        Self { mailbox: self.mailbox.clone(), bulk: self.bulk.clone(), bell: self.bell.clone() }
     }
 }
 
 impl<R: Hosted> RoomHandle<R> {
     pub fn new(bulk_bytes: usize) -> (Self, mpsc::UnboundedReceiver<Mail<R>>) {
         let (mailbox, mail) = mpsc::unbounded_channel();
-        (Self { mailbox, bulk: Arc::new(Semaphore::new(bulk_bytes)) }, mail)
+        (Self { mailbox, bulk: Arc::new(Semaphore::new(bulk_bytes)), bell: Arc::default() }, mail)
     }
 
     /// Sends a request of the server's own.
@@ -60,7 +68,11 @@ impl<R: Hosted> RoomHandle<R> {
     }
 
     pub fn post(&self, mail: Mail<R>) {
+        let can_wait = mail.can_wait();
         let _ = self.mailbox.send(mail);
+        if !can_wait {
+            self.bell.notify_one();
+        }
     }
 }
 

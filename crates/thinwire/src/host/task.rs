@@ -1,4 +1,8 @@
 //! The task that drives one room: mail and time in, writes and effects out.
+//!
+//! A wake-up costs more than the message that caused it, since the caches have gone cold. So while
+//! a crowded room has movement coming in, it keeps a *beat*: it leaves what can wait in its mailbox,
+//! and once in each paced wait takes all of it and makes all the writes.
 
 use std::pin::{Pin, pin};
 use std::sync::Arc;
@@ -6,6 +10,7 @@ use std::time::Instant;
 
 use thinwire_rooms::{Fanout, Output, Receipt, earliest};
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::coop::cooperative;
 use tokio::time::{Sleep, sleep_until};
 
 use super::mail::Mail;
@@ -15,7 +20,10 @@ use crate::net::SharedLink;
 use crate::node::Node;
 
 /// The most mail handled before writing. Under load, what comes together shares its writes.
-const MAIL_PER_TURN: usize = 64;
+const MAIL_PER_TURN: usize = 256;
+
+/// From so many members on, a room keeps a beat. Smaller ones would only gain delay.
+const CROWD: usize = 16;
 
 pub struct RoomTask<R: Hosted> {
     node: Arc<Node>,
@@ -26,6 +34,10 @@ pub struct RoomTask<R: Hosted> {
     fanout: Fanout<SharedLink>,
     outposts: Option<Outposts>,
     fence: Fence,
+    /// The next beat, while it keeps one.
+    beat: Option<Instant>,
+    /// Whether mail that could wait has come since the last beat.
+    moving: bool,
     /// None once it is unlisted.
     listed: Option<RoomKey>,
 }
@@ -43,6 +55,8 @@ impl<R: Hosted> RoomTask<R> {
             fanout,
             outposts,
             fence: claim.fence(),
+            beat: None,
+            moving: false,
             listed: Some(claim.key()),
         }
     }
@@ -56,8 +70,7 @@ impl<R: Hosted> RoomTask<R> {
         tracing::debug!(dialect = R::DIALECT.name(), room = self.id, "opened");
         let mut timer = pin!(sleep_until(tokio::time::Instant::now()));
         while !self.room.is_finished() {
-            let deadline = earliest(self.room.deadline(), self.fanout.due());
-            let first = next_mail(&mut mailbox, timer.as_mut(), deadline).await;
+            let first = self.wait(&mut mailbox, timer.as_mut()).await;
             if R::LASTING && !self.fence.holds() {
                 tracing::warn!(
                     dialect = R::DIALECT.name(),
@@ -68,6 +81,7 @@ impl<R: Hosted> RoomTask<R> {
             }
             let rest = std::iter::from_fn(|| mailbox.try_recv().ok());
             for mail in first.into_iter().chain(rest).take(MAIL_PER_TURN) {
+                self.moving |= mail.can_wait();
                 self.handle(mail);
                 self.perform(&mut host).await;
                 if self.room.is_finished() {
@@ -80,12 +94,46 @@ impl<R: Hosted> RoomTask<R> {
                 self.deliver(now, None);
                 self.perform(&mut host).await;
             }
-            self.fanout.flush(now);
+            self.write(now);
+            if !mailbox.is_empty() {
+                self.handle.bell.notify_one();
+            }
         }
         tracing::debug!(dialect = R::DIALECT.name(), room = self.id, "closed");
         drop((self, mailbox));
         host.finish().await;
         drop(claim);
+    }
+
+    /// Waits until there is something to do, and returns any mail that it has taken.
+    async fn wait(
+        &mut self,
+        mailbox: &mut UnboundedReceiver<Mail<R>>,
+        mut timer: Pin<&mut Sleep>,
+    ) -> Option<Mail<R>> {
+        let deadline = earliest(self.room.deadline(), self.fanout.due());
+        let Some(beat) = self.beat else { return next_mail(mailbox, timer, deadline).await };
+        set(timer.as_mut(), deadline.map_or(beat, |deadline| deadline.min(beat)));
+        tokio::select! {
+            biased;
+            () = timer => None,
+            // By itself it would never give other tasks their turn.
+            () = cooperative(self.handle.bell.notified()) => None,
+        }
+    }
+
+    fn write(&mut self, now: Instant) {
+        if self.beat.is_some_and(|beat| beat > now) {
+            return self.fanout.flush(now);
+        }
+        // Another node paces its own sockets, and would add its wait to the beat's.
+        let crowded =
+            self.fanout.members() >= CROWD && self.outposts.as_ref().is_none_or(Outposts::is_empty);
+        let next = now + self.node.config.pacing.paced;
+        let goes_on = std::mem::take(&mut self.moving) && crowded;
+        let was_on = std::mem::replace(&mut self.beat, goes_on.then_some(next)).is_some();
+        // What was in the mailbox has had its wait, whenever its receivers were last written to.
+        self.fanout.flush_until(now, if was_on || goes_on { next } else { now });
     }
 
     fn handle(&mut self, mail: Mail<R>) {
@@ -159,12 +207,16 @@ pub async fn next_mail<T>(
     deadline: Option<Instant>,
 ) -> Option<T> {
     let Some(deadline) = deadline else { return mailbox.recv().await };
-    if timer.deadline() != deadline.into() {
-        timer.as_mut().reset(deadline.into());
-    }
+    set(timer.as_mut(), deadline);
     tokio::select! {
         biased;
         mail = mailbox.recv() => mail,
         () = timer => None,
+    }
+}
+
+fn set(timer: Pin<&mut Sleep>, deadline: Instant) {
+    if timer.deadline() != deadline.into() {
+        timer.reset(deadline.into());
     }
 }

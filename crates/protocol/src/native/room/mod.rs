@@ -256,6 +256,10 @@ impl Room for NativeRoom {
 
     const FRAMING: Framing = wire::FRAMING;
 
+    fn can_wait(request: &Request) -> bool {
+        matches!(request, Request::Play(bytes) if bytes.first() == Some(&wire::BATCH))
+    }
+
     fn handle_request(
         &mut self,
         now: Instant,

@@ -12,6 +12,7 @@ use std::time::Duration;
 use serde_json::Value;
 use thinwire_rooms::{Framing, websocket};
 
+pub(crate) use self::client::BATCH;
 pub use self::client::{ClientMessage, Target};
 pub use self::codec::WireError;
 pub(crate) use self::codec::{Reader, Writer};

@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use thinwire_rooms::{
-    Batch, ClientId, Control, Door, Framing, Listing, Message, Movement, Refusal, Relay, Room,
-    Roster, Seats, Slot, User,
+    Batch, Class, ClientId, Control, Door, Framing, Listing, Message, Movement, Refusal, Relay,
+    Room, Roster, Seats, Slot, User,
 };
 
 use super::movement::Move;
@@ -212,6 +212,14 @@ impl Room for NoitaRoom {
         open_moves: |length, out| open_game_action(PLAYER_MOVES, length, out),
         ..Framing::PLAIN
     };
+
+    fn can_wait(request: &Request) -> bool {
+        match request {
+            Request::Move(_) => true,
+            Request::Relay(relayed) => relayed.message.class() != Class::Prompt,
+            _ => false,
+        }
+    }
 
     fn handle_request(
         &mut self,

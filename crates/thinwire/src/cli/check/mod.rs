@@ -58,6 +58,18 @@ pub fn run(args: Args) -> Result<()> {
         let advice = "engines round `**` differently. Use Math.pow, or multiply";
         eprintln!("warning: {}:{line}: {advice}", file.display());
     }
+    for (index, line) in game.source().lines().enumerate() {
+        if let Some(name) = ["localeCompare", "toLocale"]
+            .into_iter()
+            .find(|name| line.contains(&format!(".{name}")))
+        {
+            eprintln!(
+                "warning: {}:{}: {name} differs between engines and countries",
+                file.display(),
+                index + 1
+            );
+        }
+    }
 
     let (crowd, frames) =
         (Crowd::new(rollback, declaration.max_players, args.seed), args.frames as Frame);
@@ -65,7 +77,8 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(shared) = &findings.shared {
         eprintln!("warning: {shared}. Saving makes two of it, so the rules must never change it");
     }
-    report(findings, declaration.frame_rate, &mut out)?;
+    // The verdict does not depend on whether anyone reads this.
+    let _ = report(findings, declaration.frame_rate, &mut out);
     if let Some(program) = browser {
         let name = browser::compare(&program, &game, crowd, args.seed, frames)?;
         writeln!(out, "{name} agrees on all {} frames.", HumanCount(frames))?;

@@ -103,9 +103,9 @@ pub fn run(args: Args, sources: &Sources) -> Result<()> {
         Ok(run.play().await)
     }))?;
     let text = if plan.json { serde_json::to_string(&report)? } else { report.to_string() };
-    writeln!(io::stdout(), "{text}")?;
+    let printed = writeln!(io::stdout(), "{text}");
     ensure!(report.lost == 0 && report.wrong == 0, "{} lost, {} wrong", report.lost, report.wrong);
-    Ok(())
+    Ok(printed?)
 }
 
 fn server(text: &str) -> Result<Uri, &'static str> {

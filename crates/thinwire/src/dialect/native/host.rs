@@ -5,7 +5,7 @@ use std::sync::Arc;
 use thinwire_protocol::native::{Effect, NativeRoom};
 use thinwire_rollback::{Fault, Report};
 
-use crate::games::Playable;
+use crate::games::{Playable, RULES_FILE};
 use crate::host::{GameThread, Host, RoomHandle, Saver};
 use crate::node::Node;
 use crate::recording::Recorder;
@@ -41,7 +41,15 @@ impl Host<NativeRoom> for NativeHost {
             Effect::Forget => self.saver.delete(),
             Effect::Fault(fault) => {
                 metrics.game_faults.inc();
-                tracing::error!(game, room = self.code, fault = fault.to_string(), "a game failed");
+                let file =
+                    self.game.spec.text().source.as_ref().map(|_| format!("{game}/{RULES_FILE}"));
+                tracing::error!(
+                    game,
+                    file,
+                    room = self.code,
+                    fault = fault.to_string(),
+                    "a game failed"
+                );
             }
             Effect::Desync(report) => {
                 let (player, frame) = (&report.name, report.frame);

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use thinwire_protocol::native::wire::{
@@ -173,6 +174,9 @@ async fn revive(
 ) -> Result<RoomHandle<NativeRoom>, Refusal> {
     let save = vacancy.load(Kind::Room).await.map_err(unavailable)?;
     let save = save.ok_or_else(|| Refusal::new(RefusalCode::NoRoom, NO_ROOM))?;
+    if !node.may_revive.load(Ordering::Relaxed) {
+        return Err(unavailable("the room is still on the server that this one replaces"));
+    }
     let lost = |cause: &dyn Display| {
         Refusal::new(RefusalCode::NoRoom, format!("the room cannot come back: {cause}"))
     };

@@ -58,7 +58,8 @@ impl Host<Instance> for InstanceHost {
             }
             Effect::Failed(fault) => {
                 self.node.metrics.game_faults.inc();
-                tracing::error!(instance, fault = fault.to_string(), "a game failed");
+                let file = self.node.config.okayworld.as_ref().and_then(|it| it.playsets.to_str());
+                tracing::error!(instance, file, fault = fault.to_string(), "a game failed");
             }
         }
         None

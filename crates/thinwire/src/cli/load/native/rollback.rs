@@ -32,8 +32,16 @@ pub struct Args {
     changes: f64,
 
     /// Recorded keys in place of random ones: lines of {"player": 0, "frame": 12, "input": "lu"}
-    #[arg(long, value_name = "FILE", conflicts_with = "changes")]
+    #[arg(long, value_name = "FILE")]
     inputs: Option<PathBuf>,
+
+    /// Taken so that one set of flags serves every kind. This game has no movement to lay out
+    #[arg(long = "layout", value_name = "LAYOUT", value_parser = ["crowd", "spread"], hide = true)]
+    _layout: Option<String>,
+
+    /// Likewise
+    #[arg(long = "trace", value_name = "FILE", hide = true)]
+    _trace: Option<PathBuf>,
 }
 
 fn rate(text: &str) -> Result<f64, String> {

@@ -89,6 +89,11 @@ describe("thinwire check", { concurrency: 2 }, () => {
     });
   }
 
+  test("a locale gets a warning with its line", async () => {
+    const { stderr } = await check({ step: 'state.n = "a".localeCompare("B");' });
+    assert.match(stderr, /game\.js:3: localeCompare differs/);
+  });
+
   test("`**` and a shared object get warnings, and pass", async () => {
     const { code, stderr } = await check({
       top: `/** Kept. */ ${START}`,

@@ -10,8 +10,7 @@ import { fileURLToPath } from "node:url";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BINARY =
-  process.env.THINWIRE_BIN ??
-  resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/thinwire");
+  process.env.THINWIRE_BIN ?? resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/thinwire");
 
 const children = new Set();
 const folders = [];

@@ -13,8 +13,8 @@ use thinwire_rooms::websocket::{self, Incoming, Reader};
 use thinwire_rooms::{Bucket, Class, Close, Framing, Message, Outbox, Pacing, Receipt, User};
 use tokio::io::ReadBuf;
 use tokio::sync::Semaphore;
-use tokio::time::{Sleep, sleep, timeout};
-use tracing::Instrument;
+use tokio::time::{Sleep, sleep, sleep_until, timeout};
+use tracing::Span;
 use tracing::field::Empty;
 
 use super::stream::Stream;
@@ -95,6 +95,8 @@ pub struct Connection {
     pub node: Arc<Node>,
     pub link: SharedLink,
     pub peer: Peer,
+    /// The parent of its log lines. The session does not run inside it, which would cost every message.
+    pub span: Span,
     traffic: Arc<Traffic>,
     reader: Reader,
     /// What the last read held beyond the last message.
@@ -122,9 +124,12 @@ impl Connection {
         let link = Link::new(node.links.next_id(), stream, outbox, traffic.clone());
         let link = SharedLink(Arc::new(link));
         let rate = node.config.limits.messages_per_second;
+        let (dialect, address) = (terms.dialect.name(), node.addresses.pseudonym(peer));
+        let span = tracing::info_span!("client", dialect, address, user = Empty, id = Empty);
         let connection = Self {
             node: node.clone(),
             link: link.clone(),
+            span: span.clone(),
             peer,
             traffic: traffic.clone(),
             reader: Reader::new(terms.max_message_bytes),
@@ -136,19 +141,17 @@ impl Connection {
             share: Arc::new(Semaphore::new(SHARE_BYTES)),
             last_length: 0,
         };
-        let (dialect, address) = (terms.dialect.name(), node.addresses.pseudonym(peer));
-        let span = tracing::info_span!("client", dialect, address, user = Empty, id = Empty);
         let registration = node.links.register(link.clone(), terms.dialect, traffic);
         if node.stopping.is_cancelled() {
             link.close(Close::SHUTDOWN);
         }
         let end = tokio::select! {
             biased;
-            end = session(connection).instrument(span.clone()) => end,
+            end = session(connection) => end,
             end = link.write_while_open() => end,
         };
         drop(registration);
-        span.in_scope(|| tracing::info!(cause = end.to_string(), "disconnected"));
+        tracing::info!(parent: &span, cause = end.to_string(), "disconnected");
         match end {
             End::Closed(close) => link.close(close),
             End::Left(_) => link.close(Close::DONE),
@@ -161,10 +164,9 @@ impl Connection {
     /// waits for the client.
     pub async fn receive(&mut self) -> Result<Received, End> {
         loop {
-            let pause =
-                self.volume.borrow(self.heard_at, 0.0).saturating_sub(self.heard_at.elapsed());
-            if !pause.is_zero() {
-                sleep(pause).await;
+            let debt = self.volume.borrow(self.heard_at, 0.0);
+            if !debt.is_zero() {
+                sleep_until((self.heard_at + debt).into()).await;
             }
             let incoming = poll_fn(|cx| self.poll_incoming(cx)).await?;
             self.last_length = match &incoming {
@@ -190,7 +192,7 @@ impl Connection {
 
     /// Says who this is, to the log and to whoever looks for the user. Returns since when.
     pub fn identify(&self, user: &User) -> SystemTime {
-        tracing::Span::current().record("user", &user.name).record("id", &user.id);
+        self.span.record("user", &user.name).record("id", &user.id);
         self.node.links.identify(self.link.id, user.clone())
     }
 
@@ -202,7 +204,7 @@ impl Connection {
     /// Counts a message that was undecodable or out of place.
     pub fn ignore(&self, why: &dyn fmt::Display) {
         self.traffic.ignored.inc();
-        tracing::debug!(%why, "ignored a message");
+        tracing::debug!(parent: &self.span, %why, "ignored a message");
     }
 
     /// When the last message arrived.

@@ -72,7 +72,7 @@ impl Session {
             return Ok(None);
         };
         if envelope.len() > self.connection.node.config.limits.warn_message_bytes {
-            tracing::warn!(bytes = envelope.len(), "a message is near the size limit");
+            tracing::warn!(parent: &self.connection.span, bytes = envelope.len(), "a message is near the size limit");
         }
         let parse = || Inbound::parse(&envelope, &self.user.id);
         let parsed =

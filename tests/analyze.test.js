@@ -69,6 +69,12 @@ describe("thinwire analyze", { concurrency: 4 }, () => {
     }
   });
 
+  test("standard input needs no name, and lines of something else get a warning", async () => {
+    const { code, stderr } = await run(["analyze"], { input: '{"player": 0, "input": "l"}' });
+    assert.equal(code, 0);
+    assert.match(stderr, /no line has the key "frames"/);
+  });
+
   test("an empty trace has totals of zero", async () => {
     const { oldSize, newSize, pctAt90 } = await analyze("-", "");
     assert.deepEqual([oldSize, newSize, pctAt90], [0, 0, 0]);

@@ -38,9 +38,6 @@ pub fn run(args: Args) -> Result<()> {
         "name a FILE, or pipe one in"
     );
     let report = analyze(Trace::open(&args.file)?)?;
-    if report.batches == 0 {
-        eprintln!("warning: no line of the input has any \"frames\"");
-    }
     let text = if args.json { serde_json::to_string(&report)? } else { report.to_string() };
     Ok(writeln!(io::stdout(), "{text}")?)
 }
@@ -52,10 +49,15 @@ struct Line {
 
 fn analyze(mut trace: Trace) -> Result<Report> {
     let (schema, mut report) = (Frame::schema(), Report::default());
+    let (mut any_line, mut any_frames) = (false, false);
     while let Some(Line { frames }) = trace.read()? {
+        (any_line, any_frames) = (true, any_frames || frames.is_some());
         if let Some(frames) = frames.filter(|frames| !frames.is_empty()) {
             report.add(&schema, &frames).map_err(|error| trace.error(error))?;
         }
+    }
+    if any_line && !any_frames {
+        eprintln!("warning: no line has the key \"frames\", so this is not a trace of movement");
     }
     report.old_size_at_90 = report.old_size * COPIES_AT_90;
     report.new_size_at_90 = report.new_size * COPIES_AT_90;

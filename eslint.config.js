@@ -6,6 +6,10 @@ export default [
   js.configs.recommended,
   {
     languageOptions: { globals: { ...globals.browser, ...globals.node } },
-    rules: { eqeqeq: "error", "no-unused-vars": ["error", { ignoreRestSiblings: true }], "prefer-const": "error" },
+    rules: {
+      eqeqeq: "error",
+      "no-unused-vars": ["error", { ignoreRestSiblings: true }],
+      "prefer-const": "error",
+    },
   },
 ];

@@ -29,9 +29,29 @@ export async function nats(t, config = "") {
     t.after(() => running.kill("SIGKILL"));
     await until(() => running.stderr.includes("Server is ready"), "nats-server to start");
     const port = Number(/client connections on \S+:(\d+)/.exec(running.stderr)[1]);
-    return Object.assign(server, { port, url: `nats://127.0.0.1:${port}`, kill: running.kill });
+    return Object.assign(server, {
+      port,
+      url: `nats://127.0.0.1:${port}`,
+      kill: running.kill,
+      log: () => running.stderr,
+    });
   };
   return server.start();
+}
+
+/** Three NATS servers that are a cluster themselves, once they have a leader. */
+export async function replicatedNats(t) {
+  // Each must be told of the others' ports, so those are found free first.
+  const holders = [0, 1, 2].map(() => createServer().listen(0, "127.0.0.1"));
+  await Promise.all(holders.map((holder) => once(holder, "listening")));
+  const addresses = holders.map((holder) => `127.0.0.1:${holder.address().port}`);
+  await Promise.all(holders.map((holder) => once(holder.close(), "close")));
+  const routes = JSON.stringify(addresses.map((address) => `nats://${address}`));
+  const config = (address, index) =>
+    `server_name: n${index}\ncluster { name: c, listen: "${address}", routes: ${routes} }`;
+  const servers = await Promise.all(addresses.map((address, index) => nats(t, config(address, index))));
+  await until(() => servers.every(({ log }) => /metadata leader/.test(log())), "NATS to elect a leader");
+  return servers;
 }
 
 /** A node that serves every dialect. `lines()` is its log, and `okayworld` the address for that dialect. */

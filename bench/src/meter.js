@@ -43,7 +43,10 @@ export function readCores(/** @type {number[]} */ cores) {
 /** Data packets and their bytes, out and then in, for each socket accepted on these ports. */
 export function readSockets(/** @type {string[]} */ ports) {
   const filter = ports.map((port) => `sport = :${port}`).join(" or ");
-  const text = execFileSync("ss", ["-tinHO", "state", "established", filter], { encoding: "utf8" });
+  const text = execFileSync("ss", ["-tinHO", "state", "established", filter], {
+    encoding: "utf8",
+    maxBuffer: 1 << 28,
+  });
   const totals = new Map();
   for (const line of text.split("\n").filter(Boolean)) {
     const total = (/** @type {string} */ key) => Number(new RegExp(`\\b${key}:(\\d+)`).exec(line)?.[1] ?? 0);

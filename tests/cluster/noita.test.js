@@ -85,6 +85,19 @@ describe("Noita across nodes", { skip }, () => {
     assert.ok((await metric(nodes[1], "cluster_gaps_total")) > 0);
   });
 
+  test("a room can be joined on another node the moment that its creator hears of it", async (t) => {
+    const { nodes } = await cluster(t, 2);
+    const [ann, bob] = await Promise.all(nodes.map((server, index) => App.connect(server, `user${index}`)));
+    ann.socket.on("message", () => {
+      const { action, body } = ann.inbox.pop();
+      if (action === "sRoomCreated") bob.send("cJoinRoom", { id: body.id });
+    });
+    for (let round = 0; round < 30; round++) {
+      ann.send("cRoomCreate", { name: "Room", gamemode: 0, maxUsers: 30 });
+      assert.equal((await bob.take("sJoinRoomSuccess|sJoinRoomFailed")).reason, undefined);
+    }
+  });
+
   test("a user's second connection replaces the first, and keeps its seat", async (t) => {
     const { nodes } = await cluster(t, 2);
     const [owner] = await spreadRun(nodes);

@@ -96,6 +96,13 @@ impl Leases {
         Ok(keys.iter().filter_map(|key| key.split('-').next()?.parse().ok()).collect())
     }
 
+    pub async fn is_held(&self, name: &str) -> Stored<bool> {
+        match self.claims.get(&token(name)).await? {
+            Some(claim) => self.is_live(&claim.payload).await,
+            None => Ok(false),
+        }
+    }
+
     /// The caller makes sure that nobody else on this node has the name.
     pub async fn try_take(self: &Arc<Self>, name: &str) -> Stored<Option<Lease>> {
         let (term, key) = (self.term(), token(name));

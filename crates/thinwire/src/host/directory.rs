@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,11 @@ use super::{Hosted, RoomHandle, Vacancy};
 use crate::cluster::RoomKey;
 use crate::node::{Node, Phase};
 use crate::store::{StoreError, Stored};
+
+/// How long to wait for a room that is claimed but not listed, and how often to look.
+const BUSY_PATIENCE: Duration = Duration::from_secs(3);
+const LISTING_ATTEMPTS: usize = 50;
+const PAUSE: Duration = Duration::from_millis(10);
 
 /// Why a room cannot be opened. The text is for the player.
 #[derive(Debug, thiserror::Error)]
@@ -71,6 +76,13 @@ impl<R: Hosted> Rooms<R> {
         let own = self.entries.read().get(id).is_some_and(|entry| entry.own);
         if let Some(cluster) = node.cluster.as_ref().filter(|_| !own) {
             cluster.catch_up().await?;
+            // The creator can hear of a room before its listing has left their node.
+            for _ in 0..LISTING_ATTEMPTS {
+                if self.get(id).is_some() || !cluster.leases.is_held(&Self::claim_name(id)).await? {
+                    break;
+                }
+                tokio::time::sleep(PAUSE).await;
+            }
         }
         Ok(self.get(id))
     }
@@ -98,7 +110,7 @@ impl<R: Hosted> Rooms<R> {
         if Arc::strong_count(&counted) - 1 + self.count() > node.config.limits.max_rooms {
             return Err(OpenError::Limit);
         }
-        let claim = node.claims.try_take(&format!("{}/{id}", R::DIALECT.name())).await?;
+        let claim = node.claims.try_take(&Self::claim_name(id)).await?;
         Ok(Vacancy {
             node: node.clone(),
             id: id.to_owned(),
@@ -114,12 +126,13 @@ impl<R: Hosted> Rooms<R> {
         node: &Arc<Node>,
         id: &str,
     ) -> Result<Result<RoomHandle<R>, Vacancy>, OpenError> {
-        for _ in 0..100 {
+        let give_up = Instant::now() + BUSY_PATIENCE;
+        while Instant::now() < give_up {
             if let Some(room) = self.locate(node, id).await? {
                 return Ok(Ok(room));
             }
             match self.reserve(node, id).await {
-                Err(OpenError::Taken) => tokio::time::sleep(Duration::from_millis(30)).await,
+                Err(OpenError::Taken) => tokio::time::sleep(PAUSE).await,
                 reserved => return reserved.map(Err),
             }
         }
@@ -161,6 +174,10 @@ impl<R: Hosted> Rooms<R> {
             drop(entries);
             R::announce(node, id, Change::Closed);
         }
+    }
+
+    fn claim_name(id: &str) -> String {
+        format!("{}/{id}", R::DIALECT.name())
     }
 
     /// A node that has been paused may still list a room which has since moved.

@@ -4,7 +4,7 @@ use prost::Message;
 use thinwire_motion::Schema;
 use thinwire_motion::compact::{Coder, CompactPlayerFrames};
 use thinwire_motion::dense::{self, Update};
-use thinwire_protocol::noita::Inbound;
+use thinwire_noita::Inbound;
 
 use crate::input::{all_bytes, bytes, join, split, vectors};
 use crate::noita::{PLAYER_MOVE, game_action};

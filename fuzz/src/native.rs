@@ -1,15 +1,15 @@
 //! The native dialect: a room against its clients, a session against its server, and saves.
 
 #[allow(dead_code, unused_imports, reason = "the dialect's tests use the rest")]
-#[path = "../../crates/protocol/tests/native/harness/mod.rs"]
+#[path = "../../crates/native/tests/native/harness/mod.rs"]
 mod harness;
 
 use std::time::Instant;
 
 use harness::{Net, RELAY, ROLLBACK, ms, user};
-use thinwire_protocol::native::wire::{ClientMessage, ServerMessage, Ticket};
-use thinwire_protocol::native::{Launch, NativeRoom, Request, Role, Save};
-use thinwire_rooms::{ClientId, Control, Room, Stage};
+use thinwire_native::wire::{ClientMessage, ServerMessage, Ticket};
+use thinwire_native::{Launch, NativeRoom, Request, Role, Save};
+use thinwire_rooms::{ClientId, Control, Room, TestHarness};
 
 use crate::input::{all_bytes, scripts, steps, variants, vectors};
 
@@ -42,7 +42,7 @@ pub fn check_room(input: &[u8]) {
         net.run(ms(step.wait_ms));
     }
     net.run(ms(1100));
-    assert!(!net.server.stage.room.is_finished() && net.seat(0).is_live());
+    assert!(!net.server.harness.room.is_finished() && net.seat(0).is_live());
     assert_eq!(net.peers[0].wrong_states, [0; 0]);
 }
 
@@ -54,10 +54,10 @@ struct Client {
 
 impl Client {
     fn join(net: &mut Net, name: &'static str, role: Role) -> Self {
-        let (id, request) = (net.server.stage.connect(), net.server.join_request(name, role, ""));
+        let (id, request) = (net.server.harness.connect(), net.server.join_request(name, role, ""));
         let _ = net.server.request(id, request);
         net.run(ms(4));
-        let ticket = net.server.stage.received(id).iter().find_map(|bytes| {
+        let ticket = net.server.harness.received(id).iter().find_map(|bytes| {
             let ServerMessage::Welcome(welcome) = ServerMessage::decode(bytes).unwrap() else {
                 return None;
             };
@@ -76,7 +76,7 @@ impl Client {
 
     fn resume(&mut self, net: &mut Net) {
         let Some(ticket) = self.ticket.clone() else { return };
-        self.id = net.server.stage.connect();
+        self.id = net.server.harness.connect();
         let _ = net.server.request(self.id, Request::Resume { user: user(self.name), ticket });
     }
 }
@@ -119,7 +119,7 @@ pub fn check_session(input: &[u8]) {
             session.handle_timeout(now);
         }
         while let Some(transmit) = session.poll_transmit() {
-            if transmit == thinwire_protocol::native::Transmit::Connect {
+            if transmit == thinwire_native::Transmit::Connect {
                 session.handle_open(now);
             }
         }
@@ -137,11 +137,11 @@ pub fn session_seeds() -> Vec<Vec<u8>> {
     for variant in 0..2 {
         let mut net = room(variant);
         let (id, request) =
-            (net.server.stage.connect(), net.server.join_request("ann", Role::Player, ""));
+            (net.server.harness.connect(), net.server.join_request("ann", Role::Player, ""));
         net.server.request(id, request).unwrap();
         let _ = net.act(0, |session, now| session.set_packed_input(now, vec![1].into()));
         net.run(ms(1100));
-        seeds.extend(scripts(&net.server.stage.received(id)));
+        seeds.extend(scripts(&net.server.harness.received(id)));
     }
     variants(2, &seeds)
 }
@@ -155,9 +155,9 @@ pub fn check_save(input: &[u8]) {
     let Ok(room) = NativeRoom::restore(now, save, Launch { entropy: 1, record: true }) else {
         return;
     };
-    let mut stage = Stage::new(now, room);
-    stage.advance(ms(300));
-    stage.control(Control::Shutdown);
+    let mut harness = TestHarness::new(now, room);
+    harness.advance(ms(300));
+    harness.control(Control::Shutdown);
 }
 
 pub fn save_seeds() -> Vec<Vec<u8>> {

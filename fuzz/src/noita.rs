@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use prost::Message;
 use thinwire_motion::compact::{Coder, CompactPlayerFrames, Frame};
-use thinwire_protocol::noita::pb::{self, envelope::Kind, lobby_action::Lobby};
-use thinwire_protocol::noita::{
+use thinwire_noita::pb::{self, envelope::Kind, lobby_action::Lobby};
+use thinwire_noita::{
     GAME_ACTION, Inbound, Manage, NoitaRoom, Options, PLAYER_MOVES, Request, wire,
 };
-use thinwire_rooms::{Room, Stage, User};
+use thinwire_rooms::{Room, TestHarness, User};
 
 use crate::input::{scripts, steps};
 
@@ -26,36 +26,37 @@ struct PlayerMoves {
 pub fn check(input: &[u8]) {
     let wanted = pb::RoomCreate { name: "den".into(), max_users: 4, ..Default::default() };
     let options = Options::new(&wanted, &user(0)).unwrap();
-    let mut stage = Stage::new(Instant::now(), NoitaRoom::new("id".into(), 0, user(0), options));
+    let mut harness =
+        TestHarness::new(Instant::now(), NoitaRoom::new("id".into(), 0, user(0), options));
     let mut apps = [0, 1, 2].map(|who| {
-        let app = stage.connect();
-        stage.request(app, Request::Join(user(who), String::new())).unwrap();
+        let app = harness.connect();
+        harness.request(app, Request::Join(user(who), String::new())).unwrap();
         app
     });
-    stage.request(apps[0], Request::Manage(Manage::StartRun)).unwrap();
+    harness.request(apps[0], Request::Manage(Manage::StartRun)).unwrap();
 
     for step in steps(input) {
         let app = &mut apps[step.who];
         if step.drops {
-            stage.disconnect(*app);
-            *app = stage.connect();
+            harness.disconnect(*app);
+            *app = harness.connect();
         }
-        if step.rejoins && !stage.room.is_finished() {
-            let _ = stage.request(*app, Request::Join(user(step.who), String::new()));
+        if step.rejoins && !harness.room.is_finished() {
+            let _ = harness.request(*app, Request::Join(user(step.who), String::new()));
         }
-        if stage.room.is_finished() {
+        if harness.room.is_finished() {
             break;
         }
         match Inbound::parse(step.message, USERS[step.who]) {
-            Ok(Inbound::Room(request)) => drop(stage.request(*app, request)),
+            Ok(Inbound::Room(request)) => drop(harness.request(*app, request)),
             Ok(Inbound::Create(wanted)) => drop(Options::new(&wanted, &user(step.who))),
             Ok(Inbound::Nothing | Inbound::List | Inbound::Join(_)) | Err(_) => {}
         }
-        stage.advance(Duration::from_millis(step.wait_ms));
-        assert!(stage.room.listing().members.len() <= USERS.len());
+        harness.advance(Duration::from_millis(step.wait_ms));
+        assert!(harness.room.listing().members.len() <= USERS.len());
     }
-    stage.advance(Duration::from_millis(250));
-    apps.iter().flat_map(|app| stage.received(*app)).for_each(|envelope| check_said(&envelope));
+    harness.advance(Duration::from_millis(250));
+    apps.iter().flat_map(|app| harness.received(*app)).for_each(|envelope| check_said(&envelope));
 }
 
 fn check_said(envelope: &[u8]) {

@@ -1,13 +1,13 @@
 //! okayworld's messages, played in an instance, and its `serverstate.json`.
 
 #[allow(dead_code, reason = "the dialect's tests use the rest")]
-#[path = "../../crates/protocol/tests/okayworld/harness.rs"]
+#[path = "../../crates/okayworld/tests/okayworld/harness.rs"]
 mod harness;
 
 use harness::{Table, command, input};
 use serde::de::IgnoredAny;
 use serde_json::json;
-use thinwire_protocol::okayworld::{Message, Request, ServerState, World, parse};
+use thinwire_okayworld::{Message, Request, ServerState, World, parse};
 use thinwire_rooms::Room;
 
 use crate::input::{scripts, steps};
@@ -24,7 +24,7 @@ pub fn check_play(input: &[u8]) {
     let (mut clients, mut entered, mut played_ms) = ([ann, bob], vec![1, 2, BYSTANDER], 0);
     for step in steps(input) {
         played_ms += step.wait_ms;
-        if played_ms > MAX_PLAY_MS || table.stage.room.is_finished() {
+        if played_ms > MAX_PLAY_MS || table.harness.room.is_finished() {
             break;
         }
         let client = &mut clients[step.who];
@@ -44,16 +44,16 @@ pub fn check_play(input: &[u8]) {
         table.wait(step.wait_ms);
     }
     table.wait(4);
-    for message in table.stage.received(bystander) {
+    for message in table.harness.received(bystander) {
         serde_json::from_str::<IgnoredAny>(str::from_utf8(&message).unwrap()).unwrap();
     }
     // One of the game's commands makes it fail.
-    assert!(table.stage.closed(bystander).is_none() || !table.faults.is_empty());
+    assert!(table.harness.closed(bystander).is_none() || !table.faults.is_empty());
 
     clients.into_iter().chain([bystander]).for_each(|client| table.disconnect(client));
-    while !table.stage.room.is_finished() && table.released.len() < entered.len() {
+    while !table.harness.room.is_finished() && table.released.len() < entered.len() {
         assert!(played_ms < 60_000, "of {entered:?} only {:?} were released", table.released);
-        table.stage.advance(std::time::Duration::from_millis(100));
+        table.harness.advance(std::time::Duration::from_millis(100));
         table.serve();
         played_ms += 100;
     }
@@ -88,7 +88,7 @@ pub fn check_state(input: &[u8]) {
 }
 
 pub fn state_seeds() -> Vec<Vec<u8>> {
-    let saved = include_str!("../../crates/protocol/tests/okayworld/serverstate.json");
+    let saved = include_str!("../../crates/okayworld/tests/okayworld/serverstate.json");
     let utf16 = format!("\u{feff}{saved}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let stored = ServerState::parse(saved.as_bytes()).unwrap().worlds["ships"].encode();
     let by_hand =

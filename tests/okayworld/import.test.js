@@ -8,7 +8,7 @@ import { Player, ask } from "./client.js";
 import { host, importState, saved, serveOkayworld } from "./host.js";
 
 /** The original server saved this while p0 was playing. */
-const SAVED = readFileSync(join(ROOT, "crates/protocol/tests/okayworld/serverstate.json"), "utf8");
+const SAVED = readFileSync(join(ROOT, "crates/okayworld/tests/okayworld/serverstate.json"), "utf8");
 
 const newData = () => join(folder(), "data");
 const still = (state) => ({ playsetName: "still", state });

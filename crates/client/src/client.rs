@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use thinwire_protocol::native::wire::{Accepted, Op};
-use thinwire_protocol::native::{Session, SessionEvent};
+use thinwire_native::wire::{Accepted, Op};
+use thinwire_native::{Session, SessionEvent};
 
 use crate::connection::Connection;
 use crate::endpoint::Endpoint;

@@ -1,8 +1,8 @@
 //! What a room tells its program.
 
 use serde_json::Value;
-use thinwire_protocol::native::SessionEvent;
-use thinwire_protocol::native::wire::Gone;
+use thinwire_native::SessionEvent;
+use thinwire_native::wire::Gone;
 
 use crate::{Closing, Failure, Frame, GoneReason, MemberInfo, PlayerId, Refusal, SendId, Update};
 

@@ -42,11 +42,11 @@ pub use rules::NoRules;
 pub use rules::Script;
 pub use thinwire_motion::dense::Update;
 pub use thinwire_motion::{Channel, EncodeError, Kind, Schema};
-pub use thinwire_protocol::native::wire::{
+pub use thinwire_native::wire::{
     CloseCode, Closing, Directory, GameEntry, GameKind, GoneReason, Login, MemberInfo, Refusal,
     RefusalCode, Rejection, RoomEntry, RoomInfo, Settings, Target, UserInfo,
 };
-pub use thinwire_protocol::native::{Failure, Loader, SendError, SendId};
+pub use thinwire_native::{Failure, Loader, SendError, SendId};
 pub use thinwire_rollback::{
     Declaration, DeclarationError, Fault, Frame, Game, GameRules, InputError, Participant, Play,
     PlayerId, Random, Tick,

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use thinwire_motion::Playback;
-use thinwire_protocol::native::wire::Op;
-use thinwire_protocol::native::{Seat, Session, SessionEvent};
+use thinwire_native::wire::Op;
+use thinwire_native::{Seat, Session, SessionEvent};
 use thinwire_rollback::Predictor;
 
 use crate::connection::Connection;

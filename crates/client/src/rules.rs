@@ -1,6 +1,6 @@
 //! The three kinds of rules, and the state that each gives.
 
-use thinwire_protocol::native::wire::Welcome;
+use thinwire_native::wire::Welcome;
 use thinwire_rollback::Simulation;
 
 use crate::{Fault, Frame, Game, GameRules, Loader, Room};

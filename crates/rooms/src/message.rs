@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use crate::{Slot, websocket};
+use crate::Slot;
 
-/// How long a message may wait for others to share its packet. [`crate::Pacing`] has the times.
+/// How long a message may be delayed to share a packet with others. [`crate::Pacing`] has the times.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Class {
     /// Someone is waiting for it: inputs, commands, chat, replies.
@@ -19,50 +19,57 @@ pub enum Class {
     Lazy,
 }
 
-/// A message that is never dropped and keeps its order. It is framed once, and clones share it.
+/// Whether a payload is bytes or UTF-8, for transports that tell the two apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Format {
+    /// Any bytes.
+    Binary,
+    /// UTF-8.
+    Text,
+}
+
+/// A payload and its class. It is never dropped and keeps its order. Clones share the payload.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Message {
-    pub(crate) bytes: Bytes,
-    pub(crate) class: Class,
-    pub(crate) barrier: bool,
-    pub(crate) timed: bool,
+    /// What the client receives, without any transport's framing.
+    pub payload: Bytes,
+    /// Whether the payload is text.
+    pub format: Format,
+    /// How long it may be delayed.
+    pub class: Class,
+    /// See [`Message::barrier`].
+    pub is_barrier: bool,
+    /// See [`Message::timed`].
+    pub is_timed: bool,
 }
 
 impl Message {
-    /// A binary WebSocket message.
-    pub fn binary(class: Class, payload: &[u8]) -> Self {
-        Self::framed(class, websocket::frame(websocket::BINARY, payload))
+    /// A message in either format.
+    pub fn new(format: Format, class: Class, payload: impl Into<Bytes>) -> Self {
+        Self { payload: payload.into(), format, class, is_barrier: false, is_timed: false }
     }
 
-    /// A text WebSocket message.
-    pub fn text(class: Class, payload: &str) -> Self {
-        Self::framed(class, websocket::frame(websocket::TEXT, payload.as_bytes()))
+    /// A binary message.
+    pub fn binary(class: Class, payload: impl Into<Bytes>) -> Self {
+        Self::new(Format::Binary, class, payload)
     }
 
-    /// One whole WebSocket frame, header included.
-    pub fn framed(class: Class, frame: Vec<u8>) -> Self {
-        Self { bytes: frame.into(), class, barrier: false, timed: false }
-    }
-
-    /// A short message that tells the time, so [`Framing::render`] finishes it as it is written.
-    pub fn timed(class: Class, template: Vec<u8>) -> Self {
-        Self { timed: true, ..Self::framed(class, template) }
-    }
-
-    /// How long it may wait.
-    pub fn class(&self) -> Class {
-        self.class
-    }
-
-    /// Its size on the wire.
-    pub fn size(&self) -> usize {
-        self.bytes.len()
+    /// A text message.
+    pub fn text(class: Class, payload: impl Into<String>) -> Self {
+        Self::new(Format::Text, class, payload.into())
     }
 
     /// Keeps movement from passing this message in either direction: a join, a leave, a start.
     #[must_use]
     pub fn barrier(self) -> Self {
-        Self { barrier: true, ..self }
+        Self { is_barrier: true, ..self }
+    }
+
+    /// Makes the payload a template, which [`WriteHooks::finish_timed`] completes at the moment of
+    /// the write. This is for short messages that tell the time.
+    #[must_use]
+    pub fn timed(self) -> Self {
+        Self { is_timed: true, ..self }
     }
 }
 
@@ -77,49 +84,70 @@ pub struct Movement {
     pub position: Bytes,
 }
 
-/// The two things that an outbox must know of its client's dialect.
+/// The parts of a protocol's payloads that can only be encoded at the moment of a write.
 #[derive(Debug, Clone, Copy)]
-pub struct Framing {
-    /// Appends all that comes before joined [`Movement`] entries of the given total length,
-    /// starting with the WebSocket header.
-    pub open_moves: fn(entries_bytes: usize, out: &mut Vec<u8>),
-    /// Appends the whole frame of a [`Message::timed`], given how long the outbox held it.
-    pub render: fn(template: &[u8], held: Duration, out: &mut Vec<u8>),
+pub struct WriteHooks {
+    /// Appends what comes before merged [`Movement`] entries of the given total length.
+    pub movement_prefix: fn(entries_bytes: usize, out: &mut Vec<u8>),
+    /// Appends the payload of a [timed](Message::timed) message, given how long it was queued.
+    pub finish_timed: fn(template: &[u8], delay: Duration, out: &mut Vec<u8>),
 }
 
-impl Framing {
-    /// Entries and templates go out as they are, in binary frames. A dialect overrides what it uses.
-    pub const PLAIN: Self = Self {
-        open_moves: |length, out| websocket::put_header(websocket::BINARY, length, out),
-        render: |template, _, out| websocket::put_frame(websocket::BINARY, template, out),
+impl WriteHooks {
+    /// Entries and templates go out as they are. A protocol overrides what it uses.
+    pub const NONE: Self = Self {
+        movement_prefix: |_, _| {},
+        finish_timed: |template, _, out| out.extend_from_slice(template),
     };
 }
 
-/// A part of a sender's share of the queues, which comes back to it when the last clone is dropped.
-pub type Receipt = Arc<dyn Any + Send + Sync>;
-
-/// A message on its way. Its sender is charged until the slowest receiver has written it.
-#[derive(Debug)]
-pub struct Parcel {
-    pub(crate) message: Message,
-    pub(crate) posted: Instant,
-    _receipt: Option<Receipt>,
+/// How a transport delimits messages in its stream of bytes.
+#[derive(Debug, Clone, Copy)]
+pub struct Framing {
+    /// Appends what comes before a payload of this length.
+    pub put_header: fn(format: Format, payload_bytes: usize, out: &mut Vec<u8>),
+    /// The last bytes of a stream that ends for this reason.
+    pub close_frame: fn(close: &Close) -> Vec<u8>,
 }
 
-impl Parcel {
+/// Part of a sender's allowance of queued bytes, returned to it when the last clone is dropped.
+pub type SendPermit = Arc<dyn Any + Send + Sync>;
+
+/// A message that outboxes share. Its sender is charged until the slowest receiver has written it.
+#[derive(Debug)]
+pub struct QueuedMessage {
+    pub(crate) message: Message,
+    pub(crate) queued_at: Instant,
+    /// Whether this is one of the transport's own frames, which already has its header.
+    pub(crate) is_control: bool,
+    _permit: Option<SendPermit>,
+}
+
+impl QueuedMessage {
     /// Wraps a message for any number of outboxes.
-    pub fn new(now: Instant, message: Message, receipt: Option<Receipt>) -> Arc<Self> {
-        Arc::new(Self { message, posted: now, _receipt: receipt })
+    pub fn new(now: Instant, message: Message, permit: Option<SendPermit>) -> Arc<Self> {
+        Arc::new(Self { message, queued_at: now, is_control: false, _permit: permit })
+    }
+
+    /// Wraps one of the transport's own frames, such as a ping, which is written as it is.
+    pub fn control_frame(now: Instant, frame: Vec<u8>) -> Self {
+        let message = Message::binary(Class::Prompt, frame);
+        Self { message, queued_at: now, is_control: true, _permit: None }
+    }
+
+    /// The same message at nobody's expense.
+    pub(crate) fn without_permit(&self) -> Arc<Self> {
+        Arc::new(Self { message: self.message.clone(), _permit: None, ..*self })
     }
 }
 
-/// Why a connection ends, as its WebSocket close frame says it.
+/// Why a connection ends.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{reason} ({code})")]
 pub struct Close {
-    /// The close code.
+    /// The close code, from RFC 6455's list.
     pub code: u16,
-    /// For people. The frame carries its first 123 bytes.
+    /// For people. A transport may cut it short.
     pub reason: Cow<'static, str>,
 }
 
@@ -145,11 +173,5 @@ impl Close {
     /// Any reason.
     pub fn new(code: u16, reason: impl Into<Cow<'static, str>>) -> Self {
         Self { code, reason: reason.into() }
-    }
-
-    pub(crate) fn message(&self) -> Message {
-        let reason = &self.reason[..self.reason.floor_char_boundary(123)];
-        let payload = [&self.code.to_be_bytes(), reason.as_bytes()].concat();
-        Message::framed(Class::Prompt, websocket::frame(websocket::CLOSE, &payload)).barrier()
     }
 }

@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::{Class, Close, Framing, Movement, Parcel};
+use crate::{Class, Close, Format, Framing, Movement, QueuedMessage, WriteHooks};
 
 /// About the most that one write carries. It bounds both the time that a room spends on one
 /// receiver and the copy that is kept when a socket takes only a part.
@@ -15,8 +15,8 @@ const PROGRESS_BYTES: usize = 16 << 10;
 /// and ends a trickling reader before an ordinary sender's share fills up behind it.
 const MAX_AGE: Duration = Duration::from_secs(600);
 
-/// Queues that grew past this many places give them back when they empty.
-const IDLE_PLACES: usize = 128;
+/// A queue that grew past this many entries shrinks again when it empties.
+const IDLE_CAPACITY: usize = 128;
 
 /// When an outbox writes, and when it gives up on its receiver.
 #[derive(Debug, Clone, Copy)]
@@ -47,7 +47,7 @@ impl Default for Pacing {
 
 /// What is left after a write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Flushed {
+pub enum WriteOutcome {
     /// Nothing.
     Empty,
     /// More than fitted in one write. Write again.
@@ -58,14 +58,14 @@ pub enum Flushed {
 
 /// What a socket did with a write.
 #[derive(Debug, Clone, Copy)]
-pub struct Taken {
+pub struct SocketWrite {
     /// How many of the bytes it took.
     pub bytes: usize,
     /// Whether it still holds bytes that it cannot send, as TLS does. It then counts as full.
     pub backed_up: bool,
 }
 
-impl From<usize> for Taken {
+impl From<usize> for SocketWrite {
     fn from(bytes: usize) -> Self {
         Self { bytes, backed_up: false }
     }
@@ -73,7 +73,7 @@ impl From<usize> for Taken {
 
 /// What an outbox has done since it was last asked.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct WriteStats {
     /// Writes that the socket took, in whole or part.
     pub writes: u64,
     /// Their bytes.
@@ -104,18 +104,19 @@ impl Move {
 
 /// All that is waiting to be written to one client.
 ///
-/// Messages and movement wait in two lines. Between two barriers the movement goes first, joined
+/// Messages and movement have a queue each. Between two barriers the movement goes first, joined
 /// into one message, and the other messages follow in their order.
 #[derive(Debug)]
 pub struct Outbox {
     pacing: Pacing,
     framing: Framing,
-    messages: VecDeque<Arc<Parcel>>,
+    hooks: WriteHooks,
+    messages: VecDeque<Arc<QueuedMessage>>,
     moves: VecDeque<Move>,
     barriers_queued: u32,
     barriers_taken: u32,
-    /// How much of the first message earlier writes have taken.
-    head_taken: usize,
+    /// How much of the first message's payload earlier writes have taken, once they have begun it.
+    head_taken: Option<usize>,
     /// The end of the last write, which the socket had no room for.
     unsent: Vec<u8>,
     queued_bytes: usize,
@@ -127,20 +128,21 @@ pub struct Outbox {
     closed: Option<Close>,
     /// How many rooms write here: one while seated, and perhaps two for a moment between rooms.
     pub(crate) rooms: u8,
-    tally: Tally,
+    stats: WriteStats,
 }
 
 impl Outbox {
     /// An empty outbox.
-    pub fn new(pacing: Pacing, framing: Framing) -> Self {
+    pub fn new(pacing: Pacing, framing: Framing, hooks: WriteHooks) -> Self {
         Self {
             pacing,
             framing,
+            hooks,
             messages: VecDeque::new(),
             moves: VecDeque::new(),
             barriers_queued: 0,
             barriers_taken: 0,
-            head_taken: 0,
+            head_taken: None,
             unsent: Vec::new(),
             queued_bytes: 0,
             last_write: None,
@@ -149,21 +151,21 @@ impl Outbox {
             blocked: None,
             closed: None,
             rooms: 0,
-            tally: Tally::default(),
+            stats: WriteStats::default(),
         }
     }
 
     /// Queues a message, or closes the outbox if its receiver is too far behind to take it.
-    pub fn push(&mut self, now: Instant, parcel: Arc<Parcel>) {
+    pub fn push(&mut self, now: Instant, queued: Arc<QueuedMessage>) {
         if self.closed.is_some() {
             return;
         }
-        let too_old = self.messages.front().is_some_and(|head| now > head.posted + MAX_AGE);
-        if too_old || self.queued_bytes + parcel.message.bytes.len() > self.pacing.budget_bytes {
+        let too_old = self.messages.front().is_some_and(|head| now > head.queued_at + MAX_AGE);
+        if too_old || self.queued_bytes + queued.message.payload.len() > self.pacing.budget_bytes {
             return self.abort(now, Close::BACKLOG);
         }
-        self.schedule(now, parcel.message.class);
-        self.enqueue(parcel);
+        self.schedule(now, queued.message.class);
+        self.enqueue(queued);
     }
 
     /// Queues a batch, `whole` or as a position. If the socket is full it replaces its sender's last.
@@ -174,19 +176,19 @@ impl Outbox {
         if self.blocked.is_some() {
             let before = self.moves.len();
             self.moves.retain(|queued| queued.movement.sender != movement.sender);
-            self.tally.replaced += (before - self.moves.len()) as u64;
+            self.stats.replaced += (before - self.moves.len()) as u64;
         }
         if !whole {
             let saved = movement.whole.len().saturating_sub(movement.position.len());
-            self.tally.trimmed_bytes += saved as u64;
+            self.stats.trimmed_bytes += saved as u64;
         }
-        self.tally.items += 1;
+        self.stats.items += 1;
         self.schedule(now, if whole { Class::Paced } else { Class::Lazy });
         self.moves.push_back(Move { movement, whole, epoch: self.barriers_queued });
     }
 
     /// Makes what is queued due now.
-    pub(crate) fn hurry(&mut self, now: Instant) {
+    pub(crate) fn expedite(&mut self, now: Instant) {
         self.due = self.due.map(|due| due.min(now));
     }
 
@@ -194,10 +196,12 @@ impl Outbox {
     /// client may never read again, so no sender stays charged for it.
     pub fn close(&mut self, now: Instant, close: Close) {
         if self.closed.is_none() {
-            for parcel in &mut self.messages {
-                *parcel = Parcel::new(parcel.posted, parcel.message.clone(), None);
+            for queued in &mut self.messages {
+                *queued = queued.without_permit();
             }
-            self.enqueue(Parcel::new(now, close.message(), None));
+            let mut last = QueuedMessage::control_frame(now, (self.framing.close_frame)(&close));
+            last.message.is_barrier = true;
+            self.enqueue(Arc::new(last));
             self.closed = Some(close);
             self.due = Some(now);
         }
@@ -205,18 +209,18 @@ impl Outbox {
 
     /// Closes, and keeps only what is needed to finish the frame in progress.
     pub fn abort(&mut self, now: Instant, close: Close) {
-        let begun = self.messages.pop_front().filter(|_| self.head_taken > 0);
+        let begun = self.messages.pop_front().filter(|_| self.head_taken.is_some());
         self.messages.clear();
         self.moves.clear();
         (self.queued_bytes, self.barriers_queued) = (0, self.barriers_taken);
-        if let Some(parcel) = begun {
-            self.enqueue(parcel);
+        if let Some(queued) = begun {
+            self.enqueue(queued);
         }
         let close = self.closed.take().unwrap_or(close);
         self.close(now, close);
     }
 
-    /// When the next write is due. While the socket is full, that is the socket's business.
+    /// When the next write is due. There is none while the socket is full: it says when it has room.
     pub fn due(&self) -> Option<Instant> {
         self.due.filter(|_| self.blocked.is_none() || self.closed.is_some())
     }
@@ -242,36 +246,36 @@ impl Outbox {
     }
 
     /// The counts since the last call.
-    pub fn take_tally(&mut self) -> Tally {
-        std::mem::take(&mut self.tally)
+    pub fn take_stats(&mut self) -> WriteStats {
+        std::mem::take(&mut self.stats)
     }
 
     /// Makes one write of all that is queued. A socket that was full is tried even with nothing.
-    pub fn write<T: Into<Taken>>(
+    pub fn write<T: Into<SocketWrite>>(
         &mut self,
         now: Instant,
         scratch: &mut Vec<u8>,
         socket: impl FnOnce(&[u8]) -> T,
-    ) -> Flushed {
+    ) -> WriteOutcome {
         scratch.clear();
         scratch.extend_from_slice(&std::mem::take(&mut self.unsent));
         if scratch.is_empty() {
             self.gather(now, scratch);
         }
         let idle = scratch.is_empty() && self.blocked.is_none();
-        let Taken { bytes: taken, backed_up } =
+        let SocketWrite { bytes: taken, backed_up } =
             if idle { 0.into() } else { socket(scratch).into() };
         self.unsent.extend_from_slice(&scratch[taken..]);
-        self.tally.writes += u64::from(taken > 0);
-        self.tally.bytes += taken as u64;
+        self.stats.writes += u64::from(taken > 0);
+        self.stats.bytes += taken as u64;
         self.last_write = Some(now);
         if self.is_empty() && !backed_up {
             (self.due, self.blocked) = (None, None);
             let waited = now.duration_since(self.waiting_since.take().unwrap_or(now));
-            self.tally.waited = self.tally.waited.max(waited);
-            self.messages.shrink_to(IDLE_PLACES);
-            self.moves.shrink_to(IDLE_PLACES);
-            return Flushed::Empty;
+            self.stats.waited = self.stats.waited.max(waited);
+            self.messages.shrink_to(IDLE_CAPACITY);
+            self.moves.shrink_to(IDLE_CAPACITY);
+            return WriteOutcome::Empty;
         }
         let full = backed_up || !self.unsent.is_empty();
         self.blocked = match self.blocked {
@@ -280,14 +284,14 @@ impl Outbox {
             }
             blocked => (full || blocked.is_some()).then_some((now, 0)),
         };
-        if full { Flushed::Blocked } else { Flushed::More }
+        if full { WriteOutcome::Blocked } else { WriteOutcome::More }
     }
 
-    fn enqueue(&mut self, parcel: Arc<Parcel>) {
-        self.tally.items += 1;
-        self.queued_bytes += parcel.message.bytes.len();
-        self.barriers_queued = self.barriers_queued.wrapping_add(parcel.message.barrier.into());
-        self.messages.push_back(parcel);
+    fn enqueue(&mut self, queued: Arc<QueuedMessage>) {
+        self.stats.items += 1;
+        self.queued_bytes += queued.message.payload.len();
+        self.barriers_queued = self.barriers_queued.wrapping_add(queued.message.is_barrier.into());
+        self.messages.push_back(queued);
     }
 
     /// A wait counts from the last write, so it limits the rate and delays nothing in a quiet room.
@@ -304,7 +308,7 @@ impl Outbox {
 
     fn gather(&mut self, now: Instant, out: &mut Vec<u8>) {
         while out.len() < WRITE_BYTES {
-            let between_frames = self.head_taken == 0;
+            let between_frames = self.head_taken.is_none();
             if between_frames && self.moves.front().is_some_and(|m| m.epoch == self.barriers_taken)
             {
                 self.gather_moves(out);
@@ -323,7 +327,9 @@ impl Outbox {
             count += 1;
             length += queued.bytes().len();
         }
-        (self.framing.open_moves)(length, out);
+        let start = out.len();
+        (self.hooks.movement_prefix)(length, out);
+        self.insert_header(Format::Binary, start, length, out);
         for queued in self.moves.drain(..count) {
             out.extend_from_slice(queued.bytes());
         }
@@ -331,23 +337,36 @@ impl Outbox {
 
     /// Takes the first message, or as much of it as fits. Returns false if there is none.
     fn gather_message(&mut self, now: Instant, out: &mut Vec<u8>) -> bool {
-        let Some(parcel) = self.messages.front() else { return false };
-        let message = &parcel.message;
-        if message.timed {
-            (self.framing.render)(&message.bytes, now.duration_since(parcel.posted), out);
+        let Some(queued) = self.messages.front() else { return false };
+        let message = &queued.message;
+        if message.is_timed {
+            let start = out.len();
+            (self.hooks.finish_timed)(&message.payload, now.duration_since(queued.queued_at), out);
+            self.insert_header(message.format, start, 0, out);
         } else {
-            let rest = &message.bytes[self.head_taken..];
-            let part = &rest[..rest.len().min(WRITE_BYTES - out.len())];
+            if self.head_taken.is_none() && !queued.is_control {
+                (self.framing.put_header)(message.format, message.payload.len(), out);
+            }
+            let taken = self.head_taken.unwrap_or(0);
+            let rest = &message.payload[taken..];
+            let part = &rest[..rest.len().min(WRITE_BYTES.saturating_sub(out.len()))];
             out.extend_from_slice(part);
             if part.len() < rest.len() {
-                self.head_taken += part.len();
+                self.head_taken = Some(taken + part.len());
                 return true;
             }
         }
-        self.head_taken = 0;
-        self.queued_bytes -= message.bytes.len();
-        self.barriers_taken = self.barriers_taken.wrapping_add(message.barrier.into());
+        self.head_taken = None;
+        self.queued_bytes -= message.payload.len();
+        self.barriers_taken = self.barriers_taken.wrapping_add(message.is_barrier.into());
         self.messages.pop_front();
         true
+    }
+
+    /// Frames the short payload that begins at `start`, of which `more_bytes` are still to come.
+    fn insert_header(&self, format: Format, start: usize, more_bytes: usize, out: &mut Vec<u8>) {
+        let end = out.len();
+        (self.framing.put_header)(format, end - start + more_bytes, out);
+        out[start..].rotate_left(end - start);
     }
 }

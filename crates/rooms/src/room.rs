@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Close, Framing, Message, Movement, Seats, Slot};
+use crate::{Close, Message, Movement, Seats, Slot, WriteHooks};
 
 /// One connection. An id is never used for another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ pub trait Room {
     type Report;
 
     /// How this dialect's outboxes finish movement and timed messages.
-    const FRAMING: Framing;
+    const WRITE_HOOKS: WriteHooks;
 
     /// Whether a request leads to nothing [prompt](crate::Class::Prompt), so that a crowded room
     /// may leave it in its mailbox until its next round of writes.
@@ -110,6 +110,9 @@ pub struct Listing {
     pub name: String,
     /// The game or playset, or Noita's game mode in digits.
     pub game: String,
+    /// The hash of the version of the game that it plays, if its protocol has versions.
+    #[serde(skip)]
+    pub rules: Option<String>,
     /// The owner's name, if there is an owner.
     pub owner: String,
     /// The most players.

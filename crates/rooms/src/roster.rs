@@ -9,9 +9,9 @@ use crate::{ClientId, Delivery, Listing, MAX_SEATS, Member, Output, Seats, Slot,
 /// How many bans a room remembers. One more lifts the oldest.
 const MAX_BANS: usize = 1024;
 
-/// What a newcomer must get past.
+/// Who may join.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Door {
+pub struct JoinPolicy {
     /// The most players. Lowering it evicts nobody.
     pub capacity: u32,
     /// Empty for none.
@@ -22,7 +22,7 @@ pub struct Door {
 
 /// Why someone may not enter a room.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub enum Refusal {
+pub enum JoinRefusal {
     /// The owner has banned them, for as long as the room lasts.
     #[error("you are banned from this room")]
     Banned,
@@ -65,8 +65,9 @@ impl<T> Seat<T> {
 /// Index it by [`Slot`]. A slot that nobody holds is a bug in the caller, and panics.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Roster<T> {
-    /// What a newcomer must get past.
-    pub door: Door,
+    /// Who may join.
+    #[serde(rename = "door")]
+    pub policy: JoinPolicy,
     seats: Vec<Seat<T>>,
     banned: VecDeque<String>,
     #[serde(skip)]
@@ -75,29 +76,29 @@ pub struct Roster<T> {
 
 impl<T> Roster<T> {
     /// An empty room.
-    pub fn new(door: Door) -> Self {
-        Self { door, seats: Vec::new(), banned: VecDeque::new(), present: Seats::NONE }
+    pub fn new(policy: JoinPolicy) -> Self {
+        Self { policy, seats: Vec::new(), banned: VecDeque::new(), present: Seats::NONE }
     }
 
     /// Says whether a newcomer may have a seat.
-    pub fn admit(&self, user: &User, password: &str, spectator: bool) -> Result<(), Refusal> {
-        let door = &self.door;
+    pub fn admit(&self, user: &User, password: &str, spectator: bool) -> Result<(), JoinRefusal> {
+        let policy = &self.policy;
         let players = self.seats.iter().filter(|seat| !seat.spectator).count();
         // Spectators never take the places that the players still to come will need.
-        let spare = MAX_SEATS.saturating_sub(players.max(door.capacity as usize));
+        let spare = MAX_SEATS.saturating_sub(players.max(policy.capacity as usize));
         let full = match spectator {
             true => self.seats.len() - players >= spare,
-            false => players >= door.capacity as usize || self.seats.len() == MAX_SEATS,
+            false => players >= policy.capacity as usize || self.seats.len() == MAX_SEATS,
         };
-        let matches = bool::from(door.password.as_bytes().ct_eq(password.as_bytes()));
+        let matches = bool::from(policy.password.as_bytes().ct_eq(password.as_bytes()));
         if self.banned.contains(&user.id) {
-            Err(Refusal::Banned)
+            Err(JoinRefusal::Banned)
         } else if full {
-            Err(Refusal::Full)
-        } else if !door.password.is_empty() && !matches {
-            Err(Refusal::Password)
-        } else if door.locked {
-            Err(Refusal::Locked)
+            Err(JoinRefusal::Full)
+        } else if !policy.password.is_empty() && !matches {
+            Err(JoinRefusal::Password)
+        } else if policy.locked {
+            Err(JoinRefusal::Locked)
         } else {
             Ok(())
         }
@@ -185,7 +186,7 @@ impl<T> Roster<T> {
         self.seats.is_empty()
     }
 
-    /// A listing with the door and the members filled in.
+    /// A listing with the policy and the members filled in.
     pub fn listing(&self) -> Listing {
         let member = |seat: &Seat<T>| Member {
             id: seat.user.id.clone(),
@@ -194,9 +195,9 @@ impl<T> Roster<T> {
             spectator: seat.spectator,
         };
         Listing {
-            capacity: self.door.capacity,
-            protected: !self.door.password.is_empty(),
-            locked: self.door.locked,
+            capacity: self.policy.capacity,
+            protected: !self.policy.password.is_empty(),
+            locked: self.policy.locked,
             members: self.seats.iter().map(member).collect(),
             ..Listing::default()
         }

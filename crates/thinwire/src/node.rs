@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
-use thinwire_protocol::native::NativeRoom;
-use thinwire_protocol::noita::NoitaRoom;
+use thinwire_native::NativeRoom;
+use thinwire_noita::NoitaRoom;
 use thinwire_rollback::PlayerId;
 use thinwire_rooms::{Close, Control, Message};
 use tokio::sync::watch;

@@ -1,14 +1,16 @@
 //! WebSocket framing (RFC 6455), the server's side.
 //!
-//! The libraries frame each message once per receiver, and keep a read buffer as large as the
-//! largest message that a connection ever carried. Here a broadcast is framed once, and a
-//! connection between messages holds no buffer at all.
+//! The libraries copy each message into a buffer of each receiver's, and keep a read buffer as large
+//! as the largest message that a connection ever carried. Here all receivers share one payload, and
+//! a connection between messages holds no buffer at all.
+//!
+//! Rooms and outboxes never use this module. The server hands an outbox [`FRAMING`].
 
 mod reader;
 
 pub use reader::{Incoming, Reader};
 
-use crate::transient_buffer;
+use crate::{Close, Format, Framing};
 
 const CONTINUATION: u8 = 0;
 /// The opcode of a text message.
@@ -24,8 +26,19 @@ pub const PONG: u8 = 10;
 
 const FINAL: u8 = 0x80;
 
-/// The longest header of a frame from the server.
-pub const MAX_HEADER_BYTES: usize = 10;
+/// A control frame's payload has at most 125 bytes, and a close frame's begins with its code.
+const MAX_REASON_BYTES: usize = 123;
+
+/// How an outbox writes to a WebSocket.
+pub const FRAMING: Framing = Framing {
+    put_header: |format, length, out| {
+        put_header(if format == Format::Text { TEXT } else { BINARY }, length, out);
+    },
+    close_frame: |Close { code, reason }| {
+        let reason = &reason[..reason.floor_char_boundary(MAX_REASON_BYTES)];
+        frame(CLOSE, &[&code.to_be_bytes(), reason.as_bytes()].concat())
+    },
+};
 
 /// Appends the header of an unfragmented message with a payload of `length` bytes.
 pub fn put_header(opcode: u8, length: usize, out: &mut Vec<u8>) {
@@ -43,16 +56,11 @@ pub fn put_header(opcode: u8, length: usize, out: &mut Vec<u8>) {
     }
 }
 
-/// Appends a whole frame.
-pub fn put_frame(opcode: u8, payload: &[u8], out: &mut Vec<u8>) {
-    put_header(opcode, payload.len(), out);
-    out.extend_from_slice(payload);
-}
-
 /// A whole frame.
 pub fn frame(opcode: u8, payload: &[u8]) -> Vec<u8> {
-    let mut out = transient_buffer(MAX_HEADER_BYTES + payload.len());
-    put_frame(opcode, payload, &mut out);
+    let mut out = Vec::new();
+    put_header(opcode, payload.len(), &mut out);
+    out.extend_from_slice(payload);
     out
 }
 

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use thinwire_rooms::Class::{Lazy, Prompt};
-use thinwire_rooms::{Close, Flushed, Framing, Message, Outbox, Pacing, Parcel, websocket};
+use thinwire_rooms::{
+    Close, Message, Outbox, Pacing, QueuedMessage, WriteHooks, WriteOutcome, websocket,
+};
 
 use crate::harness::{Party, ms};
 
@@ -19,17 +21,21 @@ struct Line {
 
 impl Line {
     fn new(budget_bytes: usize) -> Self {
-        let outbox = Outbox::new(Pacing { budget_bytes, ..Pacing::default() }, Framing::PLAIN);
+        let outbox = Outbox::new(
+            Pacing { budget_bytes, ..Pacing::default() },
+            websocket::FRAMING,
+            WriteHooks::NONE,
+        );
         Self { outbox, now: Instant::now(), stream: Vec::new(), share: Arc::new(()) }
     }
 
     fn push(&mut self, bytes: usize) {
-        let message = Message::binary(Prompt, &vec![7; bytes]);
-        self.outbox.push(self.now, Parcel::new(self.now, message, Some(self.share.clone())));
+        let message = Message::binary(Prompt, vec![7; bytes]);
+        self.outbox.push(self.now, QueuedMessage::new(self.now, message, Some(self.share.clone())));
     }
 
     /// Writes until the socket has taken `window` bytes, or all.
-    fn write(&mut self, mut window: usize) -> Flushed {
+    fn write(&mut self, mut window: usize) -> WriteOutcome {
         loop {
             let flushed = self.outbox.write(self.now, &mut Vec::new(), |bytes| {
                 let taken = bytes.len().min(window);
@@ -37,7 +43,7 @@ impl Line {
                 self.stream.extend_from_slice(&bytes[..taken]);
                 taken
             });
-            if flushed != Flushed::More {
+            if flushed != WriteOutcome::More {
                 return flushed;
             }
         }
@@ -49,7 +55,7 @@ impl Line {
 
     /// The length of each message in the stream, and the code of each close frame.
     fn frames(&mut self) -> Vec<Result<usize, u16>> {
-        assert_eq!(self.write(usize::MAX), Flushed::Empty);
+        assert_eq!(self.write(usize::MAX), WriteOutcome::Empty);
         let mut rest = self.stream.as_slice();
         let frames = std::iter::from_fn(|| websocket::split_frame(&mut rest));
         let frames = frames.map(|(opcode, payload)| match opcode {
@@ -79,7 +85,7 @@ fn a_stalled_reader_keeps_every_message_and_each_senders_newest_batch() {
     let heard = party.settled(bob);
     assert_eq!(heard[..2], ["first", "a99;c99;"]);
     assert_eq!(heard[2..], ["deposit"; 100]);
-    assert_eq!((party.0.tally(bob).replaced, party.0.closed(bob)), (198, None));
+    assert_eq!((party.0.stats(bob).replaced, party.0.closed(bob)), (198, None));
 }
 
 #[test]
@@ -97,7 +103,7 @@ fn a_reader_that_has_caught_up_loses_no_more_movement() {
 fn a_slow_link_that_gets_through_a_large_bank_is_healthy() {
     let mut line = Line::new(32 << 20);
     line.push(16 << 20);
-    while line.write(300_000) == Flushed::Blocked {
+    while line.write(300_000) == WriteOutcome::Blocked {
         line.now += Duration::from_secs(10);
         assert!(line.outbox.stall_deadline().unwrap() > line.now);
         line.push(1);

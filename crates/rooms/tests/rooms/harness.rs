@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use proptest::test_runner::{Config, RngSeed};
 use thinwire_rooms::{
-    Batch, Class, ClientId, Control, Door, Framing, Listing, Message, Movement, Output, Relay,
-    Room, Roster, Stage, User,
+    Batch, Class, ClientId, Control, JoinPolicy, Listing, Message, Movement, Output, Relay, Room,
+    Roster, TestHarness, User, WriteHooks,
 };
 
 pub const VIEW: f64 = 400.0;
@@ -45,12 +45,12 @@ impl Room for Plain {
     type Effect = ();
     type Report = ();
 
-    const FRAMING: Framing = Framing {
-        render: |template, held, out| {
+    const WRITE_HOOKS: WriteHooks = WriteHooks {
+        finish_timed: |template, held, out| {
             let text = format!("{} {}", String::from_utf8_lossy(template), held.as_millis());
-            (Framing::PLAIN.render)(text.as_bytes(), held, out);
+            out.extend_from_slice(text.as_bytes());
         },
-        ..Framing::PLAIN
+        ..WriteHooks::NONE
     };
 
     fn handle_request(&mut self, _: Instant, id: ClientId, ask: Request, out: &mut Output<()>) {
@@ -97,13 +97,13 @@ impl Room for Plain {
     }
 }
 
-pub struct Party(pub Stage<Plain>);
+pub struct Party(pub TestHarness<Plain>);
 
 impl Party {
     pub fn of<const N: usize>() -> (Self, [ClientId; N]) {
-        let door = Door { capacity: 256, password: String::new(), locked: false };
-        let room = Plain { roster: Roster::new(door), relay: Relay::new(VIEW) };
-        let mut party = Self(Stage::new(Instant::now(), room));
+        let policy = JoinPolicy { capacity: 256, password: String::new(), locked: false };
+        let room = Plain { roster: Roster::new(policy), relay: Relay::new(VIEW) };
+        let mut party = Self(TestHarness::new(Instant::now(), room));
         let clients = std::array::from_fn(|_| party.join());
         (party, clients)
     }
@@ -136,7 +136,7 @@ impl Party {
         self.0.advance(ms(1000));
         self.say(from, Class::Prompt, "warm");
         assert_eq!(self.heard(to), ["warm"]);
-        self.0.tally(to);
+        self.0.stats(to);
     }
 
     /// What has reached a client by now.

@@ -21,7 +21,7 @@ fn movement_merges_up_to_a_barrier_and_not_across_it() {
         party.settled(bob),
         ["a1;a2;", "health", "cat joined", "c1;a3;", "hello", "cat left"]
     );
-    assert_eq!(party.0.tally(bob).writes, 1);
+    assert_eq!(party.0.stats(bob).writes, 1);
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn each_class_waits_its_time_from_the_last_write() {
         assert!(party.heard(bob).is_empty(), "{class:?}");
         party.0.advance(ms(1));
         assert_eq!(party.heard(bob), ["hello"], "{class:?}");
-        assert_eq!(party.0.tally(bob).waited, ms(wait - 2));
+        assert_eq!(party.0.stats(bob).waited, ms(wait - 2));
     }
 }
 
@@ -57,8 +57,8 @@ fn a_prompt_message_takes_all_that_waits_along_in_one_write() {
     party.say(ann, Prompt, "chat");
     party.0.advance(ms(4));
     assert_eq!(party.heard(bob), ["a1;c1;", "health", "pickup", "chat"]);
-    let tally = party.0.tally(bob);
-    assert_eq!((tally.writes, tally.items), (1, 5));
+    let stats = party.0.stats(bob);
+    assert_eq!((stats.writes, stats.items), (1, 5));
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_crowd_costs_each_member_twenty_writes_a_second() {
         party.stand(*client, "m", 0.0);
         party.0.advance(ms(10));
     }
-    assert_eq!(party.0.tally(clients[0]).writes, 20);
+    assert_eq!(party.0.stats(clients[0]).writes, 20);
     assert_eq!(party.heard(clients[0]).concat(), "m;".repeat(98));
 }
 
@@ -78,7 +78,7 @@ fn a_timed_message_says_how_long_it_was_held() {
     let (mut party, [ann, bob]) = Party::of();
     party.warm_up(ann, bob);
     party.0.advance(ms(100));
-    party.0.request(ann, Request::Say(Message::timed(Lazy, b"pong".into())));
+    party.0.request(ann, Request::Say(Message::binary(Lazy, "pong").timed()));
     assert_eq!(party.settled(bob), ["pong 150"]);
 }
 

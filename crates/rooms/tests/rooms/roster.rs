@@ -1,24 +1,24 @@
 //! Who may come in.
 
-use thinwire_rooms::{Door, MAX_SEATS, Output, Refusal, Roster};
+use thinwire_rooms::{JoinPolicy, JoinRefusal, MAX_SEATS, Output, Roster};
 
 use crate::harness::user;
 
 fn roster(capacity: u32, password: &str) -> Roster<()> {
-    Roster::new(Door { capacity, password: password.into(), locked: false })
+    Roster::new(JoinPolicy { capacity, password: password.into(), locked: false })
 }
 
 #[test]
 fn the_door_checks_ban_size_password_and_lock() {
     let (mut roster, ann) = (roster(1, "sesame"), user("ann"));
     assert_eq!(roster.admit(&ann, "sesame", false), Ok(()));
-    roster.door.locked = true;
-    assert_eq!(roster.admit(&ann, "sesame", false), Err(Refusal::Locked));
-    assert_eq!(roster.admit(&ann, "sesam", false), Err(Refusal::Password));
+    roster.policy.locked = true;
+    assert_eq!(roster.admit(&ann, "sesame", false), Err(JoinRefusal::Locked));
+    assert_eq!(roster.admit(&ann, "sesam", false), Err(JoinRefusal::Password));
     roster.add(user("bob"), false, ());
-    assert_eq!(roster.admit(&ann, "sesame", false), Err(Refusal::Full));
+    assert_eq!(roster.admit(&ann, "sesame", false), Err(JoinRefusal::Full));
     roster.ban("ann");
-    assert_eq!(roster.admit(&ann, "sesame", false), Err(Refusal::Banned));
+    assert_eq!(roster.admit(&ann, "sesame", false), Err(JoinRefusal::Banned));
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn a_held_seat_counts_until_it_is_freed() {
     let (mut roster, mut out) = (roster(1, ""), Output::<()>::default());
     let slot = roster.add(user("ann"), false, ());
     roster.detach(slot, &mut out);
-    assert_eq!(roster.admit(&user("bob"), "", false), Err(Refusal::Full));
+    assert_eq!(roster.admit(&user("bob"), "", false), Err(JoinRefusal::Full));
     roster.remove(slot, &mut out);
     assert_eq!(roster.admit(&user("bob"), "", false), Ok(()));
 }
@@ -39,6 +39,6 @@ fn spectators_leave_room_for_every_player() {
             assert_eq!(roster.admit(&user("any"), "", spectator), Ok(()));
             roster.add(user("any"), spectator, ());
         }
-        assert_eq!(roster.admit(&user("any"), "", spectator), Err(Refusal::Full));
+        assert_eq!(roster.admit(&user("any"), "", spectator), Err(JoinRefusal::Full));
     }
 }

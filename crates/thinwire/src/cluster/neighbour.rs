@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
-use thinwire_protocol::native::NativeRoom;
-use thinwire_protocol::noita::NoitaRoom;
-use thinwire_protocol::okayworld::Instance;
+use thinwire_native::NativeRoom;
+use thinwire_noita::NoitaRoom;
+use thinwire_okayworld::Instance;
 
 use super::peer::Peer;
 use super::post::Post;
@@ -43,24 +43,24 @@ impl Neighbour {
             }
             Post::Unlisted(room) => self.with(room, |mirror| mirror.unlist()),
             Post::Ended(room) => drop(self.rooms.remove(&room)),
-            Post::Request { room, client, request, receipt, question } => {
-                let receipt = receipt.map(|ticket| self.peer.borrow(ticket));
+            Post::Request { room, client, request, permit, question } => {
+                let permit = permit.map(|ticket| self.peer.borrow(ticket));
                 if let Some(inlet) = self.cluster.inlet(room) {
                     // Only a question can give a client a seat.
                     if question.is_some() {
                         self.peer.guests.lock().insert((room, client));
                     }
                     let answer = question.map(|question| self.answerer(room, question));
-                    inlet.request(client, &request, receipt, answer).map_err(|_| UNREADABLE)?;
+                    inlet.request(client, &request, permit, answer).map_err(|_| UNREADABLE)?;
                 }
             }
             Post::Disconnect(room, client) => {
                 self.peer.guests.lock().remove(&(room, client));
                 self.cluster.inlet(room).inspect(|inlet| inlet.disconnect(client));
             }
-            Post::Deliver { room, deliveries, receipt } => {
-                let receipt = receipt.map(|ticket| self.peer.borrow(ticket));
-                self.with(room, |mirror| mirror.deliver(deliveries, receipt));
+            Post::Deliver { room, deliveries, permit } => {
+                let permit = permit.map(|ticket| self.peer.borrow(ticket));
+                self.with(room, |mirror| mirror.deliver(deliveries, permit));
             }
             Post::Answer { room, question, answer } => {
                 self.with(room, |mirror| mirror.answer(question, &answer))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use thinwire_rooms::{ClientId, Delivery, Receipt, Seats};
+use thinwire_rooms::{ClientId, Delivery, Seats, SendPermit};
 
 use super::peer::Peer;
 use super::post::{Post, encode};
@@ -16,7 +16,7 @@ pub(super) trait Inlet: Send + Sync {
         &self,
         client: ClientId,
         request: &[u8],
-        receipt: Option<Receipt>,
+        permit: Option<SendPermit>,
         answer: Option<Answerer<Bytes>>,
     ) -> postcard::Result<()>;
 
@@ -28,7 +28,7 @@ impl<R: Hosted> Inlet for RoomHandle<R> {
         &self,
         client: ClientId,
         request: &[u8],
-        receipt: Option<Receipt>,
+        permit: Option<SendPermit>,
         answer: Option<Answerer<Bytes>>,
     ) -> postcard::Result<()> {
         let answer = answer
@@ -36,7 +36,7 @@ impl<R: Hosted> Inlet for RoomHandle<R> {
         self.post(Mail::Request {
             client,
             request: postcard::from_bytes(request)?,
-            receipt,
+            permit,
             answer,
         });
         Ok(())
@@ -64,7 +64,7 @@ impl Outposts {
         self.outposts.is_empty()
     }
 
-    pub fn deliver(&mut self, deliveries: &[Delivery], receipt: Option<&Receipt>) {
+    pub fn deliver(&mut self, deliveries: &[Delivery], permit: Option<&SendPermit>) {
         for delivery in deliveries {
             if let Delivery::Attach(_, client) = delivery
                 && let Some(peer) = self.cluster.node_of(self.room, *client)
@@ -81,9 +81,8 @@ impl Outposts {
             if !deliveries.is_empty() {
                 let queued =
                     deliveries.iter().any(|delivery| matches!(delivery, Delivery::Send(..)));
-                let receipt =
-                    receipt.filter(|_| queued).and_then(|receipt| peer.lend(receipt.clone()));
-                peer.post(&Post::Deliver { room, deliveries, receipt });
+                let permit = permit.filter(|_| queued).and_then(|permit| peer.lend(permit.clone()));
+                peer.post(&Post::Deliver { room, deliveries, permit });
             }
             !seats.is_empty()
         });

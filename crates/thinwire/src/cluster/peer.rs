@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use thinwire_rooms::{ClientId, Receipt};
+use thinwire_rooms::{ClientId, SendPermit};
 use tokio::sync::Notify;
 
 use super::channel::Channel;
@@ -32,7 +32,7 @@ pub struct Peer {
 #[derive(Default)]
 struct Lent {
     last: Ticket,
-    receipts: HashMap<Ticket, Receipt>,
+    permits: HashMap<Ticket, SendPermit>,
 }
 
 impl Peer {
@@ -53,31 +53,31 @@ impl Peer {
         }
     }
 
-    /// Keeps a receipt until the peer settles it, or is given up.
-    pub(super) fn lend(&self, receipt: Receipt) -> Option<Ticket> {
+    /// Keeps a permit until the peer settles it, or is given up.
+    pub(super) fn lend(&self, permit: SendPermit) -> Option<Ticket> {
         let mut lent = self.lent.lock();
         self.channel.lock().as_ref()?;
         lent.last += 1;
         let ticket = lent.last;
-        lent.receipts.insert(ticket, receipt);
+        lent.permits.insert(ticket, permit);
         Some(ticket)
     }
 
-    /// A receipt that stands for one which the peer has lent.
-    pub(super) fn borrow(self: &Arc<Self>, ticket: Ticket) -> Receipt {
+    /// A permit that stands for one which the peer has lent.
+    pub(super) fn borrow(self: &Arc<Self>, ticket: Ticket) -> SendPermit {
         Arc::new(Borrowed(Arc::downgrade(self), ticket))
     }
 
     pub(super) fn settle(&self, ticket: Ticket) {
-        // Dropping a receipt may post to a peer, so it happens outside the lock.
-        let receipt = self.lent.lock().receipts.remove(&ticket);
-        drop(receipt);
+        // Dropping a permit may post to a peer, so it happens outside the lock.
+        let permit = self.lent.lock().permits.remove(&ticket);
+        drop(permit);
     }
 
     pub(super) fn give_up(&self) {
         *self.channel.lock() = None;
-        let receipts = std::mem::take(&mut self.lent.lock().receipts);
-        drop(receipts);
+        let permits = std::mem::take(&mut self.lent.lock().permits);
+        drop(permits);
     }
 }
 

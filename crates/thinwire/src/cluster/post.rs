@@ -47,7 +47,7 @@ pub enum Post {
         room: RoomKey,
         client: ClientId,
         request: Bytes,
-        receipt: Option<Ticket>,
+        permit: Option<Ticket>,
         question: Option<u64>,
     },
     Disconnect(RoomKey, ClientId),
@@ -55,14 +55,14 @@ pub enum Post {
     Deliver {
         room: RoomKey,
         deliveries: Vec<Delivery>,
-        receipt: Option<Ticket>,
+        permit: Option<Ticket>,
     },
     Answer {
         room: RoomKey,
         question: u64,
         answer: Bytes,
     },
-    /// What came with this receipt has been written to every socket, so its client may send more.
+    /// What came with this permit has been written to every socket, so its client may send more.
     Settled(Ticket),
     /// The sender opens no more rooms.
     Retiring,

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use thinwire_rooms::{Delivery, Fanout, Receipt};
+use thinwire_rooms::{Delivery, Fanout, SendPermit};
 use tokio::sync::Notify;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::sleep_until;
@@ -29,7 +29,7 @@ pub trait Mirror: Send {
 
     fn unlist(&self);
 
-    fn deliver(&self, deliveries: Vec<Delivery>, receipt: Option<Receipt>);
+    fn deliver(&self, deliveries: Vec<Delivery>, permit: Option<SendPermit>);
 
     fn answer(&self, question: u64, answer: &[u8]);
 }
@@ -73,11 +73,11 @@ impl<R: Hosted> Mirror for Proxy<R> {
         R::rooms(&self.node).unlist(&self.node, &self.id, &self.handle);
     }
 
-    fn deliver(&self, deliveries: Vec<Delivery>, receipt: Option<Receipt>) {
+    fn deliver(&self, deliveries: Vec<Delivery>, permit: Option<SendPermit>) {
         let (now, mut fanout) = (Instant::now(), self.shared.fanout.lock());
         let due = fanout.due();
         for delivery in deliveries {
-            fanout.apply(now, delivery, receipt.as_ref(), |client| self.node.links.find(client));
+            fanout.apply(now, delivery, permit.as_ref(), |client| self.node.links.find(client));
         }
         if fanout.due() != due {
             self.shared.sooner.notify_one();
@@ -113,18 +113,18 @@ async fn run<R: Hosted>(
             () = shared.sooner.notified() => None,
         };
         match mail {
-            Some(Mail::Request { client, request, receipt, answer }) => {
+            Some(Mail::Request { client, request, permit, answer }) => {
                 let question = answer.map(|answer| {
                     asked += 1;
                     shared.questions.lock().insert(asked, answer);
                     asked
                 });
-                let receipt = receipt.and_then(|receipt| peer.lend(receipt));
+                let permit = permit.and_then(|permit| peer.lend(permit));
                 peer.post(&Post::Request {
                     room,
                     client,
                     request: encode(&request),
-                    receipt,
+                    permit,
                     question,
                 });
             }

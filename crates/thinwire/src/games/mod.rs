@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 pub use folder::{Folder, read_source};
 pub use playable::Playable;
 use rust_embed::Embed;
-use thinwire_protocol::native::GameText;
-use thinwire_protocol::native::wire::GameEntry;
+use thinwire_native::GameText;
+use thinwire_native::wire::GameEntry;
 use tokio::task::spawn_blocking;
 
 use crate::config::settings::GAMES;

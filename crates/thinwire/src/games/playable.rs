@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use thinwire_protocol::native::{GameSpec, GameText};
+use thinwire_native::{GameSpec, GameText};
 use thinwire_rollback::{Fault, Game, GameRules, Rules};
 use thinwire_script::Limits;
 

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use thinwire_rooms::{ClientId, Control, Receipt};
+use thinwire_rooms::{ClientId, Control, SendPermit};
 use tokio::sync::{Notify, Semaphore, mpsc, oneshot};
 
 use super::Hosted;
@@ -12,7 +12,7 @@ pub enum Mail<R: Hosted> {
     Request {
         client: ClientId,
         request: R::Request,
-        receipt: Option<Receipt>,
+        permit: Option<SendPermit>,
         answer: Option<Answerer<R::Answer>>,
     },
     Disconnect(ClientId),
@@ -52,7 +52,7 @@ impl<R: Hosted> RoomHandle<R> {
 
     /// Sends a request of the server's own.
     pub fn tell(&self, request: R::Request) {
-        self.post(Mail::Request { client: ClientId(0), request, receipt: None, answer: None });
+        self.post(Mail::Request { client: ClientId(0), request, permit: None, answer: None });
     }
 
     pub fn control(&self, control: Control) {
@@ -93,18 +93,18 @@ impl<R: Hosted> Visit<R> {
         self.ask_charged(request, None)
     }
 
-    /// The same, with what the room sends for it charged to `receipt`.
+    /// The same, with what the room sends for it charged to `permit`.
     pub fn ask_charged(
         &self,
         request: R::Request,
-        receipt: Option<Receipt>,
+        permit: Option<SendPermit>,
     ) -> impl Future<Output = Option<R::Answer>> + use<R> {
         let (answer, answered) = oneshot::channel();
         let answer = Box::new(|it| drop(answer.send(it)));
         self.room.post(Mail::Request {
             client: self.client,
             request,
-            receipt,
+            permit,
             answer: Some(answer),
         });
         async { answered.await.ok() }
@@ -112,8 +112,8 @@ impl<R: Hosted> Visit<R> {
 
     /// Passes on what the connection has just received, once its share has room for it.
     pub async fn forward(&self, connection: &Connection, request: R::Request) {
-        let receipt = Some(connection.charge(&self.room.bulk).await);
-        self.room.post(Mail::Request { client: self.client, request, receipt, answer: None });
+        let permit = Some(connection.charge(&self.room.bulk).await);
+        self.room.post(Mail::Request { client: self.client, request, permit, answer: None });
     }
 }
 

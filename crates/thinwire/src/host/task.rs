@@ -8,7 +8,7 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Instant;
 
-use thinwire_rooms::{Fanout, Output, Receipt, earliest};
+use thinwire_rooms::{Fanout, Output, SendPermit, earliest};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::coop::cooperative;
 use tokio::time::{Sleep, sleep_until};
@@ -139,9 +139,9 @@ impl<R: Hosted> RoomTask<R> {
     fn handle(&mut self, mail: Mail<R>) {
         let (now, room, out) = (Instant::now(), &mut self.room, &mut self.out);
         match mail {
-            Mail::Request { client, request, receipt, answer } => {
+            Mail::Request { client, request, permit, answer } => {
                 let answered = room.handle_request(now, client, request, out);
-                self.deliver(now, receipt.as_ref());
+                self.deliver(now, permit.as_ref());
                 return answer.map_or((), |answer| answer(answered));
             }
             Mail::Disconnect(client) => room.handle_disconnect(now, client, out),
@@ -152,17 +152,17 @@ impl<R: Hosted> RoomTask<R> {
     }
 
     /// The directory hears first, so that nobody who acts on a message finds the list behind it.
-    fn deliver(&mut self, now: Instant, receipt: Option<&Receipt>) {
+    fn deliver(&mut self, now: Instant, permit: Option<&SendPermit>) {
         if self.room.is_finished() {
             self.unlist();
         } else if std::mem::take(&mut self.out.relist) {
             R::rooms(&self.node).relist(&self.node, &self.id, &self.handle, self.room.listing());
         }
         if let Some(outposts) = &mut self.outposts {
-            outposts.deliver(&self.out.deliveries, receipt);
+            outposts.deliver(&self.out.deliveries, permit);
         }
         for delivery in self.out.deliveries.drain(..) {
-            self.fanout.apply(now, delivery, receipt, |client| self.node.links.find(client));
+            self.fanout.apply(now, delivery, permit, |client| self.node.links.find(client));
         }
         if self.out.ignored > 0 {
             let ignored = std::mem::take(&mut self.out.ignored);

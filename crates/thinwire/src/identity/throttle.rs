@@ -3,7 +3,7 @@ use std::hash::Hash;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use thinwire_rooms::Bucket;
+use thinwire_rooms::TokenBucket;
 
 /// The most keys remembered. Past it the table starts again, which favours letting people in.
 const MAX_KEYS: usize = 50_000;
@@ -12,7 +12,7 @@ const MAX_KEYS: usize = 50_000;
 pub struct Throttle<K> {
     burst: f64,
     per_second: f64,
-    buckets: Mutex<HashMap<K, Bucket>>,
+    buckets: Mutex<HashMap<K, TokenBucket>>,
 }
 
 impl<K: Hash + Eq> Throttle<K> {
@@ -31,7 +31,7 @@ impl<K: Hash + Eq> Throttle<K> {
         if buckets.len() >= MAX_KEYS {
             buckets.clear();
         }
-        let fresh = || Bucket::new(now, self.per_second, self.burst);
+        let fresh = || TokenBucket::new(now, self.per_second, self.burst);
         buckets.entry(key).or_insert_with(fresh).take(now, 1.0)
     }
 

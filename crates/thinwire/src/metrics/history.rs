@@ -93,7 +93,7 @@ impl Point {
 
 #[cfg(test)]
 mod tests {
-    use thinwire_rooms::Tally;
+    use thinwire_rooms::WriteStats;
 
     use super::*;
     use crate::metrics::Traffic;
@@ -104,7 +104,7 @@ mod tests {
         let traffic = Traffic::default();
         for &ms in waits_ms {
             let waited = Duration::from_millis(ms);
-            traffic.record(Tally { writes: 1, bytes: 100, waited, ..Tally::default() });
+            traffic.record(WriteStats { writes: 1, bytes: 100, waited, ..WriteStats::default() });
         }
         Usage {
             name: name.into(),

@@ -17,8 +17,8 @@ pub use history::{History, Point, keep_history};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
-use thinwire_protocol::native::{DesyncReport, LateCounts};
-use thinwire_rooms::Tally;
+use thinwire_native::{DesyncReport, LateCounts};
+use thinwire_rooms::WriteStats;
 
 use crate::node::Dialect;
 
@@ -56,7 +56,7 @@ pub fn unix_ms(time: SystemTime) -> u64 {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64
 }
 
-/// One dialect's connections, taken together. See [`Tally`] for what they write.
+/// One dialect's connections, taken together. See [`WriteStats`] for what they write.
 #[derive(Default)]
 pub struct Traffic {
     pub connections: Gauge,
@@ -75,15 +75,15 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    pub fn record(&self, tally: Tally) {
-        self.writes.inc_by(tally.writes);
-        self.bytes_out.inc_by(tally.bytes);
-        self.items_out.inc_by(tally.items);
-        self.trimmed_bytes.inc_by(tally.trimmed_bytes);
-        self.replaced.inc_by(tally.replaced);
-        if tally.writes > 0 {
-            self.merged.inc_by(tally.items.saturating_sub(tally.writes + tally.replaced));
-            self.flush_delay.observe(tally.waited);
+    pub fn record(&self, stats: WriteStats) {
+        self.writes.inc_by(stats.writes);
+        self.bytes_out.inc_by(stats.bytes);
+        self.items_out.inc_by(stats.items);
+        self.trimmed_bytes.inc_by(stats.trimmed_bytes);
+        self.replaced.inc_by(stats.replaced);
+        if stats.writes > 0 {
+            self.merged.inc_by(stats.items.saturating_sub(stats.writes + stats.replaced));
+            self.flush_delay.observe(stats.waited);
         }
     }
 }

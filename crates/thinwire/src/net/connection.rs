@@ -10,7 +10,9 @@ use std::{fmt, io};
 
 use bytes::{Buf, Bytes};
 use thinwire_rooms::websocket::{self, Incoming, Reader};
-use thinwire_rooms::{Bucket, Class, Close, Framing, Message, Outbox, Pacing, Receipt, User};
+use thinwire_rooms::{
+    Close, Message, Outbox, Pacing, QueuedMessage, SendPermit, TokenBucket, User, WriteHooks,
+};
 use tokio::io::ReadBuf;
 use tokio::sync::Semaphore;
 use tokio::time::{Sleep, sleep, sleep_until, timeout};
@@ -51,7 +53,7 @@ thread_local! {
 #[derive(Debug, Clone, Copy)]
 pub struct Terms {
     pub dialect: Dialect,
-    pub framing: Framing,
+    pub framing: WriteHooks,
     pub max_message_bytes: usize,
     /// A client that sends no byte for this long is closed. It is pinged halfway.
     pub idle: Option<Duration>,
@@ -103,8 +105,8 @@ pub struct Connection {
     unread: Bytes,
     heard_at: Instant,
     idle: Option<(Duration, Pin<Box<Sleep>>)>,
-    flood: Bucket,
-    volume: Bucket,
+    flood: TokenBucket,
+    volume: TokenBucket,
     share: Arc<Semaphore>,
     last_length: usize,
 }
@@ -119,8 +121,11 @@ impl Connection {
         session: impl FnOnce(Self) -> F,
     ) {
         let (now, traffic) = (Instant::now(), node.metrics.traffic(terms.dialect));
-        let outbox =
-            Outbox::new(Pacing { stall: terms.stall, ..node.config.pacing }, terms.framing);
+        let outbox = Outbox::new(
+            Pacing { stall: terms.stall, ..node.config.pacing },
+            websocket::FRAMING,
+            terms.framing,
+        );
         let link = Link::new(node.links.next_id(), stream, outbox, traffic.clone());
         let link = SharedLink(Arc::new(link));
         let rate = node.config.limits.messages_per_second;
@@ -136,8 +141,8 @@ impl Connection {
             unread: early.into(),
             heard_at: now,
             idle: terms.idle.map(|idle| (idle, Box::pin(sleep(idle / 2)))),
-            flood: Bucket::new(now, rate, 10.0 * rate),
-            volume: Bucket::new(now, BYTES_PER_SECOND, 2.0 * BYTES_PER_SECOND),
+            flood: TokenBucket::new(now, rate, 10.0 * rate),
+            volume: TokenBucket::new(now, BYTES_PER_SECOND, 2.0 * BYTES_PER_SECOND),
             share: Arc::new(Semaphore::new(SHARE_BYTES)),
             last_length: 0,
         };
@@ -214,27 +219,28 @@ impl Connection {
 
     /// Waits until the last message may be queued, and charges it to this client, or to `bulk` if
     /// it is large. Nothing is read meanwhile, which is how a heavy sender is slowed.
-    pub async fn charge(&self, bulk: &Arc<Semaphore>) -> Receipt {
+    pub async fn charge(&self, bulk: &Arc<Semaphore>) -> SendPermit {
         match self.last_length {
             length @ ..=BULK_BYTES => self.reserve(length + OVERHEAD_BYTES).await,
-            length => receipt(bulk, length.min(self.node.config.limits.bulk_bytes())).await,
+            length => permit(bulk, length.min(self.node.config.limits.bulk_bytes())).await,
         }
     }
 
     /// Waits for so much of this client's share, or all of it.
-    pub async fn reserve(&self, bytes: usize) -> Receipt {
-        receipt(&self.share, bytes.min(SHARE_BYTES)).await
+    pub async fn reserve(&self, bytes: usize) -> SendPermit {
+        permit(&self.share, bytes.min(SHARE_BYTES)).await
     }
 
     /// Sends an answer that may be far larger than its request, at the asker's expense. So a client
     /// that asks and does not read is soon not read either.
     pub async fn reply(&self, answer: Message) {
-        let receipt = self.reserve(answer.size()).await;
-        self.link.send(answer, Some(receipt));
+        let permit = self.reserve(answer.payload.len()).await;
+        self.link.send(answer, Some(permit));
     }
 
     fn control(&self, opcode: u8, payload: &[u8]) {
-        self.link.send(Message::framed(Class::Prompt, websocket::frame(opcode, payload)), None);
+        let frame = QueuedMessage::control_frame(Instant::now(), websocket::frame(opcode, payload));
+        self.link.send_if(&Arc::new(frame), |_| true);
     }
 
     fn poll_incoming(&mut self, cx: &mut Context) -> Poll<Result<Incoming, End>> {
@@ -296,7 +302,7 @@ impl Connection {
     }
 }
 
-async fn receipt(account: &Arc<Semaphore>, bytes: usize) -> Receipt {
+async fn permit(account: &Arc<Semaphore>, bytes: usize) -> SendPermit {
     let permit = account.clone().acquire_many_owned(bytes as u32).await;
     Arc::new(permit.expect("shares are never closed"))
 }

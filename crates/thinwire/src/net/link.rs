@@ -13,7 +13,10 @@ use std::task::{Context, Poll, Waker, ready};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use thinwire_rooms::{ClientId, Close, Flushed, Message, Outbox, Parcel, Port, Receipt, Taken};
+use thinwire_rooms::{
+    ClientId, Close, Message, Outbox, QueuedMessage, Recipient, SendPermit, SocketWrite,
+    WriteOutcome,
+};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::task::unconstrained;
 use tokio::time::{Sleep, sleep_until};
@@ -59,15 +62,15 @@ impl Link {
     }
 
     /// Sends a message from outside any room.
-    pub fn send(&self, message: Message, receipt: Option<Receipt>) {
-        self.send_if(&Parcel::new(Instant::now(), message, receipt), |_| true);
+    pub fn send(&self, message: Message, permit: Option<SendPermit>) {
+        self.send_if(&QueuedMessage::new(Instant::now(), message, permit), |_| true);
     }
 
-    /// Sends a parcel if `wanted` says so. Nothing else is queued between the test and the parcel.
-    pub fn send_if(&self, parcel: &Arc<Parcel>, wanted: impl FnOnce(&Outbox) -> bool) {
+    /// Sends a queued if `wanted` says so. Nothing else is queued between the test and the queued.
+    pub fn send_if(&self, queued: &Arc<QueuedMessage>, wanted: impl FnOnce(&Outbox) -> bool) {
         let mut state = self.state.lock();
         if wanted(&state.outbox) {
-            state.outbox.push(Instant::now(), parcel.clone());
+            state.outbox.push(Instant::now(), queued.clone());
             state.delegate();
         }
     }
@@ -161,11 +164,11 @@ impl Link {
                 }
                 Poll::Pending => waiting = true,
             }
-            Taken { bytes: bytes_taken, backed_up: waiting }
+            SocketWrite { bytes: bytes_taken, backed_up: waiting }
         };
         let flushed = SCRATCH.with_borrow_mut(|scratch| outbox.write(now, scratch, socket));
-        self.traffic.record(outbox.take_tally());
-        if flushed == Flushed::Empty || failure.is_some() {
+        self.traffic.record(outbox.take_stats());
+        if flushed == WriteOutcome::Empty || failure.is_some() {
             return Poll::Ready(());
         }
         // A socket that has not said that it is full will not say when it has room.
@@ -194,13 +197,14 @@ impl Deref for SharedLink {
     }
 }
 
-impl Port for SharedLink {
+impl Recipient for SharedLink {
     fn with_outbox<T>(&self, change: impl FnOnce(&mut Outbox) -> T) -> T {
         change(&mut self.state.lock().outbox)
     }
 
-    fn flush(&self, now: Instant) -> Option<Instant> {
+    fn flush(&self, now: Instant, prepare: impl FnOnce(&mut Outbox)) -> Option<Instant> {
         let mut state = self.state.lock();
+        prepare(&mut state.outbox);
         if state.outbox.closed().is_some() {
             state.delegate();
             return None;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use thinwire_protocol::native::GameText;
+use thinwire_native::GameText;
 
 use super::format::VERSION;
 use super::{Header, Recorder, Subject};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use thinwire_protocol::native::{GameText, Record};
+use thinwire_native::{GameText, Record};
 use thinwire_rollback::{Action, Event, Frame, Player, PlayerId};
 
 /// It rises only for a change that an older reader would misread. Readers skip what they do not know.

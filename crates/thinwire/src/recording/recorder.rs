@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use thinwire_protocol::native::Record;
-use thinwire_protocol::noita::wire;
+use thinwire_native::Record;
+use thinwire_noita::wire;
 use tokio::sync::oneshot;
 use tokio::task::{JoinHandle, spawn_blocking};
 use zstd::Encoder;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
-use thinwire_protocol::native::{GameText, Record};
+use thinwire_native::{GameText, Record};
 
 use super::*;
 

@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use maud::html;
 use serde_json::{Value, json};
-use thinwire_protocol::noita::Stats;
+use thinwire_noita::Stats;
 
 use super::{Failure, page};
 use crate::dialect::noita::stats_key;

@@ -2,7 +2,7 @@
 
 use futures_util::{SinkExt, StreamExt};
 use thinwire_client::CloseCode;
-use thinwire_protocol::native::wire::ServerMessage;
+use thinwire_native::wire::ServerMessage;
 use tokio::time::timeout;
 use tokio_websockets::{ClientBuilder, Message};
 

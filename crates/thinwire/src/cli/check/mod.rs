@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use indicatif::{HumanBytes, HumanCount};
-use thinwire_protocol::native::{GameSpec, GameText};
+use thinwire_native::{GameSpec, GameText};
 use thinwire_rollback::{Frame, Pace, Play};
 use thinwire_script::{Game, Limits};
 

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use thinwire_protocol::okayworld::{ServerState, Settings};
+use thinwire_okayworld::{ServerState, Settings};
 
 use self::plan::Plan;
 use crate::config::{Config, Sources};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use thinwire_protocol::okayworld::{Secret, ServerState, User};
+use thinwire_okayworld::{Secret, ServerState, User};
 
 use crate::dialect::okayworld::{CONTROLLER_COUNTER, SETTINGS_KEY};
 use crate::identity::{Account, hash_password};

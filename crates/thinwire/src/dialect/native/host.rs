@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use thinwire_protocol::native::{Effect, NativeRoom};
+use thinwire_native::{Effect, NativeRoom};
 use thinwire_rollback::{Fault, Report};
 
 use crate::games::{Playable, RULES_FILE};

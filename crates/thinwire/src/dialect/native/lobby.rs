@@ -6,10 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use thinwire_protocol::native::wire::{
-    Directory, Refusal, RefusalCode, RoomEntry, Settings, Ticket,
-};
-use thinwire_protocol::native::{Launch, NativeRoom, Request, Role, Save};
+use thinwire_native::wire::{Directory, Refusal, RefusalCode, RoomEntry, Settings, Ticket};
+use thinwire_native::{Launch, NativeRoom, Request, Role, Save};
 use thinwire_rooms::User;
 
 use super::host::NativeHost;

@@ -12,7 +12,7 @@ use axum::extract::State;
 use axum::response::Response;
 use axum::routing::get;
 pub use lobby::revive_all;
-use thinwire_protocol::native::{NativeRoom, wire};
+use thinwire_native::{NativeRoom, wire};
 use thinwire_rooms::Room;
 
 use crate::host::{Hosted, Rooms};
@@ -49,7 +49,7 @@ pub fn routes() -> Router<Arc<Node>> {
 async fn connect(State(node): State<Arc<Node>>, upgrade: Upgrade) -> Response {
     let terms = Terms {
         dialect: Dialect::Native,
-        framing: NativeRoom::FRAMING,
+        framing: NativeRoom::WRITE_HOOKS,
         max_message_bytes: wire::MAX_CLIENT_BYTES,
         idle: node.config.limits.idle,
         stall: node.config.pacing.stall.min(LONGEST_STALL),

@@ -2,10 +2,10 @@
 
 use std::convert::Infallible;
 
-use thinwire_protocol::native::wire::{
+use thinwire_native::wire::{
     Accepted, ClientMessage, CloseCode, Closing, Login, Op, ServerMessage, UserInfo, WireError,
 };
-use thinwire_protocol::native::{NativeRoom, Request};
+use thinwire_native::{NativeRoom, Request};
 use thinwire_rooms::{Close, User};
 use tokio::time::timeout;
 

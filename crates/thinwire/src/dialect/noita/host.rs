@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use thinwire_protocol::noita::{Effect, NoitaRoom, Stats};
+use thinwire_noita::{Effect, NoitaRoom, Stats};
 
 use crate::host::{Host, RoomHandle};
 use crate::node::Node;

@@ -14,8 +14,8 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 pub use host::stats_key;
 use session::Session;
-use thinwire_protocol::noita::{NoitaRoom, SUPERSEDED, reply};
-use thinwire_rooms::{Parcel, Room};
+use thinwire_noita::{NoitaRoom, SUPERSEDED, reply};
+use thinwire_rooms::{QueuedMessage, Room};
 
 use crate::config::Config;
 use crate::host::{Change, Hosted, Rooms};
@@ -44,12 +44,12 @@ impl Hosted for NoitaRoom {
             Change::Opened(listing) => (reply::room_added(id, listing), listing.members.first()),
             Change::Closed => (reply::room_deleted(id), None),
         };
-        let parcel = Parcel::new(Instant::now(), message, None);
+        let queued = QueuedMessage::new(Instant::now(), message, None);
         let others = node.links.select(|dialect, who| {
             dialect == Dialect::Noita && creator.is_none_or(|creator| creator.id != who.user.id)
         });
         for (_, link) in others {
-            link.send_if(&parcel, |outbox| {
+            link.send_if(&queued, |outbox| {
                 matches!(change, Change::Opened(_)) || !outbox.is_seated()
             });
         }
@@ -99,7 +99,7 @@ async fn connect(
     };
     let terms = Terms {
         dialect: Dialect::Noita,
-        framing: NoitaRoom::FRAMING,
+        framing: NoitaRoom::WRITE_HOOKS,
         max_message_bytes: node.config.limits.max_message_bytes,
         idle: node.config.limits.idle,
         stall: node.config.pacing.stall,

@@ -3,8 +3,8 @@
 use std::convert::Infallible;
 use std::fmt::Display;
 
-use thinwire_protocol::noita::{Inbound, NoitaRoom, Options, Request, pb, reply};
-use thinwire_rooms::{Receipt, User};
+use thinwire_noita::{Inbound, NoitaRoom, Options, Request, pb, reply};
+use thinwire_rooms::{SendPermit, User};
 
 use super::host::NoitaHost;
 use crate::host::{RoomHandle, Visit};
@@ -116,7 +116,7 @@ impl Session {
 
     /// A refusal leaves the user in the room that they were in.
     async fn join(&mut self, wanted: pb::JoinRoom) -> Result<(), String> {
-        let receipt = self.connection.reserve(JOIN_BYTES).await;
+        let permit = self.connection.reserve(JOIN_BYTES).await;
         let node = &self.connection.node;
         let room = node.noita.locate(node, &wanted.id).await.map_err(sentence)?.ok_or(NO_ROOM)?;
         if self.visit.as_ref().is_some_and(|visit| !visit.room.is(&room)) {
@@ -128,17 +128,17 @@ impl Session {
                 .map_err(sentence)?;
             self.leave().await;
         }
-        self.enter(room, wanted.password, Some(receipt)).await
+        self.enter(room, wanted.password, Some(permit)).await
     }
 
     async fn enter(
         &mut self,
         room: RoomHandle<NoitaRoom>,
         password: String,
-        receipt: Option<Receipt>,
+        permit: Option<SendPermit>,
     ) -> Result<(), String> {
         let visit = self.visit.get_or_insert_with(|| Visit::new(room, &self.connection));
-        let join = visit.ask_charged(Request::Join(self.user.clone(), password), receipt);
+        let join = visit.ask_charged(Request::Join(self.user.clone(), password), permit);
         join.await.ok_or(NO_ROOM)?.map_err(sentence)
     }
 

@@ -1,7 +1,7 @@
 //! The requests that get one answer and no game. Each returns the text of its `D`.
 
 use anyhow::{Result, ensure};
-use thinwire_protocol::okayworld::Credentials;
+use thinwire_okayworld::Credentials;
 
 use crate::identity::Account;
 use crate::net::Connection;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use thinwire_protocol::okayworld::{Effect, Instance, World};
+use thinwire_okayworld::{Effect, Instance, World};
 use thinwire_rollback::{Fault, Report};
 use thinwire_script::Playset;
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::{Context, anyhow};
 use parking_lot::Mutex;
-use thinwire_protocol::okayworld::{Instance, Request, Settings, World, reply};
+use thinwire_okayworld::{Instance, Request, Settings, World, reply};
 use thinwire_rollback::PlayerId;
 use thinwire_rooms::{Close, Control, Message};
 use thinwire_script::{Limits, Playset};

@@ -13,7 +13,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 pub use instances::Instances;
-use thinwire_protocol::okayworld::{Instance, MAX_MESSAGE_BYTES, reply};
+use thinwire_okayworld::{Instance, MAX_MESSAGE_BYTES, reply};
 use thinwire_rooms::{Close, Room};
 
 use crate::host::{Hosted, Rooms};
@@ -63,7 +63,7 @@ async fn connect(State(node): State<Arc<Node>>, headers: HeaderMap, upgrade: Upg
     // The session keeps the dialect's own, shorter, time limit.
     let terms = Terms {
         dialect: Dialect::Okayworld,
-        framing: Instance::FRAMING,
+        framing: Instance::WRITE_HOOKS,
         max_message_bytes: MAX_MESSAGE_BYTES,
         idle: None,
         stall: node.config.pacing.stall,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
-use thinwire_protocol::okayworld::{Action, Instance, Message, Refused, Request, parse, reply};
+use thinwire_okayworld::{Action, Instance, Message, Refused, Request, parse, reply};
 use thinwire_rollback::PlayerId;
 use thinwire_rooms::{Close, User};
 use tokio::time::{sleep, timeout};

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use prost::Message;
 use thinwire_motion::compact::Coder;
-use thinwire_protocol::noita::wire::{self, Field, Malformed, Value};
-use thinwire_protocol::noita::{GAME_ACTION, PLAYER_MOVES};
+use thinwire_noita::wire::{self, Field, Malformed, Value};
+use thinwire_noita::{GAME_ACTION, PLAYER_MOVES};
 
 use super::chatter::{self, CHAT, HOST_ITEM_BANK, Remark};
 use super::socket::Socket;

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 use app::{App, Table};
 use socket::Socket;
-use thinwire_protocol::noita::pb::{self, lobby_action::Lobby};
+use thinwire_noita::pb::{self, lobby_action::Lobby};
 
 use super::door::Door;
 use super::movement::{self, Tracks};

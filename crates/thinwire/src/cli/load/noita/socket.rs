@@ -10,7 +10,7 @@ use prost::Message as _;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
-use thinwire_protocol::noita::pb::{self, envelope::Kind, lobby_action::Lobby};
+use thinwire_noita::pb::{self, envelope::Kind, lobby_action::Lobby};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;

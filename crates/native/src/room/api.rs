@@ -1,0 +1,145 @@
+//! What passes between a native room and the server around it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use thinwire_rollback::{Difference, Event, Fault, Frame, Order, PlayerId, Players};
+use thinwire_rooms::User;
+
+use super::Save;
+use crate::wire::Ticket;
+
+/// What the server supplies each time a room starts, since a room has no randomness of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch {
+    /// Random bits. They become the epoch, and a new room's seed.
+    pub entropy: u64,
+    /// Whether to emit [`Effect::Record`].
+    pub record: bool,
+}
+
+/// What a connection asks of a room.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// Take a new seat. If it succeeds, the room sends the welcome.
+    Join {
+        /// Who wants it.
+        user: User,
+        /// In what role.
+        role: Role,
+        /// The password that they gave, or empty.
+        password: String,
+        /// Secret random bytes, which become the seat's resume key.
+        key: [u8; 16],
+    },
+    /// Take a held seat again, or take it over from a connection that still looks alive.
+    Resume {
+        /// Who wants it.
+        user: User,
+        /// What they showed.
+        ticket: Ticket,
+    },
+    /// Any message from a seated client, as it arrived. The room answers its client itself.
+    Play(Bytes),
+}
+
+/// The ways to enter a room.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// The room's maker, who passes its lock and password, and owns it.
+    Creator,
+    /// An ordinary player.
+    Player,
+    /// Someone who only watches and chats.
+    Spectator,
+}
+
+/// Work that a room needs from the server.
+#[derive(Clone, Debug)]
+pub enum Effect {
+    /// Pass this to the room's [`Runner`](thinwire_rollback::Runner), and report its answer.
+    Game(Order),
+    /// Store this in place of the room's earlier save.
+    Save(Box<Save>),
+    /// The room has ended for good: delete its save.
+    Forget,
+    /// Log this. The room has closed, and has told its members.
+    Fault(Fault),
+    /// Keep this for the game's author.
+    Desync(DesyncReport),
+    /// Add these to the server's counters.
+    Late(LateCounts),
+    /// Append this to the room's recording.
+    Record(Record),
+}
+
+/// A client whose final state differed from the server's. It has been sent a fresh one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DesyncReport {
+    /// Its seat.
+    pub player: PlayerId,
+    /// Its user's name.
+    pub name: String,
+    /// The frame of the states.
+    pub frame: Frame,
+    /// The first field that differs, if both states were at hand and do differ.
+    pub difference: Option<Difference>,
+}
+
+/// How the events since the last such effect fared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LateCounts {
+    /// Inputs and commands that got the frame that they were stamped with.
+    pub in_time: u64,
+    /// Inputs that got a later frame.
+    pub moved_inputs: u64,
+    /// Commands that got a later frame.
+    pub moved_commands: u64,
+    /// Commands that got none.
+    pub refused_commands: u64,
+}
+
+/// One entry of a recording. None holds a token, a key or a password.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Record {
+    /// A rollback room's first entry.
+    Start {
+        /// The room's random seed.
+        seed: u32,
+        /// The first frame to be run.
+        frame: Frame,
+        /// The state there, or none for the game's own setup.
+        state: Option<Arc<str>>,
+        /// Who is in the game there.
+        players: Players,
+    },
+    /// The events of one closed frame, in order. A frame with none has no entry.
+    Events(Vec<Event>),
+    /// The hash of a final state. Entries for later frames may come before it.
+    Hash {
+        /// The state's frame.
+        frame: Frame,
+        /// Its hash.
+        hash: u32,
+    },
+    /// Someone took a seat in a relay room, or their seat was freed.
+    Seat {
+        /// The room's time.
+        time: Duration,
+        /// The seat.
+        player: PlayerId,
+        /// Their name, or none if they are gone.
+        name: Option<String>,
+    },
+    /// A dense batch in a relay room.
+    Batch {
+        /// The room's time.
+        time: Duration,
+        /// Its sender.
+        player: PlayerId,
+        /// The batch.
+        batch: Bytes,
+    },
+}

@@ -1,0 +1,75 @@
+//! The messages of both directions, as `docs/protocol.md` gives them.
+
+mod capabilities;
+mod client;
+mod codec;
+mod control;
+mod event;
+mod failure;
+mod server;
+
+use std::time::Duration;
+
+use serde_json::Value;
+use thinwire_rooms::WriteHooks;
+
+pub use self::capabilities::{Capabilities, RELAY, ROLLBACK};
+pub(crate) use self::client::BATCH;
+pub use self::client::{ClientMessage, Target};
+pub use self::codec::WireError;
+pub(crate) use self::codec::{Reader, Writer};
+pub use self::control::{
+    Accepted, Directory, GameEntry, GameKind, Gone, GoneReason, Login, MemberInfo, Op, RoomEntry,
+    RoomInfo, RoomUpdate, Settings, Ticket, UserInfo, Welcome,
+};
+pub use self::event::{Act, WireEvent, WirePlayer, WireSnapshot};
+pub use self::failure::{CloseCode, Closing, Refusal, RefusalCode};
+pub use self::server::{Rejection, ServerMessage};
+
+/// The version in `Hello`.
+pub const VERSION: u64 = 1;
+
+/// The largest line of chat.
+pub const MAX_CHAT_BYTES: usize = 1 << 10;
+/// The largest JSON value in a `Message`.
+pub const MAX_MESSAGE_BYTES: usize = 16 << 10;
+/// The largest `Hello` or request.
+pub const MAX_REQUEST_BYTES: usize = 8 << 10;
+/// The largest state in a `Desync`.
+pub const MAX_STATE_BYTES: usize = 1 << 20;
+/// The largest WebSocket message that a client has reason to send: a `Desync`.
+pub const MAX_CLIENT_BYTES: usize = MAX_STATE_BYTES + 16;
+
+/// How many numbered messages a client may have sent beyond the last count that it got.
+pub(crate) const WINDOW: u64 = 1024;
+/// Either side gives up on a connection that is silent for so long. It outlasts a stall of five
+/// seconds that begins just before a ping is due.
+pub(crate) const SILENCE: Duration = Duration::from_secs(10);
+
+const MAX_JSON_DEPTH: usize = 32;
+
+/// How an outbox finishes `Motion` and `Pong`.
+pub(crate) const WRITE_HOOKS: WriteHooks = WriteHooks {
+    movement_prefix: |_, out| out.push(server::MOTION),
+    finish_timed: |template, held, out| {
+        *out = Writer(std::mem::take(out)).rest(template).micros(held).finish();
+    },
+};
+
+/// A `Pong` up to its last field, which the outbox adds as it writes.
+pub(crate) fn pong_template(id: u64, arrived: Duration) -> Vec<u8> {
+    Writer::tag(server::PONG).uint(id).micros(arrived).finish()
+}
+
+/// Checks that a client's JSON is something that every receiver can parse.
+pub(crate) fn check_json(text: &str) -> Result<(), WireError> {
+    fn depth(value: &Value) -> usize {
+        match value {
+            Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+            Value::Object(entries) => 1 + entries.values().map(depth).max().unwrap_or(0),
+            _ => 0,
+        }
+    }
+    let value = serde_json::from_str(text).map_err(WireError::json)?;
+    if depth(&value) > MAX_JSON_DEPTH { Err(WireError::TooDeep) } else { Ok(()) }
+}

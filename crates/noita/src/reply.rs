@@ -1,0 +1,76 @@
+//! The messages that the server makes up itself.
+
+use prost::Message as _;
+use thinwire_rooms::{Class, Listing, Message};
+
+use super::pb::{self, envelope::Kind, game_action::Game, lobby_action::Lobby};
+
+/// The answer to `cRequestRoomList`. The app shows one page, so all rooms are on it.
+pub fn room_list<'a>(rooms: impl Iterator<Item = (&'a str, &'a Listing)>) -> Message {
+    let rooms = rooms.map(|(id, listing)| listed(id, listing)).collect();
+    lobby(Lobby::SRoomList(pb::RoomList { rooms, pages: 0 }))
+}
+
+/// Tells everyone else of a new room.
+pub fn room_added(id: &str, listing: &Listing) -> Message {
+    lobby_as(Class::Lazy, Lobby::SRoomAddToList(pb::RoomAdded { room: listed(id, listing) }))
+}
+
+/// Tells that a room is gone. The app takes it for its own room whatever the id, so it must not
+/// reach a member of another.
+pub fn room_deleted(id: &str) -> Message {
+    lobby(Lobby::SRoomDeleted(text(id))).barrier()
+}
+
+/// Refuses `cRoomCreate`.
+pub fn create_failed(reason: &str) -> Message {
+    lobby(Lobby::SRoomCreateFailed(text(reason)))
+}
+
+/// Refuses `cJoinRoom`.
+pub fn join_failed(reason: &str) -> Message {
+    lobby(Lobby::SJoinRoomFailed(text(reason)))
+}
+
+pub(super) fn chat(chat: pb::Chat) -> Message {
+    envelope(Class::Prompt, Kind::Game(pb::GameAction { game: Some(Game::SChat(chat)) }))
+}
+
+pub(super) fn ready_state(user_id: &str, state: &pb::ReadyState) -> Message {
+    let pb::ReadyState { ready, seed, mods, version, beta } = state.clone();
+    let user_id = user_id.to_owned();
+    lobby(Lobby::SUserReadyState(pb::UserReadyState { user_id, ready, seed, mods, version, beta }))
+}
+
+pub(super) fn host_start() -> Message {
+    lobby(Lobby::SHostStart(pb::Start { forced: false })).barrier()
+}
+
+pub(super) fn lobby(action: Lobby) -> Message {
+    lobby_as(Class::Prompt, action)
+}
+
+pub(super) fn text(text: &str) -> pb::Text {
+    pb::Text { text: text.to_owned() }
+}
+
+fn lobby_as(class: Class, action: Lobby) -> Message {
+    envelope(class, Kind::Lobby(pb::LobbyAction { lobby: Some(action) }))
+}
+
+fn envelope(class: Class, kind: Kind) -> Message {
+    Message::binary(class, pb::Envelope { kind: Some(kind) }.encode_to_vec())
+}
+
+fn listed(id: &str, listing: &Listing) -> pb::ListedRoom {
+    pb::ListedRoom {
+        id: id.to_owned(),
+        name: listing.name.clone(),
+        gamemode: listing.game.parse().unwrap_or_default(),
+        cur_users: listing.players(),
+        max_users: listing.capacity,
+        protected: listing.protected,
+        owner: listing.owner.clone(),
+        locked: listing.locked,
+    }
+}

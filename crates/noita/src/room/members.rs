@@ -1,0 +1,158 @@
+//! Coming and going.
+//!
+//! A seat can outlast its connection in two ways. A guest who drops during a run is announced as
+//! gone, but may join again until the run ends. A user who connects a second time is not announced
+//! at all: the new connection adopts the seat, and hears nothing of the room until it joins.
+
+use thinwire_rooms::{ClientId, JoinRefusal, Slot, User};
+
+use super::{NoitaRoom, OWNER, Output};
+use crate::pb::{self, lobby_action::Lobby};
+use crate::reply;
+
+#[derive(Debug, Default)]
+pub(super) struct Player {
+    pub ready: pb::ReadyState,
+    /// Whether the others have been told that this player left.
+    pub dropped: bool,
+    /// The connection that answers for the seat, which it may not have joined yet.
+    keeper: Option<ClientId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exit {
+    Left,
+    Disconnected,
+    Kicked,
+    Banned,
+}
+
+impl NoitaRoom {
+    pub(super) fn seat_of(&self, user_id: &str) -> Option<Slot> {
+        self.roster.find(|seat| seat.user.id == user_id)
+    }
+
+    /// The user's seat if they have one, which no policy keeps them from.
+    pub(super) fn admit(&self, user: &User, password: &str) -> Result<Option<Slot>, JoinRefusal> {
+        match self.seat_of(&user.id) {
+            Some(slot) => Ok(Some(slot)),
+            None => self.roster.admit(user, password.trim(), false).map(|()| None),
+        }
+    }
+
+    pub(super) fn join(
+        &mut self,
+        client: ClientId,
+        user: User,
+        password: &str,
+        out: &mut Output,
+    ) -> Result<(), JoinRefusal> {
+        let held = self.admit(&user, password)?;
+        let joined = pb::UserJoined { user_id: user.id.clone(), name: user.name.clone() };
+        let slot = held.unwrap_or_else(|| self.roster.add(user, false, Player::default()));
+        self.roster.attach(slot, client, out);
+        self.relay.forget(slot);
+        let player = &mut self.roster[slot].data;
+        (player.keeper, player.dropped) = (Some(client), false);
+
+        // Someone back in a held seat may not know the password that the room has by now.
+        let state = self.state(slot == OWNER || password.trim() == self.roster.policy.password);
+        if slot == OWNER && !std::mem::replace(&mut self.opened, true) {
+            out.send(slot, reply::lobby(Lobby::SRoomCreated(state)).barrier());
+            return Ok(());
+        }
+        let others = self.roster.present().without(slot);
+        let notice =
+            format!("{} {}.", joined.name, if held.is_some() { "is back" } else { "joined" });
+        out.send(others, reply::lobby(Lobby::SUserJoinedRoom(joined)).barrier());
+        self.notify(others, notice, out);
+        out.send(slot, reply::lobby(Lobby::SJoinRoomSuccess(state)).barrier());
+        out.send(slot, self.flags.clone());
+        for seat in self.roster.iter().filter(|seat| seat.slot != slot) {
+            out.send(slot, reply::ready_state(&seat.user.id, &seat.data.ready));
+        }
+        Ok(())
+    }
+
+    pub(super) fn adopt(&mut self, client: ClientId, user_id: &str, out: &mut Output) {
+        if let Some(slot) = self.seat_of(user_id) {
+            self.roster.detach(slot, out);
+            self.roster[slot].data.keeper = Some(client);
+        }
+    }
+
+    pub(super) fn leave(&mut self, client: ClientId, out: &mut Output) {
+        if let Some(slot) = self.kept_by(client) {
+            self.unseat(slot, Exit::Left, out);
+        }
+    }
+
+    pub(super) fn disconnect(&mut self, client: ClientId, out: &mut Output) {
+        let Some(slot) = self.kept_by(client) else { return };
+        self.roster.detach(slot, out);
+        if slot == OWNER || self.run.is_none() {
+            return self.unseat(slot, Exit::Disconnected, out);
+        }
+        self.announce_exit(slot, Exit::Disconnected, out);
+        let player = &mut self.roster[slot].data;
+        (player.keeper, player.dropped) = (None, true);
+    }
+
+    /// The owner's kick or ban, which reaches only the guests of this room.
+    pub(super) fn expel(&mut self, user_id: &str, exit: Exit, out: &mut Output) {
+        let Some(slot) = self.seat_of(user_id).filter(|slot| *slot != OWNER) else {
+            return out.ignored += 1;
+        };
+        if exit == Exit::Banned {
+            self.roster.ban(user_id);
+        }
+        self.unseat(slot, exit, out);
+    }
+
+    pub(super) fn unseat(&mut self, slot: Slot, exit: Exit, out: &mut Output) {
+        if slot == OWNER {
+            return self.delete(out);
+        }
+        self.announce_exit(slot, exit, out);
+        self.roster.remove(slot, out);
+    }
+
+    fn announce_exit(&mut self, slot: Slot, exit: Exit, out: &mut Output) {
+        self.relay.forget(slot);
+        let seat = &self.roster[slot];
+        let id = reply::text(&seat.user.id);
+        let (action, what) = match exit {
+            Exit::Left | Exit::Disconnected if seat.data.dropped => return,
+            Exit::Left => (Lobby::SUserLeftRoom(id), "left"),
+            Exit::Disconnected => (Lobby::SUserLeftRoom(id), "lost their connection"),
+            Exit::Kicked => (Lobby::SUserKicked(id), "was kicked"),
+            Exit::Banned => (Lobby::SUserBanned(id), "was banned"),
+        };
+        let notice = format!("{} {what}.", seat.user.name);
+        out.send(self.roster.present(), reply::lobby(action).barrier());
+        self.notify(self.roster.present(), notice, out);
+    }
+
+    fn kept_by(&self, client: ClientId) -> Option<Slot> {
+        self.roster.find(|seat| seat.data.keeper == Some(client))
+    }
+
+    fn state(&self, with_password: bool) -> pb::RoomState {
+        let policy = &self.roster.policy;
+        let users = self.roster.iter().map(|seat| pb::RoomUser {
+            user_id: seat.user.id.clone(),
+            name: seat.user.name.clone(),
+            ready: seat.data.ready.ready,
+            owner: seat.slot == OWNER,
+        });
+        pb::RoomState {
+            id: self.id.clone(),
+            name: self.name.clone(),
+            gamemode: self.gamemode,
+            max_users: policy.capacity,
+            password: if with_password { policy.password.clone() } else { String::new() },
+            locked: policy.locked,
+            users: users.collect(),
+        }
+    }
+}

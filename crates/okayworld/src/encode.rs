@@ -1,0 +1,104 @@
+//! What an instance sends.
+//!
+//! On the timeline an input or an argument is the JSON literal of its [`Text`], and a state is the
+//! literal of its serialized form. All three are copied into messages as they are.
+
+use std::time::Duration;
+
+use serde_json::json;
+use thinwire_rollback::{Action, Digest, Event, Player, PlayerId, Report, Snapshot};
+use thinwire_rooms::{Class, Format, Message};
+
+use super::instance::FRAME_RATE;
+use super::{Settings, Text};
+
+/// `c`, `o`, `f` or `d`.
+pub(super) fn event(event: &Event) -> Message {
+    Message::text(Class::Prompt, event_json(event))
+}
+
+/// An `f` as its sender gets it back. `time` is the instance's, as the `f` arrived.
+pub(super) fn echo(class: Class, event: &Event, time: Duration) -> Message {
+    timed(class, time.as_micros() as i64, &event_json(event))
+}
+
+/// `W`, for a login that arrived `elapsed` before the instance's `time`.
+pub(super) fn wait(time: Duration, elapsed: Duration) -> Message {
+    let midpoint = time.as_micros() as i64 - elapsed.as_micros() as i64 / 2;
+    timed(Class::Prompt, midpoint, r#"{"k":"W"}"#)
+}
+
+/// `S`.
+pub(super) fn start(
+    playset: &str,
+    controller: PlayerId,
+    snapshot: &Snapshot,
+    settings: &Settings,
+) -> Message {
+    let Snapshot { frame, state, players, events } = snapshot;
+    let status = |(id, player): (_, &Player)| {
+        format!(r#""{id}":{{"u":{},"i":{}}}"#, json!(player.name), input_json(&player.input))
+    };
+    let statuses = players.iter().map(status).collect::<Vec<_>>().join(",");
+    let events = events.iter().map(event_json).collect::<Vec<_>>().join(",");
+    let game = format!(r#""x":{{{statuses}}},"g":{state},"f":{frame},"e":[{events}]"#);
+    let (length, tokens) = (settings.max_chat_message_length, settings.global_chat_burst_size);
+    let rules = format!(r#""r":{FRAME_RATE},"l":{length},"m":{tokens}"#);
+    let text = format!(r#"{{"k":"S","p":{},"c":{controller},{game},{rules}}}"#, json!(playset));
+    Message::text(Class::Prompt, text)
+}
+
+/// `F`.
+pub(super) fn notice(Report { frame, hash, .. }: &Report) -> Message {
+    let hash = match hash {
+        Some(Digest::Word(word)) => format!(r#","h":{word}"#),
+        Some(Digest::Json(json)) => format!(r#","h":{json}"#),
+        None => String::new(),
+    };
+    Message::text(Class::Lazy, format!(r#"{{"k":"F","f":{frame}{hash}}}"#))
+}
+
+/// `g`.
+pub(super) fn chat(controller: PlayerId, user: &str, line: &Text) -> Message {
+    let text = format!(r#"{{"k":"g","c":{controller},"u":{},"m":{line}}}"#, json!(user));
+    Message::text(Class::Prompt, text)
+}
+
+/// `G`.
+pub(super) fn chat_token() -> Message {
+    Message::text(Class::Prompt, r#"{"k":"G"}"#)
+}
+
+fn event_json(Event { frame, player, action }: &Event) -> String {
+    let rest = match action {
+        Action::Join { name, profile } => {
+            format!(r#""c","u":{},"d":{}"#, json!(name), json!(profile))
+        }
+        Action::Command { name, argument, serial } => {
+            format!(r#""o","o":{},"a":{argument},"s":{serial}"#, json!(name))
+        }
+        Action::Input(input) => format!(r#""f","i":{}"#, input_json(input)),
+        Action::Leave => r#""d""#.to_owned(),
+    };
+    format!(r#"{{"c":{player},"f":{frame},"k":{rest}}}"#)
+}
+
+fn input_json(input: &[u8]) -> &str {
+    str::from_utf8(input).ok().filter(|literal| !literal.is_empty()).unwrap_or(r#""""#)
+}
+
+/// A template is the time in microseconds, then an object without its closing brace.
+fn timed(class: Class, micros: i64, object: &str) -> Message {
+    let open = &object.as_bytes()[..object.len() - 1];
+    Message::new(Format::Text, class, [&micros.to_le_bytes(), open].concat()).timed()
+}
+
+/// Finishes a template with its `t`. The client takes that to be the time halfway through the round
+/// trip, so half of the time that the message was held is added.
+pub(super) fn finish_timed(template: &[u8], held: Duration, out: &mut Vec<u8>) {
+    let (micros, open) = template.split_first_chunk().expect("a template starts with its time");
+    let millis = (i64::from_le_bytes(*micros) + held.as_micros() as i64 / 2).div_euclid(1000);
+    let close = format!(r#","t":{millis}}}"#);
+    out.extend_from_slice(open);
+    out.extend_from_slice(close.as_bytes());
+}

@@ -1,0 +1,214 @@
+//! Leaving, suspension, saving, faults and shutdown.
+
+use std::time::Duration;
+
+use serde_json::json;
+use thinwire_okayworld::{BadWorld, Refused, Request, Seat, Settings, World};
+use thinwire_rooms::{ClientId, Control, Drain, MAX_SEATS, Room};
+
+use crate::harness::{Table, command, input, world};
+
+#[test]
+fn a_disconnect_comes_at_the_present_or_after_the_last_event() {
+    for (sent, frame) in [(json!([]), 16), (input(30, ""), 31), (command(30, "fire", 1), 30)] {
+        let (mut table, ann, bob) = Table::pair();
+        table.send(ann, sent);
+        table.disconnect(ann);
+        assert_eq!(table.read_kind(bob, "d"), [json!({ "k": "d", "c": 1, "f": frame })]);
+        table.wait_for_horizon(frame);
+        assert!(table.released.is_empty());
+        table.wait_for_horizon(frame + 1);
+        assert_eq!(table.released, [1]);
+    }
+}
+
+#[test]
+fn someone_who_leaves_before_their_state_never_was_in_the_game() {
+    let (mut table, ann, _) = Table::pair();
+    table.stuck = true;
+    table.wait(100);
+    let cat = table.join("cat", 3);
+    table.disconnect(cat);
+    table.stuck = false;
+    table.wait(10);
+    assert_eq!((table.read(ann), table.released), (vec![], vec![3]));
+}
+
+#[test]
+fn an_idle_instance_saves_and_ends_and_the_next_goes_on_from_its_time() {
+    let mut table = Table::new();
+    let ann = table.join("ann", 1);
+    table.disconnect(ann);
+    table.wait_for_horizon(16);
+    assert!(!table.harness.room.is_finished(), "the `d` is pending");
+    table.wait(60_000);
+    assert!(table.harness.room.is_finished() && table.harness.room.deadline().is_none());
+    assert_eq!(table.login("bob", 0), Err(Refused::Closing));
+    let [saved] = &table.saves[..] else { panic!("{:?}", table.saves) };
+    assert_eq!((saved.frame, saved.state(), saved.seats.len()), (17, r#""+ann -1 ""#, 0));
+
+    let mut next = Table::with(saved.clone(), Settings::default());
+    next.wait(3000);
+    let bob = next.login("bob", 0).unwrap();
+    assert_eq!(next.read(bob)[0]["t"], (17 + 15) * 1000 / 30);
+}
+
+#[test]
+fn a_login_restarts_an_instance_that_is_about_to_end() {
+    let mut table = Table::new();
+    let ann = table.join("ann", 1);
+    table.disconnect(ann);
+    table.stuck = true;
+    table.wait(1000);
+    let bob = table.join("bob", 2);
+    table.stuck = false;
+    let start = table.read_kind(bob, "S").remove(0);
+    assert_eq!((&start["f"], &start["g"]), (&json!(17), &json!("+ann -1 ")));
+    table.wait(1000);
+    assert_eq!(table.read_kind(bob, "F").len(), 2);
+}
+
+#[test]
+fn an_instance_that_nobody_logs_in_to_ends_without_running_or_saving() {
+    let mut table = Table::new();
+    table.harness.advance(Duration::from_secs(5));
+    assert!(table.harness.room.is_finished() && table.harness.effects.is_empty());
+}
+
+#[test]
+fn a_world_is_saved_each_second_in_which_it_changed() {
+    let (mut table, ann, _) = Table::pair();
+    table.send(ann, command(40, "fire", 1));
+    table.wait_for_horizon(125);
+    table.send(ann, command(130, "fire", 1));
+    table.wait_for_horizon(200);
+    assert_eq!(table.saves.iter().map(|world| world.frame).collect::<Vec<_>>(), [30, 60, 150]);
+    assert_eq!(table.saves[0].seats[&2], Seat { user: "bob".into(), input: "".into() });
+}
+
+#[test]
+fn the_controllers_of_a_saved_world_disconnect_on_its_first_frame() {
+    let mut saved = world(r#""""#);
+    saved.seats.insert(4, Seat { user: "ann".into(), input: "up".into() });
+    let mut table = Table::with(saved, Settings::default());
+    let ann = table.join("ann", 5);
+    let start = table.read_kind(ann, "S").remove(0);
+    assert_eq!(start["x"], json!({ "4": { "u": "ann", "i": "up" } }));
+    assert_eq!(start["e"][0], json!({ "k": "d", "c": 4, "f": 1 }));
+    table.wait(1000);
+    assert_eq!((table.saves[0].state(), &table.released[..]), (r#""-4 +ann ""#, &[][..]));
+}
+
+#[test]
+fn a_handwritten_state_goes_out_as_the_game_serializes_it() {
+    let mut table = Table::with(world(r#"{ "ships": [] }"#), Settings::default());
+    let ann = table.join("ann", 1);
+    let start = table.read_kind(ann, "S").remove(0);
+    assert_eq!((&start["f"], &start["g"]), (&json!(1), &json!("handwritten ")));
+}
+
+#[test]
+fn a_very_old_world_counts_from_the_first_frame_again() {
+    let mut old = world(r#""""#);
+    old.frame = u32::MAX.into();
+    let mut table = Table::with(old, Settings::default());
+    let ann = table.join("ann", 1);
+    assert_eq!(table.read_kind(ann, "S")[0]["f"], 1);
+}
+
+#[test]
+fn the_stored_form_is_fixed_and_a_later_version_is_refused() {
+    let stored = r#"{"version":1,"playset":"a\"b","frame":9,"seats":{"4":{"user":"ann","input":"\ud83d"}},"state":"\ude00"}"#;
+    assert_eq!(World::decode(stored.as_bytes()).unwrap().encode(), stored.as_bytes());
+    assert!(matches!(World::decode(br#"{"version":2}"#), Err(BadWorld::Version(2))));
+    assert!(matches!(World::decode(&stored.as_bytes()[..50]), Err(BadWorld::Damaged(_))));
+}
+
+#[test]
+fn a_shutdown_tells_everyone_and_saves_every_accepted_event() {
+    for (control, reason) in [
+        (Control::Shutdown, "the server is shutting down"),
+        (Control::Close("lunch".into()), "lunch"),
+    ] {
+        let (mut table, ann, bob) = Table::pair();
+        let cat = table.login("cat", 0).unwrap();
+        table.send(ann, command(60, "fire", 1));
+        table.harness.control(control);
+        assert_eq!(table.login("dan", 0), Err(Refused::Closing));
+        assert_eq!([ann, bob, cat].map(|client| table.error(client)), [reason; 3]);
+        assert!(table.harness.room.is_finished());
+        let [saved] = &table.saves[..] else { panic!("{:?}", table.saves) };
+        assert_eq!((saved.state(), saved.seats.len()), (r#""+ann +bob -2 1:1 -1 ""#, 0));
+        assert_eq!(table.released, [1, 2]);
+    }
+}
+
+#[test]
+fn a_dirty_shutdown_yields_a_copy_and_no_save() {
+    let (mut table, ann, _) = Table::pair();
+    table.wait_for_horizon(20);
+    table.request(ClientId(0), Request::Abandon("cheats".into())).unwrap();
+    assert_eq!(table.error(ann), "cheats");
+    assert!(table.harness.room.is_finished() && table.saves.is_empty());
+    let [copy] = &table.dumps[..] else { panic!("{:?}", table.dumps) };
+    assert_eq!((copy.frame, copy.state(), copy.seats.len()), (20, r#""+ann +bob ""#, 2));
+}
+
+#[test]
+fn a_drain_warns_and_then_shuts_down() {
+    let (mut table, ann, _) = Table::pair();
+    let time = Duration::from_secs(3);
+    table.harness.control(Control::Drain(Drain {
+        grace: time,
+        drop_dead: time,
+        notify_interval: time,
+    }));
+    assert_eq!(table.read_kind(ann, "g")[0]["m"], "The server will stop within 3 seconds.");
+    table.wait(2990);
+    assert_eq!(table.harness.closed(ann), None);
+    table.wait(10);
+    assert_eq!(table.error(ann), "the server is shutting down");
+    assert!(table.saves.last().unwrap().seats.is_empty());
+}
+
+#[test]
+fn a_failing_game_closes_its_instance_and_leaves_the_last_save() {
+    let (mut table, ann, bob) = Table::pair();
+    table.send(ann, command(40, "fail", 1));
+    table.wait(3000);
+    assert_eq!([ann, bob].map(|client| table.error(client)), ["the game has stopped: boom"; 2]);
+    assert!(table.harness.room.is_finished());
+    assert_eq!((table.faults.len(), table.saves.len(), table.released), (1, 1, vec![1, 2]));
+}
+
+#[test]
+fn a_stuck_game_holds_up_neither_its_players_nor_a_shutdown_for_long() {
+    for shut_down in [false, true] {
+        let (mut table, ann, _) = Table::pair();
+        table.stuck = true;
+        if shut_down {
+            table.harness.control(Control::Shutdown);
+        }
+        table.wait(2600);
+        assert!(table.harness.room.is_finished() && table.saves.is_empty());
+        assert_eq!(table.error(ann).ends_with("fell two seconds behind"), !shut_down);
+        assert_eq!((table.faults.len(), table.released), (1, vec![1, 2]));
+    }
+}
+
+#[test]
+fn a_kick_removes_that_user_only() {
+    let (mut table, ann, bob) = Table::pair();
+    table.harness.control(Control::Kick { user: "id-ann".into(), reason: "rude".into() });
+    assert_eq!(table.error(ann), "rude");
+    assert_eq!(table.read_kind(bob, "d").len(), 1);
+    let listing = table.harness.room.listing();
+    assert_eq!((&*listing.name, &*listing.game, listing.players()), ("den", "diary", 1));
+}
+
+#[test]
+fn a_full_instance_refuses_a_login() {
+    let mut table = Table::new();
+    (0..MAX_SEATS).for_each(|n| assert!(table.login(&format!("p{n}"), 0).is_ok()));
+    assert_eq!(table.login("late", 0), Err(Refused::Full));
+}

@@ -13,7 +13,8 @@ use tokio::runtime::Handle;
 use tokio::time::Sleep;
 use tokio_websockets::Message;
 
-use crate::endpoint::{Endpoint, WebSocket};
+use crate::dial::WebSocket;
+use crate::endpoint::Endpoint;
 use crate::meter::Meter;
 use crate::{Closing, Loader};
 

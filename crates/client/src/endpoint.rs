@@ -1,97 +1,44 @@
-//! Where a server is, and how to open a WebSocket to it.
+//! The address of a server's WebSocket.
 
 use std::sync::Arc;
 
 use http::Uri;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName};
-use rustls::{ClientConfig, RootCertStore};
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
-use tokio_rustls::TlsConnector;
-use tokio_websockets::{ClientBuilder, WebSocketStream};
 
+use crate::dial::{Dialer, WebSocket};
 use crate::meter::{Meter, Metered};
-
-pub(crate) trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
-
-pub(crate) type WebSocket = WebSocketStream<Box<dyn Transport>>;
 
 pub(crate) struct Endpoint {
     uri: Uri,
-    host: String,
-    port: u16,
-    tls: Option<TlsConnector>,
+    dialer: Dialer,
 }
 
 impl Endpoint {
-    /// Reads a server's URL. Its path is where a proxy serves it, and may be empty.
+    /// Parses a server's URL. Its path is the prefix under which a proxy serves it, if any.
     pub fn new(url: &str, trusted_pem: Option<&[u8]>) -> Result<Self, String> {
         let wrong = || format!("{url:?} is not a URL such as ws://127.0.0.1:4444");
         let given: Uri = url.parse().map_err(|_| wrong())?;
-        let (scheme, default_port) = match given.scheme_str() {
-            Some("ws" | "http") => ("ws", 80),
-            Some("wss" | "https") => ("wss", 443),
+        let scheme = match given.scheme_str() {
+            Some("ws" | "http") => "ws",
+            Some("wss" | "https") => "wss",
             _ => return Err(wrong()),
         };
         let authority = given.authority().ok_or_else(wrong)?;
         let base = given.path().trim_end_matches('/');
         let base = base.strip_suffix("/play").unwrap_or(base);
-        let tls = match (scheme, trusted_pem) {
-            ("wss", pem) => Some(connector(pem)?),
-            (_, None) => None,
+        let dialer = match (scheme, trusted_pem) {
+            ("wss", pem) => Dialer::tls(pem).map_err(|error| error.to_string())?,
+            (_, None) => Dialer::PLAIN,
             (_, Some(_)) => return Err(format!("{url} does not use TLS, so has no certificate")),
         };
-        Ok(Self {
-            uri: format!("{scheme}://{authority}{base}/play").parse().map_err(|_| wrong())?,
-            host: authority.host().trim_matches(['[', ']']).into(),
-            port: authority.port_u16().unwrap_or(default_port),
-            tls,
-        })
+        let uri = format!("{scheme}://{authority}{base}/play").parse().map_err(|_| wrong())?;
+        Ok(Self { uri, dialer })
     }
 
     /// Opens a WebSocket whose traffic `meter` counts, or says why it cannot.
     pub async fn open(self: Arc<Self>, meter: Arc<Meter>) -> Result<WebSocket, String> {
-        let opened = self.try_open(meter).await;
+        let opened = self.dialer.dial(&self.uri, |tcp| Metered::new(tcp, meter)).await;
         opened.map_err(|cause| format!("cannot connect to {}: {cause}", self.uri))
     }
-
-    async fn try_open(&self, meter: Arc<Meter>) -> Result<WebSocket, Box<dyn std::error::Error>> {
-        let tcp = TcpStream::connect((self.host.as_str(), self.port)).await?;
-        tcp.set_nodelay(true)?;
-        let tcp = Metered::new(tcp, meter);
-        let transport: Box<dyn Transport> = match &self.tls {
-            Some(tls) => {
-                let name = ServerName::try_from(self.host.clone())?;
-                Box::new(tls.connect(name, tcp).await?)
-            }
-            None => Box::new(tcp),
-        };
-        Ok(ClientBuilder::from_uri(self.uri.clone()).connect_on(transport).await?.0)
-    }
-}
-
-fn connector(trusted_pem: Option<&[u8]>) -> Result<TlsConnector, String> {
-    let certificates = match trusted_pem {
-        Some(pem) => CertificateDer::pem_slice_iter(pem).flatten().collect(),
-        None => rustls_native_certs::load_native_certs().certs,
-    };
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(certificates);
-    if roots.is_empty() {
-        let source = if trusted_pem.is_some() { "the PEM text" } else { "this system" };
-        return Err(format!("{source} has no certificate to trust"));
-    }
-    // A program that links a second provider would make rustls's own choice panic.
-    #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let config = (ClientConfig::builder_with_provider(provider))
-        .with_safe_default_protocol_versions()
-        .expect("ring supports the default versions")
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    Ok(Arc::new(config).into())
 }
 
 #[cfg(test)]
@@ -106,7 +53,8 @@ mod tests {
             ("ws://[::1]:9/behind/proxy/play", "ws://[::1]:9/behind/proxy/play", "::1", 9),
         ] {
             let found = Endpoint::new(url, None).unwrap();
-            assert_eq!((&*found.uri.to_string(), &*found.host, found.port), (uri, host, port));
+            assert_eq!(found.uri.to_string(), uri);
+            assert_eq!(found.dialer.address(&found.uri), (host, port));
         }
     }
 

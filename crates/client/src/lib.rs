@@ -28,6 +28,8 @@
 
 mod client;
 mod connection;
+#[doc(hidden)]
+pub mod dial;
 mod endpoint;
 mod event;
 mod meter;

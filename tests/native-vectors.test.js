@@ -18,7 +18,7 @@ function asVector(_, value) {
 }
 
 test("the client's messages encode to the shared bytes", () => {
-  for (const { message, hex } of messages.client) {
+  for (const { message, hex } of [...messages.client, ...messages.fromOlderClients]) {
     const { type, ...fields } = message;
     const values = Object.entries(fields).map(([key, value]) =>
       key === "input" || key === "batch" ? fromHex(value) : value,

@@ -7,7 +7,7 @@ mod harness;
 use std::time::Instant;
 
 use harness::{Net, RELAY, ROLLBACK, ms, user};
-use thinwire_native::wire::{ClientMessage, ServerMessage, Ticket};
+use thinwire_native::wire::{ClientMessage, ResumeToken, ServerMessage};
 use thinwire_native::{Launch, NativeRoom, Request, Role, Save};
 use thinwire_rooms::{ClientId, Control, Room, TestHarness};
 
@@ -49,7 +49,7 @@ pub fn check_room(input: &[u8]) {
 struct Client {
     name: &'static str,
     id: ClientId,
-    ticket: Option<Ticket>,
+    ticket: Option<ResumeToken>,
 }
 
 impl Client {
@@ -62,7 +62,7 @@ impl Client {
                 return None;
             };
             let (room, key) = (welcome.room.code, welcome.key);
-            Some(Ticket {
+            Some(ResumeToken {
                 room,
                 key,
                 player: welcome.player,

@@ -66,7 +66,7 @@ export class Connection {
     };
     globalThis.addEventListener?.("pagehide", this.#leaveWithPage);
     this.#watch();
-    this.send(encode.hello(login));
+    this.send(encode.hello(login, ["relay", "rollback"]));
   }
 
   /** @param {Uint8Array} bytes */

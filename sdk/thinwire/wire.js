@@ -100,7 +100,8 @@ function pack(integers, rest = new Uint8Array()) {
 
 /** The client's messages. */
 export const encode = {
-  hello: (/** @type {object} */ login) => pack([0x01, VERSION], utf8(JSON.stringify(login))),
+  /** @type {(login: object, capabilities?: string[]) => Uint8Array} */
+  hello: (login, capabilities) => pack([0x01, VERSION], utf8(JSON.stringify({ ...login, capabilities }))),
   request: (/** @type {object} */ request) => pack([0x02], utf8(JSON.stringify(request))),
   ping: (/** @type {number} */ id) => pack([0x10, id]),
   /** @type {(stamp: number, input: Uint8Array) => Uint8Array} */

@@ -9,7 +9,7 @@ use thinwire_rollback::{Difference, Event, Fault, Frame, Order, PlayerId, Player
 use thinwire_rooms::User;
 
 use super::Save;
-use crate::wire::Ticket;
+use crate::wire::ResumeToken;
 
 /// What the server supplies each time a room starts, since a room has no randomness of its own.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,7 @@ pub enum Request {
         /// Who wants it.
         user: User,
         /// What they showed.
-        ticket: Ticket,
+        ticket: ResumeToken,
     },
     /// Any message from a seated client, as it arrived. The room answers its client itself.
     Play(Bytes),

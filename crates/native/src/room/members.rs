@@ -10,8 +10,8 @@ use super::relay::RelayPlay;
 use super::seat::{Occupant, describe};
 use super::{Mode, NativeRoom, Out, Role};
 use crate::wire::{
-    CloseCode, Closing, Gone, GoneReason, Refusal, RefusalCode, RoomInfo, RoomUpdate, SILENCE,
-    ServerMessage, Ticket, Welcome,
+    CloseCode, Closing, Gone, GoneReason, Refusal, RefusalCode, ResumeToken, RoomInfo, RoomUpdate,
+    SILENCE, ServerMessage, Welcome,
 };
 
 /// Where a connection picks up the room's messages and chat.
@@ -64,7 +64,7 @@ impl NativeRoom {
         now: Instant,
         client: ClientId,
         user: &User,
-        ticket: &Ticket,
+        ticket: &ResumeToken,
         out: &mut Out,
     ) -> Result<(), Refusal> {
         let slot = self.slot_of_player(ticket.player).filter(|slot| {

@@ -43,7 +43,7 @@ impl NativeRoom {
         }
         self.unsaved |= !matches!(message, Ping(_) | Batch(_));
         match (message, &mut self.mode) {
-            (Hello(_), _) => return misplaced("the client has already said hello"),
+            (Hello { .. }, _) => return misplaced("the client has already said hello"),
             (Ping(id), _) => {
                 out.send(
                     slot,

@@ -119,7 +119,8 @@ impl<L: Loader> Session<L> {
     pub fn handle_open(&mut self, now: Instant) {
         if self.link == Link::Opening {
             (self.link, self.last_heard) = (Link::Open, now);
-            self.mail.send(&ClientMessage::Hello(self.login.clone()));
+            let (login, capabilities) = (self.login.clone(), wire::Capabilities::default());
+            self.mail.send(&ClientMessage::Hello { login, capabilities });
             let resume = self.seat.as_ref().map(|seat| Op::Resume(seat.ticket()));
             for op in self.early.drain(..).chain(resume) {
                 self.mail.send(&ClientMessage::Request(op));

@@ -1,10 +1,12 @@
 //! What a client sends.
 
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use thinwire_rollback::{Frame, PlayerId};
 
 use super::{
-    Login, MAX_CHAT_BYTES, MAX_MESSAGE_BYTES, MAX_REQUEST_BYTES, MAX_STATE_BYTES, Op, Reader,
-    VERSION, WireError, Writer,
+    Capabilities, Login, MAX_CHAT_BYTES, MAX_MESSAGE_BYTES, MAX_REQUEST_BYTES, MAX_STATE_BYTES, Op,
+    Reader, VERSION, WireError, Writer,
 };
 
 const HELLO: u8 = 0x01;
@@ -21,7 +23,12 @@ const DESYNC: u8 = 0x16;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClientMessage<'a> {
     /// The first message.
-    Hello(Login),
+    Hello {
+        /// Who the client says that it is.
+        login: Login,
+        /// What it supports.
+        capabilities: Capabilities,
+    },
     /// Something for the lobby or the room to do.
     Request(Op),
     /// Asks for the room's time. The pong repeats this id.
@@ -73,13 +80,20 @@ pub enum Target {
     Player(PlayerId),
 }
 
+#[derive(Serialize)]
+struct HelloBody<'a> {
+    #[serde(flatten)]
+    login: &'a Login,
+    capabilities: &'a Capabilities,
+}
+
 impl<'a> ClientMessage<'a> {
     /// Reads one WebSocket message.
     pub fn decode(bytes: &'a [u8]) -> Result<Self, WireError> {
         let reader = &mut Reader(bytes);
         let message = match reader.byte()? {
             HELLO => match reader.uint()? {
-                VERSION => Self::Hello(reader.at_most(MAX_REQUEST_BYTES, "a login")?.json()?),
+                VERSION => Self::hello(&reader.at_most(MAX_REQUEST_BYTES, "a login")?.json()?)?,
                 version => return Err(WireError::Version(version)),
             },
             REQUEST => Self::Request(reader.at_most(MAX_REQUEST_BYTES, "a request")?.json()?),
@@ -112,7 +126,9 @@ impl<'a> ClientMessage<'a> {
     /// Writes one WebSocket message.
     pub fn encode(&self) -> Vec<u8> {
         let writer = match self {
-            Self::Hello(login) => Writer::tag(HELLO).uint(VERSION).json(login),
+            Self::Hello { login, capabilities } => {
+                Writer::tag(HELLO).uint(VERSION).json(&HelloBody { login, capabilities })
+            }
             Self::Request(op) => Writer::tag(REQUEST).json(op),
             Self::Ping(id) => Writer::tag(PING).uint(*id),
             Self::Input { stamp, input } => Writer::tag(INPUT).int(*stamp).rest(input),
@@ -132,5 +148,15 @@ impl<'a> ClientMessage<'a> {
             Self::Desync { frame, state } => Writer::tag(DESYNC).uint(*frame).rest(state),
         };
         writer.finish()
+    }
+
+    /// The errors are fixed texts, because serde's would quote the values, a password included.
+    fn hello(body: &Value) -> Result<Self, WireError> {
+        let wrong = |cause: &str| WireError::Json(cause.into());
+        let login = Login::deserialize(body)
+            .map_err(|_| wrong("it needs a token, an account and a password, or a guest's name"))?;
+        let capabilities = (body.get("capabilities").map(Capabilities::deserialize).transpose())
+            .map_err(|_| wrong("the capabilities must be an array of strings"))?;
+        Ok(Self::Hello { login, capabilities: capabilities.unwrap_or_default() })
     }
 }

@@ -46,12 +46,14 @@ pub enum WireError {
 }
 
 impl WireError {
-    /// Keeps the cause and drops what it quotes, which may be long or a password.
+    /// Describes the error without quoting the input, which may be long or hold a password.
+    /// Syntax errors have fixed texts. Data errors quote values, so only their position is kept.
     pub(super) fn json(error: serde_json::Error) -> Self {
-        let cause = error.to_string();
-        Self::Json(match cause.rfind(", expected") {
-            Some(at) => format!("at column {}{}", error.column(), &cause[at..]),
-            None => cause,
+        Self::Json(match (error.is_data(), error.column()) {
+            (false, _) => error.to_string(),
+            // An error that is found after the whole object was read has no position.
+            (true, 0) => "a key is missing or has a wrong value".into(),
+            (true, column) => format!("a key is missing or has a wrong value, at column {column}"),
         })
     }
 }

@@ -10,7 +10,7 @@ use thinwire_rooms::Listing;
 
 /// Who a client says that it is.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "it needs a token, an account and a password, or a guest's name")]
+#[serde(untagged)]
 pub enum Login {
     /// Someone who has logged in before, here or with an outside issuer.
     Token {
@@ -111,7 +111,7 @@ pub enum Op {
         game: String,
     },
     /// Take a held seat again.
-    Resume(Ticket),
+    Resume(ResumeToken),
     /// Give up the seat.
     Leave,
     /// Remove a member.
@@ -151,9 +151,9 @@ pub struct Settings {
     pub unlisted: Option<bool>,
 }
 
-/// What a client shows to get its seat back.
+/// What a client presents to resume its seat on a new connection.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ticket {
+pub struct ResumeToken {
     /// The room's code.
     pub room: String,
     /// The seat.

@@ -19,8 +19,8 @@ pub use self::client::{ClientMessage, Target};
 pub use self::codec::WireError;
 pub(crate) use self::codec::{Reader, Writer};
 pub use self::control::{
-    Accepted, Directory, GameEntry, GameKind, Gone, GoneReason, Login, MemberInfo, Op, RoomEntry,
-    RoomInfo, RoomUpdate, Settings, Ticket, UserInfo, Welcome,
+    Accepted, Directory, GameEntry, GameKind, Gone, GoneReason, Login, MemberInfo, Op, ResumeToken,
+    RoomEntry, RoomInfo, RoomUpdate, Settings, UserInfo, Welcome,
 };
 pub use self::event::{Act, WireEvent, WirePlayer, WireSnapshot};
 pub use self::failure::{CloseCode, Closing, Refusal, RefusalCode};

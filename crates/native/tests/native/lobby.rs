@@ -2,8 +2,8 @@
 
 use thinwire_native::Role;
 use thinwire_native::wire::{
-    ClientMessage, CloseCode, Gone, GoneReason, Op, RefusalCode, Rejection, ServerMessage,
-    Settings, Target, Ticket,
+    ClientMessage, CloseCode, Gone, GoneReason, Op, RefusalCode, Rejection, ResumeToken,
+    ServerMessage, Settings, Target,
 };
 use thinwire_rooms::{Control, Room};
 
@@ -171,7 +171,7 @@ fn a_dropped_seat_is_held_for_thirty_seconds_in_a_full_and_locked_room() {
 fn a_resume_needs_the_key_and_the_user_and_replaces_the_old_connection() {
     let mut server = Server::new(RELAY);
     let ann = server.join("Ann");
-    let guessed = Ticket { key: "0".repeat(32), ..ann.ticket() };
+    let guessed = ResumeToken { key: "0".repeat(32), ..ann.ticket() };
     assert_eq!(server.resume_with("Ann", guessed).err(), Some(RefusalCode::NoSeat));
     assert_eq!(server.resume_with("Eve", ann.ticket()).err(), Some(RefusalCode::NoSeat));
     assert_eq!(server.close_code(&ann), None);

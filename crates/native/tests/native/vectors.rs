@@ -29,7 +29,9 @@ fn typed(kind: &str, fields: impl Serialize) -> Value {
 fn describe_client(message: &ClientMessage) -> Value {
     use ClientMessage::*;
     match message {
-        Hello(login) => typed("hello", json!({ "login": login })),
+        Hello { login, capabilities } => {
+            typed("hello", json!({ "login": login, "capabilities": capabilities }))
+        }
         Request(op) => typed("request", json!({ "request": op })),
         Ping(id) => typed("ping", json!({ "id": id })),
         Input { stamp, input } => typed("input", json!({ "stamp": stamp, "input": to_hex(input) })),
@@ -124,6 +126,26 @@ fn client_messages_have_the_shared_bytes() {
         let message = ClientMessage::decode(&bytes).unwrap();
         assert_eq!(describe_client(&message), vector["message"]);
         assert_eq!(to_hex(&message.encode()), vector["hex"]);
+    }
+}
+
+#[test]
+fn a_hello_without_capabilities_means_rollback_and_relay() {
+    for vector in vectors("messages", "fromOlderClients") {
+        let bytes = from_hex(&vector["hex"]);
+        let mut expected = vector["message"].clone();
+        expected["capabilities"] = json!(["relay", "rollback"]);
+        assert_eq!(describe_client(&ClientMessage::decode(&bytes).unwrap()), expected);
+    }
+}
+
+#[test]
+fn malformed_client_messages_are_refused_without_quoting_a_password() {
+    for hex in vectors("messages", "malformedFromClient") {
+        let bytes = from_hex(&hex);
+        assert!(String::from_utf8_lossy(&bytes).contains("sesame"));
+        let error = ClientMessage::decode(&bytes).unwrap_err();
+        assert!(!format!("{error} {error:?}").contains("sesame"), "{error}");
     }
 }
 

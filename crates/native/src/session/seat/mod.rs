@@ -15,7 +15,7 @@ use super::ledger::Ledger;
 use super::pinger::Pinger;
 use super::prediction::{Prediction, failed};
 use crate::game::read_schema;
-use crate::wire::{CloseCode, Closing, MemberInfo, RoomInfo, RoomUpdate, Ticket, Welcome};
+use crate::wire::{CloseCode, Closing, MemberInfo, ResumeToken, RoomInfo, RoomUpdate, Welcome};
 
 /// With an input every frame, this still stays inside the server's limit on numbered messages.
 const SENDS_PER_SECOND: f64 = 150.0;
@@ -43,7 +43,7 @@ pub struct Seat<S> {
     room: RoomUpdate,
     members: BTreeMap<PlayerId, MemberInfo>,
     /// Its `confirmed` is filled in from the ledger when it is shown.
-    ticket: Ticket,
+    ticket: ResumeToken,
     phase: Phase,
     has_joined: bool,
     mode: Mode<S>,
@@ -149,7 +149,14 @@ impl<S: Simulation> Seat<S> {
         let Welcome { room, owner, player, key, epoch, heard, .. } = welcome.clone();
         Ok(Self {
             declaration,
-            ticket: Ticket { room: room.code.clone(), player, key, epoch, confirmed: 0, heard },
+            ticket: ResumeToken {
+                room: room.code.clone(),
+                player,
+                key,
+                epoch,
+                confirmed: 0,
+                heard,
+            },
             room: RoomUpdate { room, owner },
             members: by_player(&welcome.members),
             phase: Phase::Away,
@@ -166,8 +173,8 @@ impl<S: Simulation> Seat<S> {
         self.has_joined
     }
 
-    pub(super) fn ticket(&self) -> Ticket {
-        Ticket { confirmed: self.ledger.confirmed(), ..self.ticket.clone() }
+    pub(super) fn ticket(&self) -> ResumeToken {
+        ResumeToken { confirmed: self.ledger.confirmed(), ..self.ticket.clone() }
     }
 
     pub(super) fn handle_interruption(&mut self) {

@@ -301,7 +301,7 @@ impl Net {
     ) -> Option<ServerMessage<'static>> {
         let name = &self.peers[self.connections[at].peer].name;
         let request = match ClientMessage::decode(&bytes).unwrap() {
-            ClientMessage::Hello(_) => {
+            ClientMessage::Hello { .. } => {
                 let user = UserInfo { id: user(name).id, name: name.clone() };
                 return Some(ServerMessage::Accepted(Accepted { token: name.clone(), user }));
             }

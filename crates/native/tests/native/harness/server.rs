@@ -3,7 +3,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use thinwire_native::wire::{
-    ClientMessage, CloseCode, Op, Refusal, RefusalCode, ServerMessage, Settings, Ticket, Welcome,
+    ClientMessage, CloseCode, Op, Refusal, RefusalCode, ResumeToken, ServerMessage, Settings,
+    Welcome,
 };
 use thinwire_native::{Effect, GameSpec, GameText, Launch, NativeRoom, Request, Role, Save};
 use thinwire_rollback::{Action, Fault, Frame, Order, PlayerId, Report, Runner, Step};
@@ -176,7 +177,7 @@ impl Server {
         self.resume_with(&member.name, member.ticket())
     }
 
-    pub fn resume_with(&mut self, name: &str, ticket: Ticket) -> Result<Member, RefusalCode> {
+    pub fn resume_with(&mut self, name: &str, ticket: ResumeToken) -> Result<Member, RefusalCode> {
         self.seat(name, Request::Resume { user: user(name), ticket })
     }
 
@@ -280,9 +281,9 @@ impl Server {
 }
 
 impl Member {
-    pub fn ticket(&self) -> Ticket {
+    pub fn ticket(&self) -> ResumeToken {
         let Welcome { room, player, key, epoch, heard, received, .. } = self.welcome.clone();
-        Ticket { room: room.code, player, key, epoch, confirmed: received, heard }
+        ResumeToken { room: room.code, player, key, epoch, confirmed: received, heard }
     }
 
     fn stamp(&mut self, frame: Frame) -> i64 {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
-use thinwire_native::wire::{Directory, Refusal, RefusalCode, RoomEntry, Settings, Ticket};
+use thinwire_native::wire::{Directory, Refusal, RefusalCode, ResumeToken, RoomEntry, Settings};
 use thinwire_native::{Launch, NativeRoom, Request, Role, Save};
 use thinwire_rooms::User;
 
@@ -89,7 +89,7 @@ impl Applicant<'_> {
         }
     }
 
-    pub async fn resume(&self, ticket: Ticket) -> Seated {
+    pub async fn resume(&self, ticket: ResumeToken) -> Seated {
         let room = find(&self.connection.node, &ticket.room).await?;
         self.enter(room, Request::Resume { user: self.user.clone(), ticket }).await
     }

@@ -76,7 +76,7 @@ async fn log_in(connection: &mut Connection) -> Result<User, Stop> {
     let hello = timeout(connection.node.config.limits.handshake, receive(connection))
         .await
         .map_err(silent)??;
-    let ClientMessage::Hello(login) = ClientMessage::decode(&hello)? else {
+    let ClientMessage::Hello { login, .. } = ClientMessage::decode(&hello)? else {
         return Err(Closing::new(CloseCode::Malformed, "the first message must be Hello").into());
     };
     let (token, user) = admit(connection, login).await.map_err(|error| match error {

@@ -9,8 +9,8 @@ use super::log::Audience;
 use super::seat::refuse;
 use super::{Mode, NativeRoom, Out, members};
 use crate::wire::{
-    self, Act, ClientMessage, CloseCode, Closing, Op, Refusal, RefusalCode, Rejection,
-    ServerMessage, Settings, Target, WireError,
+    self, ClientMessage, CloseCode, Closing, Op, Refusal, RefusalCode, Rejection, ServerMessage,
+    Settings, Target, WireAction, WireError,
 };
 
 const MAX_TITLE_CHARS: usize = 64;
@@ -62,10 +62,10 @@ impl NativeRoom {
             _ if seat.spectator => return misplaced("a spectator may only chat"),
             (ClientMessage::Message { to, json }, _) => self.forward(now, slot, to, json, out)?,
             (Input { stamp, input }, Mode::Rollback(play)) => {
-                play.handle_event(now, seat, stamp, Act::Input(input), out)?;
+                play.handle_event(now, seat, stamp, WireAction::Input(input), out)?;
             }
             (Command { stamp, index, argument }, Mode::Rollback(play)) => {
-                play.handle_event(now, seat, stamp, Act::Command { index, argument }, out)?;
+                play.handle_event(now, seat, stamp, WireAction::Command { index, argument }, out)?;
             }
             (Batch(batch), Mode::Relay(play)) => {
                 play.handle_batch(now, seat, batch, present, out)?

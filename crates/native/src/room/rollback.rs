@@ -13,7 +13,7 @@ use thinwire_rooms::{Seats, Slot};
 
 use super::seat::{Roster, Seat, refuse};
 use super::{DesyncReport, Effect, LateCounts, Out, Record};
-use crate::wire::{Act, CloseCode, Closing, ServerMessage, WireEvent, WireSnapshot};
+use crate::wire::{CloseCode, Closing, ServerMessage, WireAction, WireEvent, WireSnapshot};
 
 /// One a second, so a `Desync` can still be explained after a stall of five.
 const HASHED_STATES: usize = 8;
@@ -111,7 +111,7 @@ impl RollbackPlay {
         now: Instant,
         seat: &mut Seat,
         stamp: i64,
-        act: Act,
+        act: WireAction,
         out: &mut Out,
     ) -> Result<(), Closing> {
         let action = act.resolve(&self.declaration)?;
@@ -119,12 +119,12 @@ impl RollbackPlay {
         let stamp = read_stamp(&mut seat.data.link().stamp, stamp, &window)?;
         seat.data.count(now)?;
         let cursor = &mut seat.data.cursor;
-        let (placed, moved) = if let Act::Command { index, .. } = act {
+        let (placed, moved) = if let WireAction::Command { index, .. } = act {
             let per_frame = self.declaration.commands[index as usize].per_frame;
             let placed = cursor.place_command(stamp, index as usize, per_frame, &window);
             (placed, &mut self.late.moved_commands)
         } else {
-            seat.data.holds_keys = act != Act::Input(&[]);
+            seat.data.holds_keys = act != WireAction::Input(&[]);
             (Ok(cursor.place_input(stamp, &window)), &mut self.late.moved_inputs)
         };
         match placed {

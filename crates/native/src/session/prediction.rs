@@ -8,7 +8,8 @@ use thinwire_rollback::{
 use super::api::{Mail, SendError, SessionEvent};
 use super::ledger::{Item, Ledger};
 use crate::wire::{
-    Act, ClientMessage, CloseCode, Closing, MAX_STATE_BYTES, WireError, WireEvent, WireSnapshot,
+    ClientMessage, CloseCode, Closing, MAX_STATE_BYTES, WireAction, WireError, WireEvent,
+    WireSnapshot,
 };
 
 /// No notice moves the horizon this far. Running so many frames at once would hang the client.
@@ -81,7 +82,8 @@ impl<S: Simulation> Prediction<S> {
     ) -> Result<Item, SendError> {
         let index = self.declaration.command_index(name);
         let index = index.ok_or_else(|| SendError::UnknownCommand(name.into()))?;
-        let action = Act::Command { index: index as u32, argument }.resolve(&self.declaration)?;
+        let action =
+            WireAction::Command { index: index as u32, argument }.resolve(&self.declaration)?;
         let (window, per_frame) =
             (self.window(present), self.declaration.commands[index].per_frame);
         let placed = self.cursor.place_command(window.present, index, per_frame, &window);

@@ -18,12 +18,12 @@ pub struct WireEvent<'a> {
     /// Its frame, less that of the last notice, or of the snapshot that holds it.
     pub offset: u32,
     /// What they do.
-    pub act: Act<'a>,
+    pub action: WireAction<'a>,
 }
 
 /// The body of a [`WireEvent`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Act<'a> {
+pub enum WireAction<'a> {
     /// They enter the game.
     Join {
         /// Their name.
@@ -47,48 +47,48 @@ pub enum Act<'a> {
 impl<'a> WireEvent<'a> {
     /// The wire form of an event that this game's room accepted, on `base` or later.
     pub(crate) fn new(event: &'a Event, base: Frame, game: &RollbackDeclaration) -> Self {
-        let act = match &event.action {
-            Action::Join { name, profile } => Act::Join { name, user: profile },
-            Action::Input(input) => Act::Input(input),
+        let action = match &event.action {
+            Action::Join { name, profile } => WireAction::Join { name, user: profile },
+            Action::Input(input) => WireAction::Input(input),
             Action::Command { name, argument, .. } => {
                 let index = game.command_index(name).expect("only declared commands are accepted");
-                Act::Command { index: index as u32, argument }
+                WireAction::Command { index: index as u32, argument }
             }
-            Action::Leave => Act::Leave,
+            Action::Leave => WireAction::Leave,
         };
-        Self { player: event.player, offset: (event.frame - base) as u32, act }
+        Self { player: event.player, offset: (event.frame - base) as u32, action }
     }
 
     /// The event, given the frame that its offset counts from.
     pub fn resolve(&self, base: Frame, game: &RollbackDeclaration) -> Result<Event, WireError> {
         let frame = base + Frame::from(self.offset);
-        Ok(Event { frame, player: self.player, action: self.act.resolve(game)? })
+        Ok(Event { frame, player: self.player, action: self.action.resolve(game)? })
     }
 
     pub(super) fn read(tag: u8, reader: &mut Reader<'a>) -> Result<Self, WireError> {
         let (player, offset) = (reader.uint()?, reader.uint()?);
-        let act = match tag {
-            INPUT => Act::Input(reader.rest()),
-            COMMAND => Act::Command { index: reader.uint()?, argument: reader.text()? },
-            JOIN => Act::Join { name: reader.blob_text()?, user: reader.text()? },
-            LEAVE => Act::Leave,
+        let action = match tag {
+            INPUT => WireAction::Input(reader.rest()),
+            COMMAND => WireAction::Command { index: reader.uint()?, argument: reader.text()? },
+            JOIN => WireAction::Join { name: reader.blob_text()?, user: reader.text()? },
+            LEAVE => WireAction::Leave,
             _ => return Err(WireError::Tag(tag)),
         };
-        Ok(Self { player, offset, act })
+        Ok(Self { player, offset, action })
     }
 
     pub(super) fn write(&self) -> Writer {
         let head = |tag| Writer::tag(tag).uint(self.player).uint(self.offset);
-        match self.act {
-            Act::Input(input) => head(INPUT).rest(input),
-            Act::Command { index, argument } => head(COMMAND).uint(index).rest(argument),
-            Act::Join { name, user } => head(JOIN).blob(name).rest(user),
-            Act::Leave => head(LEAVE),
+        match self.action {
+            WireAction::Input(input) => head(INPUT).rest(input),
+            WireAction::Command { index, argument } => head(COMMAND).uint(index).rest(argument),
+            WireAction::Join { name, user } => head(JOIN).blob(name).rest(user),
+            WireAction::Leave => head(LEAVE),
         }
     }
 }
 
-impl Act<'_> {
+impl WireAction<'_> {
     /// The action, if it is one that this game allows.
     pub(crate) fn resolve(&self, game: &RollbackDeclaration) -> Result<Action, WireError> {
         Ok(match *self {

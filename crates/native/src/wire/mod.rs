@@ -22,7 +22,7 @@ pub use self::control::{
     Accepted, Directory, GameEntry, GameKind, Gone, GoneReason, Login, MemberInfo, Op, ResumeToken,
     RoomEntry, RoomInfo, RoomUpdate, Settings, UserInfo, Welcome,
 };
-pub use self::event::{Act, WireEvent, WirePlayer, WireSnapshot};
+pub use self::event::{WireAction, WireEvent, WirePlayer, WireSnapshot};
 pub use self::failure::{CloseCode, Closing, Refusal, RefusalCode};
 pub use self::server::{Rejection, ServerMessage};
 

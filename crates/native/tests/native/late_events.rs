@@ -1,6 +1,6 @@
 //! The five rules of `docs/rollback.md`, one event at a time.
 
-use thinwire_native::wire::{Act, CloseCode, Op, Rejection, ServerMessage, WireEvent};
+use thinwire_native::wire::{CloseCode, Op, Rejection, ServerMessage, WireAction, WireEvent};
 use thinwire_native::{Effect, LateCounts};
 use thinwire_rollback::{Action, Frame};
 
@@ -33,7 +33,7 @@ fn moved(number: u64, frame: Frame) -> ServerMessage<'static> {
 fn an_event_in_time_keeps_its_stamp_and_only_a_notice_confirms_it() {
     let (mut server, mut ann, bob) = playing(ROLLBACK);
     server.input(&mut ann, 92, &[1]);
-    let relayed = WireEvent { player: ann.player, offset: 2, act: Act::Input(&[1]) };
+    let relayed = WireEvent { player: ann.player, offset: 2, action: WireAction::Input(&[1]) };
     assert_eq!(server.news(&bob), [ServerMessage::Event(relayed)]);
     server.wait(ms(500));
     let heard = server.received(ann.client);

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use thinwire_native::wire::{Act, ClientMessage, ServerMessage, Target, WireEvent};
+use thinwire_native::wire::{ClientMessage, ServerMessage, Target, WireAction, WireEvent};
 use thinwire_rollback::{Declaration, Play, Random, hash};
 
 fn vectors(file: &str, key: &str) -> Vec<Value> {
@@ -53,13 +53,13 @@ fn describe_client(message: &ClientMessage) -> Value {
 }
 
 fn describe_event(event: &WireEvent) -> Value {
-    let mut message = match event.act {
-        Act::Join { name, user } => typed("join", json!({ "name": name, "user": user })),
-        Act::Input(input) => typed("input", json!({ "input": to_hex(input) })),
-        Act::Command { index, argument } => {
+    let mut message = match event.action {
+        WireAction::Join { name, user } => typed("join", json!({ "name": name, "user": user })),
+        WireAction::Input(input) => typed("input", json!({ "input": to_hex(input) })),
+        WireAction::Command { index, argument } => {
             typed("command", json!({ "index": index, "argument": argument }))
         }
-        Act::Leave => typed("leave", json!({})),
+        WireAction::Leave => typed("leave", json!({})),
     };
     (message["player"], message["frame"]) = (event.player.into(), event.offset.into());
     message

@@ -8,7 +8,7 @@ use thinwire_rollback::{Action, Simulation, start_of};
 use super::{Mode, Phase, Seat};
 use crate::session::api::{Mail, SendError, SendId};
 use crate::session::ledger::Item;
-use crate::wire::{Act, ClientMessage};
+use crate::wire::{ClientMessage, WireAction};
 
 impl<S: Simulation> Seat<S> {
     /// Sends what has come due: a ping, or an input that had to wait.
@@ -38,7 +38,7 @@ impl<S: Simulation> Seat<S> {
     pub(in crate::session) fn set_input(&mut self, packed: Bytes) -> Result<(), SendError> {
         self.require_player()?;
         let prediction = self.prediction()?;
-        Act::Input(&packed).resolve(&prediction.declaration)?;
+        WireAction::Input(&packed).resolve(&prediction.declaration)?;
         prediction.set_input(packed);
         Ok(())
     }

@@ -59,7 +59,7 @@ impl Client {
 
     /// The server's games, and the listed rooms of one game or of all.
     pub async fn list(&self, game: Option<&str>) -> Result<Directory, Error> {
-        let mut connection = self.ask(Op::List { game: game.map(Into::into) }, NoRules)?;
+        let mut connection = self.request(Op::List { game: game.map(Into::into) }, NoRules)?;
         loop {
             if let SessionEvent::Listing(directory) = answer(&mut connection).await? {
                 return Ok(directory);
@@ -114,15 +114,16 @@ impl Client {
     }
 
     async fn take_seat<R: Loader>(&self, op: Op, rules: R) -> Result<Room<R>, Error> {
-        let mut connection = self.ask(op, rules)?;
+        let mut connection = self.request(op, rules)?;
         while answer(&mut connection).await? != SessionEvent::Joined {}
         Ok(Room::new(connection))
     }
 
-    fn ask<R: Loader>(&self, op: Op, rules: R) -> Result<Connection<R>, Refusal> {
+    fn request<R: Loader>(&self, op: Op, rules: R) -> Result<Connection<R>, Refusal> {
         let login = Login::token(self.token());
-        let mut session = Session::new(std::time::Instant::now(), login, rules);
-        session.request(op).map_err(|error| Refusal::new(RefusalCode::Invalid, error))?;
+        let now = std::time::Instant::now();
+        let mut session = Session::new(now, login, rules);
+        session.request(now, op).map_err(|error| Refusal::new(RefusalCode::Invalid, error))?;
         Ok(Connection::new(self.endpoint.clone(), session))
     }
 }
@@ -138,7 +139,7 @@ fn by_code(code: &str, password: Option<&str>, spectate: bool) -> Op {
     Op::Join { room: code.into(), password: password.unwrap_or_default().into(), spectate }
 }
 
-/// The next event of a connection that has no seat yet, where a refusal ends the matter.
+/// The next event of a connection that has no seat yet, with a refusal turned into an error.
 async fn answer<R: Loader>(connection: &mut Connection<R>) -> Result<SessionEvent, Error> {
     match std::future::poll_fn(|context| connection.poll_event(context)).await? {
         SessionEvent::Refusal(refusal) => Err(refusal.into()),

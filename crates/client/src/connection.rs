@@ -21,14 +21,14 @@ use crate::{Closing, Loader};
 enum Socket {
     Closed,
     Opening(BoxFuture<'static, Result<WebSocket, String>>),
-    /// The session's limits bound what is unsent.
+    /// The session's send window bounds `unsent`.
     Open {
         stream: Box<WebSocket>,
         unsent: VecDeque<Vec<u8>>,
     },
 }
 
-/// It has no task of its own, so that rules which cannot change threads may run in it.
+/// It spawns no task, because the session may hold rules that are not `Send`.
 pub(crate) struct Connection<R: Loader> {
     pub session: Session<R>,
     pub meter: Arc<Meter>,
@@ -53,7 +53,7 @@ impl<R: Loader> Connection<R> {
         }
     }
 
-    /// Does all that can be done until the session has an event, or has ended.
+    /// Drives the socket and the timer until the session has an event, or has ended.
     pub fn poll_event(&mut self, context: &mut Context) -> Poll<Result<SessionEvent, Closing>> {
         let runtime = self.runtime.clone();
         let _entered = runtime.enter();
@@ -67,14 +67,14 @@ impl<R: Loader> Connection<R> {
             if let Some(closing) = &self.ended {
                 return Poll::Ready(Err(closing.clone()));
             }
-            // The socket comes first: after a pause of ours, what waits there is no silence.
+            // Read before checking the timer, or a pause of ours would count as the server's silence.
             if self.poll_socket(context).is_pending() {
                 ready!(self.poll_timer(context));
             }
         }
     }
 
-    /// Writes what the socket takes at once. The next poll sees to the rest.
+    /// Writes as much as the socket accepts without blocking. The next poll writes the rest.
     pub fn flush(&mut self) {
         self.write(&mut Context::from_waker(Waker::noop()));
     }
@@ -97,7 +97,7 @@ impl<R: Loader> Connection<R> {
         self.socket.send(context);
     }
 
-    /// Hands the session one thing that the socket has done.
+    /// Passes one socket event to the session.
     fn poll_socket(&mut self, context: &mut Context) -> Poll<()> {
         match &mut self.socket {
             Socket::Closed => return Poll::Pending,

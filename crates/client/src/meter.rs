@@ -15,17 +15,17 @@ const SEGMENT_BYTES: usize = 1448;
 
 #[derive(Default)]
 pub(crate) struct Meter {
-    pub sent: Flow,
-    pub received: Flow,
+    pub sent: Counters,
+    pub received: Counters,
 }
 
 #[derive(Default)]
-pub(crate) struct Flow {
+pub(crate) struct Counters {
     packets: AtomicU64,
     bytes: AtomicU64,
 }
 
-impl Flow {
+impl Counters {
     pub fn packets(&self) -> u64 {
         self.packets.load(Relaxed)
     }

@@ -26,7 +26,7 @@ pub struct Room<R: Loader = NoRules> {
     connection: Connection<R>,
     playbacks: BTreeMap<PlayerId, Playback>,
     joined: Instant,
-    /// The counts that no other part keeps.
+    /// Holds only `hashes_checked`. The meter and the seat keep the other figures.
     stats: Stats,
 }
 
@@ -134,19 +134,19 @@ impl<R: Loader> Room<R> {
             Value::Null => Map::new(),
             _ => return Err(SendError::Value("an input is a struct or a map".into())),
         };
-        self.act(|session, now| session.set_input(now, &fields))
+        self.call(|session, now| session.set_input(now, &fields))
     }
 
     /// Makes something happen once in a rollback room. Pass `()` for no argument.
     pub fn command(&mut self, name: &str, argument: impl Serialize) -> Result<SendId, SendError> {
         let argument = to_value(argument)?;
-        self.act(|session, now| session.command(now, name, &argument))
+        self.call(|session, now| session.command(now, name, &argument))
     }
 
     /// Adds one frame of our movement in a relay room: a value for each channel, with 0 or 1 for a
     /// flag. Call it at the game's frame rate. Nothing is sent while nothing changes.
     pub fn push_motion(&mut self, frame: &[f64]) -> Result<(), SendError> {
-        self.act(|session, _| session.push_motion(frame))
+        self.call(|session, now| session.push_motion(now, frame))
     }
 
     /// The other players of a relay room, each with the frame to draw now.
@@ -159,12 +159,12 @@ impl<R: Loader> Room<R> {
     /// Sends a value of up to 16 KiB of JSON to other members.
     pub fn send(&mut self, to: Target, value: impl Serialize) -> Result<SendId, SendError> {
         let value = to_value(value)?;
-        self.act(|session, now| session.send(now, to, &value))
+        self.call(|session, now| session.send(now, to, &value))
     }
 
     /// Says a line of up to 1,024 bytes to everyone, ourselves included.
     pub fn chat(&mut self, text: &str) -> Result<SendId, SendError> {
-        self.act(|session, now| session.chat(now, text))
+        self.call(|session, now| session.chat(now, text))
     }
 
     /// Changes the settings that are given. [`Event::Changed`] or [`Event::Refused`] follows.
@@ -224,10 +224,11 @@ impl<R: Loader> Room<R> {
     }
 
     fn request(&mut self, op: Op) -> Result<(), SendError> {
-        self.act(|session, _| session.request(op))
+        self.call(|session, now| session.request(now, op))
     }
 
-    fn act<T>(&mut self, action: impl FnOnce(&mut Session<R>, Instant) -> T) -> T {
+    /// Calls the session, and writes at once whatever that produced.
+    fn call<T>(&mut self, action: impl FnOnce(&mut Session<R>, Instant) -> T) -> T {
         let result = action(&mut self.connection.session, Instant::now());
         self.connection.flush();
         result

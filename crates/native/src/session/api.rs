@@ -54,7 +54,7 @@ pub enum Transmit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SendId(pub(super) u64);
 
-/// Something that a session has learnt.
+/// Something that has happened in a session.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SessionEvent {
     /// The first login succeeded.
@@ -162,7 +162,7 @@ pub enum SendError {
     /// The declaration has no command of this name.
     #[error("the game declares no command named {0}")]
     UnknownCommand(String),
-    /// Too much is waiting for its frame or its confirmation. Try again later.
+    /// Sending it now could pass one of the server's limits. Try again later.
     #[error("too much has been sent in too short a time")]
     Busy,
     /// The value has no form in JSON, or not the right one.
@@ -179,19 +179,19 @@ pub enum SendError {
     Malformed(#[from] WireError),
 }
 
-/// All that a session has yet to hand out.
+/// The transmits and events that the program has not polled yet.
 #[derive(Default)]
-pub(super) struct Mail {
+pub(super) struct Output {
     pub transmits: VecDeque<Transmit>,
     pub events: VecDeque<SessionEvent>,
 }
 
-impl Mail {
+impl Output {
     pub fn send(&mut self, message: &ClientMessage) {
         self.transmits.push_back(Transmit::Send(message.encode()));
     }
 
-    pub fn tell(&mut self, event: SessionEvent) {
+    pub fn emit(&mut self, event: SessionEvent) {
         self.events.push_back(event);
     }
 }

@@ -1,34 +1,36 @@
 //! The client's side of the protocol, with no socket and no clock.
 
 mod api;
-mod ledger;
+mod kind;
 mod pinger;
-mod prediction;
+mod rate_limit;
 mod seat;
+mod send_buffer;
 
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use serde_json::{Map, Value};
-use thinwire_rollback::Play;
 use thinwire_rooms::earliest;
 
-use self::api::Mail;
+use self::api::Output;
 pub use self::api::{Failure, Loader, SendError, SendId, SessionEvent, Transmit};
-use self::ledger::Item;
+use self::kind::AnyKind;
 pub use self::seat::Seat;
-use super::wire::{
-    self, ClientMessage, CloseCode, Closing, Login, Op, RefusalCode, SILENCE, ServerMessage, Target,
+use self::send_buffer::Payload;
+use crate::wire::{
+    self, ClientMessage, CloseCode, Closing, Login, Op, Refusal, RefusalCode, SILENCE,
+    ServerMessage, Target, Welcome,
 };
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
-const SLOWEST_RETRY: Duration = Duration::from_secs(2);
+const LONGEST_RETRY: Duration = Duration::from_secs(2);
 
-/// Well past the time for which a seat is held, since a restarted server holds it afresh.
+/// A seat is held for 30 seconds, but a server that restarts counts them from its return.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Link {
+enum ConnectionState {
     /// The next attempt is at this time.
     Waiting(Instant),
     Opening,
@@ -37,7 +39,7 @@ enum Link {
     Ended,
 }
 
-/// A run of failed connections.
+/// The failed connections since the seat was last live.
 #[derive(Clone, Copy)]
 struct Outage {
     since: Instant,
@@ -53,55 +55,55 @@ pub struct Session<L: Loader> {
     login: Login,
     logged_in: bool,
     loader: L,
-    link: Link,
+    connection: ConnectionState,
     last_heard: Instant,
     outage: Option<Outage>,
     /// Requests made before the socket opened.
-    early: Vec<Op>,
+    queued_requests: Vec<Op>,
     leaving: bool,
     seat: Option<Seat<L::Simulation>>,
     seat_deadline: Option<Instant>,
-    mail: Mail,
+    output: Output,
 }
 
 impl<L: Loader> Session<L> {
     /// A session that asks at once for its first connection.
     pub fn new(now: Instant, login: Login, loader: L) -> Self {
-        let mut mail = Mail::default();
-        mail.transmits.push_back(Transmit::Connect);
+        let mut output = Output::default();
+        output.transmits.push_back(Transmit::Connect);
         Self {
             login,
             logged_in: false,
             loader,
-            link: Link::Opening,
+            connection: ConnectionState::Opening,
             last_heard: now,
             outage: None,
-            early: Vec::new(),
+            queued_requests: Vec::new(),
             leaving: false,
             seat: None,
             seat_deadline: None,
-            mail,
+            output,
         }
     }
 
     /// The next thing to do to the socket.
     pub fn poll_transmit(&mut self) -> Option<Transmit> {
-        self.mail.transmits.pop_front()
+        self.output.transmits.pop_front()
     }
 
     /// The next thing that happened.
     pub fn poll_event(&mut self) -> Option<SessionEvent> {
-        self.mail.events.pop_front()
+        self.output.events.pop_front()
     }
 
     /// When to call [`handle_timeout`](Self::handle_timeout).
     pub fn deadline(&self) -> Option<Instant> {
-        match self.link {
-            Link::Waiting(until) => Some(until),
-            Link::Opening | Link::Open => {
+        match self.connection {
+            ConnectionState::Waiting(until) => Some(until),
+            ConnectionState::Opening | ConnectionState::Open => {
                 earliest(Some(self.last_heard + SILENCE), self.seat_deadline)
             }
-            Link::Ended => None,
+            ConnectionState::Ended => None,
         }
     }
 
@@ -117,37 +119,37 @@ impl<L: Loader> Session<L> {
 
     /// The socket has opened.
     pub fn handle_open(&mut self, now: Instant) {
-        if self.link == Link::Opening {
-            (self.link, self.last_heard) = (Link::Open, now);
-            let (login, capabilities) = (self.login.clone(), wire::Capabilities::default());
-            self.mail.send(&ClientMessage::Hello { login, capabilities });
-            let resume = self.seat.as_ref().map(|seat| Op::Resume(seat.ticket()));
-            for op in self.early.drain(..).chain(resume) {
-                self.mail.send(&ClientMessage::Request(op));
+        if self.connection == ConnectionState::Opening {
+            (self.connection, self.last_heard) = (ConnectionState::Open, now);
+            let (login, capabilities) = (self.login.clone(), kind::capabilities());
+            self.output.send(&ClientMessage::Hello { login, capabilities });
+            let resume = self.seat.as_ref().map(|seat| Op::Resume(seat.resume_token()));
+            for op in self.queued_requests.drain(..).chain(resume) {
+                self.output.send(&ClientMessage::Request(op));
             }
         }
     }
 
     /// The socket has ended, or could not be opened, for this reason.
     pub fn handle_close(&mut self, now: Instant, cause: &str) {
-        if matches!(self.link, Link::Opening | Link::Open) {
+        if matches!(self.connection, ConnectionState::Opening | ConnectionState::Open) {
             self.interrupt(now, lost(cause));
         }
     }
 
     /// A binary message has arrived.
     pub fn handle_message(&mut self, now: Instant, bytes: &[u8]) {
-        if self.link == Link::Open {
+        if self.connection == ConnectionState::Open {
             self.last_heard = now;
             let message = ServerMessage::decode(bytes).map_err(Closing::from);
-            let is_farewell =
+            let server_ended_it =
                 matches!(message, Ok(ServerMessage::Close(_) | ServerMessage::Refusal(_)));
             match message.and_then(|message| self.dispatch(now, message)) {
                 Ok(()) => self.flush(now),
-                Err(closing) if is_farewell => self.interrupt(now, closing),
+                Err(closing) if server_ended_it => self.interrupt(now, closing),
                 Err(closing) => {
-                    // We cannot play on, and the room would hold our seat in vain.
-                    self.mail.send(&ClientMessage::Request(Op::Leave));
+                    // We cannot play on, so free the seat. Otherwise the room would hold it.
+                    self.output.send(&ClientMessage::Request(Op::Leave));
                     self.end(closing);
                 }
             }
@@ -156,35 +158,37 @@ impl<L: Loader> Session<L> {
 
     /// The deadline has passed.
     pub fn handle_timeout(&mut self, now: Instant) {
-        match self.link {
-            Link::Waiting(until) if now >= until => {
-                (self.link, self.last_heard) = (Link::Opening, now);
-                self.mail.transmits.push_back(Transmit::Connect);
+        match self.connection {
+            ConnectionState::Waiting(until) if now >= until => {
+                (self.connection, self.last_heard) = (ConnectionState::Opening, now);
+                self.output.transmits.push_back(Transmit::Connect);
             }
-            Link::Waiting(_) | Link::Ended => {}
+            ConnectionState::Waiting(_) | ConnectionState::Ended => {}
             _ if now >= self.last_heard + SILENCE => {
                 self.interrupt(now, lost("the server has been silent for 10 seconds"));
             }
-            Link::Opening | Link::Open => self.flush(now),
+            ConnectionState::Opening | ConnectionState::Open => self.flush(now),
         }
     }
 
     /// Sends a request. Its answer, if it has one, comes as an event.
-    pub fn request(&mut self, op: Op) -> Result<(), SendError> {
+    pub fn request(&mut self, now: Instant, op: Op) -> Result<(), SendError> {
         ClientMessage::decode(&ClientMessage::Request(op.clone()).encode())?;
-        let can_send = self.link == Link::Open && self.seat.as_ref().is_none_or(Seat::is_live);
+        let is_seated = self.seat.as_ref().is_some_and(Seat::is_connected);
         if op == Op::Leave {
             if std::mem::replace(&mut self.leaving, true) {
                 return Ok(());
             }
-            if !can_send || self.seat.is_none() {
+            self.seat_deadline = None;
+            if !is_seated {
                 self.end(Closing::new(CloseCode::Left, "you left"));
                 return Ok(());
             }
         }
-        match self.link {
-            _ if can_send => self.mail.send(&ClientMessage::Request(op)),
-            Link::Opening if self.seat.is_none() => self.early.push(op),
+        match (&mut self.seat, self.connection) {
+            (Some(seat), _) if is_seated => seat.request(now, op, &mut self.output)?,
+            (None, ConnectionState::Open) => self.output.send(&ClientMessage::Request(op)),
+            (None, ConnectionState::Opening) => self.queued_requests.push(op),
             _ => return Err(SendError::NotConnected),
         }
         Ok(())
@@ -192,13 +196,8 @@ impl<L: Loader> Session<L> {
 
     /// Sets the whole input. Fields left out are at rest. Only a change is sent, once a frame.
     pub fn set_input(&mut self, now: Instant, input: &Map<String, Value>) -> Result<(), SendError> {
-        match &self.playing()?.0.declaration().play {
-            Play::Rollback(rollback) => {
-                let packed = rollback.input.pack(input)?;
-                self.set_packed_input(now, packed)
-            }
-            Play::Relay(_) => Err(SendError::WrongKind),
-        }
+        let packed = self.playing()?.0.pack_input(input)?;
+        self.set_packed_input(now, packed)
     }
 
     /// Sets an input that is already packed.
@@ -216,8 +215,8 @@ impl<L: Loader> Session<L> {
         argument: &Value,
     ) -> Result<SendId, SendError> {
         let argument = if argument.is_null() { String::new() } else { argument.to_string() };
-        let (seat, mail) = self.playing()?;
-        seat.command(now, name, &argument, mail)
+        let (seat, output) = self.playing()?;
+        seat.command(now, name, &argument, output)
     }
 
     /// Sends a value to other members. It arrives once, or its id is reported as failed.
@@ -225,45 +224,50 @@ impl<L: Loader> Session<L> {
         let json = value.to_string();
         ClientMessage::decode(&ClientMessage::Message { to, json: &json }.encode())?;
         wire::check_json(&json)?;
-        let (seat, mail) = self.playing()?;
-        seat.send(now, Item::Message { to, json }, mail)
+        let (seat, output) = self.playing()?;
+        seat.send(now, Payload::Message { to, json }, output)
     }
 
     /// Sends a line of chat. It arrives once, or its id is reported as failed.
     pub fn chat(&mut self, now: Instant, text: &str) -> Result<SendId, SendError> {
         ClientMessage::decode(&ClientMessage::Chat(text).encode())?;
-        let (seat, mail) = self.playing()?;
-        seat.send(now, Item::Chat(text.into()), mail)
+        let (seat, output) = self.playing()?;
+        seat.send(now, Payload::Chat(text.into()), output)
     }
 
     /// Adds one frame of our movement, with a value for each channel. Call it at the frame rate.
-    pub fn push_motion(&mut self, frame: &[f64]) -> Result<(), SendError> {
-        let (seat, mail) = self.playing()?;
-        seat.push_motion(frame, mail)
+    pub fn push_motion(&mut self, now: Instant, frame: &[f64]) -> Result<(), SendError> {
+        let (seat, output) = self.playing()?;
+        seat.push_motion(now, frame, output)
     }
 
     fn dispatch(&mut self, now: Instant, message: ServerMessage) -> Result<(), Closing> {
-        let resuming = self.seat.as_ref().is_some_and(|seat| !seat.is_live());
+        let resuming = self.seat.as_ref().is_some_and(|seat| !seat.is_connected());
         match message {
             ServerMessage::Accepted(accepted) => {
                 self.login = Login::token(&accepted.token);
                 if !std::mem::replace(&mut self.logged_in, true) {
-                    self.mail.tell(SessionEvent::LoggedIn(accepted));
+                    self.output.emit(SessionEvent::LoggedIn(accepted));
                 }
             }
-            ServerMessage::Close(closing) => return Err(closing),
+            ServerMessage::Close(closing) => {
+                if let Some(seat) = &mut self.seat {
+                    seat.handle_close(now, closing.code);
+                }
+                return Err(closing);
+            }
             ServerMessage::Refusal(refusal) if resuming => {
                 let resume = refusal.code == RefusalCode::Unavailable;
                 return Err(Closing { resume, ..lost(&refusal.message) });
             }
-            ServerMessage::Refusal(refusal) => self.mail.tell(SessionEvent::Refusal(refusal)),
-            ServerMessage::Listing(directory) => self.mail.tell(SessionEvent::Listing(directory)),
+            ServerMessage::Refusal(refusal) => self.output.emit(SessionEvent::Refusal(refusal)),
+            ServerMessage::Listing(directory) => self.output.emit(SessionEvent::Listing(directory)),
             message => {
                 if let (ServerMessage::Welcome(welcome), None) = (&message, &self.seat) {
-                    self.seat = Some(Seat::new(now, welcome, &mut self.loader)?);
+                    self.seat = Some(self.take_seat(now, welcome)?);
                 }
                 if let Some(seat) = &mut self.seat {
-                    seat.handle_message(now, message, &mut self.mail)?;
+                    seat.handle_message(now, message, &mut self.output)?;
                     self.outage = self.outage.filter(|_| !seat.is_live());
                 }
             }
@@ -271,9 +275,25 @@ impl<L: Loader> Session<L> {
         Ok(())
     }
 
+    fn take_seat(
+        &mut self,
+        now: Instant,
+        welcome: &Welcome,
+    ) -> Result<Seat<L::Simulation>, Closing> {
+        let Some((kind, declaration)) = AnyKind::new(now, welcome, &mut self.loader)? else {
+            // Report it just as a server that checks capabilities would have.
+            let (game, kind) = (&welcome.room.game, kind::name(welcome));
+            let message = format!("{game} is a {kind} game; upgrade this client");
+            let refusal = Refusal::new(RefusalCode::Unsupported, &message);
+            self.output.emit(SessionEvent::Refusal(refusal));
+            return Err(Closing::new(CloseCode::Left, message));
+        };
+        Ok(Seat::new(now, welcome, kind, declaration))
+    }
+
     fn flush(&mut self, now: Instant) {
-        if let Some(seat) = &mut self.seat {
-            seat.flush(now, &mut self.mail);
+        if let Some(seat) = self.seat.as_mut().filter(|_| !self.leaving) {
+            seat.flush(now, &mut self.output);
             self.seat_deadline = seat.deadline(now);
         }
     }
@@ -281,37 +301,40 @@ impl<L: Loader> Session<L> {
     /// Drops the connection, and plans the next one if the seat can be resumed.
     fn interrupt(&mut self, now: Instant, closing: Closing) {
         let outage = self.outage.unwrap_or(Outage { since: now, attempts: 0 });
-        let hopeful = closing.resume && !self.leaving && now < outage.since + GIVE_UP_AFTER;
-        let Some(seat) = self.seat.as_mut().filter(|_| hopeful) else { return self.end(closing) };
+        let should_retry = closing.resume && !self.leaving && now < outage.since + GIVE_UP_AFTER;
+        let Some(seat) = self.seat.as_mut().filter(|_| should_retry) else {
+            return self.end(closing);
+        };
         seat.handle_interruption();
-        // Each player waits a little differently, so that a room does not come back all at once.
-        let spread = 0.5 + f64::from(seat.player().wrapping_mul(0x9e37_79b9) >> 24) / 512.0;
-        let wait = (FIRST_RETRY * (1 << outage.attempts.min(8))).min(SLOWEST_RETRY);
+        // The jitter keeps a room's players from all reconnecting at once.
+        let jitter = 0.5 + f64::from(seat.player().wrapping_mul(0x9e37_79b9) >> 24) / 512.0;
+        let wait = (FIRST_RETRY * (1 << outage.attempts.min(8))).min(LONGEST_RETRY);
         if self.outage.is_none() && seat.has_joined() {
-            self.mail.tell(SessionEvent::Interrupted(closing));
+            self.output.emit(SessionEvent::Interrupted(closing));
         }
         self.outage = Some(Outage { attempts: outage.attempts + 1, ..outage });
-        self.disconnect(Link::Waiting(now + wait.mul_f64(spread)));
+        self.disconnect(ConnectionState::Waiting(now + wait.mul_f64(jitter)));
     }
 
     fn end(&mut self, closing: Closing) {
-        if self.link != Link::Ended {
-            self.disconnect(Link::Ended);
+        if self.connection != ConnectionState::Ended {
+            self.disconnect(ConnectionState::Ended);
             if let Some(seat) = &mut self.seat {
-                seat.handle_end(&mut self.mail);
+                seat.handle_end(&mut self.output);
             }
-            self.mail.tell(SessionEvent::Ended(Closing { resume: false, ..closing }));
+            self.output.emit(SessionEvent::Ended(Closing { resume: false, ..closing }));
         }
     }
 
-    fn disconnect(&mut self, next: Link) {
-        self.mail.transmits.push_back(Transmit::Disconnect);
-        (self.link, self.seat_deadline) = (next, None);
+    fn disconnect(&mut self, next: ConnectionState) {
+        self.output.transmits.push_back(Transmit::Disconnect);
+        (self.connection, self.seat_deadline) = (next, None);
     }
 
-    fn playing(&mut self) -> Result<(&mut Seat<L::Simulation>, &mut Mail), SendError> {
-        let seat = self.seat.as_mut().filter(|seat| seat.has_joined() && self.link != Link::Ended);
-        Ok((seat.ok_or(SendError::NoSeat)?, &mut self.mail))
+    fn playing(&mut self) -> Result<(&mut Seat<L::Simulation>, &mut Output), SendError> {
+        let is_over = self.leaving || self.connection == ConnectionState::Ended;
+        let seat = self.seat.as_mut().filter(|seat| seat.has_joined() && !is_over);
+        Ok((seat.ok_or(SendError::NoSeat)?, &mut self.output))
     }
 }
 

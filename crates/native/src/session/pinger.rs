@@ -1,53 +1,88 @@
-//! Pings, and the clock that their pongs set.
+//! Pings, whose pongs set the clock and confirm the control messages sent before them.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use thinwire_rollback::Clock;
 
-use super::api::Mail;
+use super::rate_limit::RateLimit;
 use crate::wire::ClientMessage;
 
 const SETTLING_INTERVAL: Duration = Duration::from_millis(200);
 const SETTLED_INTERVAL: Duration = Duration::from_secs(2);
 
-/// Ids take one byte. A connection is given up long before so many pings are unanswered.
+/// With this many pings unanswered the link has stalled, and more would all arrive at once.
+const STALLED_PINGS: usize = 4;
+
+/// Ids take one byte. A connection times out long before so many pings are unanswered.
 const IDS: u64 = 128;
 
+struct Ping {
+    id: u64,
+    sent_at: Instant,
+    /// How many control messages had been sent, this ping included.
+    control_sent: u64,
+}
+
+/// The pings of one connection.
 pub(super) struct Pinger {
     pub clock: Clock,
-    unanswered: VecDeque<(u64, Instant)>,
+    unanswered: VecDeque<Ping>,
     next_id: u64,
     last_ping: Option<Instant>,
     started: Instant,
+    control_limit: RateLimit,
+    control_sent: u64,
+    control_confirmed: u64,
 }
 
 impl Pinger {
     pub fn new(now: Instant, time: Duration) -> Self {
-        let clock = Clock::new(now, time);
-        Self { clock, unanswered: VecDeque::new(), next_id: 0, last_ping: None, started: now }
+        Self {
+            clock: Clock::new(now, time),
+            unanswered: VecDeque::new(),
+            next_id: 0,
+            last_ping: None,
+            started: now,
+            control_limit: RateLimit::control(now),
+            control_sent: 0,
+            control_confirmed: 0,
+        }
     }
 
     pub fn deadline(&self) -> Instant {
-        let interval = if self.clock.is_settled() { SETTLED_INTERVAL } else { SETTLING_INTERVAL };
+        let is_settling = !self.clock.is_settled() && self.unanswered.len() < STALLED_PINGS;
+        let interval = if is_settling { SETTLING_INTERVAL } else { SETTLED_INTERVAL };
         self.last_ping.map_or(self.started, |last| last + interval)
     }
 
-    pub fn ping_if_due(&mut self, now: Instant, mail: &mut Mail) {
-        if now >= self.deadline() {
-            let id = self.next_id;
-            self.next_id = (id + 1) % IDS;
-            self.last_ping = Some(now);
-            self.unanswered.retain(|(older, _)| *older != id);
-            self.unanswered.push_back((id, now));
-            mail.send(&ClientMessage::Ping(id));
+    /// The ping to send now, if one is due. The caller counts it like any other control message.
+    pub fn poll_ping(&mut self, now: Instant) -> Option<ClientMessage<'static>> {
+        if now < self.deadline() {
+            return None;
         }
+        let id = self.next_id;
+        self.next_id = (id + 1) % IDS;
+        self.last_ping = Some(now);
+        self.unanswered.retain(|older| older.id != id);
+        self.unanswered.push_back(Ping { id, sent_at: now, control_sent: self.control_sent + 1 });
+        Some(ClientMessage::Ping(id))
     }
 
     pub fn handle_pong(&mut self, now: Instant, id: u64, arrived: Duration, held: Duration) {
-        if let Some(at) = self.unanswered.iter().position(|(pending, _)| *pending == id) {
-            self.clock.handle_pong(now, self.unanswered[at].1, arrived, held);
-            self.unanswered.drain(..=at);
-        }
+        let Some(at) = self.unanswered.iter().position(|ping| ping.id == id) else { return };
+        let Ping { sent_at, control_sent, .. } = self.unanswered[at];
+        self.unanswered.drain(..=at);
+        self.clock.handle_pong(now, sent_at, arrived, held);
+        self.control_limit.charge(now, control_sent - self.control_confirmed);
+        self.control_confirmed = control_sent;
+    }
+
+    pub fn count_control(&mut self) {
+        self.control_sent += 1;
+    }
+
+    pub fn allows_request(&self, now: Instant) -> bool {
+        self.control_limit.allows(now, self.control_sent - self.control_confirmed + 1)
     }
 }

@@ -108,7 +108,7 @@ impl<'a> Reader<'a> {
         serde_json::from_slice(self.rest()).map_err(WireError::json)
     }
 
-    /// A count, and then so many items. A false count runs out of bytes, not of memory.
+    /// Reads a count and then that many items. Nothing is preallocated, so a false count is cheap.
     pub fn list<T>(
         &mut self,
         item: impl Fn(&mut Self) -> Result<T, WireError>,

@@ -70,9 +70,9 @@ pub struct Accepted {
 /// A user, as clients see them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UserInfo {
-    /// The same in every room.
+    /// The user's id, which is the same in every room.
     pub id: String,
-    /// What others see.
+    /// The name that other players see.
     pub name: String,
 }
 
@@ -110,7 +110,7 @@ pub enum Op {
         /// The game's name.
         game: String,
     },
-    /// Take a held seat again.
+    /// Resume a seat after a broken connection.
     Resume(ResumeToken),
     /// Give up the seat.
     Leave,
@@ -173,7 +173,7 @@ pub struct ResumeToken {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RoomInfo {
-    /// What it is joined by.
+    /// The code that players join it by.
     pub code: String,
     /// Its game's name.
     pub game: String,
@@ -224,9 +224,9 @@ impl RoomEntry {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct GameEntry {
-    /// What requests call it.
+    /// Its name in requests.
     pub name: String,
-    /// What people call it.
+    /// Its name for display.
     pub title: String,
     /// Its kind of room.
     pub kind: GameKind,

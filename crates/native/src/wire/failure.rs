@@ -1,4 +1,4 @@
-//! The two ways in which the server says no: refusing a request, and closing a connection.
+//! The two failures that a server reports: a refused request, and a closed connection.
 
 use std::fmt;
 
@@ -32,7 +32,7 @@ pub enum RefusalCode {
     Full,
     /// The room refuses newcomers.
     Locked,
-    /// The room's password is another.
+    /// The password is wrong.
     Password,
     /// The user is banned.
     Banned,
@@ -125,6 +125,10 @@ impl Closing {
     pub fn new(code: CloseCode, message: impl fmt::Display) -> Self {
         let resume = matches!(code, CloseCode::Ahead | CloseCode::Silent | CloseCode::Restart);
         Self { code, message: message.to_string(), resume }
+    }
+
+    pub(crate) fn malformed(cause: impl fmt::Display) -> Self {
+        Self::new(CloseCode::Malformed, cause)
     }
 
     /// The WebSocket close frame that follows the `Close` message.

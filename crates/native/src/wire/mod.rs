@@ -42,8 +42,8 @@ pub const MAX_CLIENT_BYTES: usize = MAX_STATE_BYTES + 16;
 
 /// How many numbered messages a client may have sent beyond the last count that it got.
 pub(crate) const WINDOW: u64 = 1024;
-/// Either side gives up on a connection that is silent for so long. It outlasts a stall of five
-/// seconds that begins just before a ping is due.
+/// Either side closes a connection after this much silence. That tolerates a stall of five seconds
+/// which begins just before a ping is due.
 pub(crate) const SILENCE: Duration = Duration::from_secs(10);
 
 const MAX_JSON_DEPTH: usize = 32;

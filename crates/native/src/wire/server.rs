@@ -91,9 +91,9 @@ pub enum ServerMessage<'a> {
         /// The hash of the state there.
         hash: Option<u32>,
     },
-    /// A relay room has so many of the client's numbered messages.
+    /// How many of the client's numbered messages a relay room has received.
     Ack(u64),
-    /// One of the client's events did not get its stamp.
+    /// One of the client's events was placed on a later frame than its stamp.
     Moved {
         /// Its number.
         number: u64,

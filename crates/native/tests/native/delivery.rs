@@ -68,7 +68,7 @@ fn a_member_who_was_away_for_more_than_the_room_keeps_is_told() {
 fn what_changed_during_a_gap_is_told_on_return() {
     let mut net = Net::with_peers(RELAY, 3);
     net.cut(1, Some(ms(500)), Some(ms(0)));
-    net.act(0, |session, _| session.request(Op::Leave)).unwrap();
+    net.act(0, |session, now| session.request(now, Op::Leave)).unwrap();
     net.run(ms(1000));
     use SessionEvent::{Gone, Interrupted, Resumed, Room};
     assert!(matches!(net.take_events(1)[..], [Interrupted(_), Gone(_), Room(_), Resumed { .. }]));
@@ -80,7 +80,7 @@ fn a_session_that_loses_its_seat_reports_what_was_unconfirmed() {
     let mut net = Net::with_peers(RELAY, 2);
     net.cut(1, Some(ms(500)), Some(ms(0)));
     let id = send(&mut net, 1, Target::Others, 1);
-    net.act(0, |session, _| session.request(Op::Kick { player: 2 })).unwrap();
+    net.act(0, |session, now| session.request(now, Op::Kick { player: 2 })).unwrap();
     net.run(ms(1000));
     let events = net.take_events(1);
     assert_eq!(events[1], SessionEvent::Failed { id, failure: Failure::Unconfirmed });

@@ -176,7 +176,7 @@ fn what_the_server_would_close_for_is_an_error_at_the_sender() {
             session.command(now, "dance", &Value::Null).err(),
             session.command(now, "build", &json!("a long argument")).err(),
             session.chat(now, &"x".repeat(1025)).err(),
-            session.push_motion(&[0.0]).err(),
+            session.push_motion(now, &[0.0]).err(),
         ]
     });
     let causes =

@@ -9,7 +9,8 @@ use crate::harness::{Link, Net, RELAY, Server, ms};
 
 /// Sends one batch that runs along these `x`, and lets it arrive.
 fn walk(net: &mut Net, peer: usize, xs: [f64; 3]) {
-    xs.iter().for_each(|x| net.act(peer, |session, _| session.push_motion(&[*x, 0.0])).unwrap());
+    xs.iter()
+        .for_each(|x| net.act(peer, |session, now| session.push_motion(now, &[*x, 0.0])).unwrap());
     net.run(ms(300));
 }
 
@@ -54,7 +55,7 @@ fn a_joiner_gets_the_latest_batch_of_everyone_still_there() {
     walk(&mut net, 0, [4.0, 5.0, 5.0]);
     walk(&mut net, 1, [9000.0; 3]);
     walk(&mut net, 2, [7.0; 3]);
-    net.act(2, |session, _| session.request(Op::Leave)).unwrap();
+    net.act(2, |session, now| session.request(now, Op::Leave)).unwrap();
     net.run(ms(100));
     let joiner = net.add(Link::default(), Link::default(), false);
     net.run(ms(100));
@@ -78,7 +79,7 @@ fn a_player_who_stands_is_silent_until_a_resume() {
 fn a_value_that_cannot_travel_is_an_error_that_names_its_channel() {
     let mut net = Net::with_peers(RELAY, 1);
     for y in [f64::NAN, f64::INFINITY, 1e300] {
-        let error = net.act(0, |session, _| session.push_motion(&[0.0, y])).unwrap_err();
+        let error = net.act(0, |session, now| session.push_motion(now, &[0.0, y])).unwrap_err();
         assert!(matches!(error, SendError::Motion(_)));
         assert!(
             error.to_string().split(|c: char| !c.is_alphabetic()).any(|it| it == "y"),
@@ -100,7 +101,7 @@ fn a_batch_that_does_not_decode_reaches_nobody() {
 #[test]
 fn batches_beyond_the_rate_are_dropped() {
     let mut net = Net::with_peers(RELAY, 2);
-    (0..3 * 150).for_each(|x| net.act(0, |it, _| it.push_motion(&[x.into(), 0.0])).unwrap());
+    (0..3 * 150).for_each(|x| net.act(0, |it, now| it.push_motion(now, &[x.into(), 0.0])).unwrap());
     net.run(ms(300));
     assert_eq!((seen(&mut net, 1).len(), net.server.harness.ignored), (100, 50));
 }

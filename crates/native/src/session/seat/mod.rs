@@ -6,32 +6,21 @@ mod outgoing;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use thinwire_motion::{Batcher, Schema};
-use thinwire_rollback::{Declaration, Frame, Play, PlayerId, Predictor, Simulation, frame_at};
-use thinwire_rooms::TokenBucket;
+use thinwire_motion::Schema;
+use thinwire_rollback::{Declaration, Frame, PlayerId, Predictor, Simulation, frame_at};
 
-use super::api::{Failure, Loader, Mail, SendError};
-use super::ledger::Ledger;
+use super::api::{Failure, Output, SendError};
+use super::kind::AnyKind;
 use super::pinger::Pinger;
-use super::prediction::{Prediction, failed};
-use crate::game::read_schema;
-use crate::wire::{CloseCode, Closing, MemberInfo, ResumeToken, RoomInfo, RoomUpdate, Welcome};
-
-/// With an input every frame, this still stays inside the server's limit on numbered messages.
-const SENDS_PER_SECOND: f64 = 150.0;
-const SEND_BURST: f64 = 512.0;
-
-enum Mode<S> {
-    Rollback(Box<Prediction<S>>),
-    Relay { schema: Schema, batcher: Batcher },
-}
+use super::send_buffer::SendBuffer;
+use crate::wire::{CloseCode, MemberInfo, ResumeToken, RoomInfo, RoomUpdate, Welcome};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
-    /// Between connections. What is sent waits in the ledger.
-    Away,
-    /// A rollback room's snapshot is on its way.
-    Welcomed {
+    /// Between connections. Numbered messages wait in the send buffer.
+    Disconnected,
+    /// The welcome has arrived, and the room's kind needs more, such as a snapshot.
+    Syncing {
         missed: bool,
     },
     Live,
@@ -42,14 +31,13 @@ pub struct Seat<S> {
     declaration: Declaration,
     room: RoomUpdate,
     members: BTreeMap<PlayerId, MemberInfo>,
-    /// Its `confirmed` is filled in from the ledger when it is shown.
-    ticket: ResumeToken,
+    /// Its `confirmed` is filled in from the send buffer on use.
+    resume_token: ResumeToken,
     phase: Phase,
     has_joined: bool,
-    mode: Mode<S>,
-    ledger: Ledger,
+    kind: AnyKind<S>,
+    buffer: SendBuffer,
     pinger: Pinger,
-    sends: TokenBucket,
     /// The frame that this connection's next stamp counts from.
     stamp: Frame,
 }
@@ -57,7 +45,7 @@ pub struct Seat<S> {
 impl<S: Simulation> Seat<S> {
     /// Our own number.
     pub fn player(&self) -> PlayerId {
-        self.ticket.player
+        self.resume_token.player
     }
 
     /// The room's settings.
@@ -82,10 +70,7 @@ impl<S: Simulation> Seat<S> {
 
     /// A relay game's channels.
     pub fn schema(&self) -> Option<&Schema> {
-        match &self.mode {
-            Mode::Relay { schema, .. } => Some(schema),
-            Mode::Rollback(_) => None,
-        }
+        self.kind.get().schema()
     }
 
     /// Whether we are connected and up to date.
@@ -95,7 +80,7 @@ impl<S: Simulation> Seat<S> {
 
     /// How many of our numbered messages the server has yet to confirm.
     pub fn unconfirmed(&self) -> u64 {
-        self.ledger.unconfirmed()
+        self.buffer.in_flight()
     }
 
     /// The latest round trip to the server.
@@ -115,41 +100,24 @@ impl<S: Simulation> Seat<S> {
 
     /// How many frames the latest rollback ran again.
     pub fn last_rollback(&self) -> Frame {
-        match &self.mode {
-            Mode::Rollback(prediction) => prediction.predictor.last_rollback(),
-            Mode::Relay { .. } => 0,
-        }
+        self.kind.get().last_rollback()
     }
 
     /// A rollback room's predictor: ask it for the [`present`](Self::present) to draw the game.
     pub fn predictor(&mut self) -> Option<&mut Predictor<S>> {
-        self.prediction().ok().map(|prediction| &mut prediction.predictor)
+        self.kind.get_mut().predictor()
     }
 
     pub(super) fn new(
         now: Instant,
         welcome: &Welcome,
-        loader: &mut impl Loader<Simulation = S>,
-    ) -> Result<Self, Closing> {
-        let declaration = Declaration::from_server(&welcome.declaration).map_err(malformed)?;
-        let mode = match &declaration.play {
-            Play::Rollback(rollback) => {
-                let mut load = || loader.load(welcome).map_err(failed);
-                let rate = declaration.frame_rate;
-                let predictor = Predictor::new(welcome.player, rate, [load()?, load()?]);
-                Mode::Rollback(Box::new(Prediction::new(predictor, rollback.clone(), rate)))
-            }
-            Play::Relay(relay) => {
-                let schema = read_schema(&relay.motion).map_err(malformed)?;
-                let batcher =
-                    Batcher::new(schema.clone(), relay.batch as usize).map_err(malformed)?;
-                Mode::Relay { schema, batcher }
-            }
-        };
+        kind: AnyKind<S>,
+        declaration: Declaration,
+    ) -> Self {
         let Welcome { room, owner, player, key, epoch, heard, .. } = welcome.clone();
-        Ok(Self {
+        Self {
             declaration,
-            ticket: ResumeToken {
+            resume_token: ResumeToken {
                 room: room.code.clone(),
                 player,
                 key,
@@ -159,50 +127,50 @@ impl<S: Simulation> Seat<S> {
             },
             room: RoomUpdate { room, owner },
             members: by_player(&welcome.members),
-            phase: Phase::Away,
+            phase: Phase::Disconnected,
             has_joined: false,
-            mode,
-            ledger: Ledger::default(),
+            kind,
+            buffer: SendBuffer::new(now),
             pinger: Pinger::new(now, Duration::from_micros(welcome.time)),
-            sends: TokenBucket::new(now, SENDS_PER_SECOND, SEND_BURST),
             stamp: 0,
-        })
+        }
+    }
+
+    /// Whether the present connection has been welcomed.
+    pub(super) fn is_connected(&self) -> bool {
+        self.phase != Phase::Disconnected
     }
 
     pub(super) fn has_joined(&self) -> bool {
         self.has_joined
     }
 
-    pub(super) fn ticket(&self) -> ResumeToken {
-        ResumeToken { confirmed: self.ledger.confirmed(), ..self.ticket.clone() }
+    pub(super) fn resume_token(&self) -> ResumeToken {
+        ResumeToken { confirmed: self.buffer.confirmed(), ..self.resume_token.clone() }
     }
 
     pub(super) fn handle_interruption(&mut self) {
-        self.phase = Phase::Away;
+        self.phase = Phase::Disconnected;
     }
 
-    pub(super) fn handle_end(&mut self, mail: &mut Mail) {
-        self.phase = Phase::Away;
-        self.ledger.fail_after(self.ledger.confirmed(), Failure::Unconfirmed, mail);
+    /// The server handles a leave after everything that was sent before it.
+    pub(super) fn handle_close(&mut self, now: Instant, code: CloseCode) {
+        if code == CloseCode::Left {
+            self.buffer.confirm(now, u64::MAX);
+        }
+    }
+
+    pub(super) fn handle_end(&mut self, output: &mut Output) {
+        self.phase = Phase::Disconnected;
+        self.buffer.fail_after(self.buffer.confirmed(), Failure::Unconfirmed, output);
     }
 
     fn require_player(&self) -> Result<(), SendError> {
         let watches = self.members.get(&self.player()).is_some_and(|me| me.spectator);
         if watches { Err(SendError::Spectator) } else { Ok(()) }
     }
-
-    fn prediction(&mut self) -> Result<&mut Prediction<S>, SendError> {
-        match &mut self.mode {
-            Mode::Rollback(prediction) => Ok(prediction),
-            Mode::Relay { .. } => Err(SendError::WrongKind),
-        }
-    }
 }
 
 fn by_player(members: &[MemberInfo]) -> BTreeMap<PlayerId, MemberInfo> {
     members.iter().map(|member| (member.player, member.clone())).collect()
-}
-
-fn malformed(error: impl std::fmt::Display) -> Closing {
-    Closing::new(CloseCode::Malformed, error)
 }

@@ -3,24 +3,27 @@
 use std::time::Instant;
 
 use bytes::Bytes;
+use serde_json::{Map, Value};
 use thinwire_rollback::{Action, Simulation, start_of};
 
-use super::{Mode, Phase, Seat};
-use crate::session::api::{Mail, SendError, SendId};
-use crate::session::ledger::Item;
-use crate::wire::{ClientMessage, WireAction};
+use super::{Phase, Seat};
+use crate::session::api::{Output, SendError, SendId, Transmit};
+use crate::session::send_buffer::Payload;
+use crate::wire::{ClientMessage, Op};
 
 impl<S: Simulation> Seat<S> {
     /// Sends what has come due: a ping, or an input that had to wait.
-    pub(in crate::session) fn flush(&mut self, now: Instant, mail: &mut Mail) {
-        if self.phase != Phase::Away {
-            self.pinger.ping_if_due(now, mail);
+    pub(in crate::session) fn flush(&mut self, now: Instant, output: &mut Output) {
+        if self.is_connected()
+            && let Some(ping) = self.pinger.poll_ping(now)
+        {
+            self.send_control(now, ping.encode(), output);
         }
         let present = self.present(now);
         if self.has_input_to_send()
-            && let Some(input) = self.prediction().ok().and_then(|it| it.take_input(present))
+            && let Some(input) = self.kind.get_mut().poll_input(present)
         {
-            self.enter(input, mail);
+            self.send_numbered(input, output);
         }
     }
 
@@ -28,19 +31,36 @@ impl<S: Simulation> Seat<S> {
         let ping = self.pinger.deadline();
         let next_frame = || {
             let start = start_of(self.present(now) + 1, self.declaration.frame_rate);
-            // A slewing clock may be a little slow, and one wake-up should do.
+            // A slewing clock runs up to 5% slow. Allowing for that avoids a second wake-up.
             now + start.saturating_sub(self.time(now)).mul_f64(1.06)
         };
         let deadline = if self.has_input_to_send() { ping.min(next_frame()) } else { ping };
-        (self.phase != Phase::Away).then_some(deadline)
+        self.is_connected().then_some(deadline)
+    }
+
+    pub(in crate::session) fn request(
+        &mut self,
+        now: Instant,
+        op: Op,
+        output: &mut Output,
+    ) -> Result<(), SendError> {
+        if op != Op::Leave && !self.pinger.allows_request(now) {
+            return Err(SendError::Busy);
+        }
+        self.send_control(now, ClientMessage::Request(op).encode(), output);
+        Ok(())
+    }
+
+    pub(in crate::session) fn pack_input(
+        &self,
+        fields: &Map<String, Value>,
+    ) -> Result<Bytes, SendError> {
+        self.kind.get().pack_input(fields)
     }
 
     pub(in crate::session) fn set_input(&mut self, packed: Bytes) -> Result<(), SendError> {
         self.require_player()?;
-        let prediction = self.prediction()?;
-        WireAction::Input(&packed).resolve(&prediction.declaration)?;
-        prediction.set_input(packed);
-        Ok(())
+        self.kind.get_mut().set_input(packed)
     }
 
     pub(in crate::session) fn command(
@@ -48,81 +68,89 @@ impl<S: Simulation> Seat<S> {
         now: Instant,
         name: &str,
         argument: &str,
-        mail: &mut Mail,
+        output: &mut Output,
     ) -> Result<SendId, SendError> {
         self.require_player()?;
-        self.reserve(now)?;
+        self.require_capacity(now)?;
         let present = self.present(now);
-        let command = self.prediction()?.command(present, name, argument)?;
-        Ok(self.enter(command, mail))
+        let command = self.kind.get_mut().command(present, name, argument)?;
+        Ok(self.send_numbered(command, output))
     }
 
     pub(in crate::session) fn send(
         &mut self,
         now: Instant,
-        item: Item,
-        mail: &mut Mail,
+        payload: Payload,
+        output: &mut Output,
     ) -> Result<SendId, SendError> {
-        if !matches!(item, Item::Chat(_)) {
+        if !matches!(payload, Payload::Chat(_)) {
             self.require_player()?;
         }
-        self.reserve(now)?;
-        Ok(self.enter(item, mail))
+        self.require_capacity(now)?;
+        Ok(self.send_numbered(payload, output))
     }
 
     pub(in crate::session) fn push_motion(
         &mut self,
+        now: Instant,
         frame: &[f64],
-        mail: &mut Mail,
+        output: &mut Output,
     ) -> Result<(), SendError> {
         self.require_player()?;
-        let Mode::Relay { batcher, .. } = &mut self.mode else { return Err(SendError::WrongKind) };
-        if let Some(batch) = batcher.push(frame)?.filter(|_| self.phase == Phase::Live) {
-            mail.send(&ClientMessage::Batch(&batch));
+        if let Some(batch) = self.kind.get_mut().push_motion(now, frame)?
+            && self.is_live()
+        {
+            self.send_unnumbered(now, ClientMessage::Batch(&batch).encode(), output);
         }
         Ok(())
     }
 
-    /// Numbers a message, predicts it, and sends it if there is a connection.
-    fn enter(&mut self, item: Item, mail: &mut Mail) -> SendId {
-        if self.is_live() {
-            self.transmit(&item, mail);
+    /// Sends a ping, a request or a desync report.
+    pub(super) fn send_control(&mut self, now: Instant, message: Vec<u8>, output: &mut Output) {
+        self.pinger.count_control();
+        self.send_unnumbered(now, message, output);
+    }
+
+    fn send_unnumbered(&mut self, now: Instant, message: Vec<u8>, output: &mut Output) {
+        // The server's limit on a connection counts every message.
+        self.buffer.rate_limit.charge(now, 1);
+        output.transmits.push_back(Transmit::Send(message));
+    }
+
+    /// Buffers a message, and sends it at once unless the seat is being resumed.
+    fn send_numbered(&mut self, payload: Payload, output: &mut Output) -> SendId {
+        if self.phase == Phase::Live {
+            self.transmit(&payload, output);
         }
-        let (number, id) = self.ledger.add(item.clone());
-        if let (Item::Event { frame, action }, Some(predictor)) = (item, self.predictor()) {
-            predictor.add_own(number, frame, action);
-        }
+        let (number, id) = self.buffer.push(payload.clone());
+        self.kind.get_mut().handle_sent(number, payload);
         id
     }
 
-    pub(super) fn transmit(&mut self, item: &Item, mail: &mut Mail) {
-        mail.send(&match (item, &self.mode) {
-            (Item::Message { to, json }, _) => ClientMessage::Message { to: *to, json },
-            (Item::Chat(text), _) => ClientMessage::Chat(text),
-            (Item::Event { frame, action }, Mode::Rollback(prediction)) => {
+    pub(super) fn transmit(&mut self, payload: &Payload, output: &mut Output) {
+        output.send(&match payload {
+            Payload::Message { to, json } => ClientMessage::Message { to: *to, json },
+            Payload::Chat(text) => ClientMessage::Chat(text),
+            Payload::Event { frame, action, index } => {
                 let stamp = frame.wrapping_sub(std::mem::replace(&mut self.stamp, *frame)) as i64;
                 match action {
                     Action::Input(input) => ClientMessage::Input { stamp, input },
-                    Action::Command { name, argument, .. } => {
-                        let index = prediction.declaration.command_index(name);
-                        let index = index.expect("only declared commands are entered") as u32;
-                        ClientMessage::Command { stamp, index, argument }
+                    Action::Command { argument, .. } => {
+                        ClientMessage::Command { stamp, index: *index, argument }
                     }
                     Action::Join { .. } | Action::Leave => {
                         unreachable!("only the server makes these")
                     }
                 }
             }
-            (Item::Event { .. }, Mode::Relay { .. }) => unreachable!("a relay room has no events"),
         });
     }
 
     fn has_input_to_send(&self) -> bool {
-        let unsent = matches!(&self.mode, Mode::Rollback(it) if it.has_unsent_input());
-        unsent && self.is_live() && self.ledger.has_room()
+        self.kind.get().has_unsent_input() && self.is_live() && self.buffer.accepts_input()
     }
 
-    fn reserve(&mut self, now: Instant) -> Result<(), SendError> {
-        (self.ledger.has_room() && self.sends.take(now, 1.0)).then_some(()).ok_or(SendError::Busy)
+    fn require_capacity(&self, now: Instant) -> Result<(), SendError> {
+        self.buffer.accepts_message(now).then_some(()).ok_or(SendError::Busy)
     }
 }

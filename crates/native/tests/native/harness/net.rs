@@ -125,7 +125,7 @@ impl Net {
             name,
         });
         let join = Op::Join { room: "CODE".into(), password: String::new(), spectate };
-        self.act(peer, |session, _| session.request(join).unwrap());
+        self.act(peer, |session, now| session.request(now, join).unwrap());
         peer
     }
 

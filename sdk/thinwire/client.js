@@ -3,15 +3,21 @@
 import { Connection } from "./connection.js";
 import { ThinwireError, invalid, show } from "./error.js";
 import { checkRequest } from "./json.js";
+import { KINDS, kindOf } from "./kinds.js";
 import { Room } from "./room.js";
-import { loadRules } from "./sandbox.js";
 import { encode } from "./wire.js";
 
-/** @import { Session } from "./connection.js" */
+/** @import { Endpoint } from "./connection.js" */
 /** @import * as api from "../thinwire.js" */
 
-/** An unused connection is closed well before the server would give up on it. */
-const SPARE_MS = 5000;
+/** An idle connection is closed well before the server would time it out. */
+const IDLE_MS = 5000;
+
+/**
+ * A lobby request counts as 20 messages against the connection's flood limit. A connection is reused for only
+ * so many, which leaves most of its burst for play.
+ */
+const MAX_LOBBY_REQUESTS = 20;
 
 /** @type {typeof api.connect} */
 export async function connect(options = {}) {
@@ -23,17 +29,18 @@ export async function connect(options = {}) {
     token,
     WebSocket,
   } = isAddress ? /** @type {api.ConnectOptions} */ ({ url: options }) : options;
-  /** @type {Session} */
-  const session = {
+  /** @type {Endpoint} */
+  const endpoint = {
     url: socketUrl(url),
     WebSocket: WebSocket ?? globalThis.WebSocket ?? (await import("./node-socket.js")).NodeSocket,
+    capabilities: [...KINDS.keys()],
     token: "",
     user: { id: "", name },
   };
   const login = token ? { token } : password === undefined ? { guest: name } : { account: name, password };
-  const connection = new Connection(session, checkRequest(login));
+  const connection = new Connection(endpoint, checkRequest(login));
   await connection.expect("accepted");
-  return new Client(session, connection);
+  return new Client(endpoint, connection);
 }
 
 /** @param {string | URL} [address] */
@@ -45,7 +52,7 @@ function socketUrl(address) {
   throw invalid(`${show(text)} is not a server's address, such as "https://example.com"`);
 }
 
-/** What a game's page, at /games/NAME/ and perhaps with ?room=CODE, is to join. */
+/** The game or room that the page's address names: /games/NAME/, perhaps with ?room=CODE. */
 function pageTarget() {
   const { pathname, search } = globalThis.location ?? {};
   const code = new URLSearchParams(search).get("room");
@@ -54,35 +61,35 @@ function pageTarget() {
 
 /** @implements {api.Client} */
 class Client {
-  #session;
+  #endpoint;
   /** @type {Connection | undefined} A connection with no seat and no request under way. */
-  #spare;
+  #idle;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
-  #spareTimer;
+  #idleTimer;
   /** @type {Set<Room>} */
   #rooms = new Set();
 
   /**
-   * @param {Session} session
+   * @param {Endpoint} endpoint
    * @param {Connection} connection
    */
-  constructor(session, connection) {
-    this.#session = session;
-    this.#swapSpare(connection);
+  constructor(endpoint, connection) {
+    this.#endpoint = endpoint;
+    this.#swapIdle(connection);
   }
 
   get user() {
-    return this.#session.user;
+    return this.#endpoint.user;
   }
 
   get token() {
-    return this.#session.token;
+    return this.#endpoint.token;
   }
 
   /** @type {api.Client["list"]} */
   async list(game) {
     const { connection, answer } = await this.#request({ op: "list", game }, "listing");
-    this.#swapSpare(connection);
+    this.#swapIdle(connection);
     return { games: answer.games, rooms: answer.rooms };
   }
 
@@ -104,21 +111,22 @@ class Client {
   }
 
   async close() {
-    this.#swapSpare()?.close();
+    this.#swapIdle()?.close();
     await Promise.all([...this.#rooms].map((room) => room.leave()));
   }
 
   /**
-   * Returns the spare connection if no other replaces it, and otherwise closes it.
+   * With an argument, replaces the idle connection and closes the old one. Without, takes it for use.
    * @param {Connection} [next]
    */
-  #swapSpare(next) {
-    const previous = this.#spare;
-    this.#spare = next;
-    clearTimeout(this.#spareTimer);
+  #swapIdle(next) {
+    const previous = this.#idle;
+    this.#idle = next;
+    clearTimeout(this.#idleTimer);
     if (!next) return previous?.isClosed ? undefined : previous;
     previous?.close();
-    this.#spareTimer = setTimeout(() => next.close(), SPARE_MS);
+    if (next.traffic.packetsSent > MAX_LOBBY_REQUESTS) next.close();
+    else this.#idleTimer = setTimeout(() => next.close(), IDLE_MS);
   }
 
   /**
@@ -128,12 +136,12 @@ class Client {
    */
   async #request(request, type) {
     const bytes = encode.request(checkRequest(request));
-    const connection = this.#swapSpare() ?? new Connection(this.#session);
+    const connection = this.#swapIdle() ?? new Connection(this.#endpoint);
     connection.send(bytes);
     try {
       return { connection, answer: await connection.expect(type) };
     } catch (error) {
-      if (!connection.isClosed) this.#swapSpare(connection);
+      if (!connection.isClosed) this.#swapIdle(connection);
       throw error;
     }
   }
@@ -144,17 +152,22 @@ class Client {
    */
   async #enter(request) {
     const { connection, answer: welcome } = await this.#request(request, "welcome");
-    const { source, declaration, room: info } = welcome;
-    const failToLoad = (/** @type {unknown} */ cause) => {
-      connection.send(encode.request({ op: "leave" }));
-      connection.close();
-      throw new ThinwireError("fault", `cannot load the rules of ${info.game}: ${cause}`, { cause });
-    };
-    const rules = source && !declaration.motion ? await loadRules(source).catch(failToLoad) : undefined;
+    const { game } = welcome.room;
+    const kind = KINDS.get(kindOf(welcome));
     /** @type {Room} */
-    const room = await new Promise(
-      (resolve, reject) => new Room(this.#session, connection, welcome, rules, resolve, reject),
-    );
+    let room;
+    try {
+      if (!kind) throw new ThinwireError("unsupported", `${game} is a ${welcome.kind} game; upgrade the SDK`);
+      const loaded = await kind.load?.(welcome)?.catch((cause) => {
+        throw new ThinwireError("fault", `cannot load the rules of ${game}: ${cause}`, { cause });
+      });
+      room = await new Promise(
+        (resolve, reject) => new Room(this.#endpoint, connection, welcome, kind, loaded, resolve, reject),
+      );
+    } catch (error) {
+      connection.abandon();
+      throw error;
+    }
     this.#rooms.add(room);
     room.on("close", () => this.#rooms.delete(room));
     return room;

@@ -7,9 +7,10 @@ import { decode, encode } from "./wire.js";
 
 /**
  * Where to connect, and as whom. Each accepted login renews the token.
- * @typedef {object} Session
+ * @typedef {object} Endpoint
  * @property {string} url
  * @property {new (url: string) => any} WebSocket
+ * @property {string[]} capabilities
  * @property {string} token
  * @property {{ id: string, name: string }} user
  */
@@ -17,7 +18,7 @@ import { decode, encode } from "./wire.js";
 /** The protocol's limit. A healthy connection hears a pong every two seconds. */
 const SILENCE_MS = 10_000;
 
-/** Messages this close together came in one packet. No browser says for certain. */
+/** Browsers do not show packets, so messages that arrive this close together count as one. */
 const SAME_PACKET_MS = 1;
 
 const noTraffic = () => ({ packetsSent: 0, packetsReceived: 0, bytesSent: 0, bytesReceived: 0 });
@@ -25,48 +26,49 @@ const noTraffic = () => ({ packetsSent: 0, packetsReceived: 0, bytesSent: 0, byt
 /** @param {number} length */
 const framedLength = (length) => length + (length < 126 ? 2 : length < 65_536 ? 4 : 10);
 
-/** Hands on the server's messages in order. The last is always a `close`, whatever ended the connection. */
+/** Delivers the server's messages in order. The last is always a `close`, whatever ended the connection. */
 export class Connection {
   isClosed = false;
-  #session;
+  #endpoint;
   /** @type {WebSocket} */
   #socket;
-  /** @type {Uint8Array[] | undefined} What waits for the socket to open. */
+  /** @type {Uint8Array[] | undefined} Messages to send once the socket is open. */
   #outbox = [];
-  /** @type {Message[]} What waits for a listener. */
+  /** @type {Message[]} Messages that arrived while there was no listener. */
   #inbox = [];
   /** @type {((message: Message) => void) | undefined} */
   #listener;
   #heardAt = performance.now();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #watchdog;
-  /** A page that is closed or reloaded can never resume, so its seat, or one on its way, should not be held. */
+  /** A page that is closed or reloaded can never resume, so free its seat, also one that is only requested. */
   #leaveWithPage = (/** @type {PageTransitionEvent} */ { persisted }) =>
     persisted || this.send(encode.request({ op: "leave" }));
 
   /**
-   * @param {Session} session
+   * @param {Endpoint} endpoint
    * @param {object} login
    * @param traffic The counts to add to.
    */
-  constructor(session, login = { token: session.token }, traffic = noTraffic()) {
-    this.#session = session;
+  constructor(endpoint, login = { token: endpoint.token }, traffic = noTraffic()) {
+    this.#endpoint = endpoint;
     this.traffic = traffic;
-    const socket = (this.#socket = new session.WebSocket(session.url));
+    const socket = (this.#socket = new endpoint.WebSocket(endpoint.url));
     socket.binaryType = "arraybuffer";
     socket.onopen = () => {
       const waiting = this.#outbox;
+      this.#heardAt = performance.now();
       this.#outbox = undefined;
       waiting?.forEach((bytes) => this.send(bytes));
     };
     socket.onmessage = (/** @type {MessageEvent} */ { data }) => this.#receive(new Uint8Array(data));
     socket.onclose = socket.onerror = (/** @type {{ message?: string }} */ event) => {
       const what = this.#outbox ? "cannot reach" : "lost the connection to";
-      this.close("network", `${what} ${session.url}${event?.message ? `: ${event.message}` : ""}`, true);
+      this.close("network", `${what} ${endpoint.url}${event?.message ? `: ${event.message}` : ""}`, true);
     };
     globalThis.addEventListener?.("pagehide", this.#leaveWithPage);
     this.#watch();
-    this.send(encode.hello(login, ["relay", "rollback"]));
+    this.send(encode.hello(login, endpoint.capabilities));
   }
 
   /** @param {Uint8Array} bytes */
@@ -103,6 +105,16 @@ export class Connection {
     );
   }
 
+  /**
+   * Frees the seat and closes, for a client that cannot play on. Otherwise the server would hold the seat.
+   * @param {string} [code]
+   * @param {string} [message]
+   */
+  abandon(code, message) {
+    this.send(encode.request({ op: "leave" }));
+    this.close(code, message);
+  }
+
   close(code = "closed", message = "the client was closed", resume = false) {
     if (this.isClosed) return;
     this.isClosed = true;
@@ -121,10 +133,10 @@ export class Connection {
       const message = decode(bytes);
       if (message?.type === "close") return this.close(message.code, message.message, message.resume);
       if (message?.type === "accepted")
-        Object.assign(this.#session, { token: message.token, user: message.user });
+        Object.assign(this.#endpoint, { token: message.token, user: message.user });
       this.#deliver(message);
     } catch (error) {
-      this.close("malformed", `cannot follow the server: ${error}`);
+      this.abandon("malformed", `cannot follow the server: ${error}`);
     }
     this.#heardAt = performance.now();
   }
@@ -138,6 +150,6 @@ export class Connection {
   #watch() {
     const leftMs = this.#heardAt + SILENCE_MS - performance.now();
     if (leftMs > 0) this.#watchdog = setTimeout(() => this.#watch(), leftMs);
-    else this.close("silent", `${this.#session.url} said nothing for 10 seconds`, true);
+    else this.close("silent", `${this.#endpoint.url} said nothing for 10 seconds`, true);
   }
 }

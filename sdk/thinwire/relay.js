@@ -8,11 +8,11 @@ import { Reader, encode } from "./wire.js";
 
 /** @import { Motion } from "./schema.js" */
 /** @import { Seat } from "./seat.js" */
-/** @import { Message } from "./wire.js" */
+/** @import { Message, Welcome } from "./wire.js" */
 
 /**
- * How much of a frame early a value may come and still be that frame's. A game loop at the frame rate, or
- * at a multiple of it, then has its values taken evenly, which a timer of our own would not do.
+ * A value that is set up to this fraction of a frame early still counts for that frame. A game loop at the
+ * frame rate, or at a multiple of it, is then sampled evenly, which a timer of our own would not achieve.
  */
 const EARLY = 0.25;
 
@@ -20,13 +20,14 @@ const EARLY = 0.25;
 const MAX_BEHIND_MS = 1000;
 
 export class Relay {
+  isReady = true;
   #seat;
   #schema;
   #batcher;
   #frameMs;
   /** @type {unknown[] | undefined} */
   #latest;
-  /** @type {number | undefined} When the next frame is to be taken. While we are silent, none is. */
+  /** @type {number | undefined} When to sample the next frame. It is unset while nothing changes. */
   #dueAt;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
@@ -35,16 +36,16 @@ export class Relay {
 
   /**
    * @param {Seat} seat
-   * @param {Motion} motion
+   * @param {Welcome} welcome
    */
-  constructor(seat, motion, batchFrames = 3) {
+  constructor(seat, { declaration: { motion, batch = 3 } }) {
     this.#seat = seat;
-    this.#schema = parseSchema(motion);
-    this.#batcher = new Batcher(this.#schema, batchFrames);
+    this.#schema = parseSchema(/** @type {Motion} */ (motion));
+    this.#batcher = new Batcher(this.#schema, batch);
     this.#frameMs = 1000 / seat.frameRate;
   }
 
-  others() {
+  get others() {
     const now = performance.now();
     /** @type {Map<number, Record<string, any>>} */
     const others = new Map();
@@ -92,7 +93,7 @@ export class Relay {
     this.pause();
     for (; dueAt - EARLY * this.#frameMs <= now; dueAt += this.#frameMs) {
       const batch = this.#batcher.push(this.#latest);
-      if (batch) this.#seat.send(encode.batch(batch));
+      if (batch) this.#seat.sendUnnumbered(encode.batch(batch));
       if (!batch && this.#batcher.isSilent) return;
     }
     this.#dueAt = dueAt;
@@ -113,7 +114,7 @@ export class Relay {
         this.#playbacks.set(player, playback);
       }
     } catch {
-      // Where a broken update ends is unknown, so those behind it go too. Newer ones will come.
+      // A broken update has no known length, so the rest of the message is dropped. Newer ones will come.
     }
   }
 }

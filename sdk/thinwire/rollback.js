@@ -1,11 +1,11 @@
 // Playing in a rollback room: stamping our events, following the server's, and checking the outcome.
 
 import { clamp } from "./clock.js";
-import { invalid, show } from "./error.js";
+import { invalid, malformed, show } from "./error.js";
 import { InputLayout } from "./input.js";
 import { toJson } from "./json.js";
 import { Predictor } from "./predictor.js";
-import { hash } from "./sandbox.js";
+import { hash, loadRules } from "./sandbox.js";
 import { encode, utf8 } from "./wire.js";
 
 /** @import { OwnEvent, Run } from "./predictor.js" */
@@ -13,9 +13,15 @@ import { encode, utf8 } from "./wire.js";
 /** @import { Seat } from "./seat.js" */
 /** @import { GameEvent, Message, Welcome } from "./wire.js" */
 
-const MAX_DESYNC_STATE_BYTES = 2 ** 20 - 16;
+const MAX_DESYNC_STATE_BYTES = 2 ** 20;
+
+/** No real notice moves the horizon this far, and running so many frames at once would hang the page. */
+const MAX_NOTICE_SECONDS = 10;
 
 export class Rollback {
+  /** A room can be drawn from its first snapshot on. */
+  isReady = false;
+  #predictor;
   #seat;
   #me;
   #isSpectator;
@@ -27,20 +33,27 @@ export class Rollback {
   #inputDelay;
   /** The frame of the last notice, from which the server's events count. */
   #notice = 0;
-  /** The latest stamp. Later ones never go below it, even if the clock does. */
-  #stamp = 0;
+  /** The stamp of the latest input. Later ones never go below it, even if the clock does. */
+  #inputStamp = 0;
+  /** The frame of our latest command, and how many of each command it has, by index. */
+  #commandCursor = { frame: 0, used: /** @type {number[]} */ ([]) };
   /** @type {Uint8Array} What the player holds. */
   #input = new Uint8Array();
   /** The frame of the last change of input, and the input before that frame. */
   #change = { frame: -1, before: this.#input };
   /** @type {OwnEvent | undefined} A change that is predicted already, and is sent when this frame ends. */
-  #draft;
+  #unsentInput;
   /** The frame during which an input was last sent. */
   #sentDuring = -1;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
-  /** @type {"sound" | "wrong" | "broken"} A wrong final state still plays on until its repair. */
-  #health = "sound";
+  /** @type {"inSync" | "desynced" | "crashed"} A desynced game plays on until a snapshot repairs it. */
+  #sync = "inSync";
+
+  /** @param {Welcome} welcome */
+  static load({ source }) {
+    return source ? loadRules(source) : undefined;
+  }
 
   /**
    * @param {Seat} seat
@@ -59,24 +72,41 @@ export class Rollback {
     this.#commands = Object.entries(declaration.commands ?? {});
     this.#inputDelay = declaration.inputDelay ?? 0;
     const perFrame = this.#commands.map(([, { perFrame = 1 }]) => perFrame);
-    this.predictor = new Predictor(player, seat.frameRate, perFrame, (run, events) =>
+    this.#predictor = new Predictor(player, seat.frameRate, perFrame, (run, events) =>
       this.#advance(run, events),
     );
   }
 
   /** The frame to show and to act on. It is past our join, so that a page finds its player at once. */
   get #present() {
-    return Math.max(Math.floor(this.#seat.frames), this.predictor.joined + 1);
+    return Math.max(Math.floor(this.#seat.frames), this.#predictor.joined + 1);
+  }
+
+  get state() {
+    return this.#predict().state;
+  }
+
+  get frame() {
+    return this.#predict().frame;
+  }
+
+  get final() {
+    const { state, frame } = this.#predictor.settled;
+    return { state, frame };
+  }
+
+  get rollbackFrames() {
+    return this.#predictor.lastRollback;
   }
 
   get fraction() {
-    return this.#rules ? clamp(this.#seat.frames - this.predictor.guessed.frame, 0, 1) : 0;
+    return this.#rules ? clamp(this.#seat.frames - this.#predictor.guessed.frame, 0, 1) : 0;
   }
 
-  predict() {
-    const { settled, guessed } = this.predictor;
-    if (!this.#rules || this.#health === "broken") return settled;
-    return this.#seat.status === "closed" && guessed.state ? guessed : this.predictor.predict(this.#present);
+  #predict() {
+    const { settled, guessed } = this.#predictor;
+    if (!this.#rules || this.#sync === "crashed") return settled;
+    return this.#seat.status === "closed" && guessed.state ? guessed : this.#predictor.predict(this.#present);
   }
 
   /** @param {Record<string, unknown>} fields */
@@ -85,15 +115,15 @@ export class Rollback {
     if (input.join() === held.join()) return;
     this.#input = input;
     if (this.#seat.status !== "connected") return;
-    const stamp = this.#nextStamp();
+    const stamp = this.#nextInputStamp();
     let frame = Math.max(stamp, this.#change.frame);
     // The last change in a frame wins, so a key pressed and released within one is held for that frame.
     if (this.#change.frame === stamp && this.#layout.hasTap(this.#change.before, held, input)) frame++;
     if (frame > this.#change.frame) {
-      this.#sendDraft();
+      this.#sendInput();
       this.#change = { frame, before: held };
     }
-    this.#draftInput(frame);
+    this.#queueInput(frame);
   }
 
   /**
@@ -103,24 +133,37 @@ export class Rollback {
   command(name, value) {
     const index = this.#commands.findIndex(([declared]) => declared === name);
     if (index < 0) throw invalid(`the game declares no command named ${show(name)}`);
-    const { maxBytes = 256 } = this.#commands[index][1];
+    const { maxBytes = 256, perFrame = 1 } = this.#commands[index][1];
     const argument = value === undefined ? "" : toJson(`the argument of ${name}`, value, maxBytes);
+    const { frameRate } = this.#seat;
+    const present = this.#present;
+    const earliest = present + this.#inputDelay;
+    const cursor = this.#commandCursor;
+    // This is the server's rule: a command takes the first frame that has room, up to the future horizon.
+    const frame = Math.max(earliest, cursor.frame + Number(cursor.used[index] >= perFrame));
+    const isFull = frame > present + 3 * Math.ceil(frameRate / 2);
+    // Stamps stay well inside the horizon, in case our clock is ahead. The server moves the rest further.
+    const stamp = Math.min(frame, earliest + Math.floor(frameRate / 4));
     /** @type {OwnEvent} */
-    const event = { type: "command", player: this.#me, frame: this.#nextStamp(), index, argument, number: 0 };
-    event.number = this.#seat.sendNumbered(event, { kind: "command", name, value }) ?? 0;
-    if (event.number) this.predictor.addOwn(event);
+    const event = { type: "command", player: this.#me, frame: stamp, index, argument, number: 0 };
+    event.number = this.#seat.sendNumbered(event, { kind: "command", name, value }, isFull && "full");
+    if (!event.number) return;
+    if (frame > cursor.frame) cursor.used = [];
+    cursor.frame = frame;
+    cursor.used[index] = (cursor.used[index] ?? 0) + 1;
+    this.#predictor.addOwn(event);
   }
 
-  /** Forgets what is held back, when the connection ends. A resume sends the whole input. */
+  /** Drops the unsent input, because a resume sends the whole input anyway. */
   pause() {
     clearTimeout(this.#timer);
-    this.predictor.withdraw((event) => event === this.#draft);
-    this.#draft = undefined;
+    this.#predictor.withdraw((event) => event === this.#unsentInput);
+    this.#unsentInput = undefined;
   }
 
   /** @param {Message} message */
   handle(message) {
-    const { predictor } = this;
+    const predictor = this.#predictor;
     switch (message.type) {
       case "join":
       case "command":
@@ -132,54 +175,58 @@ export class Rollback {
       case "refused":
         return predictor.withdraw(({ number }) => number === message.number);
       case "notice":
+        if (message.offset > MAX_NOTICE_SECONDS * this.#seat.frameRate)
+          throw malformed("a number is too large");
         return this.#settle(this.#notice + message.offset, message.count, message.hash);
       case "snapshot":
-        this.#health = "sound";
+        this.#sync = "inSync";
         predictor.reset(message);
-        if (!this.#rules) this.#seat.send(encode.request({ op: "snapshot" }));
+        this.isReady = true;
+        if (!this.#rules) this.#seat.sendControl(encode.request({ op: "snapshot" }));
         return this.#settle(message.notice, message.count);
       case "welcome":
         return this.#resume(message);
     }
   }
 
-  #nextStamp() {
-    return (this.#stamp = Math.max(this.#stamp, this.#present + this.#inputDelay));
+  #nextInputStamp() {
+    return (this.#inputStamp = Math.max(this.#inputStamp, this.#present + this.#inputDelay));
   }
 
   /** @param {number} frame */
-  #draftInput(frame) {
+  #queueInput(frame) {
     this.pause();
-    this.#draft = { type: "input", player: this.#me, frame, input: this.#input, number: Infinity };
-    this.predictor.addOwn(this.#draft);
-    this.#sendDraftWhenDue();
+    this.#unsentInput = { type: "input", player: this.#me, frame, input: this.#input, number: Infinity };
+    this.#predictor.addOwn(this.#unsentInput);
+    this.#sendInputWhenDue();
   }
 
-  /** A change goes out at once, unless one has in this frame: a moving mouse costs a packet a frame. */
-  #sendDraftWhenDue() {
-    if (this.#sentDuring !== this.#present) this.#sendDraft();
-    if (!this.#draft) return;
+  /** Sends a frame's first change at once and merges the rest, so a moving mouse costs one packet a frame. */
+  #sendInputWhenDue() {
+    if (this.#sentDuring !== this.#present) this.#sendInput();
+    if (!this.#unsentInput) return;
     const waitMs = ((1 - (this.#seat.frames % 1)) * 1000) / this.#seat.frameRate;
-    this.#timer = setTimeout(() => this.#sendDraftWhenDue(), Math.ceil(waitMs));
+    this.#timer = setTimeout(() => this.#sendInputWhenDue(), Math.ceil(waitMs));
   }
 
-  #sendDraft() {
-    const number = this.#draft && this.#seat.sendNumbered(this.#draft);
-    if (!this.#draft || !number) return;
-    this.#draft.number = number;
-    this.#draft = undefined;
+  #sendInput() {
+    const number = this.#unsentInput && this.#seat.sendNumbered(this.#unsentInput);
+    if (!this.#unsentInput || !number) return;
+    this.#unsentInput.number = number;
+    this.#unsentInput = undefined;
     this.#sentDuring = this.#present;
   }
 
   /** @param {Welcome} welcome */
   #resume({ rewound }) {
     // Our join may have been undone too. The snapshot that follows will say.
-    this.predictor.joined = this.#sentDuring = -1;
-    if (rewound) this.predictor.withdraw(() => true);
-    this.#stamp = 0;
-    this.#change = { frame: this.#nextStamp(), before: this.#input };
+    this.#predictor.joined = this.#sentDuring = -1;
+    if (rewound) this.#predictor.withdraw(() => true);
+    this.#inputStamp = 0;
+    this.#commandCursor = { frame: 0, used: [] };
+    this.#change = { frame: this.#nextInputStamp(), before: this.#input };
     // The server released our keys, and what was just sent again may have pressed some.
-    if (!this.#isSpectator) this.#draftInput(this.#stamp);
+    if (!this.#isSpectator) this.#queueInput(this.#inputStamp);
   }
 
   /**
@@ -189,22 +236,22 @@ export class Rollback {
    */
   #settle(frame, count, expected) {
     this.#notice = frame;
-    if (!this.#rules || this.#health === "broken") return;
-    const wasSound = this.#health === "sound";
+    if (!this.#rules || this.#sync === "crashed") return;
+    const wasInSync = this.#sync === "inSync";
     let state = "";
     let cause;
     try {
-      this.predictor.handleNotice(frame, count);
-      if (!wasSound || expected === undefined || hash(this.predictor.settled.state) === expected) return;
-      state = JSON.stringify(this.predictor.settled.state);
-      this.#health = "wrong";
+      this.#predictor.handleNotice(frame, count);
+      if (!wasInSync || expected === undefined || hash(this.#predictor.settled.state) === expected) return;
+      state = JSON.stringify(this.#predictor.settled.state);
+      this.#sync = "desynced";
     } catch (error) {
-      // If the rules are at fault and not our state, the server is about to say so.
+      // Our state may be the cause. If the rules are, they fail on the server too, and it closes the room.
       cause = error;
-      this.#health = "broken";
+      this.#sync = "crashed";
     }
-    if (!wasSound) return;
-    this.#seat.send(encode.desync(frame, utf8(state).length > MAX_DESYNC_STATE_BYTES ? "" : state));
+    if (!wasInSync) return;
+    this.#seat.sendControl(encode.desync(frame, utf8(state).length > MAX_DESYNC_STATE_BYTES ? "" : state));
     this.#onDesync(frame, cause);
   }
 

@@ -2,13 +2,12 @@
 
 import { invalid, show } from "./error.js";
 import { checkRequest, checkSize, toJson } from "./json.js";
-import { Relay } from "./relay.js";
-import { Rollback } from "./rollback.js";
+import { kindOf } from "./kinds.js";
 import { Seat } from "./seat.js";
 import { encode } from "./wire.js";
 
-/** @import { Connection, Session } from "./connection.js" */
-/** @import { Rules } from "./sandbox.js" */
+/** @import { Connection, Endpoint } from "./connection.js" */
+/** @import { Kind, KindApi } from "./kinds.js" */
 /** @import * as api from "../thinwire.js" */
 /** @import { Member, RoomEvents } from "../thinwire.js" */
 /** @import { Message, Welcome, WireMember } from "./wire.js" */
@@ -25,60 +24,62 @@ const memberOf = ({ player, name, user, spectator, away }) => ({ id: player, nam
 /** @implements {api.Room} */
 export class Room {
   #seat;
-  #play;
+  #kind;
   #info;
   #owner;
   /** @type {Map<number, Member>} */
   #members;
   /** @type {Set<{ name: string, listener: Function }>} */
   #listeners = new Set();
-  /** @type {(() => void)[] | undefined} Events from before the game could have added its listeners. */
+  /** @type {(() => void)[] | undefined} Events held back until the game has had a chance to add listeners. */
   #early = [];
   #closed;
 
   /**
-   * @param {Session} session
+   * @param {Endpoint} endpoint
    * @param {Connection} connection
    * @param {Welcome} welcome
-   * @param {Rules | undefined} rules
+   * @param {Kind} kind
+   * @param {unknown} loaded What the kind's `load` gave.
    * @param {(room: Room) => void} onReady Called once there is something to draw.
    * @param {(reason: Error) => void} onClose
    */
-  constructor(session, connection, welcome, rules, onReady, onClose) {
+  constructor(endpoint, connection, welcome, kind, loaded, onReady, onClose) {
     this.me = welcome.player;
+    this.kind = /** @type {api.Room["kind"]} */ (kindOf(welcome));
     this.declaration = welcome.declaration;
     this.#info = welcome.room;
     this.#owner = welcome.owner;
     this.#members = new Map(welcome.members.map((member) => [member.player, memberOf(member)]));
     this.#closed = new Promise((resolve) => this.on("close", resolve));
-    const becomeReady = () => {
+    let isReady = false;
+    const checkReady = () => {
+      if (isReady || !this.#kind.isReady) return;
+      isReady = true;
       onReady(this);
       setTimeout(() => this.#releaseEarlyEvents());
     };
-    this.#seat = new Seat(session, connection, welcome, {
+    this.#seat = new Seat(endpoint, connection, welcome, {
       message: (message) => {
-        this.#play.handle(message);
+        this.#kind.handle(message);
         this.#handle(message);
-        if (message.type === "snapshot" && this.#early) becomeReady();
+        checkReady();
       },
-      refused: (sent, reason) => this.#emit("refused", { ...sent, reason }),
+      refused: (report, reason) => this.#emit("refused", { ...report, reason }),
       dropped: () => {
-        this.#play.pause();
+        this.#kind.pause();
         this.#emit("change");
       },
       closed: (reason) => {
-        this.#play.pause();
+        this.#kind.pause();
         onClose(reason);
         this.#emit("change");
         this.#emit("close", reason);
       },
     });
-    const { motion, batch } = welcome.declaration;
-    this.#play = motion
-      ? new Relay(this.#seat, motion, batch)
-      : new Rollback(this.#seat, welcome, rules, (frame, cause) => this.#emit("desync", frame, cause));
+    this.#kind = new kind(this.#seat, welcome, loaded, (frame, cause) => this.#emit("desync", frame, cause));
     this.#seat.start();
-    if (motion) becomeReady();
+    checkReady();
   }
 
   get code() {
@@ -102,47 +103,46 @@ export class Room {
   }
 
   get stats() {
-    const rollbackFrames = this.#play instanceof Rollback ? this.#play.predictor.lastRollback : 0;
+    const rollbackFrames = this.#kind.rollbackFrames ?? 0;
     return { roundTripMs: this.#seat.clock.roundTrip, ...this.#seat.traffic, rollbackFrames };
   }
 
   get state() {
-    return this.#rollback("state").predict().state;
+    return this.#kindWith("state").state;
   }
 
   get frame() {
-    return this.#rollback("frame").predict().frame;
+    return this.#kindWith("frame").frame;
   }
 
   get fraction() {
-    return this.#rollback("fraction").fraction;
+    return this.#kindWith("fraction").fraction;
   }
 
   get final() {
-    const { state, frame } = this.#rollback("final").predictor.settled;
-    return { state, frame };
+    return this.#kindWith("final").final;
   }
 
   get others() {
-    return this.#relay("others").others();
+    return this.#kindWith("others").others;
   }
 
   /** @type {api.Room["setInput"]} */
   setInput(input) {
     this.#checkPlaying("setInput");
-    this.#rollback("setInput").setInput(input);
+    this.#kindWith("setInput").setInput(input);
   }
 
   /** @type {api.Room["command"]} */
   command(name, argument) {
     this.#checkPlaying("command");
-    this.#rollback("command").command(name, argument);
+    this.#kindWith("command").command(name, argument);
   }
 
   /** @type {api.Room["setMotion"]} */
   setMotion(motion) {
     this.#checkPlaying("setMotion");
-    this.#relay("setMotion").setMotion(motion);
+    this.#kindWith("setMotion").setMotion(motion);
   }
 
   /** @type {api.Room["send"]} */
@@ -189,16 +189,13 @@ export class Room {
     return () => void this.#listeners.delete(entry);
   }
 
-  /** @param {string} use */
-  #rollback(use) {
-    if (this.#play instanceof Rollback) return this.#play;
-    throw invalid(`room.${use} is for rollback games, and ${this.#info.game} is a relay game`);
-  }
-
-  /** @param {string} use */
-  #relay(use) {
-    if (this.#play instanceof Relay) return this.#play;
-    throw invalid(`room.${use} is for relay games, and ${this.#info.game} is a rollback game`);
+  /**
+   * The room's kind, provided that it has this member.
+   * @param {keyof KindApi} member
+   */
+  #kindWith(member) {
+    if (member in this.#kind) return /** @type {KindApi} */ (this.#kind);
+    throw invalid(`room.${member} is not available: ${this.#info.game} is a ${this.kind} game`);
   }
 
   /** @param {string} use */
@@ -214,16 +211,16 @@ export class Room {
       case "chat":
         return this.#emit("chat", { from: message.sender, name: message.name, text: message.text });
       case "member":
-        this.#admit(message);
+        this.#updateMember(message);
         break;
       case "gone":
-        this.#dismiss(message.player, message.reason);
+        this.#removeMember(message.player, message.reason);
         break;
       case "welcome":
         for (const id of this.#members.keys()) {
-          if (!message.members.some(({ player }) => player === id)) this.#dismiss(id, "unknown");
+          if (!message.members.some(({ player }) => player === id)) this.#removeMember(id, "unknown");
         }
-        message.members.forEach((member) => this.#admit(member));
+        message.members.forEach((member) => this.#updateMember(member));
         if (message.missed) this.#emit("missed");
       // falls through
       case "room":
@@ -236,9 +233,9 @@ export class Room {
     this.#emit("change");
   }
 
-  /** @param {WireMember} arrival */
-  #admit(arrival) {
-    const member = memberOf(arrival);
+  /** @param {WireMember} update */
+  #updateMember(update) {
+    const member = memberOf(update);
     const isNew = !this.#members.has(member.id);
     this.#members.set(member.id, member);
     if (isNew) this.#emit("join", member);
@@ -248,7 +245,7 @@ export class Room {
    * @param {number} id
    * @param {string} reason
    */
-  #dismiss(id, reason) {
+  #removeMember(id, reason) {
     const member = this.#members.get(id);
     if (!member || id === this.me) return;
     this.#members.delete(id);
@@ -256,7 +253,7 @@ export class Room {
   }
 
   /**
-   * Each listener runs by itself, after the room has settled, so one that throws or calls back harms nothing.
+   * Each listener runs in a microtask of its own, so one that throws or calls back cannot corrupt the room.
    * @template {keyof RoomEvents} Name
    * @param {Name} name
    * @param {RoomEvents[Name]} args

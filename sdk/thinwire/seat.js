@@ -1,28 +1,44 @@
-// A seat in a room, across however many connections it takes: the clock, numbering and resuming.
+// A seat in a room, which outlasts its connections: the clock, numbered messages, requests and resuming.
 
 import { Clock } from "./clock.js";
 import { Connection } from "./connection.js";
 import { ThinwireError } from "./error.js";
-import { Ledger } from "./ledger.js";
+import { RateLimit } from "./rate-limit.js";
+import { SendBuffer } from "./send-buffer.js";
 import { encode } from "./wire.js";
 
-/** @import { Session } from "./connection.js" */
-/** @import { Entry, Sent } from "./ledger.js" */
+/** @import { Endpoint } from "./connection.js" */
+/** @import { Entry, Report } from "./send-buffer.js" */
 /** @import { Refusal } from "../thinwire.js" */
 /** @import { Message, Welcome } from "./wire.js" */
 
 /**
  * @typedef {object} SeatListener
  * @property {(message: Message) => void} message Each message while seated, a resume's welcome included.
- * @property {(sent: Sent, reason: Refusal["reason"]) => void} refused
+ * @property {(report: Report, reason: Refusal["reason"]) => void} refused
  * @property {() => void} dropped
  * @property {(reason: ThinwireError) => void} closed
+ */
+
+/**
+ * An unanswered ping. Its pong confirms that the server has handled everything sent before it.
+ * @typedef {object} Ping
+ * @property {number} id
+ * @property {number} sentAt
+ * @property {number} controlSent How many control messages had been sent, this ping included.
+ * @property {{ resolve(): void, reject(error: Error): void }} [request] The request just before it.
  */
 
 const SETTLING_PING_MS = 200;
 const SETTLED_PING_MS = 2000;
 
-/** The waits between tries double from the first to the longest. */
+/** With this many pings unanswered the link has stalled, and more would all arrive at once. */
+const STALLED_PINGS = 4;
+
+/** Ids take one byte. The limit on control messages keeps fewer pings than this in flight. */
+const PING_IDS = 128;
+
+/** The delay before a reconnection doubles from the first to the longest. */
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 2000;
 
@@ -35,34 +51,39 @@ const REASONS = ["late", "full", "noPlayer", "flood"];
 export class Seat {
   /** @type {"connected" | "reconnecting" | "closed"} */
   status = "connected";
-  #ledger = new Ledger();
-  #session;
+  #buffer = new SendBuffer();
+  #endpoint;
   #connection;
   #welcome;
   #listener;
   #heard;
   /** The frame of the last event sent on this connection. */
   #stamp = 0;
-  /** @type {Map<number, number>} When each unanswered ping was sent. */
-  #pings = new Map();
-  #pingCount = 0;
-  #pingedAt = -Infinity;
-  /** @type {{ ping: number, resolve(): void, reject(error: Error): void }[]} */
-  #requests = [];
-  /** @type {ReturnType<typeof setTimeout> | undefined} The next ping or the next try. */
+  /** @type {Ping[]} */
+  #pings = [];
+  #pingsSent = 0;
+  #pingedAt = 0;
+  /**
+   * Pings, requests and desync reports are control messages. The server allows 20 a second in bursts of 100.
+   * The margin is for pings and a leave, which are never held back.
+   */
+  #controlLimit = new RateLimit(19.8, 94);
+  #controlSent = 0;
+  #controlConfirmed = 0;
+  /** @type {ReturnType<typeof setTimeout> | undefined} For the next ping, or the next reconnection. */
   #timer;
-  #tries = 0;
+  #retries = 0;
   #droppedAt = 0;
   #isLeaving = false;
 
   /**
-   * @param {Session} session
+   * @param {Endpoint} endpoint
    * @param {Connection} connection
    * @param {Welcome} welcome
    * @param {SeatListener} listener
    */
-  constructor(session, connection, welcome, listener) {
-    this.#session = session;
+  constructor(endpoint, connection, welcome, listener) {
+    this.#endpoint = endpoint;
     this.#connection = connection;
     this.#welcome = welcome;
     this.#listener = listener;
@@ -83,26 +104,32 @@ export class Seat {
   }
 
   /**
-   * Sends something that is worth nothing later.
+   * Sends a message that is not sent again after a reconnection, such as a batch.
    * @param {Uint8Array} bytes
    */
-  send(bytes) {
-    if (this.status === "connected" && !this.#isLeaving) this.#connection.send(bytes);
+  sendUnnumbered(bytes) {
+    // The server's limit on a connection counts every message.
+    this.#buffer.rateLimit.charge(1);
+    this.#send(bytes);
+  }
+
+  /** @param {Uint8Array} bytes A ping, a request or a desync report. */
+  sendControl(bytes) {
+    this.#controlSent++;
+    this.sendUnnumbered(bytes);
   }
 
   /**
-   * Sends a message that takes effect once or is reported. Returns its number, unless it failed at once.
+   * Sends a message that takes effect once or is reported. Returns its number, or 0 if it was refused here.
    * @param {Entry["body"]} body
-   * @param {Sent} [sent]
+   * @param {Report} [report]
+   * @param {Refusal["reason"] | false} [reason] Why the caller already knows that it must be refused.
    */
-  sendNumbered(body, sent) {
-    const isOver = this.status === "closed" || this.#isLeaving;
-    if (isOver || this.#ledger.isFull) {
-      if (sent) this.#listener.refused(sent, isOver ? "closed" : "limit");
-      return;
-    }
-    const number = this.#ledger.add(body, sent);
-    this.#transmit(body);
+  sendNumbered(body, report, reason) {
+    if (this.status === "closed" || this.#isLeaving) reason = "closed";
+    const number = reason ? 0 : this.#buffer.add(body, report);
+    if (number) this.#transmit(body);
+    else if (report) this.#listener.refused(report, reason || "limit");
     return number;
   }
 
@@ -114,38 +141,45 @@ export class Seat {
   request(request) {
     return new Promise((resolve, reject) => {
       if (this.status !== "connected") throw new ThinwireError("unavailable", `the room is ${this.status}`);
-      this.send(encode.request(request));
-      this.#requests.push({ ping: this.#ping(), resolve, reject });
+      if (!this.#controlLimit.allows(this.#controlSent - this.#controlConfirmed + 2))
+        throw new ThinwireError("busy", "too many requests");
+      this.sendControl(encode.request(request));
+      this.#ping({ resolve, reject });
     });
   }
 
   leave() {
-    this.send(encode.request({ op: "leave" }));
+    this.#send(encode.request({ op: "leave" }));
     this.#isLeaving = true;
     if (this.status === "reconnecting") this.#end(new ThinwireError("left", "you left the room"));
   }
 
-  /** @param {Entry["body"]} body */
-  #transmit(body) {
-    if (body instanceof Uint8Array) return this.send(body);
-    const stamp = body.frame - this.#stamp;
-    this.#stamp = body.frame;
-    if (body.type === "input") this.send(encode.input(stamp, body.input));
-    if (body.type === "command") this.send(encode.command(stamp, body.index, body.argument));
+  /** @param {Uint8Array} bytes */
+  #send(bytes) {
+    if (this.status === "connected" && !this.#isLeaving) this.#connection.send(bytes);
   }
 
-  #ping() {
-    const id = ++this.#pingCount;
-    this.#pings.set(id, (this.#pingedAt = performance.now()));
-    this.send(encode.ping(id));
+  /** @param {Entry["body"]} body */
+  #transmit(body) {
+    if (body instanceof Uint8Array) return this.#send(body);
+    const stamp = body.frame - this.#stamp;
+    this.#stamp = body.frame;
+    if (body.type === "input") this.#send(encode.input(stamp, body.input));
+    if (body.type === "command") this.#send(encode.command(stamp, body.index, body.argument));
+  }
+
+  /** @param {Ping["request"]} [request] */
+  #ping(request) {
+    const id = this.#pingsSent++ % PING_IDS;
+    this.sendControl(encode.ping(id));
+    const sentAt = (this.#pingedAt = performance.now());
+    this.#pings.push({ id, sentAt, controlSent: this.#controlSent, request });
     this.#pingWhenDue();
-    return id;
   }
 
   #pingWhenDue() {
-    // Pings that pile up in a stall all arrive at once, and tell nothing that the first does not.
-    const isEager = !this.clock.isSettled && this.#pings.size < 4;
-    const waitMs = this.#pingedAt + (isEager ? SETTLING_PING_MS : SETTLED_PING_MS) - performance.now();
+    const isSettling = !this.clock.isSettled && this.#pings.length < STALLED_PINGS;
+    const waitMs = this.#pingedAt + (isSettling ? SETTLING_PING_MS : SETTLED_PING_MS) - performance.now();
     clearTimeout(this.#timer);
     if (waitMs > 0) this.#timer = setTimeout(() => this.#ping(), waitMs);
     else this.#ping();
@@ -158,8 +192,11 @@ export class Seat {
       case "close":
         return this.#drop(new ThinwireError(message.code, message.message), message.resume);
       case "refusal":
+        // The pongs of all earlier requests have arrived, so this concerns the oldest unanswered one.
         if (this.status === "connected")
-          this.#requests.shift()?.reject(new ThinwireError(message.code, message.message));
+          this.#pings
+            .find(({ request }) => request)
+            ?.request?.reject(new ThinwireError(message.code, message.message));
         else this.#connection.close(message.code, message.message, message.code === "unavailable");
         return;
       case "welcome":
@@ -167,31 +204,33 @@ export class Seat {
       case "pong":
         return this.#handlePong(message);
       case "refused": {
-        const sent = this.#ledger.refuse(message.number);
-        if (sent) this.#listener.refused(sent, REASONS[message.reason] ?? "unknown");
+        const report = this.#buffer.refuse(message.number);
+        if (report) this.#listener.refused(report, REASONS[message.reason] ?? "unknown");
         break;
       }
       case "notice":
       case "snapshot":
       case "ack":
-        this.#ledger.confirm(message.count);
+        this.#buffer.confirm(message.count);
         break;
       case "message":
       case "chat":
         this.#heard = message.serial;
     }
-    // A hidden tab's timers are slowed, and its messages are not.
+    // Browsers throttle the timers of a hidden tab, but still deliver its messages.
     if (this.status === "connected" && performance.now() - this.#pingedAt >= SETTLED_PING_MS) this.#ping();
     this.#listener.message(message);
   }
 
   /** @param {{ id: number, time: number, held: number }} pong */
   #handlePong({ id, time, held }) {
-    const sent = this.#pings.get(id);
-    if (sent === undefined) return;
-    this.#pings.delete(id);
-    this.clock.handlePong(performance.now(), sent, time / 1000, held / 1000);
-    while (this.#requests[0]?.ping <= id) this.#requests.shift()?.resolve();
+    const answered = this.#pings.splice(0, this.#pings.findIndex((ping) => ping.id === id) + 1);
+    const ping = answered.at(-1);
+    if (!ping) return;
+    this.clock.handlePong(performance.now(), ping.sentAt, time / 1000, held / 1000);
+    this.#controlLimit.charge(ping.controlSent - this.#controlConfirmed);
+    this.#controlConfirmed = ping.controlSent;
+    for (const { request } of answered) request?.resolve();
     this.#pingWhenDue();
   }
 
@@ -201,17 +240,16 @@ export class Seat {
    */
   #drop(error, canResume) {
     clearTimeout(this.#timer);
-    this.#pings.clear();
-    for (const { reject } of this.#requests.splice(0)) reject(error);
-    // The server handles a leave after all that came before it.
-    if (error.code === "left") this.#ledger.confirm(Infinity);
+    for (const { request } of this.#pings.splice(0)) request?.reject(error);
+    // The server handles a leave after everything that was sent before it.
+    if (error.code === "left") this.#buffer.confirm(Infinity);
     if (!canResume || this.#isLeaving) return this.#end(error);
     const wasConnected = this.status === "connected";
     if (wasConnected) this.#droppedAt = performance.now();
-    if (performance.now() - this.#droppedAt > GIVE_UP_MS) return this.#end(error);
-    // Clients that were dropped together should not all come back together.
+    if (performance.now() - this.#droppedAt >= GIVE_UP_MS) return this.#end(error);
+    // The jitter keeps clients that were dropped together from reconnecting together.
     const waitMs =
-      Math.min(FIRST_RETRY_MS * 2 ** this.#tries++, LONGEST_RETRY_MS) * (0.5 + Math.random() / 2);
+      Math.min(FIRST_RETRY_MS * 2 ** this.#retries++, LONGEST_RETRY_MS) * (0.5 + Math.random() / 2);
     this.#timer = setTimeout(() => this.#reconnect(), waitMs);
     this.status = "reconnecting";
     if (wasConnected) this.#listener.dropped();
@@ -219,8 +257,8 @@ export class Seat {
 
   #reconnect() {
     const { room, player, key, epoch } = this.#welcome;
-    const { confirmed } = this.#ledger;
-    this.#connection = new Connection(this.#session, undefined, this.traffic);
+    const { confirmed } = this.#buffer;
+    this.#connection = new Connection(this.#endpoint, undefined, this.traffic);
     this.#connection.send(
       encode.request({ op: "resume", room: room.code, player, key, epoch, confirmed, heard: this.#heard }),
     );
@@ -232,17 +270,26 @@ export class Seat {
     this.status = "connected";
     this.#welcome = welcome;
     this.#heard = welcome.heard;
-    this.#stamp = this.#tries = 0;
+    this.#stamp = this.#retries = this.#pingsSent = this.#controlSent = this.#controlConfirmed = 0;
     this.clock = new Clock(performance.now(), welcome.time / 1000);
     this.#ping();
-    const undone = welcome.rewound ? this.#ledger.rewind(welcome.received) : [];
-    this.#ledger.confirm(welcome.received);
-    for (const { body } of this.#ledger.open) {
-      if ("frame" in body) body.frame = Math.min(body.frame, Math.floor(this.frames));
+    if (welcome.rewound) this.#failAfter(welcome.received, "undone");
+    this.#buffer.confirm(welcome.received);
+    // The new clock may be behind the old one, and the server closes a client that stamps too far ahead.
+    const newest = Math.floor(this.frames) + (welcome.declaration.inputDelay ?? 0);
+    for (const { body } of this.#buffer.unconfirmed) {
+      if ("frame" in body) body.frame = Math.min(body.frame, newest);
       this.#transmit(body);
     }
     this.#listener.message(welcome);
-    for (const sent of undone) this.#listener.refused(sent, "undone");
+  }
+
+  /**
+   * @param {number} count
+   * @param {Refusal["reason"]} reason
+   */
+  #failAfter(count, reason) {
+    for (const report of this.#buffer.rewind(count)) this.#listener.refused(report, reason);
   }
 
   /** @param {ThinwireError} reason */
@@ -250,7 +297,7 @@ export class Seat {
     this.status = "closed";
     clearTimeout(this.#timer);
     this.#connection.close();
-    for (const sent of this.#ledger.rewind(this.#ledger.confirmed)) this.#listener.refused(sent, "unknown");
+    this.#failAfter(this.#buffer.confirmed, "unknown");
     this.#listener.closed(reason);
   }
 }

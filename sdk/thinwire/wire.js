@@ -15,6 +15,7 @@ import { malformed } from "./error.js";
  * @property {number} player
  * @property {string} key
  * @property {number} epoch
+ * @property {string} [kind]
  * @property {Declaration} declaration
  * @property {string} [source]
  * @property {number} seed

@@ -1,0 +1,39 @@
+// The kinds of room that the SDK can play in. A new kind needs one module, and one entry in `KINDS`.
+
+import { Relay } from "./relay.js";
+import { Rollback } from "./rollback.js";
+
+/** @import { Room } from "../thinwire.js" */
+/** @import { Seat } from "./seat.js" */
+/** @import { Message, Welcome } from "./wire.js" */
+
+/**
+ * The members of a room that only some kinds have. The room forwards each to its kind.
+ * @typedef {Pick<Room, "state" | "frame" | "fraction" | "final" | "setInput" | "command" | "others" | "setMotion">} KindApi
+ */
+
+/**
+ * @typedef {object} KindHooks
+ * @property {boolean} isReady Whether the game can be drawn, so that `join` may resolve.
+ * @property {(message: Message) => void} handle Gets every message after the first welcome.
+ * @property {() => void} pause Stops all timers, because the connection has ended.
+ * @property {number} [rollbackFrames]
+ */
+
+/**
+ * A kind's class. `load` runs first, and the constructor gets its result.
+ * @typedef {{
+ *   load?(welcome: Welcome): Promise<any> | undefined,
+ *   new (seat: Seat, welcome: Welcome, loaded: any, onDesync: (frame: number, cause?: unknown) => void):
+ *     KindHooks & Partial<KindApi>,
+ * }} Kind
+ */
+
+/** @type {Map<string, Kind>} By the name in `Welcome`. `Hello` lists these names as our capabilities. */
+export const KINDS = new Map(Object.entries({ relay: Relay, rollback: Rollback }));
+
+/**
+ * Version 0.1.0 of the server names no kind. It has only these two, and `motion` tells them apart.
+ * @param {Welcome} welcome
+ */
+export const kindOf = ({ kind, declaration }) => kind ?? (declaration.motion ? "relay" : "rollback");

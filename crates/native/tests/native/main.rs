@@ -2,6 +2,7 @@
 
 mod budgets;
 mod delivery;
+mod flooding;
 mod fuzz;
 mod harness;
 mod late_events;
@@ -10,4 +11,5 @@ mod prediction;
 mod relay;
 mod saves;
 mod simulation;
+mod transcripts;
 mod vectors;

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
@@ -61,6 +61,11 @@ test("the packed SDK installs in a fresh project, plays, lets Node exit, and has
   const files = { "package.json": '{ "type": "module" }', "play.js": PLAYER, "typed.ts": CONSUMER };
   for (const [name, text] of Object.entries(files)) writeFileSync(join(project, name), text);
   run("npm", ["install", "--silent", "--offline", "--no-audit", `./${tarball}`]);
+  const installed = readdirSync(join(project, "node_modules/thinwire"));
+  assert.deepEqual(
+    installed.filter((name) => /\.(rs|toml)$/.test(name)),
+    [],
+  );
 
   assert.equal(run(process.execPath, ["play.js", (await serve(t)).url]), "ThinwireError,connect ada");
   const flags = "--strict --noEmit --module nodenext --target es2022 --skipDefaultLibCheck".split(" ");

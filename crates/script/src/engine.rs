@@ -226,10 +226,8 @@ impl Loader for OwnModules {
     ) -> rquickjs::Result<Module<'js>> {
         match name.strip_prefix(OWN_PREFIX) {
             Some("audit.js") => Module::declare(ctx.clone(), name, include_str!("../js/audit.js")),
-            Some("math.js") => Module::declare(ctx.clone(), name, include_str!("../js/math.js")),
-            Some("sandbox.js") => {
-                Module::declare(ctx.clone(), name, include_str!("../js/sandbox.js"))
-            }
+            Some("math.js") => Module::declare(ctx.clone(), name, thinwire_sdk::MATH_JS),
+            Some("sandbox.js") => Module::declare(ctx.clone(), name, thinwire_sdk::SANDBOX_JS),
             _ => Err(Error::new_loading(name)),
         }
     }

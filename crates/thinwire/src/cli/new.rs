@@ -30,7 +30,7 @@ const RELAY: [Template; 2] = [
 const EITHER: [Template; 3] = [
     ("index.html", include_str!("../../templates/index.html")),
     ("jsconfig.json", include_str!("../../templates/jsconfig.json")),
-    ("thinwire.d.ts", include_str!("../../embedded/sdk/thinwire.d.ts")),
+    ("thinwire.d.ts", thinwire_sdk::THINWIRE_D_TS),
 ];
 
 pub fn run(Args { folder, relay }: Args) -> Result<()> {

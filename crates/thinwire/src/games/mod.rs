@@ -10,7 +10,6 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 pub use folder::{Folder, read_source};
 pub use playable::Playable;
-use rust_embed::Embed;
 use thinwire_native::GameText;
 use thinwire_native::wire::GameEntry;
 use tokio::task::spawn_blocking;
@@ -18,10 +17,6 @@ use tokio::task::spawn_blocking;
 use crate::config::settings::GAMES;
 
 pub const RULES_FILE: &str = "game.js";
-
-#[derive(Embed)]
-#[folder = "embedded/games"]
-pub struct Examples;
 
 enum Source {
     Example(Arc<Playable>),
@@ -63,13 +58,10 @@ impl Catalog {
                 catalog.add(folder.name.clone(), Source::Folder(folder.into()))?;
             }
         }
-        for file in Examples::iter() {
-            if let Some((name, RULES_FILE)) = file.split_once('/')
-                && !catalog.games.contains_key(name)
-            {
-                let source = Examples::get(&file).expect("it was just listed").data;
-                let game = Playable::script(name, str::from_utf8(&source)?)?;
-                catalog.add(name.to_owned(), Source::Example(game.into()))?;
+        for (name, source) in thinwire_games::rules() {
+            if !catalog.games.contains_key(&name) {
+                let game = Playable::script(&name, &source)?;
+                catalog.add(name, Source::Example(game.into()))?;
             }
         }
         Ok(catalog)

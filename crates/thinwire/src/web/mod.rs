@@ -18,7 +18,6 @@ use axum::http::{HeaderMap, header};
 use axum::middleware::from_fn_with_state;
 use failure::Failure;
 pub use probes::open_metrics;
-pub use site::{files, game_file};
 
 use crate::config::Config;
 use crate::dialect::{native, noita};

@@ -117,7 +117,7 @@ async fn run_page(program: &Path, trial: Bytes, wait: Duration) -> Result<Verdic
             "/verdict",
             post(take_verdict).layer(DefaultBodyLimit::max(Limits::default().memory_bytes)),
         )
-        .merge(crate::web::files());
+        .merge(thinwire_assets::routes());
     let server = LocalServer::bind(0).await?;
     let mut browser = Browser::open(program, &server.url())?;
     tokio::spawn(server.serve(routes));

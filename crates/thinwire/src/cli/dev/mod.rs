@@ -1,4 +1,5 @@
-//! `thinwire dev`: serves a game while it is being written. Its pages are in `web/dev/`.
+//! `thinwire dev`: serves a game while it is being written. Its pages are in
+//! `crates/assets/web/dev`.
 
 mod watch;
 

@@ -1,4 +1,4 @@
-//! Serves one recording to the player in `web/replay`.
+//! Serves one recording to the player in `crates/assets/web/replay`.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -9,16 +9,17 @@ use anyhow::{Context, Result, bail, ensure};
 use axum::Router;
 use axum::extract::Path;
 use axum::http::header::CONTENT_TYPE;
+use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::get;
 use bytes::Bytes;
 use serde_json::json;
+use thinwire_assets::GameFiles;
 use thinwire_motion::compact::Frame;
 
 use super::RULES_IN_RUST;
 use crate::cli::local::LocalServer;
 use crate::recording::{Entry, Header, Movement, Reader, Subject, write_line};
-use crate::web;
 
 /// The page holds the whole recording. This is hours of a full room.
 const MAX_BYTES: usize = 256 << 20;
@@ -92,7 +93,7 @@ pub async fn serve(lines: Lines, folder: Option<PathBuf>, port: u16) -> Result<(
         .route("/", get(Redirect::temporary("/assets/replay/index.html")))
         .route("/recording", get(Bytes::from(lines.bytes)))
         .route("/thinwire.js", get(([(CONTENT_TYPE, JAVASCRIPT)], STAND_IN)))
-        .fallback_service(web::files());
+        .fallback_service(thinwire_assets::routes());
     if let Subject::Rollback { game, source: Some(source), .. } = lines.header.subject {
         routes = routes.merge(game_page(game, source, folder).await?);
     }
@@ -105,22 +106,22 @@ pub async fn serve(lines: Lines, folder: Option<PathBuf>, port: u16) -> Result<(
 
 /// The game's files, with the rules as they were when it was recorded.
 async fn game_page(game: String, source: Arc<str>, folder: Option<PathBuf>) -> Result<Router> {
-    let named = folder.clone();
-    let file = async move |path: &str| match path {
-        "game.js" => ([(CONTENT_TYPE, JAVASCRIPT)], source.to_string()).into_response(),
-        _ => web::game_file(&game, folder.as_deref(), path).await,
-    };
-    if !file("index.html").await.status().is_success() {
-        if let Some(folder) = named {
+    let files = folder.as_ref().map_or_else(|| GameFiles::example(&game), GameFiles::folder);
+    if !files.contains("index.html").await {
+        if let Some(folder) = folder {
             bail!("{} has no index.html", folder.display());
         }
         eprintln!(
             "The player shows only the state. Add --game DIR to have the game's page draw it."
         );
     }
+    let file = async move |path: &str, request: Parts| match path {
+        "game.js" => ([(CONTENT_TYPE, JAVASCRIPT)], source.to_string()).into_response(),
+        _ => files.serve(path, &request).await,
+    };
     let index = file.clone();
-    Ok(Router::new().route("/games/{game}/", get(async move || index("index.html").await)).route(
-        "/games/{game}/{*path}",
-        get(async move |Path((_, path)): Path<(String, String)>| file(&path).await),
-    ))
+    let index = async move |request| index("index.html", request).await;
+    let other =
+        async move |Path((_, path)): Path<(String, String)>, request| file(&path, request).await;
+    Ok(Router::new().route("/games/{game}/", get(index)).route("/games/{game}/{*path}", get(other)))
 }

@@ -1,7 +1,6 @@
 //! The recordings in this node's data folder.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::sync::Arc;
 
 use axum::Json;
@@ -9,8 +8,10 @@ use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures_util::stream::try_unfold;
 use serde_json::{Value, json};
+use tokio::fs::File;
+use tokio::io::AsyncReadExt;
+use tokio_util::io::ReaderStream;
 
 use super::Admin;
 use crate::host::blocking;
@@ -19,7 +20,7 @@ use crate::node::Node;
 use crate::recording::{self, Listed};
 use crate::web::Failure;
 
-const CHUNK_BYTES: u64 = 256 << 10;
+const CHUNK_BYTES: usize = 256 << 10;
 
 pub async fn list(_: Admin, State(node): State<Arc<Node>>) -> Result<Json<Vec<Value>>, Failure> {
     let entry = |it: Listed| json!({ "name": it.name, "bytes": it.bytes, "modified": unix_ms(it.modified) });
@@ -36,12 +37,8 @@ pub async fn download(
     let found =
         found.ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "there is no such recording"))?;
     // A room may still be adding to it.
-    let file = File::open(found.path).map_err(unreadable)?.take(found.bytes);
-    let chunks = try_unfold(file, async |mut file| {
-        let mut chunk = Vec::new();
-        blocking(|| file.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk))?;
-        io::Result::Ok((!chunk.is_empty()).then_some((chunk, file)))
-    });
+    let file = File::open(found.path).await.map_err(unreadable)?.take(found.bytes);
+    let chunks = ReaderStream::with_capacity(file, CHUNK_BYTES);
     let headers =
         [(header::CONTENT_TYPE, "application/zstd"), (header::CONTENT_DISPOSITION, "attachment")];
     Ok((headers, [(header::CONTENT_LENGTH, found.bytes)], Body::from_stream(chunks))

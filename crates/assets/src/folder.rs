@@ -1,0 +1,53 @@
+//! Decides which files of a game's folder are public, and opens them.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::file::File;
+
+/// What a server that was started inside the folder may have left there, secrets included.
+const SERVER_FILES: [&str; 2] = ["thinwire-data", "thinwire.toml"];
+
+/// Why there is no file to send.
+pub enum OpenError {
+    /// The file does not exist, cannot be read, or is not public.
+    NotFound,
+    /// The path names a folder that has an `index.html`. Its address needs a trailing slash.
+    IsFolder,
+}
+
+impl From<io::Error> for OpenError {
+    fn from(_: io::Error) -> Self {
+        Self::NotFound
+    }
+}
+
+/// Whether a file or folder of this name is served. That rules out `.` and `..`, and what Windows
+/// takes as a separator, a drive or a stream.
+pub fn is_public_name(name: &str) -> bool {
+    !(name.is_empty()
+        || name.starts_with('.')
+        || name.contains(['\\', ':', '\0'])
+        || SERVER_FILES.iter().any(|own| own.eq_ignore_ascii_case(name)))
+}
+
+/// Opens `path` under `root`, and blocks meanwhile. Symbolic links are resolved first, so the file
+/// is judged by where it really is. Nothing in or under `secrets` is served.
+pub fn open(root: &Path, path: &str, secrets: &[PathBuf]) -> Result<File, OpenError> {
+    let root = root.canonicalize()?;
+    let real = root.join(path).canonicalize()?;
+    let is_public = real
+        .strip_prefix(&root)
+        .is_ok_and(|inside| inside.iter().all(|name| name.to_str().is_some_and(is_public_name)));
+    // Only secrets inside the root count, so a game that is kept in the data folder is served.
+    let mut secrets = secrets.iter().filter_map(|secret| secret.canonicalize().ok());
+    if !is_public || secrets.any(|secret| secret.starts_with(&root) && real.starts_with(secret)) {
+        return Err(OpenError::NotFound);
+    }
+    // Only regular files are opened, because opening a named pipe would wait for a writer.
+    match real.metadata()? {
+        kind if kind.is_file() => Ok(File::on_disk(path, std::fs::File::open(real)?)?),
+        kind if kind.is_dir() && real.join("index.html").is_file() => Err(OpenError::IsFolder),
+        _ => Err(OpenError::NotFound),
+    }
+}

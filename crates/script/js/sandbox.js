@@ -1,1 +1,0 @@
-../../../sdk/thinwire/sandbox.js

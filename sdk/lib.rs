@@ -1,0 +1,26 @@
+//! The files of the JavaScript SDK, embedded for the server.
+//!
+//! This crate is a part of the Thinwire server, and its API may change with any release. The Rust
+//! client is `thinwire-client`.
+
+use rust_embed::{Embed, EmbeddedFile};
+
+/// The deterministic `Math` module, which a game's rules use on the server and in browsers alike.
+pub const MATH_JS: &str = include_str!("thinwire/math.js");
+
+/// The module that loads a game's rules, and copies and hashes their state. It imports `./math.js`.
+pub const SANDBOX_JS: &str = include_str!("thinwire/sandbox.js");
+
+/// The SDK's TypeScript declarations.
+pub const THINWIRE_D_TS: &str = include_str!("thinwire.d.ts");
+
+#[derive(Embed)]
+#[folder = "."]
+#[include = "thinwire.js"]
+#[include = "thinwire/*.js"]
+struct Modules;
+
+/// The JavaScript module at `path`, such as `thinwire.js` or `thinwire/room.js`.
+pub fn module(path: &str) -> Option<EmbeddedFile> {
+    Modules::get(path)
+}

@@ -55,6 +55,21 @@ describe("admin access", { concurrency: 2 }, () => {
     }
   });
 
+  test("the scheme may be in any case, and a token or password need not be ASCII", async (t) => {
+    const secret = `${TOKEN}-é✓`;
+    const server = await host(t, { env: { THINWIRE_ADMIN_TOKEN: secret } });
+    await user(server, ["add", "root", "--admin"], secret);
+    // `fetch` sends each character of a header as one byte.
+    const token = Buffer.from(secret).toString("latin1");
+    const pair = Buffer.from(`root:${secret}`).toString("base64");
+    for (const authorization of [`Bearer ${token}`, `bEARER  ${token}`, `Basic ${pair}`, `bASIC ${pair}`]) {
+      assert.equal(await status(server, { authorization }), 200, authorization);
+    }
+    for (const authorization of [`Bearer${token}`, "Bearer \xff", "Basic \xff", "Basic", `Digest ${pair}`]) {
+      assert.equal(await status(server, { authorization }), 401, authorization);
+    }
+  });
+
   test("nobody else is an admin, whatever their name or token", async (t) => {
     const server = await host(t, {
       args: ["--guests", "noita", "--accounts", "noita"],
@@ -112,10 +127,15 @@ describe("admin access", { concurrency: 2 }, () => {
       { action: "token", token: TOKEN },
       { origin: "https://play.example" },
     );
-    assert.match(
-      line,
-      /^thinwire-admin=[\w.-]+; Max-Age=28800; Path=\/admin; HttpOnly; SameSite=Strict; Secure$/,
-    );
+    const [pair, ...attributes] = line.split("; ");
+    assert.match(pair, /^thinwire-admin=[\w.-]+$/);
+    assert.deepEqual(attributes.sort(), [
+      "HttpOnly",
+      "Max-Age=28800",
+      "Path=/admin",
+      "SameSite=Strict",
+      "Secure",
+    ]);
     assert.ok(!line.includes(TOKEN));
   });
 

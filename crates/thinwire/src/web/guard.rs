@@ -9,6 +9,8 @@ use axum::http::header::{self, HeaderName};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
+use headers::authorization::Credentials;
+use headers::{Authorization, HeaderMapExt};
 use tokio::time::timeout;
 
 use super::Failure;
@@ -70,9 +72,23 @@ pub fn check_site(config: &Config, headers: &HeaderMap) -> Result<(), Failure> {
     is_ours.then_some(()).ok_or_else(refusal)
 }
 
-/// What follows this scheme in `Authorization`.
-pub fn authorization<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
-    let value = str::from_utf8(headers.get(header::AUTHORIZATION)?.as_bytes()).ok()?;
-    let (given, credentials) = value.split_once(' ')?;
-    given.eq_ignore_ascii_case(scheme).then_some(credentials.trim())
+/// The bearer token in the `Authorization` header.
+pub fn bearer_token(headers: &HeaderMap) -> Option<String> {
+    headers.typed_get().map(|Authorization(Utf8Bearer(token))| token)
+}
+
+/// The admin token may be any text, while the `Bearer` type of `headers` accepts only ASCII.
+struct Utf8Bearer(String);
+
+impl Credentials for Utf8Bearer {
+    const SCHEME: &'static str = "Bearer";
+
+    fn decode(value: &HeaderValue) -> Option<Self> {
+        let token = str::from_utf8(&value.as_bytes()[Self::SCHEME.len()..]).ok()?;
+        Some(Self(token.trim().to_owned()))
+    }
+
+    fn encode(&self) -> HeaderValue {
+        format!("{} {}", Self::SCHEME, self.0).try_into().expect("the token came from a header")
+    }
 }

@@ -122,8 +122,8 @@ async fn refresh(
 ) -> Result<Json<Value>, Failure> {
     check_open(&node.config.login)?;
     let identity = &node.identity;
-    let given = guard::authorization(&headers, "Bearer").ok_or(LoginError::Token)?;
-    let holder = identity.tokens.verify(given, TokenKind::Refresh)?;
+    let given = guard::bearer_token(&headers).ok_or(LoginError::Token)?;
+    let holder = identity.tokens.verify(&given, TokenKind::Refresh)?;
     let token = identity.tokens.sign(&holder, TokenKind::Access);
     identity.admit(holder, Dialect::Noita).await?;
     Ok(Json(json!({ "token": token, "expires_in": ACCESS_LIFETIME.as_secs() })))

@@ -152,9 +152,7 @@ impl Session {
 
 /// A random UUID, as the app is used to.
 fn room_id() -> String {
-    let mut bytes: [u8; 16] = rand::random();
-    (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x40, bytes[8] & 0x3f | 0x80);
-    [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| crate::identity::hex(&bytes[part])).join("-")
+    uuid::Uuid::new_v4().to_string()
 }
 
 /// The app shows a reason by itself in a dialog.

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use cookie::Cookie;
+use headers::authorization::Basic;
+use headers::{Authorization, HeaderMapExt};
 
 use crate::identity::{Account, Holder, LoginError, Role, TokenKind, Tokens};
 use crate::net::Peer;
@@ -30,15 +31,15 @@ impl FromRequestParts<Arc<Node>> for Admin {
 
 impl Admin {
     pub async fn by_headers(node: &Node, headers: &HeaderMap, peer: Peer) -> Result<Self, Failure> {
-        if let Some(token) = guard::authorization(headers, "Bearer") {
-            match node.identity.tokens.verify(token, TokenKind::Access) {
+        if let Some(token) = guard::bearer_token(headers) {
+            match node.identity.tokens.verify(&token, TokenKind::Access) {
                 Ok(holder) => Self::by_holder(node, &holder).await,
-                Err(_) => Self::by_token(node, token, peer),
+                Err(_) => Self::by_token(node, &token, peer),
             }
-        } else if let Some((name, password)) = basic(headers) {
-            Self::by_password(node, &name, &password, peer).await
-        } else if let Some(session) = cookie(headers) {
-            Self::by_session(node, session).await
+        } else if let Some(basic) = headers.typed_get::<Authorization<Basic>>() {
+            Self::by_password(node, basic.username(), basic.password(), peer).await
+        } else if let Some(session) = session_cookie(headers) {
+            Self::by_session(node, &session).await
         } else {
             Err(Failure::new(
                 StatusCode::UNAUTHORIZED,
@@ -105,19 +106,11 @@ fn token_sessions(node: &Node) -> Option<Tokens> {
     Some(Tokens::with_secrets(&secret, &secret))
 }
 
-fn basic(headers: &HeaderMap) -> Option<(String, String)> {
-    let pair = BASE64_STANDARD.decode(guard::authorization(headers, "Basic")?).ok()?;
-    let (name, password) = str::from_utf8(&pair).ok()?.split_once(':')?;
-    Some((name.into(), password.into()))
-}
-
-/// Other programs on the same host set cookies too, which need not be text.
-fn cookie(headers: &HeaderMap) -> Option<&str> {
+/// Other programs on the same host set cookies too. Theirs need not be UTF-8, and must not hide ours.
+fn session_cookie(headers: &HeaderMap) -> Option<String> {
     let lines = headers.get_all(header::COOKIE).iter();
-    let pairs = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b';'));
-    pairs
-        .filter_map(|pair| {
-            str::from_utf8(pair).ok()?.trim().strip_prefix(COOKIE)?.strip_prefix('=')
-        })
-        .next()
+    lines
+        .flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())).flatten())
+        .find(|cookie| cookie.name() == COOKIE)
+        .map(|cookie| cookie.value().to_owned())
 }

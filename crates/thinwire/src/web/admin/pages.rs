@@ -1,4 +1,4 @@
-//! `/admin` in a browser: the sign-in, and the frame that `web/admin/main.js` fills.
+//! `/admin` in a browser: the sign-in, and the frame that `/assets/admin/main.js` fills.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use axum::extract::rejection::FormRejection;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
+use cookie::{Cookie, SameSite};
 use maud::{Markup, html};
 use serde::Deserialize;
 
@@ -77,12 +78,14 @@ fn with_session(node: &Node, headers: &HeaderMap, session: Option<String>) -> Re
     // The browser's own word comes first: a proxy may add TLS, and a tunnel may bypass the proxy.
     let origin = headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok());
     let origin = origin.map_or_else(|| own_origin(&node.config, headers), str::to_owned);
-    let secure = if origin.starts_with("https:") { "; Secure" } else { "" };
-    let (seconds, value) = session.map(|it| (ACCESS_LIFETIME.as_secs(), it)).unwrap_or_default();
-    let cookie = format!(
-        "{COOKIE}={value}; Max-Age={seconds}; Path=/admin; HttpOnly; SameSite=Strict{secure}"
-    );
-    ([(header::SET_COOKIE, cookie)], Redirect::to("/admin")).into_response()
+    let (lifetime, value) = session.map(|it| (ACCESS_LIFETIME, it)).unwrap_or_default();
+    let cookie = Cookie::build((COOKIE, value))
+        .max_age(lifetime.try_into().expect("a session lasts only hours"))
+        .path("/admin")
+        .http_only(true)
+        .same_site(SameSite::Strict)
+        .secure(origin.starts_with("https:"));
+    ([(header::SET_COOKIE, cookie.to_string())], Redirect::to("/admin")).into_response()
 }
 
 fn sign_in(node: &Node, name: &str, failure: Option<&Failure>) -> Response {

@@ -1,15 +1,13 @@
-// The final state of a rollback room, and a guess at its present. It is the twin of
-// crates/rollback/src/predictor.rs, and like it knows no socket and no clock.
+// The final state of a rollback room, and a prediction of its present state. It mirrors
+// crates/rollback/src/predictor.rs, and likewise uses no socket and no clock.
 
 import { clamp } from "./clock.js";
-import { copy } from "./sandbox.js";
+import { copyRun, step } from "./stepper.js";
 
-/** @import { GameEvent, Participant, Snapshot } from "./wire.js" */
+/** @import { Advance } from "./stepper.js" */
+/** @import { GameEvent, Snapshot } from "./wire.js" */
 
-/**
- * A game, and how far it has run.
- * @typedef {{ state: any, frame: number, players: Map<number, Participant> }} Run
- */
+/** @typedef {import("./stepper.js").Run} Run */
 
 /**
  * An event of our own, with the number of its message. That is infinite until it is sent.
@@ -17,18 +15,11 @@ import { copy } from "./sandbox.js";
  */
 
 /**
- * Turns `run.state` into the next. `run.players` has this frame's joiners, leavers and inputs.
- * @typedef {(run: Run, events: GameEvent[]) => void} Advance
- */
-
-const RANK = { join: 0, command: 1, input: 2, leave: 3 };
-
-/**
  * Events only mark the prediction as stale. The work is done in `predict`, once however many arrived, and
  * never for more than two seconds' worth of frames.
  */
 export class Predictor {
-  /** @type {Run} What the server has too. */
+  /** @type {Run} The final state, which the server has too. */
   settled = { state: undefined, frame: 0, players: new Map() };
   /** @type {Run} */
   guessed = { ...this.settled };
@@ -43,7 +34,7 @@ export class Predictor {
   #isStale = true;
   /** @type {Map<number, GameEvent[]>} Events whose frames are certain, in order of arrival. */
   #events = new Map();
-  /** @type {OwnEvent[]} Our own events that the server has not yet counted. */
+  /** @type {OwnEvent[]} Our own events that the server has not yet acknowledged. */
   #unsettled = [];
 
   /**
@@ -54,7 +45,7 @@ export class Predictor {
    */
   constructor(me, frameRate, perFrame, advance) {
     this.#me = me;
-    // A healthy link leaves the final state two to three half seconds back.
+    // On a healthy connection the final state is 1 to 1.5 seconds old, so two seconds is enough.
     this.#maxDepth = 4 * Math.ceil(frameRate / 2);
     this.#perFrame = perFrame;
     this.#advance = advance;
@@ -77,7 +68,7 @@ export class Predictor {
   addRemote(event) {
     if (event.type === "join" && event.player === this.#me) this.joined = event.frame;
     this.#isStale ||= event.frame < this.guessed.frame;
-    this.#file(event);
+    this.#addConfirmed(event);
   }
 
   /** @param {OwnEvent} event */
@@ -87,7 +78,7 @@ export class Predictor {
   }
 
   /**
-   * Takes the server's word on the frame of one of our events.
+   * Moves one of our events to the frame that the server gave it.
    * @param {number} number
    * @param {number} frame
    */
@@ -99,7 +90,7 @@ export class Predictor {
   }
 
   /**
-   * Forgets some of our events that the server has not counted.
+   * Forgets some of our events that the server has not acknowledged.
    * @param {(event: OwnEvent) => boolean} isGone
    */
   withdraw(isGone) {
@@ -113,15 +104,15 @@ export class Predictor {
    * @param {number} count
    */
   handleNotice(frame, count) {
-    for (const event of this.#unsettled) if (event.number <= count) this.#file(event);
+    for (const event of this.#unsettled) if (event.number <= count) this.#addConfirmed(event);
     this.#unsettled = this.#unsettled.filter(({ number }) => number > count);
     this.#isStale ||= this.#unsettled.some((event) => event.frame < frame);
-    // The page holds the guessed state and could have changed it, so it is made anew from time to time.
+    // The page could have modified the predicted state, so it is rebuilt after every notice.
     this.guessed.state = undefined;
     while (this.settled.frame < frame) {
       const events = this.#events.get(this.settled.frame) ?? [];
       this.#events.delete(this.settled.frame);
-      this.#step(this.settled, events);
+      step(this.settled, events, this.#advance);
     }
   }
 
@@ -130,34 +121,32 @@ export class Predictor {
    * @param {number} frame
    */
   predict(frame) {
-    const { state, frame: start, players } = this.settled;
+    const start = this.settled.frame;
     const target = clamp(frame, start, start + this.#maxDepth);
     if (this.#isStale) this.lastRollback = Math.max(Math.min(this.guessed.frame, target) - start, 0);
     if (this.#isStale || this.guessed.state === undefined || this.guessed.frame > target) {
-      this.guessed = { state: copy(state), frame: start, players: new Map(players) };
+      this.guessed = copyRun(this.settled);
     }
     // If the rules throw, the state is left half changed.
     this.#isStale = true;
     const own = this.guessed.frame < target ? this.#placeUnsettled() : [];
     while (this.guessed.frame < target) {
       const now = this.guessed.frame;
-      this.#step(this.guessed, [
-        ...(this.#events.get(now) ?? []),
-        ...own.filter(({ frame }) => frame === now),
-      ]);
+      const events = [...(this.#events.get(now) ?? []), ...own.filter(({ frame }) => frame === now)];
+      step(this.guessed, events, this.#advance);
     }
     this.#isStale = false;
     return this.guessed;
   }
 
   /** @param {GameEvent} event */
-  #file(event) {
+  #addConfirmed(event) {
     const events = this.#events.get(event.frame);
     if (events) events.push(event);
     else this.#events.set(event.frame, [event]);
   }
 
-  /** Our uncounted events, where the server would put them at best. */
+  /** Our unacknowledged events, each on the earliest frame that the server could give it. */
   #placeUnsettled() {
     let inputFrame = Math.max(this.settled.frame, this.joined);
     let commandFrame = inputFrame;
@@ -174,24 +163,5 @@ export class Predictor {
       used[event.index] = (used[event.index] ?? 0) + 1;
       return { ...event, frame: (commandFrame = frame) };
     });
-  }
-
-  /**
-   * @param {Run} run
-   * @param {GameEvent[]} events In order of arrival.
-   */
-  #step(run, events) {
-    const { players } = run;
-    events.sort((a, b) => RANK[a.type] - RANK[b.type] || a.player - b.player);
-    for (const event of events) {
-      const player = players.get(event.player);
-      if (event.type === "input" && player) players.set(event.player, { ...player, input: event.input });
-      if (event.type === "join") {
-        players.set(event.player, { name: event.name, user: event.user, input: new Uint8Array() });
-      }
-    }
-    this.#advance(run, events);
-    for (const { type, player } of events) if (type === "leave") players.delete(player);
-    run.frame++;
   }
 }

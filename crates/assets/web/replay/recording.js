@@ -8,12 +8,12 @@
  * @typedef {{ type: "join", player: number, name: string, user: string }
  *   | { type: "command", player: number, name: string, argument: string }
  *   | { type: "input", player: number, input: string }
- *   | { type: "leave", player: number }} Happening
+ *   | { type: "leave", player: number }} RecordedEvent
  */
 
 /**
  * @typedef {{ type: "start", seed: number, frame: number, state: string | null, players: (Player & { input: string })[] }
- *   | { type: "events", frame: number, events: Happening[] }
+ *   | { type: "events", frame: number, events: RecordedEvent[] }
  *   | { type: "hash", frame: number, hash: number }
  *   | { type: "seat", t: number, player: number, name: string | null }
  *   | { type: "batch", t: number, player: number, batch: string }} Entry
@@ -26,9 +26,9 @@
  * @property {number} last
  * @property {Map<number, string>} names Everyone who is ever in it, by player id.
  * @property {(frame: number) => void} seek The frame may have a fraction.
- * @property {number} frame Where it is. After a long seek it takes a few more calls to get there.
+ * @property {number} frame The current frame. A long seek takes several calls of `seek` to reach its target.
  * @property {unknown} state
- * @property {string} [notice] What has gone wrong.
+ * @property {string} [notice] A problem to show to the viewer.
  */
 
 /**

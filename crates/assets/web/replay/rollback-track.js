@@ -1,17 +1,17 @@
-// A rollback recording, played by running its rules. Seeking goes on from the nearest earlier copy.
+// A rollback recording, played by running its rules. Seeking resumes from the nearest earlier checkpoint.
 
 import { InputLayout } from "/thinwire/input.js";
-import { copy, hash } from "/thinwire/sandbox.js";
+import { hash } from "/thinwire/sandbox.js";
+import { advanceBy, copyRun, playersOf, step } from "/thinwire/stepper.js";
 import { bytesOf } from "./recording.js";
 
 /** @import { Rules } from "/thinwire/sandbox.js" */
-/** @import { Player } from "/thinwire.js" */
-/** @import { Entry, Happening, Header } from "./recording.js" */
+/** @import { Run } from "/thinwire/stepper.js" */
+/** @import { GameEvent } from "/thinwire/wire.js" */
+/** @import { Entry, Header, RecordedEvent } from "./recording.js" */
 
-/** @typedef {{ frame: number, state: any, players: Record<number, Player & { input: string }> }} Moment */
-
-const MAX_COPIES = 500;
-const MIN_FRAMES_BETWEEN_COPIES = 30;
+const MAX_CHECKPOINTS = 500;
+const MIN_FRAMES_BETWEEN_CHECKPOINTS = 30;
 
 /** How long one call of `seek` may keep the page waiting. */
 const SEEK_MS = 40;
@@ -21,18 +21,16 @@ export class RollbackTrack {
   names = new Map();
   /** @type {string | undefined} */
   notice;
-  #rules;
-  #seed;
-  #frameRate;
-  #layout;
-  /** @type {Map<number, Happening[]>} */
+  #advance;
+  #commandNames;
+  /** @type {Map<number, RecordedEvent[]>} */
   #events = new Map();
   /** @type {Map<number, number>} */
   #hashes = new Map();
-  /** @type {Moment[]} */
-  #copies;
-  #framesBetweenCopies;
-  /** @type {Moment} */
+  /** @type {Run[]} */
+  #checkpoints;
+  #framesBetweenCheckpoints;
+  /** @type {Run} */
   #now;
 
   /**
@@ -43,20 +41,25 @@ export class RollbackTrack {
   constructor({ declaration }, entries, rules) {
     const [start] = entries;
     if (start?.type !== "start") throw new Error("the recording does not say where the game starts");
-    this.#rules = rules;
-    this.#seed = start.seed;
-    this.#frameRate = declaration.frameRate ?? 30;
-    this.#layout = new InputLayout(declaration.input ?? {});
+    this.#commandNames = Object.keys(declaration.commands ?? {});
+    this.#advance = advanceBy(rules, {
+      seed: start.seed,
+      frameRate: declaration.frameRate ?? 30,
+      layout: new InputLayout(declaration.input ?? {}),
+      commandNames: this.#commandNames,
+    });
     this.first = start.frame;
     this.last = start.frame;
     for (const { id, name } of start.players) this.names.set(id, name);
     for (const entry of entries) this.#index(entry);
     const state = JSON.parse(start.state ?? JSON.stringify(rules.setup(start.seed)));
-    const players = Object.fromEntries(start.players.map((player) => [player.id, player]));
+    const players = new Map(
+      start.players.map(({ id, name, user, input }) => [id, { name, user, input: bytesOf(input) }]),
+    );
     this.#now = { frame: start.frame, state, players };
-    this.#copies = [copy(this.#now)];
-    const spread = Math.ceil((this.last - this.first) / MAX_COPIES);
-    this.#framesBetweenCopies = Math.max(spread, MIN_FRAMES_BETWEEN_COPIES);
+    this.#checkpoints = [copyRun(this.#now)];
+    const spread = Math.ceil((this.last - this.first) / MAX_CHECKPOINTS);
+    this.#framesBetweenCheckpoints = Math.max(spread, MIN_FRAMES_BETWEEN_CHECKPOINTS);
   }
 
   get frame() {
@@ -69,13 +72,13 @@ export class RollbackTrack {
 
   /** Who is in the game now, by rising id. */
   get players() {
-    return Object.values(this.#now.players).map(({ id, name, user }) => ({ id, name, user }));
+    return playersOf(this.#now);
   }
 
   /** @param {number} target */
   seek(target) {
-    const nearest = this.#copies.findLast(({ frame }) => frame <= target) ?? this.#copies[0];
-    if (target < this.frame || nearest.frame > this.frame) this.#now = copy(nearest);
+    const nearest = this.#checkpoints.findLast(({ frame }) => frame <= target) ?? this.#checkpoints[0];
+    if (target < this.frame || nearest.frame > this.frame) this.#now = copyRun(nearest);
     const until = performance.now() + SEEK_MS;
     while (this.frame + 1 <= Math.min(target, this.last) && performance.now() < until) {
       try {
@@ -83,7 +86,7 @@ export class RollbackTrack {
       } catch (error) {
         this.notice = `The game failed on frame ${this.frame}: ${error}`;
         this.last = this.frame;
-        this.#now = copy(nearest);
+        this.#now = copyRun(nearest);
       }
     }
   }
@@ -100,36 +103,25 @@ export class RollbackTrack {
     }
   }
 
-  #step() {
-    const { frame, state, players } = this.#now;
-    const events = this.#events.get(frame) ?? [];
-    for (const event of events) {
-      const id = event.player;
-      if (event.type === "join") players[id] = { id, name: event.name, user: event.user, input: "" };
-      if (event.type === "input" && players[id]) players[id].input = event.input;
-    }
-    const who = (/** @type {string} */ kind) =>
-      events.flatMap(({ type, player }) => (type === kind ? [player] : []));
-    const inputs = Object.values(players).map(({ id, input }) => [id, this.#layout.unpack(bytesOf(input))]);
-    this.#rules.advance(state, {
-      seed: this.#seed,
-      frameRate: this.#frameRate,
-      frame,
-      players: this.players,
-      joiners: who("join"),
-      leavers: who("leave"),
-      inputs: Object.fromEntries(inputs),
-      commands: events
-        .filter((event) => event.type === "command")
-        .map(({ player, name, argument }) => ({ player, name, argument: JSON.parse(argument || "null") })),
-    });
-    for (const id of who("leave")) delete players[id];
-    this.#now.frame++;
+  /**
+   * A recording has inputs in base64 and commands by name, where the protocol has bytes and indexes.
+   * @param {RecordedEvent} event
+   * @returns {GameEvent}
+   */
+  #decode(event) {
+    const { frame } = this;
+    if (event.type === "input") return { ...event, frame, input: bytesOf(event.input) };
+    if (event.type === "command") return { ...event, frame, index: this.#commandNames.indexOf(event.name) };
+    return { ...event, frame };
+  }
 
-    if (this.#hashes.has(this.frame) && this.#hashes.get(this.frame) !== hash(state)) {
+  #step() {
+    const events = (this.#events.get(this.frame) ?? []).map((event) => this.#decode(event));
+    step(this.#now, events, this.#advance);
+    if (this.#hashes.has(this.frame) && this.#hashes.get(this.frame) !== hash(this.state)) {
       this.notice ??= `From about frame ${this.frame} on, this is not the state that the room had.`;
     }
-    const due = this.first + this.#copies.length * this.#framesBetweenCopies;
-    if (this.frame === due) this.#copies.push(copy(this.#now));
+    const due = this.first + this.#checkpoints.length * this.#framesBetweenCheckpoints;
+    if (this.frame === due) this.#checkpoints.push(copyRun(this.#now));
   }
 }

@@ -1,4 +1,4 @@
-// Builds pages from elements and text. Nothing here parses HTML, so a player's words stay words.
+// Builds pages from elements and text. Nothing here parses HTML, so what a user wrote never becomes markup.
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -14,7 +14,7 @@ export function element(tag, properties = {}, ...children) {
 }
 
 /**
- * The element of the page's own HTML that a selector names.
+ * The element that matches a selector. It throws if the page has none.
  * @template {keyof HTMLElementTagNameMap} [Tag="div"]
  * @param {Tag | `${Tag}#${string}` | `#${string}`} selector
  * @returns {HTMLElementTagNameMap[Tag]}
@@ -26,15 +26,19 @@ export function find(selector) {
 }
 
 /**
- * Replaces an element's children only if they differ, so that a click or a selection under way survives.
+ * Makes the child elements of `parent` equal to `children`, and keeps those that already are. So an update does
+ * not interrupt focus, a selection or a click. A kept element also keeps its old event handlers, so whatever a
+ * handler acts on must show in that element's markup.
  * @param {Element} parent
  * @param {Element[]} children
  */
 export function update(parent, children) {
-  const isSame =
-    parent.children.length === children.length &&
-    children.every((child, index) => child.isEqualNode(parent.children[index]));
-  if (!isSame) parent.replaceChildren(...children);
+  const current = [...parent.children];
+  children.forEach((child, index) => {
+    if (!current[index]) parent.append(child);
+    else if (!current[index].isEqualNode(child)) current[index].replaceWith(child);
+  });
+  current.slice(children.length).forEach((child) => child.remove());
 }
 
 /** @param {unknown} error */

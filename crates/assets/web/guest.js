@@ -1,11 +1,11 @@
-// The visitor as a guest, who stays the same from page to page.
+// Logs the visitor in as a guest, and keeps that identity from page to page.
 
 import { ThinwireError, connect } from "/thinwire.js";
 
 const TOKEN = "thinwire.token";
 const NAME = "thinwire.name";
 
-/** A browser that blocks cookies throws at the mention of its storage. */
+/** Reading `localStorage` throws in a browser that blocks cookies. */
 function storage() {
   try {
     return localStorage;
@@ -18,7 +18,7 @@ function storage() {
 export const chosenName = () => storage()?.getItem(NAME) ?? "";
 
 /**
- * Becomes a new guest. The name is kept at once, for the visitor may already be leaving the page.
+ * Logs in as a new guest. The name is stored first, because the visitor may be leaving the page.
  * @param {string} name
  */
 export async function logInAs(name) {
@@ -35,7 +35,7 @@ export async function logInAs(name) {
 }
 
 export async function logIn() {
-  // The players that `thinwire dev` shows side by side share their storage.
+  // The iframes of `thinwire dev` share one storage, so each logs in as a new guest and stores nothing.
   if (window !== top) return connect();
   const token = storage()?.getItem(TOKEN);
   try {

@@ -1,7 +1,8 @@
 // What an admin can do. Each action asks first, in a dialog that also shows why it failed.
 
+import { element, find, messageOf } from "../dom.js";
 import { call } from "./api.js";
-import { button, byId, element, theirs } from "./dom.js";
+import { button, userText } from "./widgets.js";
 
 /** @import { Room } from "./api.js" */
 /** @typedef {{ id: string, name: string }} User */
@@ -52,24 +53,27 @@ export function drain(node) {
  */
 function ask(verb, subject, effect, fields, known) {
   const inputs = Object.entries(fields).map(([name, label]) =>
-    element(
-      "label",
-      label,
-      Object.assign(element("input"), { name, required: name !== "reason", autocomplete: "off" }),
-    ),
+    element("label", {}, label, element("input", { name, required: name !== "reason", autocomplete: "off" })),
   );
-  const trouble = Object.assign(element("p.alert"), { role: "alert", hidden: true });
-  const confirm = /** @type {HTMLButtonElement} */ (element("button.primary", verb));
+  const problem = element("p", { className: "alert", role: "alert", hidden: true });
+  const confirm = element("button", { className: "primary" }, verb);
   const buttons = element(
-    "div.row.actions",
+    "div",
+    { className: "row actions" },
     button("Cancel", () => dialog.close()),
     confirm,
   );
-  const heading = element("h2", `${verb} `, theirs(subject));
-  const form = /** @type {HTMLFormElement} */ (
-    element("form.card", heading, element("p.muted", effect), ...inputs, trouble, buttons)
+  const heading = element("h2", {}, `${verb} `, userText(subject));
+  const form = element(
+    "form",
+    { className: "card" },
+    heading,
+    element("p", { className: "muted" }, effect),
+    ...inputs,
+    problem,
+    buttons,
   );
-  const dialog = /** @type {HTMLDialogElement} */ (element("dialog", form));
+  const dialog = element("dialog", {}, form);
   dialog.onclose = () => dialog.remove();
   form.onsubmit = async (event) => {
     event.preventDefault();
@@ -77,13 +81,13 @@ function ask(verb, subject, effect, fields, known) {
     try {
       await call(verb.toLowerCase(), { ...known, ...Object.fromEntries(new FormData(form)) });
       dialog.close();
-      byId("done").textContent = "Done";
-      setTimeout(() => byId("done").replaceChildren(), DONE_MS);
-      dispatchEvent(new Event("acted"));
+      find("#done").textContent = "Done";
+      setTimeout(() => find("#done").replaceChildren(), DONE_MS);
+      dispatchEvent(new Event("actiondone"));
     } catch (error) {
-      Object.assign(trouble, {
+      Object.assign(problem, {
         hidden: false,
-        textContent: `That failed: ${/** @type {Error} */ (error).message}.`,
+        textContent: `That failed: ${messageOf(error)}.`,
       });
       confirm.disabled = false;
     }

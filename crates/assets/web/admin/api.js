@@ -13,7 +13,7 @@
  * @typedef {{ path: string, expected: string, found: string }} Difference
  * @typedef {{ name: string, frame: number, difference: Difference | null }} DesyncReport
  *
- * @typedef {object} Figures One node's.
+ * @typedef {object} Figures The metrics of one node.
  * @property {string} name
  * @property {string} version
  * @property {boolean} ready
@@ -29,17 +29,18 @@
  * @property {{ at: number, game: string, room: string, report: DesyncReport }[]} desyncs
  */
 
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 
 /**
- * Reads a list, or with a body carries out an action. When the session has ended, the page reloads as the sign-in.
+ * Gets a list, or posts an action if there is a body. If the session has expired, it reloads the page, which
+ * then shows the sign-in form.
  * @param {string} route
  * @param {object} [body]
  * @returns {Promise<any>}
  */
 export async function call(route, body) {
   const response = await fetch(`${location.origin}/admin/api/${route}`, {
-    signal: AbortSignal.timeout(PATIENCE_MS),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
     ...(body && {
       method: "POST",
       headers: { "content-type": "application/json" },

@@ -1,13 +1,13 @@
 // Graphs of the server's last ten minutes.
 
-import { element } from "./dom.js";
+import { element } from "../dom.js";
 import { bytes, count, percent } from "./format.js";
 
 /** @import { Point } from "./api.js" */
 /** @typedef {{ title: string, format: (value: number) => string, lines: Record<string, keyof Point> }} Chart */
 
-/** A server that has just started fills the width after this long. */
-const LEAST_SPAN_MS = 60_000;
+/** The shortest time that a graph's width stands for, which matters just after the server starts. */
+const MIN_SPAN_MS = 60_000;
 
 /** @type {Chart[]} */
 const CHARTS = [
@@ -27,23 +27,36 @@ export const charts = (points) => CHARTS.map((chart) => draw(chart, points));
 /** @type {(chart: Chart, points: Point[]) => HTMLElement} */
 function draw({ title, format, lines }, points) {
   const end = points.at(-1)?.at ?? 0;
-  const spanMs = Math.max(LEAST_SPAN_MS, end - (points[0]?.at ?? 0));
+  const spanMs = Math.max(MIN_SPAN_MS, end - (points[0]?.at ?? 0));
   const top = roundUp(
     Math.max(0, ...Object.values(lines).flatMap((key) => points.map((it) => it[key] ?? 0))),
   );
   const picture = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" });
-  const legend = element("div.row");
+  const legend = element("div", { className: "row" });
   Object.entries(lines).forEach(([name, key], line) => {
     const path = points.flatMap(({ at, [key]: value }) =>
       value === null ? [] : `${1 - (end - at) / spanMs},${1 - value / top}`,
     );
     picture.append(svg("polyline", { class: `line-${line}`, points: path.join(" ") }));
     const latest = points.at(-1)?.[key] ?? null;
-    legend.append(element(`span.line-${line}`, `${name} ${latest === null ? "–" : format(latest)}`));
+    legend.append(
+      element("span", { className: `line-${line}` }, `${name} ${latest === null ? "–" : format(latest)}`),
+    );
   });
   const ends = [`0 to ${format(top)}`, `last ${Math.round(spanMs / 60_000)} min`];
-  const scale = element("div.scale.muted", ...ends.map((text) => element("span", text)));
-  return element("figure.card.chart", element("figcaption", title), legend, scale, picture);
+  const scale = element(
+    "div",
+    { className: "scale muted" },
+    ...ends.map((text) => element("span", {}, text)),
+  );
+  return element(
+    "figure",
+    { className: "card chart" },
+    element("figcaption", {}, title),
+    legend,
+    scale,
+    picture,
+  );
 }
 
 /**

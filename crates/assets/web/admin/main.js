@@ -1,26 +1,27 @@
 // Keeps the dashboard up to date.
 
+import { find, messageOf, update } from "../dom.js";
 import * as actions from "./actions.js";
 import { call } from "./api.js";
 import { charts } from "./charts.js";
-import { byId, note, update } from "./dom.js";
 import * as views from "./views.js";
+import { note } from "./widgets.js";
 
 /** @import { Figures, Point, Room } from "./api.js" */
 
-const LIVE_MS = 2000;
+const LIVE_REFRESH_MS = 2000;
 
 /** Bans and recordings come from the disk, and seldom change. */
-const STORED_MS = 10_000;
+const STORED_REFRESH_MS = 10_000;
 
-const search = /** @type {HTMLInputElement} */ (byId("search"));
+const search = find("input#search");
 /** @type {Room[]} */
 let rooms = [];
 
-const showRooms = () => update(byId("rooms"), ...views.rooms(rooms, search.value));
+const showRooms = () => update(find("#rooms"), views.rooms(rooms, search.value));
 
 /** @param {string} text */
-const warn = (text) => Object.assign(byId("trouble"), { textContent: text, hidden: !text });
+const warn = (text) => Object.assign(find("#trouble"), { textContent: text, hidden: !text });
 
 async function refreshLive() {
   try {
@@ -28,25 +29,25 @@ async function refreshLive() {
     const [nodes, history, open] = await Promise.all([call("nodes"), call("history"), call("rooms")]);
     rooms = open;
     showRooms();
-    update(byId("summary"), ...views.summary(nodes, rooms));
-    update(byId("charts"), ...charts(history));
+    update(find("#summary"), views.summary(nodes, rooms));
+    update(find("#charts"), charts(history));
     for (const id of /** @type {const} */ (["slow", "late", "desyncs", "nodes"])) {
-      update(byId(id), ...views[id](nodes));
+      update(find(`#${id}`), views[id](nodes));
     }
     const draining = nodes.filter((node) => node.draining).map((node) => node.name);
     warn(
       draining.length > 0 ? `Draining: ${draining.join(", ")}. It stops when its last room has ended.` : "",
     );
   } catch (error) {
-    warn(`These figures are out of date: ${/** @type {Error} */ (error).message}.`);
+    warn(`These figures are out of date: ${messageOf(error)}.`);
   }
 }
 
-/** Each list fails by itself, since a broken disk is when the rest is needed most. */
+/** Each list is fetched separately, so that a disk failure does not take down the rest of the dashboard. */
 async function refreshStored() {
   for (const id of /** @type {const} */ (["bans", "recordings"])) {
     const failed = (/** @type {Error} */ error) => [note(`Not available: ${error.message}.`)];
-    update(byId(id), ...(await call(id).then((list) => views[id](list), failed)));
+    update(find(`#${id}`), await call(id).then((list) => views[id](list), failed));
   }
 }
 
@@ -57,7 +58,7 @@ async function refreshStored() {
  */
 async function keepFresh(refresh, pauseMs) {
   let wake = () => {};
-  addEventListener("acted", () => wake());
+  addEventListener("actiondone", () => wake());
   for (;;) {
     const woken = new Promise((resolve) => (wake = () => resolve(undefined)));
     await refresh();
@@ -68,7 +69,7 @@ async function keepFresh(refresh, pauseMs) {
 }
 
 search.oninput = showRooms;
-byId("announce").onclick = () => actions.announce();
-byId("ban").onclick = () => actions.ban();
-keepFresh(refreshLive, LIVE_MS);
-keepFresh(refreshStored, STORED_MS);
+find("#announce").onclick = () => actions.announce();
+find("#ban").onclick = () => actions.ban();
+keepFresh(refreshLive, LIVE_REFRESH_MS);
+keepFresh(refreshStored, STORED_REFRESH_MS);

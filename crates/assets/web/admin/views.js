@@ -1,17 +1,18 @@
 // Each section of the dashboard, as a function from the API's answer to elements.
 
+import { element } from "../dom.js";
 import * as actions from "./actions.js";
 import { sum, total } from "./api.js";
-import { button, element, note, table, theirs } from "./dom.js";
 import { bytes, count, percent, time } from "./format.js";
+import { button, note, table, userText } from "./widgets.js";
 
 /** @import { Ban, Figures, Member, Recording, Room } from "./api.js" */
 
 /** The most rooms and recordings shown. The API lists them all. */
-const MOST_SHOWN = 100;
+const MAX_SHOWN = 100;
 
 /** @type {Set<string>} The rooms whose members are shown. */
-const unfolded = new Set();
+const expanded = new Set();
 
 /** @type {(nodes: Figures[], rooms: Room[]) => HTMLElement[]} */
 export function summary(nodes, rooms) {
@@ -24,7 +25,12 @@ export function summary(nodes, rooms) {
     "Saved by trimming": bytes(total(nodes, "trimmedBytes")),
   };
   return Object.entries(tiles).map(([label, value]) =>
-    element("div.card", element("span.muted", label), element("strong", value)),
+    element(
+      "div",
+      { className: "card" },
+      element("span", { className: "muted" }, label),
+      element("strong", {}, value),
+    ),
   );
 }
 
@@ -36,8 +42,8 @@ export function rooms(all, search) {
   );
   if (found.length === 0) return [note(all.length > 0 ? "Nothing matches." : "No room is open.")];
   const more =
-    found.length > MOST_SHOWN ? [note(`${found.length - MOST_SHOWN} more. Search to find them.`)] : [];
-  return [...found.slice(0, MOST_SHOWN).map(room), ...more];
+    found.length > MAX_SHOWN ? [note(`${found.length - MAX_SHOWN} more. Search to find them.`)] : [];
+  return [...found.slice(0, MAX_SHOWN).map(room), ...more];
 }
 
 /** @param {Room} it */
@@ -48,44 +54,51 @@ function room(it) {
   const players = it.members.filter((member) => !member.spectator).length;
   const head = element(
     "summary",
-    element("strong", theirs(it.name || it.id)),
-    element("span.muted", `${players} of ${it.capacity}`),
-    ...tags.map((tag) => element("span.tag", tag)),
+    {},
+    element("strong", {}, userText(it.name || it.id)),
+    element("span", { className: "muted" }, `${players} of ${it.capacity}`),
+    ...tags.map((tag) => element("span", { className: "tag" }, tag)),
   );
   const tools = element(
-    "div.row",
+    "div",
+    { className: "row" },
     button("Announce here", () => actions.announce(it)),
-    button("Close room", () => actions.close(it), "button.danger"),
-    element("code", it.id),
-    element("span.muted", `opened ${time(it.opened)}`),
+    button("Close room", () => actions.close(it), "danger"),
+    element("code", {}, it.id),
+    element("span", { className: "muted" }, `opened ${time(it.opened)}`),
   );
   const seats = table(
     ["Player", "Id", "Seat", ""],
     it.members.map((member) => seat(member, it)),
     "Nobody is in it.",
   );
-  const details = /** @type {HTMLDetailsElement} */ (element("details", head, tools, seats));
-  details.open = unfolded.has(key);
-  details.ontoggle = () => (details.open ? unfolded.add(key) : unfolded.delete(key));
+  const details = element("details", {}, head, tools, seats);
+  details.open = expanded.has(key);
+  details.ontoggle = () => (details.open ? expanded.add(key) : expanded.delete(key));
   return details;
 }
 
 /** @type {(member: Member, room: Room) => (HTMLElement | string)[]} */
 const seat = (member, room) => [
-  theirs(member.name),
-  element("code.wraps", member.id),
+  userText(member.name),
+  element("code", { className: "wraps" }, member.id),
   member.present ? (member.spectator ? "watching" : "playing") : "away",
   element(
-    "div.row.actions",
+    "div",
+    { className: "row actions" },
     button("Kick", () => actions.kick(member, room)),
-    button("Ban", () => actions.ban(member), "button.danger"),
+    button("Ban", () => actions.ban(member), "danger"),
   ),
 ];
 
 /** @param {Figures[]} nodes */
 export function slow(nodes) {
   const clients = nodes.flatMap((node) => node.slowClients);
-  const rows = clients.map(({ name, id, dialect }) => [theirs(name), element("code.wraps", id), dialect]);
+  const rows = clients.map(({ name, id, dialect }) => [
+    userText(name),
+    element("code", { className: "wraps" }, id),
+    dialect,
+  ]);
   const unnamed = sum(nodes, (node) => node.slowCount) - clients.length;
   const skipped = `Batches of movement skipped for slow clients so far: ${count(total(nodes, "replaced"))}.`;
   return [
@@ -114,10 +127,12 @@ export function desyncs(nodes) {
   const rows = reports.map(({ at, game, room, report: { name, frame, difference } }) => [
     time(at),
     `${game} ${room}`,
-    theirs(name),
+    userText(name),
     count(frame),
     ...(difference
-      ? [difference.path, difference.expected, difference.found].map((text) => element("code", theirs(text)))
+      ? [difference.path, difference.expected, difference.found].map((text) =>
+          element("code", {}, userText(text)),
+        )
       : ["not known", "", ""]),
   ]);
   const headings = ["When", "Room", "Player", "Frame", "First difference", "Server", "Client"];
@@ -127,11 +142,12 @@ export function desyncs(nodes) {
 /** @param {Ban[]} all */
 export function bans(all) {
   const rows = all.map((ban) => [
-    theirs(ban.name),
-    element("code.wraps", ban.id),
-    theirs(ban.reason),
+    userText(ban.name),
+    element("code", { className: "wraps" }, ban.id),
+    userText(ban.reason),
     element(
-      "div.row.actions",
+      "div",
+      { className: "row actions" },
       button("Unban", () => actions.unban(ban)),
     ),
   ]);
@@ -140,12 +156,12 @@ export function bans(all) {
 
 /** @param {Recording[]} all */
 export function recordings(all) {
-  const rows = all.slice(0, MOST_SHOWN).map(({ name, bytes: size, modified }) => {
+  const rows = all.slice(0, MAX_SHOWN).map(({ name, bytes: size, modified }) => {
     const href = `/admin/api/recordings/${encodeURIComponent(name)}`;
-    return [Object.assign(element("a.wraps", name), { href, download: name }), bytes(size), time(modified)];
+    return [element("a", { className: "wraps", href, download: name }, name), bytes(size), time(modified)];
   });
   if (rows.length === 0) return [note("There are none. Start the server with --record to make them.")];
-  const shown = all.length > MOST_SHOWN ? `These are the newest of ${count(all.length)}. ` : "";
+  const shown = all.length > MAX_SHOWN ? `These are the newest of ${count(all.length)}. ` : "";
   return [
     table(["File", "Size", "Last written"], rows),
     note(`${shown}Watch one with: thinwire replay --watch FILE`),
@@ -154,12 +170,15 @@ export function recordings(all) {
 
 /** @param {Figures[]} all */
 export function nodes(all) {
-  const fault = (/** @type {number} */ some) => element(some > 0 ? "span.danger" : "span", count(some));
+  const fault = (/** @type {number} */ some) =>
+    element("span", { className: some > 0 ? "danger" : "" }, count(some));
   const rows = all
     .toSorted((a, b) => a.started - b.started)
     .map((node) => [
-      theirs(node.name),
-      node.ready ? "serving" : element("span.warning", node.draining ? "draining" : "cut off from NATS"),
+      userText(node.name),
+      node.ready
+        ? "serving"
+        : element("span", { className: "warning" }, node.draining ? "draining" : "cut off from NATS"),
       node.version,
       time(node.started),
       count(total([node], "rooms")),
@@ -167,11 +186,13 @@ export function nodes(all) {
       node.residentBytes === null ? "–" : bytes(node.residentBytes),
       fault(node.failedSaves),
       fault(node.gameFaults),
-      !node.draining &&
-        element(
-          "div.row.actions",
-          button("Drain", () => actions.drain(node.name), "button.danger"),
-        ),
+      node.draining
+        ? ""
+        : element(
+            "div",
+            { className: "row actions" },
+            button("Drain", () => actions.drain(node.name), "danger"),
+          ),
     ]);
   const headings = [
     "Node",

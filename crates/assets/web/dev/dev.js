@@ -1,11 +1,11 @@
-// The page of `thinwire dev`: several players side by side, each on a link that can be made worse.
+// The page of `thinwire dev`: several players side by side, each with its own simulated network conditions.
 
 import { element, find } from "../dom.js";
 import { watch } from "./status.js";
 
 const MAX_PLAYERS = 8;
 
-/** link.js, in each player's page, reads these from its frame's `dataset`. */
+/** simulated-socket.js, in each player's page, reads these from its iframe's `dataset`. */
 const SLIDERS = [
   { key: "delay", text: "Round trip", max: 1000, title: "Added to each round trip, half in each direction" },
   { key: "jitter", text: "Jitter", max: 300, title: "Each message is held up to this much longer" },
@@ -61,8 +61,8 @@ function addPlayer(conditions = {}) {
     for (const type of ["focus", "blur"]) {
       frame.contentWindow?.addEventListener(type, () => card.classList.toggle("focused", type === "focus"));
     }
-    const hasKeys = document.activeElement === frame || document.activeElement === document.body;
-    if (hasKeys && (card.matches(".focused") || !card.previousSibling)) frame.contentWindow?.focus();
+    const mayTakeFocus = document.activeElement === frame || document.activeElement === document.body;
+    if (mayTakeFocus && (card.matches(".focused") || !card.previousSibling)) frame.contentWindow?.focus();
   };
   players.append(card);
   add.disabled = players.children.length >= MAX_PLAYERS;
@@ -71,13 +71,13 @@ function addPlayer(conditions = {}) {
 add.onclick = () => addPlayer();
 
 watch((game) => {
-  const wasPage = page;
+  const previousPage = page;
   page = `/games/${encodeURIComponent(game)}/`;
   document.title = `${game} · thinwire dev`;
   find("h1").textContent = game;
   find("a#alone").href = page;
   for (const frame of players.querySelectorAll("iframe")) frame.contentWindow?.location.replace(page);
-  if (wasPage) return;
+  if (previousPage) return;
   addPlayer();
   addPlayer({ delay: 150, jitter: 20 });
 });

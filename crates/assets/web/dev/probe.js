@@ -1,10 +1,10 @@
 // `thinwire dev` puts this into a game's pages, ahead of their own scripts. It reports their errors, reloads
 // them on a change, and gives their connections the conditions that the side-by-side page sets.
 
-import { BadLink } from "./link.js";
+import { SimulatedSocket } from "./simulated-socket.js";
 import { showProblem, watch } from "./status.js";
 
-/** Tags of the native protocol. */
+/** The first bytes of two messages of the native protocol. */
 const SERVER_CLOSE = 0x02;
 const CLIENT_DESYNC = 0x16;
 
@@ -12,7 +12,7 @@ const folder = /^\/games\/[^/]+\//.exec(location.pathname)?.[0] ?? "/";
 let hasFailed = false;
 
 /**
- * Only the first error is shown, for the rest are mostly its consequences.
+ * Only the first error is shown, because later ones mostly follow from it.
  * @param {string} text
  * @param {boolean} [isInTerminal] Whether the server has logged it already.
  */
@@ -48,13 +48,13 @@ function onError(event) {
   }
 }
 
-// A classic script runs before any module, so the server has a line in the page that keeps its errors.
+// Classic scripts run before this module, so the server injects an inline script that collects their errors.
 /** @type {Event[]} */
 const early = Reflect.get(globalThis, "thinwireErrors");
 early.splice(0).forEach(onError);
 early.push = (event) => (onError(event), 0);
 
-class WatchedLink extends BadLink {
+class WatchedSocket extends SimulatedSocket {
   /** @param {Uint8Array} bytes */
   send(bytes) {
     if (bytes[0] === CLIENT_DESYNC) {
@@ -78,11 +78,12 @@ class WatchedLink extends BadLink {
 globalThis.WebSocket = new Proxy(WebSocket, {
   construct: (Real, args, target) =>
     new URL(args[0], location.href).pathname === "/play"
-      ? new WatchedLink(new Real(args[0]))
+      ? new WatchedSocket(new Real(args[0]))
       : Reflect.construct(Real, args, target),
 });
 
-// The side-by-side page reloads its own players. The room in the address would keep the old rules.
+// The side-by-side page reloads its iframes, so only a top-level page reloads itself. It drops the room code
+// from its address, because that room still has the old rules.
 if (window === top) {
   watch((_, isFirst) => {
     if (isFirst) return;

@@ -4,7 +4,7 @@ import { element } from "../dom.js";
 
 const POLL_MS = 250;
 
-/** It lies over a game's own page too, so it brings its style. */
+/** The banner also appears on a game's own page, so it cannot rely on our style sheets. */
 const STYLE = `all: initial; position: fixed; inset: auto 0 0; z-index: 2147483647; max-height: 60vh; overflow: auto;
   padding: 14px 18px; border-top: 3px solid #fb7185; background: #2a0f18; color: #ffe4e9;
   font: 14px/1.5 ui-monospace, Menlo, Consolas, monospace; white-space: pre-wrap; overflow-wrap: anywhere`;
@@ -12,7 +12,7 @@ const STYLE = `all: initial; position: fixed; inset: auto 0 0; z-index: 21474836
 const banner = element("pre", { role: "alert", style: STYLE });
 
 /**
- * Shows what is wrong at the foot of the page, or with no text takes it away.
+ * Shows a problem in a banner at the bottom of the page. With no text, it removes the banner.
  * @param {string | null} text
  */
 export function showProblem(text) {
@@ -22,7 +22,7 @@ export function showProblem(text) {
 }
 
 /**
- * Calls `onVersion` at first, and after each change that leaves a game that loads.
+ * Calls `onVersion` once at the start and after each change, provided that the game loads.
  * @param {(game: string, isFirst: boolean) => void} onVersion
  */
 export async function watch(onVersion) {

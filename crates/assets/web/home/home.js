@@ -37,7 +37,7 @@ function gameCard({ name, title, kind, maxPlayers }) {
   };
   const tags = [kind, `up to ${maxPlayers}`].map((text) => element("span", { className: "tag" }, text));
   const links = [element("a", { className: "button primary", href, ariaLabel: `Play ${title}` }, "Play")];
-  // Other games' pages need not know of this.
+  // Only the examples' pages are known to handle `?new`.
   if (about) links.push(element("a", { className: "button", href: pageOf(name, "?new") }, "Private room"));
   return element(
     "article",
@@ -131,13 +131,13 @@ async function gameOfRoom(code) {
   client ??= await logIn();
   const listed = (await client.list()).rooms.find((room) => room.code === code);
   if (listed) return listed.game;
-  // An unlisted room tells its game only to those inside.
+  // The only way to learn an unlisted room's game is to join it.
   const room = await client.join({ code, spectate: true });
   await room.leave();
   return room.info.game;
 }
 
-// A hidden page gets no animation frames, and so asks for nothing.
+// A hidden tab gets no animation frames, so it stops polling.
 for (;;) {
   await refresh();
   await new Promise((resolve) => setTimeout(() => requestAnimationFrame(resolve), REFRESH_MS));

@@ -5,7 +5,7 @@ import { element, messageOf } from "../dom.js";
 
 /** @import { Room } from "/thinwire.js" */
 
-/** @typedef {(room: Room) => () => void} Bot Given a seat, it returns what to do in each frame. */
+/** @typedef {(room: Room) => () => void} Bot Given its room, it returns a function to call in each frame. */
 
 const NAMES = ["Bolt", "Cog", "Diode", "Flux", "Gizmo", "Ohm", "Rivet"];
 const FRAME_MS = 1000 / 30;
@@ -16,7 +16,7 @@ const FRAME_MS = 1000 / 30;
  * @param {Bot} bot
  */
 export function botButtons(room, password, bot) {
-  /** @type {Map<string, Room | undefined>} By name. One that is still joining has no seat. */
+  /** @type {Map<string, Room | undefined>} Each bot's room by its name, or `undefined` while it joins. */
   const seats = new Map();
   const add = element("button", {}, "Add bot");
   const remove = element("button", { hidden: true, ariaLabel: "Remove a bot" }, "−");

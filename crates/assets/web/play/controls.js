@@ -1,4 +1,4 @@
-// Keys, and buttons for thumbs, as one set of held controls.
+// Combines the keyboard and on-screen touch buttons into one set of held controls.
 
 import { element } from "../dom.js";
 
@@ -6,12 +6,12 @@ import { element } from "../dom.js";
  * Returns which controls are held, and keeps that up to date.
  * @template {string} Name
  * @param {Record<Name, { keys: string[], label: string }>} bindings Buttons appear in this order.
- * @param {(held: Record<Name, boolean>) => void} [onChange] Hears even a tap that is shorter than a frame.
+ * @param {(held: Record<Name, boolean>) => void} [onChange] Called on every change, even a tap shorter than a frame.
  */
 export function controls(bindings, onChange) {
   const names = /** @type {Name[]} */ (Object.keys(bindings));
   const held = /** @type {Record<Name, boolean>} */ (Object.fromEntries(names.map((name) => [name, false])));
-  /** @type {Map<string | number, Name | undefined>} What each key or finger is on. */
+  /** @type {Map<string | number, Name | undefined>} The control that each key or pointer is holding. */
   const holders = new Map();
   const buttons = names.map((name) => element("div", { ariaLabel: name }, bindings[name].label));
   const refresh = () => {

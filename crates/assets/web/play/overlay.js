@@ -1,4 +1,4 @@
-// What the network is doing, live.
+// Shows live network statistics: round trip, packets, bytes and rollback depth.
 
 import { element } from "../dom.js";
 

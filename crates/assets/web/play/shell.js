@@ -1,4 +1,4 @@
-// What surrounds an example game: getting into a room, the bar, the overlay and the chat.
+// The interface that the example games share: joining a room, the toolbar, the overlay and the chat.
 
 import { ThinwireError } from "/thinwire.js";
 import { element, messageOf } from "../dom.js";
@@ -13,14 +13,14 @@ import { overlay } from "./overlay.js";
 /**
  * Joins the room that the page's address names, or any. If that fails, it says why and never resolves.
  * @param {Bot} bot
- * @param {HTMLElement[]} buttons The game's own, for the bar.
+ * @param {HTMLElement[]} buttons The game's own buttons, to add to the toolbar.
  */
 export async function enterRoom(bot, ...buttons) {
   const { room, password } = await logIn()
-    .then(takeSeat)
+    .then(joinRoom)
     .catch((error) => showEnd("Could not join", error));
   history.replaceState(room.info, "", `?room=${room.code}`);
-  // For the browser's console.
+  // This makes the room available in the browser's console.
   Object.assign(globalThis, { room });
 
   const status = element("span", { className: "tag", role: "status", hidden: true }, "Reconnecting…");
@@ -41,7 +41,7 @@ export async function enterRoom(bot, ...buttons) {
  * @param {Client} client
  * @returns {Promise<{ room: Room, password?: string }>}
  */
-async function takeSeat(client) {
+async function joinRoom(client) {
   const game = decodeURIComponent(location.pathname.split("/")[2]);
   const query = new URLSearchParams(location.search);
   const code = query.get("room");
@@ -53,7 +53,7 @@ async function takeSeat(client) {
       throw new Error(`that room plays ${room.info.game}`);
     } catch (error) {
       const refusal = error instanceof ThinwireError && error.code;
-      // A room ends when its last player reloads the page, who then wants another like it.
+      // A room closes when its last player reloads the page. That player gets another room, and no error.
       if (refusal === "noRoom" && history.state?.code === code) break;
       if (refusal !== "password") throw error;
       password = await askPassword(password === undefined ? "This room has a password" : "Wrong password");
@@ -93,7 +93,7 @@ function askPassword(title) {
 /**
  * @param {string} title
  * @param {unknown} error
- * @param {string} [code] A room that is worth another try.
+ * @param {string} [code] The code of a room to offer to rejoin.
  * @returns {Promise<never>}
  */
 function showEnd(title, error, code) {

@@ -6,7 +6,8 @@ import { element } from "../dom.js";
 /** @import { RollbackTrack } from "./rollback-track.js" */
 
 /**
- * Returns what keeps the game's page on the stage, or nothing if the server has no such page.
+ * Returns a function that shows the game's page in `stage` from the followed player's point of view. Returns
+ * nothing if the server has no page for the game.
  * @param {HTMLElement} stage
  * @param {RollbackTrack} track
  * @param {Header} header
@@ -23,7 +24,7 @@ export async function showGamePage(stage, track, header) {
     const ids = track.players.map(({ id }) => id);
     const next = [followed, me].find((id) => id && ids.includes(id)) ?? ids[0];
     if (next === me) return;
-    // A page may count on its player being in the state, and on that player never changing.
+    // A page may assume that its player is in the state and never changes, so a new player needs a new page.
     me = next;
     if (!me) return stage.replaceChildren();
     const page = element("iframe", { src, title: "The game", inert: true });
@@ -32,7 +33,7 @@ export async function showGamePage(stage, track, header) {
 }
 
 /**
- * What stand-in.js gives the page: a room that shows the track, and ignores whatever it is told.
+ * The room that stand-in.js gives the page. It reports the track's state, and its methods do nothing.
  * @param {RollbackTrack} track
  * @param {Header} header
  * @param {number} me

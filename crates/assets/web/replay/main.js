@@ -10,7 +10,7 @@ import { RollbackTrack } from "./rollback-track.js";
 
 /** @import { Track } from "./recording.js" */
 
-/** The most time that one picture moves on, so that a hidden tab comes back where it was. */
+/** The most that playback advances in one animation frame, so that a hidden tab resumes where it was. */
 const MAX_STEP_MS = 250;
 
 const [stage, notice, stateText] = [find("#stage"), find("#notice"), find("#state")];

@@ -6,14 +6,14 @@ import { element } from "../dom.js";
 
 const MARGIN_PIXELS = 70;
 
-/** The share of the way to the wanted view that each picture goes. */
+/** The fraction of the distance to the target view that the camera moves in each animation frame. */
 const EASING = 0.15;
 
 /** Spreads hues evenly, however many there are. */
 const GOLDEN_ANGLE = 137.5;
 
 /**
- * Puts a map on the stage, and returns what draws it round one player or else round all.
+ * Adds a map to `stage`. Returns a function that draws it, fitted to the followed player or else to everyone.
  * @param {HTMLElement} stage
  * @param {RelayTrack} track
  */

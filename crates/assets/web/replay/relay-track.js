@@ -6,7 +6,10 @@ import { bytesOf } from "./recording.js";
 
 /** @import { Entry, Header } from "./recording.js" */
 
-/** @typedef {{ left: number, batches: { frame: number, batch: string }[] }} Lane */
+/**
+ * One player's batches, and the frame on which they left.
+ * @typedef {{ left: number, batches: { frame: number, batch: string }[] }} PlayerLog
+ */
 
 const TRAIL_SECONDS = 3;
 
@@ -22,8 +25,8 @@ export class RelayTrack {
   state = {};
   #schema;
   #trailFrames;
-  /** @type {Map<number, Lane>} */
-  #lanes = new Map();
+  /** @type {Map<number, PlayerLog>} */
+  #logs = new Map();
 
   /**
    * @param {Header} header
@@ -35,13 +38,13 @@ export class RelayTrack {
     const start = entries.find((entry) => entry.type === "batch")?.t ?? 0;
     for (const entry of entries.filter((entry) => "t" in entry)) {
       const frame = Math.round(((entry.t - start) * frameRate) / 1000);
-      const lane = this.#lanes.get(entry.player) ?? { left: Infinity, batches: [] };
-      this.#lanes.set(entry.player, lane);
-      if (entry.type === "batch") lane.batches.push({ frame, batch: entry.batch });
-      else if (entry.name === null) lane.left = frame;
+      const log = this.#logs.get(entry.player) ?? { left: Infinity, batches: [] };
+      this.#logs.set(entry.player, log);
+      if (entry.type === "batch") log.batches.push({ frame, batch: entry.batch });
+      else if (entry.name === null) log.left = frame;
       else this.names.set(entry.player, entry.name);
     }
-    for (const { frame, batch } of [...this.#lanes.values()].flatMap(({ batches }) => batches.slice(-1))) {
+    for (const { frame, batch } of [...this.#logs.values()].flatMap(({ batches }) => batches.slice(-1))) {
       this.last = Math.max(this.last, frame + this.#decode(batch).length - 1);
     }
   }
@@ -52,8 +55,8 @@ export class RelayTrack {
     this.trails.clear();
     this.state = {};
     const [x, y] = axes(this.#schema);
-    for (const [player, lane] of this.#lanes) {
-      const frames = this.frame < lane.left ? this.#recent(lane) : [];
+    for (const [player, log] of this.#logs) {
+      const frames = this.frame < log.left ? this.#recent(log) : [];
       const now = frames.at(-1);
       if (!now) continue;
       this.trails.set(
@@ -66,7 +69,7 @@ export class RelayTrack {
 
   /**
    * A player's frames up to the present: those of the last few seconds, or else of their last batch.
-   * @param {Lane} lane
+   * @param {PlayerLog} log
    */
   #recent({ batches }) {
     const end = countUpTo(batches, this.frame);
@@ -84,7 +87,7 @@ export class RelayTrack {
 
 /**
  * How many batches have arrived by a frame.
- * @param {Lane["batches"]} batches
+ * @param {PlayerLog["batches"]} batches
  * @param {number} frame
  */
 function countUpTo(batches, frame) {

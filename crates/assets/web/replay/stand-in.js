@@ -1,5 +1,5 @@
-// Takes the SDK's place in a game's page during a replay. Whatever the page joins, it gets the
-// room that game-page.js has left on its frame.
+// Replaces the SDK in a game's page during a replay. Whichever room the page asks for, it gets the
+// stub that game-page.js has attached to its iframe.
 
 export { ThinwireError } from "/thinwire/error.js";
 

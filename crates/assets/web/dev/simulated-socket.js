@@ -1,23 +1,24 @@
-// A connection with delay, jitter and stalls. Like TCP it loses nothing and keeps the order.
+// Wraps a WebSocket to simulate delay, jitter and stalls. Like TCP it loses nothing and keeps the order.
 
 const STALL_PERIOD_MS = 5000;
 const DROP_MS = 5000;
 
-/** @type {Set<BadLink>} */
-const links = new Set();
+/** @type {Set<SimulatedSocket>} */
+const sockets = new Set();
 let downUntil = 0;
 let isLeaving = false;
 
 addEventListener("thinwire:drop", () => {
   downUntil = performance.now() + DROP_MS;
-  links.forEach((link) => link.cut());
+  sockets.forEach((socket) => socket.cut());
 });
-// This comes before the SDK's own listener, whose last word could not wait for a timer.
+// The SDK sends a last message on `pagehide`, after which no timer fires. This listener runs first, and
+// turns the delay off.
 addEventListener("pagehide", ({ persisted }) => {
   isLeaving = !persisted;
 });
 
-/** When something that sets out now arrives. A page on its own has a perfect link. */
+/** When a message that is sent now arrives. A page that is not in an iframe gets no added delay. */
 function arrivalTime() {
   const conditions = /** @type {HTMLElement | null} */ (frameElement)?.dataset ?? {};
   const [delay, jitter, stall] = ["delay", "jitter", "stall"].map((key) => Number(conditions[key] ?? 0));
@@ -26,13 +27,13 @@ function arrivalTime() {
   return untilPeriodEnds < stall ? time + untilPeriodEnds : time;
 }
 
-/** One direction of a link. */
-class Pipe {
+/** Delays the messages of one direction. */
+class DelayQueue {
   /** @type {{ at: number, arrive: () => void }[]} */
   #queue = [];
 
   /** @param {() => void} arrive */
-  carry(arrive) {
+  enqueue(arrive) {
     if (this.#queue.push({ at: arrivalTime(), arrive }) === 1 || isLeaving) this.#drain();
   }
 
@@ -47,8 +48,8 @@ class Pipe {
   }
 }
 
-/** As much of a WebSocket as the SDK uses. */
-export class BadLink {
+/** The part of the WebSocket interface that the SDK uses. */
+export class SimulatedSocket {
   /** @type {(() => void) | undefined} */
   onopen;
   /** @type {((event: { data: ArrayBuffer }) => void) | undefined} */
@@ -56,26 +57,26 @@ export class BadLink {
   /** @type {(() => void) | undefined} */
   onclose;
   #socket;
-  #up = new Pipe();
-  #down = new Pipe();
+  #up = new DelayQueue();
+  #down = new DelayQueue();
 
   /** @param {WebSocket} socket */
   constructor(socket) {
     this.#socket = socket;
-    links.add(this);
+    sockets.add(this);
     socket.binaryType = "arraybuffer";
     socket.onopen = () =>
-      performance.now() < downUntil ? this.cut() : this.#down.carry(() => this.onopen?.());
-    socket.onmessage = ({ data }) => this.#down.carry(() => this.receive(data));
+      performance.now() < downUntil ? this.cut() : this.#down.enqueue(() => this.onopen?.());
+    socket.onmessage = ({ data }) => this.#down.enqueue(() => this.receive(data));
     socket.onclose = () => {
-      links.delete(this);
-      this.#down.carry(() => this.onclose?.());
+      sockets.delete(this);
+      this.#down.enqueue(() => this.onclose?.());
     };
   }
 
   /** @param {Uint8Array} bytes */
   send(bytes) {
-    this.#up.carry(() => this.#socket.readyState === this.#socket.OPEN && this.#socket.send(bytes));
+    this.#up.enqueue(() => this.#socket.readyState === this.#socket.OPEN && this.#socket.send(bytes));
   }
 
   /** @param {ArrayBuffer} data */
@@ -84,10 +85,10 @@ export class BadLink {
   }
 
   close() {
-    this.#up.carry(() => this.#socket.close());
+    this.#up.enqueue(() => this.#socket.close());
   }
 
-  /** Loses whatever is on its way, and ends. */
+  /** Drops the messages in flight and closes the socket. */
   cut() {
     this.#up.clear();
     this.#down.clear();

@@ -51,8 +51,8 @@ export class Clock {
   }
 
   /**
-   * Takes the answer to a ping `sent` then, which `arrived` at that time in the room and whose pong the
-   * server `held` so long.
+   * Takes a pong. `sent` is our time of the ping, `arrived` the room's time when it got the ping, and `held`
+   * how long the server delayed the pong.
    * @param {number} now
    * @param {number} sent
    * @param {number} arrived
@@ -74,7 +74,7 @@ export class Clock {
       next.roundTrip <= best.roundTrip ? next : best,
     );
     const likely = least + Math.min(roundTrip / 2, MAX_WAY_BACK_MS);
-    // A stalled pong says only that the offset lies in a wide range.
+    // A pong that was stalled only bounds the offset, so stay put within those bounds.
     this.#target = roundTrip > 2 * MAX_WAY_BACK_MS ? clamp(current, likely, least + roundTrip) : likely;
     this.#offset = isFirst || Math.abs(this.#target - current) > JUMP_MS ? this.#target : current;
     this.#slewingSince = now;

@@ -8,8 +8,8 @@ import { MAX_POSITION_STEPS, axes, modulo, quantize, wrap } from "./schema.js";
 
 const COUNT_BITS = 5;
 
-/** What encoder and decoder both know of a position or an angle, and so need not tell each other. */
-class Predictor {
+/** The prediction state for a position or an angle. Both ends derive it, so it is never sent. */
+class DeltaCoder {
   guess = 0;
   /** @type {number | undefined} */
   #lastStep;
@@ -50,11 +50,11 @@ function writeCurve(writer, values, steps) {
   writer.bits(moves);
   if (!moves) return;
   const choices = [0, 1].map((momentum) => {
-    const predictor = new Predictor(steps, momentum);
+    const coder = new DeltaCoder(steps, momentum);
     return values.slice(1).map((value, before) => {
       const step = wrap(value - values[before], steps);
-      const miss = { code: zigzag(wrap(step - predictor.guess, steps)), order: predictor.order };
-      predictor.learn(step, miss.code);
+      const miss = { code: zigzag(wrap(step - coder.guess, steps)), order: coder.order };
+      coder.learn(step, miss.code);
       return miss;
     });
   });
@@ -76,11 +76,11 @@ function readCurve(reader, first, count, steps) {
   /** @type {number[]} */
   const values = Array(count).fill(first);
   if (count === 1 || !reader.bits()) return values;
-  const predictor = new Predictor(steps, reader.bits());
+  const coder = new DeltaCoder(steps, reader.bits());
   for (let index = 1; index < count; index++) {
-    const code = reader.golomb(predictor.order);
-    const step = wrap(predictor.guess + unzigzag(code), steps);
-    predictor.learn(step, code);
+    const code = reader.golomb(coder.order);
+    const step = wrap(coder.guess + unzigzag(code), steps);
+    coder.learn(step, code);
     values[index] = wrap(values[index - 1] + step, steps);
     check(Math.abs(values[index]) <= MAX_POSITION_STEPS);
   }

@@ -1,4 +1,4 @@
-// JSON as the server takes it. What it would close the connection for is an error here instead.
+// Checks JSON against the server's limits, so that a bad value throws and does not end the connection.
 
 import { invalid, show } from "./error.js";
 import { utf8 } from "./wire.js";
@@ -63,7 +63,7 @@ const REQUEST_TYPES = {
 };
 
 /**
- * Returns a request or a login, if it can be sent. Errors leave the values out, for some are secrets.
+ * Returns a request or a login, if it can be sent. Errors leave the values out, since some are secret.
  * @param {object} request
  */
 export function checkRequest(request) {

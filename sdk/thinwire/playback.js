@@ -29,11 +29,11 @@ export class Playback {
   #frameMs;
   /** @type {number[][]} The frame being left, then those to come. */
   #queue = [];
-  /** How far the way to the second frame is done, from 0 to 1. */
+  /** Progress from the first queued frame to the second, from 0 to 1. */
   #progress = 0;
   /** The length of the step that led to the first frame. */
   #lastStride = 0;
-  /** It is in the future while the cushion fills. */
+  /** This time is in the future while the buffer fills. */
   #playedUntilMs = 0;
   #starvedMs = 0;
   #cushionMs = FIRST_CUSHION_MS;
@@ -96,7 +96,7 @@ export class Playback {
   }
 
   /**
-   * Sets the cushion and the speed by how much time a batch arrived with to spare.
+   * Adapts the buffering delay and the playback speed to how early a batch arrived.
    * @param {number} batchMs
    * @param {number} now
    */
@@ -107,7 +107,7 @@ export class Playback {
     this.#starvedMs = 0;
     this.#surplusMs = Math.max(slackMs - this.#cushionMs, 0);
     if (this.#isResting || lateMs > MAX_CUSHION_MS) {
-      // The gap says nothing of the link. Only a sender that is standing can be kept waiting.
+      // This gap may be deliberate, so it does not measure jitter. Only a sender at rest may be delayed.
       if (queuedMs === 0) this.#playedUntilMs = now + this.#cushionMs;
       else this.#surplusMs = slackMs - this.#cushionMs;
     } else if (slackMs < MARGIN_MS) {

@@ -23,7 +23,7 @@ export function overlay(room) {
       ["packets/s", `↑${rate("packetsSent")} ↓${rate("packetsReceived")}`],
       ["bytes/s", `↑${rate("bytesSent")} ↓${rate("bytesReceived")}`],
     ];
-    if (!room.declaration.motion) rows.push(["rollback", `${now.rollbackFrames} frames`]);
+    if (room.kind === "rollback") rows.push(["rollback", `${now.rollbackFrames} frames`]);
     list.replaceChildren(
       ...rows.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))),
     );

@@ -39,7 +39,7 @@ export async function showGamePage(stage, track, header) {
  * @param {number} me
  * @param {() => number} fraction
  */
-function roomOf(track, { room: code, game, declaration }, me, fraction) {
+function roomOf(track, { room: code, game, kind, declaration }, me, fraction) {
   const { title = game, maxPlayers = 16 } = declaration;
   const calls = ["setInput", "command", "send", "chat", "configure", "kick", "ban", "leave"];
   return {
@@ -48,6 +48,7 @@ function roomOf(track, { room: code, game, declaration }, me, fraction) {
     code,
     me,
     owner: 0,
+    kind,
     declaration,
     status: "connected",
     info: { code, game, title, maxPlayers, password: false, locked: true, unlisted: true },

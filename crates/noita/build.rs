@@ -2,8 +2,6 @@
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
-    prost_build::Config::new()
-        .type_attribute(".", "#[derive(serde::Serialize, serde::Deserialize)]")
-        .compile_fds(protox::compile(["noita.proto"], ["proto"])?)?;
+    prost_build::Config::new().compile_fds(protox::compile(["noita.proto"], ["proto"])?)?;
     Ok(())
 }

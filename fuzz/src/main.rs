@@ -53,7 +53,7 @@ static TARGET: LazyLock<&Target> = LazyLock::new(|| {
     })
 });
 
-fn sow(target: &Target) {
+fn write_seeds(target: &Target) {
     let Some(corpus) = env::var_os("FUZZ_CORPUS") else { return };
     for (number, seed) in (target.seeds)().iter().enumerate() {
         let path = Path::new(&corpus).join(format!("seed-{number}"));
@@ -61,4 +61,4 @@ fn sow(target: &Target) {
     }
 }
 
-libfuzzer_sys::fuzz_target!(init: sow(&TARGET), |input: &[u8]| (TARGET.check)(input));
+libfuzzer_sys::fuzz_target!(init: write_seeds(&TARGET), |input: &[u8]| (TARGET.check)(input));

@@ -1,17 +1,18 @@
-//! The native dialect: a room against its clients, a session against its server, and saves.
+//! The native protocol: a room against its clients, a session against its server, and saves.
 
-#[allow(dead_code, unused_imports, reason = "the dialect's tests use the rest")]
+#[allow(dead_code, unused_imports, reason = "the protocol's tests use the rest")]
 #[path = "../../crates/native/tests/native/harness/mod.rs"]
 mod harness;
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use harness::{Net, RELAY, ROLLBACK, ms, user};
-use thinwire_native::wire::{ClientMessage, ResumeToken, ServerMessage};
-use thinwire_native::{Launch, NativeRoom, Request, Role, Save};
+use thinwire_native::wire::{Capabilities, ClientMessage, ResumeToken, ServerMessage};
+use thinwire_native::{GameSpec, GameText, NativeRoom, Request, Role, Save, StartOptions};
 use thinwire_rooms::{ClientId, Control, Room, TestHarness};
 
-use crate::input::{all_bytes, scripts, steps, variants, vectors};
+use crate::input::{all_bytes, join, scripts, split, steps, variants, vectors};
 
 /// A room of the kind that `variant` picks, with one honest session in it.
 fn room(variant: u8) -> Net {
@@ -77,7 +78,8 @@ impl Client {
     fn resume(&mut self, net: &mut Net) {
         let Some(ticket) = self.ticket.clone() else { return };
         self.id = net.server.harness.connect();
-        let _ = net.server.request(self.id, Request::Resume { user: user(self.name), ticket });
+        let (user, capabilities) = (user(self.name), Capabilities::default());
+        let _ = net.server.request(self.id, Request::Resume { user, ticket, capabilities });
     }
 }
 
@@ -146,20 +148,41 @@ pub fn session_seeds() -> Vec<Vec<u8>> {
     variants(2, &seeds)
 }
 
-/// A save, with its game's declaration, is refused or makes a room that runs and can be saved.
+/// A save, with its game's rules, is refused or makes a room that runs and can be saved.
+///
+/// An input is a save and then a rules record. A version 1 save holds its own rules.
 pub fn check_save(input: &[u8]) {
-    let Ok(save) = Save::from_bytes(input) else { return };
+    let (save, record) = split(input);
+    let rules = GameText::from_rules("test", record).ok();
+    if let Some(rules) = &rules {
+        assert_eq!(&GameText::from_rules("test", &rules.rules_to_bytes()).unwrap(), rules);
+    }
+    let Ok(save) = Save::from_bytes(save) else { return };
     let stored = save.to_bytes();
     assert_eq!(Save::from_bytes(&stored).unwrap().to_bytes(), stored);
-    let now = Instant::now();
-    let Ok(room) = NativeRoom::restore(now, save, Launch { entropy: 1, record: true }) else {
-        return;
+
+    let (save, rules) = match (save.embedded_game().cloned(), rules) {
+        (Some(embedded), _) => (save, embedded),
+        (None, Some(rules)) => (with_rules_hash(&stored, &rules), rules),
+        (None, None) => return,
     };
+    let Ok(game) = GameSpec::new(rules) else { return };
+    let (now, options) = (Instant::now(), StartOptions { entropy: 1, record: true });
+    let Ok(room) = NativeRoom::restore(now, save, Arc::new(game), options) else { return };
     let mut harness = TestHarness::new(now, room);
     harness.advance(ms(300));
     harness.control(Control::Shutdown);
 }
 
+/// Points a version 2 save at `rules`. The fuzzer cannot guess a hash, so without this no mutated
+/// rules record would ever reach a room.
+fn with_rules_hash(stored: &[u8], rules: &GameText) -> Save {
+    let mut save: serde_json::Value = serde_json::from_slice(stored).unwrap();
+    save["game"]["rules"] = rules.hash().into();
+    Save::from_bytes(save.to_string().as_bytes()).unwrap()
+}
+
+/// A new save, and the released saves of each kind, both in version 1 and migrated to version 2.
 pub fn save_seeds() -> Vec<Vec<u8>> {
     let mut net = room(0);
     net.set_input(0, &[1]);
@@ -168,5 +191,16 @@ pub fn save_seeds() -> Vec<Vec<u8>> {
     net.set_input(0, &[2]);
     net.run(ms(100));
     net.stop_server(true);
-    vec![net.server.stored.expect("a room saves itself at a shutdown")]
+    let rules = net.server.harness.room.game().text().rules_to_bytes();
+    let stored = net.server.stored.expect("a room saves itself at a shutdown");
+    let mut seeds = vec![join(&[stored, rules])];
+
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/released/4c872d6/saves");
+    for name in ["rollback", "rollback-periodic", "relay", "relay-periodic"] {
+        let version_1 = std::fs::read(format!("{folder}/{name}.json")).expect("the save is there");
+        let save = Save::from_bytes(&version_1).unwrap();
+        let rules = save.embedded_game().expect("version 1 holds its rules").rules_to_bytes();
+        seeds.extend([version_1, join(&[save.to_bytes(), rules])]);
+    }
+    seeds
 }

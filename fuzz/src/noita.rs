@@ -6,7 +6,7 @@ use prost::Message;
 use thinwire_motion::compact::{Coder, CompactPlayerFrames, Frame};
 use thinwire_noita::pb::{self, envelope::Kind, lobby_action::Lobby};
 use thinwire_noita::{
-    GAME_ACTION, Inbound, Manage, NoitaRoom, Options, PLAYER_MOVES, Request, wire,
+    GAME_ACTION, Inbound, NoitaRoom, Options, OwnerRequest, PLAYER_MOVES, Request, wire,
 };
 use thinwire_rooms::{Room, TestHarness, User};
 
@@ -33,7 +33,7 @@ pub fn check(input: &[u8]) {
         harness.request(app, Request::Join(user(who), String::new())).unwrap();
         app
     });
-    harness.request(apps[0], Request::Manage(Manage::StartRun)).unwrap();
+    harness.request(apps[0], Request::Owner(OwnerRequest::StartRun)).unwrap();
 
     for step in steps(input) {
         let app = &mut apps[step.who];

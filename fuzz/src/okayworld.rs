@@ -1,13 +1,13 @@
 //! okayworld's messages, played in an instance, and its `serverstate.json`.
 
-#[allow(dead_code, reason = "the dialect's tests use the rest")]
+#[allow(dead_code, reason = "the protocol's tests use the rest")]
 #[path = "../../crates/okayworld/tests/okayworld/harness.rs"]
 mod harness;
 
 use harness::{Table, command, input};
 use serde::de::IgnoredAny;
 use serde_json::json;
-use thinwire_okayworld::{Message, Request, ServerState, World, parse};
+use thinwire_okayworld::{ClientMessage, Request, ServerState, World, parse};
 use thinwire_rooms::Room;
 
 use crate::input::{scripts, steps};
@@ -37,7 +37,7 @@ pub fn check_play(input: &[u8]) {
             entered.push(controller);
         }
         for message in parse(step.message).unwrap_or_default() {
-            if let Message::Play(play) = message {
+            if let ClientMessage::Play(play) = message {
                 let _ = table.request(*client, Request::Play(play));
             }
         }

@@ -1,23 +1,10 @@
 //! A recording is refused, or gives entries that can be written again and a trace that is JSON.
-//!
-//! The server keeps these modules private, and compiling all of it would take minutes.
-
-#![allow(dead_code, reason = "the server uses the rest")]
-
-#[path = "../../crates/thinwire/src/recording/format.rs"]
-mod format;
-#[path = "../../crates/thinwire/src/recording/movement.rs"]
-mod movement;
-#[path = "../../crates/thinwire/src/recording/reader.rs"]
-mod reader;
 
 use std::io::{BufRead, BufReader, Cursor};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use format::{Entry, Header, Subject, write_line};
-use movement::Movement;
-use reader::{MAGIC, Reader};
 use serde_json::{Value, json};
+use thinwire_recording::{Entry, Header, MAGIC, MovementReader, Reader, Subject, write_line};
 
 use crate::input::{bytes, vectors};
 
@@ -35,7 +22,7 @@ pub fn check(input: &[u8]) {
         write_line(&serde_json::from_slice::<Entry>(&line).unwrap(), &mut again);
         assert_eq!(line, again);
     }
-    let Ok(movement) = Movement::new(open().unwrap()) else { return };
+    let Ok(movement) = MovementReader::new(open().unwrap()) else { return };
     for line in BufReader::new(movement.into_trace()).lines().map_while(Result::ok).take(MAX_LINES)
     {
         let mut batch: Value = serde_json::from_str(&line).unwrap();

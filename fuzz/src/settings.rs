@@ -5,12 +5,12 @@
 
 #![allow(dead_code, reason = "the server uses the rest")]
 
-#[path = "../../crates/thinwire/src/config/files.rs"]
+#[path = "../../crates/server/src/config/files.rs"]
 mod files;
 #[allow(clippy::module_inception, reason = "its neighbours know it by this name")]
-#[path = "../../crates/thinwire/src/config/settings.rs"]
+#[path = "../../crates/server/src/config/settings.rs"]
 mod settings;
-#[path = "../../crates/thinwire/src/config/sources.rs"]
+#[path = "../../crates/server/src/config/sources.rs"]
 mod sources;
 
 use std::io::Write;

@@ -31,7 +31,7 @@ async function lossyBus(t, bus, every = Infinity) {
         const line = unread.toString("latin1", 0, lineEnd).trim();
         const end = lineEnd + (/^H?MSG /.test(line) ? Number(line.split(" ").at(-1)) + 2 : 0);
         if (end > unread.length) break;
-        if (!/^MSG thinwire\.v1\.\d/.test(line) || ++way.packets % every)
+        if (!/^MSG thinwire\.v2\.\d/.test(line) || ++way.packets % every)
           client.write(unread.subarray(0, end));
         unread = unread.subarray(end);
       }

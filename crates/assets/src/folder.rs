@@ -9,14 +9,14 @@ use crate::file::File;
 const SERVER_FILES: [&str; 2] = ["thinwire-data", "thinwire.toml"];
 
 /// Why there is no file to send.
-pub enum OpenError {
+pub enum FileError {
     /// The file does not exist, cannot be read, or is not public.
     NotFound,
     /// The path names a folder that has an `index.html`. Its address needs a trailing slash.
     IsFolder,
 }
 
-impl From<io::Error> for OpenError {
+impl From<io::Error> for FileError {
     fn from(_: io::Error) -> Self {
         Self::NotFound
     }
@@ -33,7 +33,7 @@ pub fn is_public_name(name: &str) -> bool {
 
 /// Opens `path` under `root`, and blocks meanwhile. Symbolic links are resolved first, so the file
 /// is judged by where it really is. Nothing in or under `secrets` is served.
-pub fn open(root: &Path, path: &str, secrets: &[PathBuf]) -> Result<File, OpenError> {
+pub fn open(root: &Path, path: &str, secrets: &[PathBuf]) -> Result<File, FileError> {
     let root = root.canonicalize()?;
     let real = root.join(path).canonicalize()?;
     let is_public = real
@@ -42,12 +42,12 @@ pub fn open(root: &Path, path: &str, secrets: &[PathBuf]) -> Result<File, OpenEr
     // Only secrets inside the root count, so a game that is kept in the data folder is served.
     let mut secrets = secrets.iter().filter_map(|secret| secret.canonicalize().ok());
     if !is_public || secrets.any(|secret| secret.starts_with(&root) && real.starts_with(secret)) {
-        return Err(OpenError::NotFound);
+        return Err(FileError::NotFound);
     }
     // Only regular files are opened, because opening a named pipe would wait for a writer.
     match real.metadata()? {
         kind if kind.is_file() => Ok(File::on_disk(path, std::fs::File::open(real)?)?),
-        kind if kind.is_dir() && real.join("index.html").is_file() => Err(OpenError::IsFolder),
-        _ => Err(OpenError::NotFound),
+        kind if kind.is_dir() && real.join("index.html").is_file() => Err(FileError::IsFolder),
+        _ => Err(FileError::NotFound),
     }
 }

@@ -7,7 +7,7 @@ use axum::response::Response;
 use tokio::task::spawn_blocking;
 
 use crate::file::File;
-use crate::folder::{self, OpenError};
+use crate::folder::{self, FileError};
 use crate::response;
 
 #[derive(Clone, Debug)]
@@ -63,25 +63,25 @@ impl GameFiles {
     pub async fn serve(&self, path: &str, request: &Parts) -> Response {
         match self.open(path).await {
             Ok(file) => response::send(file, &request.headers).await,
-            Err(OpenError::IsFolder) => response::add_slash(&request.uri),
-            Err(OpenError::NotFound) => response::not_found(),
+            Err(FileError::IsFolder) => response::add_slash(&request.uri),
+            Err(FileError::NotFound) => response::not_found(),
         }
     }
 
-    async fn open(&self, path: &str) -> Result<File, OpenError> {
+    async fn open(&self, path: &str) -> Result<File, FileError> {
         let is_index = path.is_empty() || path.ends_with('/');
         let path = if is_index { format!("{path}index.html") } else { path.to_owned() };
         if !path.split('/').all(folder::is_public_name) {
-            return Err(OpenError::NotFound);
+            return Err(FileError::NotFound);
         }
         let file = match &self.source {
             Source::Example(name) => {
-                File::embedded(&path, thinwire_games::file(name, &path).ok_or(OpenError::NotFound)?)
+                File::embedded(&path, thinwire_games::file(name, &path).ok_or(FileError::NotFound)?)
             }
             Source::Folder(root) => {
                 let (root, secrets) = (root.clone(), self.secrets.clone());
                 let opened = spawn_blocking(move || folder::open(&root, &path, &secrets)).await;
-                opened.unwrap_or(Err(OpenError::NotFound))?
+                opened.unwrap_or(Err(FileError::NotFound))?
             }
         };
         match self.injected_html {

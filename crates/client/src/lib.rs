@@ -35,6 +35,7 @@ mod event;
 mod meter;
 mod room;
 mod rules;
+mod state;
 
 pub use client::{Client, Error};
 pub use event::Event;

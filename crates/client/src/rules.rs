@@ -1,9 +1,9 @@
-//! The three kinds of rules, and the state that each gives.
+//! The rules of a room whose game is not in Rust: none, or JavaScript.
 
 use thinwire_native::wire::Welcome;
 use thinwire_rollback::Simulation;
 
-use crate::{Fault, Frame, Game, GameRules, Loader, Room};
+use crate::{Fault, Loader};
 
 /// The rules of a relay game, which has none.
 #[derive(Clone, Copy, Debug)]
@@ -17,28 +17,14 @@ impl Loader for NoRules {
     }
 }
 
-impl<G: Game> Room<GameRules<G>> {
-    /// The predicted present. Ask anew for each picture.
-    pub fn state(&mut self) -> Result<&G::State, Fault> {
-        Ok(self.predict()?.state())
-    }
-
-    /// The newest state that no late event can change, and its frame. Declare winners from this.
-    pub fn final_state(&mut self) -> Result<(Frame, &G::State), Fault> {
-        let predictor = self.predictor()?;
-        Ok((predictor.final_frame(), predictor.final_state().state()))
-    }
-}
-
 #[cfg(feature = "script")]
 pub use script::Script;
 
 #[cfg(feature = "script")]
 mod script {
-    use serde_json::Value;
     use thinwire_script::{Game, GameSimulation};
 
-    use super::{Fault, Frame, Loader, Room, Simulation, Welcome};
+    use super::{Fault, Loader, Welcome};
     use crate::Declaration;
 
     /// Whichever JavaScript rules the server sends, run on QuickJS.
@@ -57,22 +43,5 @@ mod script {
             let declaration = Declaration::from_server(&welcome.declaration).map_err(Fault::new)?;
             Game::from_server(source, declaration)?.simulation(welcome.seed, None)
         }
-    }
-
-    impl Room<Script> {
-        /// The predicted present. Ask anew for each picture.
-        pub fn state(&mut self) -> Result<Value, Fault> {
-            read(self.predict()?)
-        }
-
-        /// The newest state that no late event can change, and its frame. Declare winners from this.
-        pub fn final_state(&mut self) -> Result<(Frame, Value), Fault> {
-            let predictor = self.predictor()?;
-            Ok((predictor.final_frame(), read(predictor.final_state())?))
-        }
-    }
-
-    fn read(game: &mut GameSimulation) -> Result<Value, Fault> {
-        serde_json::from_str(&game.save()?).map_err(Fault::new)
     }
 }

@@ -1,17 +1,19 @@
 //! The sender's side: frames in, batches out, and silence while nothing changes.
 
-use crate::{EncodeError, MAX_FRAMES, Schema, dense};
+use crate::dense;
+use crate::error::EncodeError;
+use crate::schema::{MAX_FRAMES, Schema};
 
 /// Gathers one player's frames into dense batches.
 ///
 /// Once a batch has ended on two equal frames, nothing more is sent until a frame differs. The
-/// repeated frame is how [`Playback`](crate::Playback) tells a sender's rest from a late batch.
+/// repeated frame is how [`Playback`](crate::Playback) tells an idle sender from a late batch.
 #[derive(Clone, Debug)]
 pub struct Batcher {
     schema: Schema,
     batch_frames: usize,
     pending: Vec<f64>,
-    /// The latest frame as it travels, so that a change too small to send breaks no silence.
+    /// The latest frame, quantized, so that a change below the precision is not seen as movement.
     latest: Vec<i64>,
     is_resting: bool,
 }

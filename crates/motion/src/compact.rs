@@ -8,7 +8,8 @@ use std::f64::consts::{PI, TAU};
 use serde::de::{Error, Unexpected};
 use serde::{Deserialize, Deserializer};
 
-use crate::{DecodeError, EncodeError, Kind, MAX_FRAMES, Schema};
+use crate::error::{DecodeError, EncodeError};
+use crate::schema::{Kind, MAX_FRAMES, Schema};
 
 /// One frame of a Noita player.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -20,9 +21,9 @@ pub struct Frame {
     pub y: f64,
     /// The arm's angle in radians.
     pub arm_r: f64,
-    /// Only its sign travels: it decodes as 1 or -1.
+    /// Only its sign is sent: it decodes as 1 or -1.
     pub arm_scale_y: f64,
-    /// Only its sign travels: it decodes as 1 or -1.
+    /// Only its sign is sent: it decodes as 1 or -1.
     pub scale_x: f64,
     /// The animation that is playing.
     #[serde(deserialize_with = "whole_number")]
@@ -168,14 +169,14 @@ impl Coder {
         let count = batch.arm_r.len();
         let mut x = f64::from(batch.x_init.unwrap_or_default());
         let mut y = f64::from(batch.y_init.unwrap_or_default());
-        let is_sound = (1..=MAX_FRAMES).contains(&count)
+        let is_valid = (1..=MAX_FRAMES).contains(&count)
             && x.is_finite()
             && y.is_finite()
             && batch.x_deltas.len() == count - 1
             && batch.y_deltas.len() == count - 1
             && batch.anim_idx.len() == batch.anim_val.len()
             && batch.held_idx.len() == batch.held_val.len();
-        if !is_sound {
+        if !is_valid {
             return Err(DecodeError::Malformed);
         }
         let sign = |bits: Option<i32>, index| f64::from((bits.unwrap_or(0) >> index & 1) * 2 - 1);

@@ -1,4 +1,4 @@
-//! What the codings refuse.
+//! The errors of encoding and decoding.
 
 /// Frames that cannot be encoded. Nothing was written.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -31,7 +31,7 @@ impl EncodeError {
     }
 }
 
-/// Bytes that are no batch. Where one batch ends is then unknown, so drop those behind it too.
+/// The bytes are not a valid batch. Its end is unknown, so drop any batches that follow it too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DecodeError {
     /// The bytes end in mid-batch.

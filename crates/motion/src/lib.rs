@@ -1,4 +1,4 @@
-//! Movement as it travels: schemas, two codings, batching and playback. No I/O and no clock.
+//! Player movement on the wire: schemas, two codings, batching and playback. No I/O and no clock.
 //!
 //! A [`Schema`] lists a game's channels, each of one of four [`Kind`]s. A sender's [`Batcher`]
 //! turns frames into [`dense`] batches, a server routes them by [`dense::inspect`], and each
@@ -22,6 +22,7 @@
 //! kept compatible, and the rest may change with any release.
 
 mod batcher;
+#[cfg(feature = "compact")]
 pub mod compact;
 pub mod dense;
 mod error;
@@ -31,10 +32,4 @@ mod schema;
 pub use batcher::Batcher;
 pub use error::{DecodeError, EncodeError};
 pub use playback::Playback;
-pub use schema::{Channel, Kind, MAX_CHANNELS, Schema, SchemaError};
-
-/// The most frames in a batch, in either coding.
-pub const MAX_FRAMES: usize = 32;
-
-/// The values of a schema's position channels, in order. Axes that it lacks are zero.
-pub type Position = [f64; 3];
+pub use schema::{Channel, Kind, MAX_CHANNELS, MAX_FRAMES, Position, Schema, SchemaError};

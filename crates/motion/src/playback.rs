@@ -5,17 +5,17 @@ use std::f64::consts::{PI, TAU};
 use std::time::Duration;
 
 use crate::dense::Update;
-use crate::{Kind, Position, Schema};
+use crate::schema::{Kind, Position, Schema};
 
-/// The motion that should still be waiting when the slowest batch arrives.
+/// How much motion should still be buffered when the most delayed batch arrives.
 const MARGIN_MS: f64 = 40.0;
-/// The cushion before anything is known of the link.
+/// The initial cushion, before any jitter has been measured.
 const FIRST_CUSHION_MS: f64 = 80.0;
-/// A longer gap is a stall, which is not worth delaying everything after it for.
+/// The largest cushion. A longer gap counts as a stall, and does not add to the playback delay.
 const MAX_CUSHION_MS: f64 = 600.0;
-/// The cushion gives back this share of itself for each millisecond of timely motion.
+/// The cushion shrinks by this fraction for each millisecond of motion that arrives on time.
 const CUSHION_DECAY_PER_MS: f64 = 1.0 / 20_000.0;
-/// A change of speed that nobody sees.
+/// A relative change of playback speed that is too small to notice.
 const GENTLE_RATE: f64 = 0.1;
 /// A large backlog shrinks faster: by a factor of e in this time.
 const CATCH_UP_MS: f64 = 500.0;
@@ -26,17 +26,17 @@ const MAX_QUEUED_FRAMES: usize = 128;
 const TELEPORT_RATIO: f64 = 4.0;
 const TELEPORT_STEPS: f64 = 50.0;
 
-/// One sender's interpolation buffer.
+/// One sender's adaptive jitter buffer, with interpolation.
 ///
-/// Batches carry no time, so they play first in, first out, behind a cushion that grows when one
-/// comes late and shrinks while none does. `now` may count from any moment.
+/// Batches carry no timestamps, so they play first in, first out. The buffer's target delay, its
+/// *cushion*, grows when a batch is late and shrinks otherwise. `now` may count from any moment.
 #[derive(Clone, Debug)]
 pub struct Playback {
     schema: Schema,
     frame_ms: f64,
-    /// The frame being left, then those to come.
+    /// The current frame, then the frames still to play.
     queue: VecDeque<Vec<f64>>,
-    /// How far the way to the second frame is done, from 0 to 1.
+    /// The interpolation factor between the first two frames, from 0 to 1.
     progress: f64,
     /// The length of the step that led to the first frame.
     last_stride: f64,
@@ -92,7 +92,10 @@ impl Playback {
             {
                 match channel.kind {
                     Kind::Position(_) => *shown += (to - *shown) * self.progress,
-                    Kind::Angle(_) => *shown = turn(*shown + turn(to - *shown) * self.progress),
+                    Kind::Angle(_) => {
+                        *shown =
+                            normalize_angle(*shown + normalize_angle(to - *shown) * self.progress)
+                    }
                     Kind::Flag | Kind::Stable => {}
                 }
             }
@@ -111,7 +114,7 @@ impl Playback {
             self.queue.push_back(frame.into());
         }
         while self.queue.len() > MAX_QUEUED_FRAMES {
-            self.leave_frame();
+            self.pop_frame();
             self.surplus_ms = (self.surplus_ms - self.frame_ms).max(0.0);
         }
     }
@@ -123,7 +126,7 @@ impl Playback {
         let late_ms = std::mem::take(&mut self.starved_ms);
         self.surplus_ms = (slack_ms - self.cushion_ms).max(0.0);
         if self.is_resting || late_ms > MAX_CUSHION_MS {
-            // The gap says nothing of the link. Only a sender that is standing can be kept waiting.
+            // This gap is not jitter, so keep the cushion. Refill it only if nothing is playing.
             if queued_ms == 0.0 {
                 self.played_until_ms = now_ms + self.cushion_ms;
             } else {
@@ -159,7 +162,7 @@ impl Playback {
         self.surplus_ms -= gained_ms;
         self.progress += (elapsed_ms + gained_ms) / self.frame_ms;
         while self.progress >= 1.0 && self.queue.len() > 1 {
-            self.leave_frame();
+            self.pop_frame();
             self.progress -= 1.0;
         }
         if self.queue.len() <= 1 {
@@ -168,7 +171,7 @@ impl Playback {
         }
     }
 
-    fn leave_frame(&mut self) {
+    fn pop_frame(&mut self) {
         self.last_stride = self.stride(0);
         self.queue.pop_front();
     }
@@ -194,6 +197,6 @@ fn milliseconds(time: Duration) -> f64 {
 }
 
 /// The same angle within -π to π.
-fn turn(radians: f64) -> f64 {
+fn normalize_angle(radians: f64) -> f64 {
     radians - TAU * ((radians + PI) / TAU).floor()
 }

@@ -4,7 +4,13 @@ use std::f64::consts::TAU;
 
 use serde_json::{Value, json};
 
-use crate::{EncodeError, Position};
+use crate::error::EncodeError;
+
+/// The most frames in a batch, in either coding.
+pub const MAX_FRAMES: usize = 32;
+
+/// The values of a schema's position channels, in order. Axes that it lacks are zero.
+pub type Position = [f64; 3];
 
 /// The most channels in a schema. It bounds a batch's size and the work of checking one.
 pub const MAX_CHANNELS: usize = 32;
@@ -70,7 +76,9 @@ impl Schema {
     ) -> Result<Self, SchemaError> {
         let mut schema = Self { channels: Vec::new() };
         for (name, kind) in channels {
-            schema.admit(name, kind).map_err(|problem| SchemaError::channel(name, problem))?;
+            schema
+                .check_channel(name, kind)
+                .map_err(|problem| SchemaError::channel(name, problem))?;
             schema.channels.push(Channel { name: name.into(), kind });
         }
         if !(1..=MAX_CHANNELS).contains(&schema.channels.len()) {
@@ -110,7 +118,7 @@ impl Schema {
         })
     }
 
-    fn admit(&self, name: &str, kind: Kind) -> Result<(), &'static str> {
+    fn check_channel(&self, name: &str, kind: Kind) -> Result<(), &'static str> {
         // JavaScript would move a name like "0" to the front of an object, and so change the order.
         let starts_well = name.starts_with(|first: char| first.is_ascii_alphabetic());
         let is_word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
@@ -175,7 +183,8 @@ impl Kind {
 }
 
 impl Channel {
-    /// Rounds a value to the integer that travels. `scale` is the kind's, worked out once for many.
+    /// Rounds a value to the integer that is sent. `scale` is [`Kind::scale`], computed by the
+    /// caller so that it can be reused.
     #[inline]
     pub(crate) fn quantize(&self, value: f64, scale: f64) -> Result<i64, EncodeError> {
         /// Beyond this, JavaScript cannot count in whole steps.

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use ring::digest::{Context, SHA256};
 use serde_json::Value;
 use thinwire_motion::Schema;
 use thinwire_rollback::{Declaration, DeclarationError, Play};
 
-use super::wire::{self, GameEntry, GameKind};
+use crate::wire::{self, GameEntry, GameKind};
 
-/// The texts that make up one version of a game. A save holds them, so a room keeps its version.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The texts that make up one version of a game. A room keeps its version for life.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GameText {
     /// What requests call it.
     pub name: String,
@@ -20,15 +20,28 @@ pub struct GameText {
     pub source: Option<Arc<str>>,
 }
 
+impl GameText {
+    /// Identifies this version of the rules: a SHA-256 of the declaration and the source, in
+    /// lower-case hex. Saves refer to their rules by it, so how it is computed must never change.
+    pub fn hash(&self) -> String {
+        // The length delimits the declaration. The flag distinguishes no source from an empty one.
+        let mut hash = Context::new(&SHA256);
+        hash.update(&(self.declaration.len() as u64).to_be_bytes());
+        hash.update(self.declaration.as_bytes());
+        hash.update(&[u8::from(self.source.is_some())]);
+        hash.update(self.source.as_deref().unwrap_or_default().as_bytes());
+        hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+}
+
 /// A game whose declaration has been checked.
 #[derive(Debug)]
 pub struct GameSpec {
     text: GameText,
+    hash: String,
     declaration: Declaration,
-    /// The declaration as it goes into a welcome.
-    pub(super) json: Value,
-    /// The channels of a relay game.
-    pub(super) schema: Option<Schema>,
+    json: Value,
+    schema: Option<Schema>,
 }
 
 impl GameSpec {
@@ -40,12 +53,27 @@ impl GameSpec {
             Play::Rollback(_) => None,
         };
         let json = serde_json::from_str(&text.declaration).expect("it has just been parsed");
-        Ok(Self { text, declaration, json, schema })
+        Ok(Self { hash: text.hash(), text, declaration, json, schema })
     }
 
     /// The texts that it was made from.
     pub fn text(&self) -> &GameText {
         &self.text
+    }
+
+    /// The [hash](GameText::hash) of those texts.
+    pub fn hash(&self) -> &str {
+        &self.hash
+    }
+
+    /// The declaration as it goes into a welcome.
+    pub(crate) fn declaration_json(&self) -> &Value {
+        &self.json
+    }
+
+    /// The movement channels, if it is a relay game.
+    pub(crate) fn schema(&self) -> Option<&Schema> {
+        self.schema.as_ref()
     }
 
     /// Its declaration.

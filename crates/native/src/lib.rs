@@ -1,7 +1,14 @@
-//! The native dialect, which `docs/protocol.md` specifies.
+//! Thinwire's native protocol, which `docs/protocol.md` specifies: its messages and both its ends.
 //!
-//! [`wire`] holds its messages. The server answers `Hello` and the lobby's requests itself, and
-//! hands all that a seated client sends to its [`NativeRoom`]. [`Session`] is the other end.
+//! [`wire`] has the messages. [`NativeRoom`] is the server's end: it takes a [`Request`] and the
+//! time, and yields messages for its clients and [`Effect`]s for the server. It plays one
+//! [`GameSpec`], and can be stored as a [`Save`]. [`Session`] is the client's end.
+//!
+//! Nothing here touches a socket, reads a clock or runs a game's rules on the server. Login and
+//! the lobby are left to the server too, which passes on all that a seated client sends.
+//!
+//! This crate is a part of Thinwire. Only what `thinwire-client` exports from it is kept
+//! compatible, and the rest may change with any release.
 
 mod game;
 mod room;
@@ -10,6 +17,7 @@ pub mod wire;
 
 pub use game::{GameSpec, GameText};
 pub use room::{
-    DesyncReport, Effect, LateCounts, Launch, NativeRoom, Record, Request, Role, Save, SaveError,
+    DesyncReport, Effect, LateCounts, NativeRoom, RecordingEntry, Request, Role, Save, SaveError,
+    StartOptions,
 };
 pub use session::{Failure, Loader, Seat, SendError, SendId, Session, SessionEvent, Transmit};

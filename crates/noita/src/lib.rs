@@ -1,11 +1,19 @@
-//! The Noita Together dialect: protobuf envelopes, for the unmodified app.
+//! The Noita Together protocol: its protobuf messages and its room, for the unmodified app.
 //!
-//! A connection turns bytes into an [`Inbound`], does the lobby's part itself with [`reply`], and
-//! hands the rest to its [`NoitaRoom`]. Lobby messages are decoded. Movement and the other game
-//! messages, which are nearly all of the traffic, are only checked and copied.
+//! Nothing here touches a socket or reads a clock. The server's session parses each WebSocket
+//! message into an [`Inbound`]. It answers the lobby's requests itself, with [`reply`], and passes
+//! each [`Request`] to the user's [`NoitaRoom`]. Read those three types first. Login, the list of
+//! rooms and storing [`RunStats`] are left to the server.
+//!
+//! Lobby messages are decoded into the types of [`pb`]. Movement and the other game messages are
+//! nearly all of the traffic, so they are only validated and copied, with [`wire`].
+//!
+//! This crate is a part of the Thinwire server, and its API may change with any release.
 
+mod envelope;
 mod movement;
 mod options;
+pub mod pb;
 mod relayed;
 pub mod reply;
 mod request;
@@ -13,35 +21,11 @@ mod room;
 mod stats;
 pub mod wire;
 
-/// The messages of `proto/noita.proto`.
-#[allow(missing_docs, reason = "generated code")]
-pub mod pb {
-    include!(concat!(env!("OUT_DIR"), "/noita.rs"));
-}
-
+pub use envelope::{GAME_ACTION, LOBBY_ACTION, PLAYER_MOVES};
+pub use movement::Move;
 pub use options::{OptionError, Options};
-pub use request::{Inbound, Manage, Request};
+pub use relayed::{Relayed, Route};
+pub use reply::SUPERSEDED;
+pub use request::{Inbound, OwnerRequest, Request};
 pub use room::{Effect, NoitaRoom};
-pub use stats::{Stats, StatsRow};
-use thinwire_rooms::Close;
-
-/// The field of `Envelope` that holds a `GameAction`.
-pub const GAME_ACTION: u32 = 1;
-/// The field of `Envelope` that holds a `LobbyAction`.
-pub const LOBBY_ACTION: u32 = 50;
-/// The field of `GameAction` that holds `sPlayerMoves`.
-pub const PLAYER_MOVES: u32 = 2;
-
-/// How a user's connection ends when they open another.
-pub const SUPERSEDED: Close = Close::fixed(1011, "you have connected from somewhere else");
-
-/// The size of an `Envelope` around a game action whose body has `length` bytes.
-fn action_size(action: u32, length: usize) -> usize {
-    wire::nested_size(GAME_ACTION, wire::nested_size(action, length))
-}
-
-/// Appends all of a game action's envelope but the `length` bytes of its body.
-fn open_game_action(action: u32, length: usize, out: &mut Vec<u8>) {
-    wire::open_nested(GAME_ACTION, wire::nested_size(action, length), out);
-    wire::open_nested(action, length, out);
-}
+pub use stats::{RunStats, Statistic, StatsRow};

@@ -1,7 +1,6 @@
 //! Checks a client's `CompactPlayerFrames` in one pass, and makes entries of `sPlayerMoves` from it.
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 use thinwire_rooms::Point;
 
 use super::wire::{self, Malformed, Value, WRONG_TYPE};
@@ -27,13 +26,17 @@ const USER_ID: u32 = 15;
 /// The field of `sPlayerMoves` that holds the entries.
 const USER_FRAMES: u32 = 1;
 
-/// A valid batch with its sender's id added, ready to be joined with others.
-#[derive(Debug, Serialize, Deserialize)]
+/// A valid batch with its sender's id added, ready to be concatenated with others.
+#[derive(Debug)]
 pub struct Move {
-    pub(super) whole: Bytes,
-    pub(super) position: Bytes,
-    pub(super) first: Point,
-    pub(super) last: Point,
+    /// The `sPlayerMoves` entry for receivers who have the sender in view.
+    pub whole: Bytes,
+    /// The entry for all others, which holds only the first position.
+    pub position: Bytes,
+    /// The position in the batch's first frame, in pixels.
+    pub first: Point,
+    /// The position in its last frame.
+    pub last: Point,
 }
 
 impl Move {

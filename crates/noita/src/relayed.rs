@@ -1,38 +1,39 @@
 //! The game messages that the server passes on: who may send each, who gets it, and how soon.
 //!
-//! Each server twin has the next action number. Most put the sender's id in field 1 and move every
-//! field up by one. So a message is checked against its shape, copied once, and its tags are
-//! patched in place. That keeps the zero values, which the app needs on the wire.
+//! Each client message, such as `cPlayerUpdate`, is relayed as a server message, `sPlayerUpdate`,
+//! whose action number is one higher. Most server messages put the sender's id in field 1 and
+//! move every other field up by one. So a message is checked against its field types and copied
+//! once, and its tags are patched in place. Decoding and encoding it would drop the fields that
+//! are zero, which the app needs on the wire.
 
-use serde::{Deserialize, Serialize};
 use thinwire_rooms::{Class, Message, transient_buffer};
 
-use super::stats::Feat;
+use super::envelope::{action_size, open_game_action};
+use super::stats::Statistic;
 use super::wire::{self, Field, Malformed, Value, WRONG_TYPE};
-use super::{action_size, open_game_action};
-use Kind::{Float, Integer, Nested, Text};
+use FieldType::{Float, Integer, Nested, Text};
 
 #[derive(Debug, Clone, Copy)]
-enum Kind {
+enum FieldType {
     Integer,
     Float,
     Text,
     Nested(Shape),
 }
 
-/// The kinds of a message's fields, from field 1 on.
-type Shape = &'static [Kind];
+/// The types of a message's fields, from field 1 on.
+type Shape = &'static [FieldType];
 
-const SPELL: Kind = Nested(&[Text, Text, Text, Text, Integer]);
-const WAND_STATS: Kind = Nested(&[
+const SPELL: FieldType = Nested(&[Text, Text, Text, Text, Integer]);
+const WAND_STATS: FieldType = Nested(&[
     Text, Integer, Text, Float, Float, Integer, Integer, Integer, Integer, Float, Float, Integer,
     Float, Float, Float, Float,
 ]);
-const WAND: Kind = Nested(&[Text, WAND_STATS, SPELL, SPELL, Text, Text]);
-const COLOR: Kind = Nested(&[Float, Float, Float]);
-const MATERIAL: Kind = Nested(&[Integer, Integer]);
-const ITEM: Kind = Nested(&[Text, COLOR, MATERIAL, Text, Text, Integer, Text]);
-const ENTITY: Kind = Nested(&[Text, Text, Text, Text]);
+const WAND: FieldType = Nested(&[Text, WAND_STATS, SPELL, SPELL, Text, Text]);
+const COLOR: FieldType = Nested(&[Float, Float, Float]);
+const MATERIAL: FieldType = Nested(&[Integer, Integer]);
+const ITEM: FieldType = Nested(&[Text, COLOR, MATERIAL, Text, Text, Integer, Text]);
+const ENTITY: FieldType = Nested(&[Text, Text, Text, Text]);
 const BANK: Shape = &[WAND, SPELL, ITEM, Integer, ENTITY];
 const DEPOSIT: Shape = &[Nested(&[SPELL]), Nested(&[WAND]), Nested(&[ITEM]), Nested(&[ENTITY])];
 
@@ -43,12 +44,15 @@ const RESPAWN_PENALTY: u32 = 37;
 const ANGERY_STEVE: u32 = 39;
 
 /// Who may send a message, and who gets it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Route {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Route {
+    /// From anyone to everyone else.
     ToOthers,
+    /// From anyone to everyone, the sender included.
     ToAll,
+    /// From anyone to the host, which is the app's word for the room's owner.
     ToHost,
-    /// To all, as the word of the bank, so with no sender's id.
+    /// From the host, who keeps the shared item bank, to everyone. It carries no sender's id.
     FromHost,
 }
 
@@ -77,35 +81,38 @@ fn rule(action: u32) -> Option<(Shape, Route, Class)> {
 }
 
 /// A game message as its receivers will get it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Relayed {
-    pub(super) message: Message,
-    pub(super) route: Route,
-    /// What it counts as in the run's statistics.
-    pub(super) feat: Option<Feat>,
+    /// The whole envelope.
+    pub message: Message,
+    /// Who may send it, and who gets it.
+    pub route: Route,
+    /// What it counts as in the run's statistics, if anything.
+    pub statistic: Option<Statistic>,
 }
 
 impl Relayed {
     pub(super) fn new(action: u32, body: &[u8], user_id: &str) -> Result<Self, Malformed> {
         let (shape, route, class) = rule(action).ok_or(Malformed("not a client's game action"))?;
         check(body, shape)?;
-        let feat = feat(action, body);
-        // This one's twin has the id and nothing else.
+        let statistic = statistic(action, body);
+        // `sAngerySteve` has the sender's id and nothing else.
         let body = if action == ANGERY_STEVE { &[] } else { body };
-        let signed = route != Route::FromHost;
-        let length = body.len() + if signed { wire::nested_size(1, user_id.len()) } else { 0 };
+        let names_sender = route != Route::FromHost;
+        let length =
+            body.len() + if names_sender { wire::nested_size(1, user_id.len()) } else { 0 };
 
         let mut envelope = transient_buffer(action_size(action + 1, length));
         open_game_action(action + 1, length, &mut envelope);
-        if signed {
+        if names_sender {
             wire::put_nested(1, user_id.as_bytes(), &mut envelope);
         }
         let start = envelope.len();
         envelope.extend_from_slice(body);
-        if signed {
+        if names_sender {
             renumber(body, &mut envelope[start..], action == ADD_ITEM);
         }
-        Ok(Self { message: Message::binary(class, envelope), route, feat })
+        Ok(Self { message: Message::binary(class, envelope), route, statistic })
     }
 }
 
@@ -129,7 +136,8 @@ fn renumber(body: &[u8], copy: &mut [u8], is_deposit: bool) {
     let retag = |tag: &mut u8, number: u32| *tag = *tag & 0x87 | (number as u8) << 3;
     for field in wire::fields(body).flatten().filter(|field| field.number < 15) {
         retag(&mut copy[field.start], field.number + 1);
-        // In a deposit the list is field 1 of its wrapper. In the twin it has the wrapper's number.
+        // In `cPlayerAddItem` the list of items is field 1 of its wrapper. In the server's message
+        // it has the number that the wrapper had in the client's.
         if let (true, Value::Bytes(wrapper)) = (is_deposit, field.value) {
             let wrapper_copy = &mut copy[field.end - wrapper.len()..];
             for inner in wire::fields(wrapper).flatten() {
@@ -143,14 +151,16 @@ fn renumber(body: &[u8], copy: &mut [u8], is_deposit: bool) {
     }
 }
 
-fn feat(action: u32, body: &[u8]) -> Option<Feat> {
+fn statistic(action: u32, body: &[u8]) -> Option<Statistic> {
     let last = |highest| wire::fields(body).flatten().filter(|f| f.number <= highest).last();
     match action {
-        ANGERY_STEVE => Some(Feat::SteveKill),
-        RESPAWN_PENALTY => Some(Feat::Death),
-        DEATH if last(1).is_some_and(|won| won.value != Value::Varint(0)) => Some(Feat::Win),
-        DEATH => Some(Feat::Death),
-        PICKUP => last(2).map(|kind| if kind.number == 1 { Feat::Heart } else { Feat::Orb }),
+        ANGERY_STEVE => Some(Statistic::SteveKill),
+        RESPAWN_PENALTY => Some(Statistic::Death),
+        DEATH if last(1).is_some_and(|won| won.value != Value::Varint(0)) => Some(Statistic::Win),
+        DEATH => Some(Statistic::Death),
+        PICKUP => {
+            last(2).map(|kind| if kind.number == 1 { Statistic::Heart } else { Statistic::Orb })
+        }
         _ => None,
     }
 }

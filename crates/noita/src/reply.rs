@@ -1,9 +1,12 @@
-//! The messages that the server makes up itself.
+//! The messages that the server composes itself, rather than relays.
 
 use prost::Message as _;
-use thinwire_rooms::{Class, Listing, Message};
+use thinwire_rooms::{Class, Close, Listing, Message};
 
 use super::pb::{self, envelope::Kind, game_action::Game, lobby_action::Lobby};
+
+/// How a user's connection ends when they open another.
+pub const SUPERSEDED: Close = Close::fixed(1011, "you have connected from somewhere else");
 
 /// The answer to `cRequestRoomList`. The app shows one page, so all rooms are on it.
 pub fn room_list<'a>(rooms: impl Iterator<Item = (&'a str, &'a Listing)>) -> Message {
@@ -16,8 +19,8 @@ pub fn room_added(id: &str, listing: &Listing) -> Message {
     lobby_as(Class::Lazy, Lobby::SRoomAddToList(pb::RoomAdded { room: listed(id, listing) }))
 }
 
-/// Tells that a room is gone. The app takes it for its own room whatever the id, so it must not
-/// reach a member of another.
+/// Says that a room is gone. The app ignores the id and leaves its current room, so this must not
+/// reach a member of another room.
 pub fn room_deleted(id: &str) -> Message {
     lobby(Lobby::SRoomDeleted(text(id))).barrier()
 }

@@ -1,14 +1,13 @@
 //! What the app asks for.
 
 use prost::Message as _;
-use serde::{Deserialize, Serialize};
 use thinwire_rooms::User;
 
+use super::envelope::{GAME_ACTION, LOBBY_ACTION};
 use super::movement::Move;
 use super::pb::{self, lobby_action::Lobby};
 use super::relayed::Relayed;
 use super::wire::{self, Malformed};
-use super::{GAME_ACTION, LOBBY_ACTION};
 
 const PLAYER_MOVE: u32 = 1;
 const UPDATE_INVENTORY: u32 = 5;
@@ -18,7 +17,7 @@ const CHAT: u32 = 27;
 const MAX_LOBBY_BYTES: usize = 64 << 10;
 pub(super) const MAX_CHAT_CHARS: usize = 2000;
 
-/// A message from the app, by who must act on it.
+/// A message from the app, sorted by whether the lobby or a room handles it.
 #[derive(Debug)]
 pub enum Inbound {
     /// A heartbeat, or an inventory, which no app reads.
@@ -34,14 +33,16 @@ pub enum Inbound {
 }
 
 /// What a connection asks of a room.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub enum Request {
-    /// Would this user be let in with this password? They should know before they leave a room.
-    Knock(User, String),
+    /// Check that this user could join with this password, and change nothing. The session asks
+    /// first, so that a refused user stays in their current room.
+    CheckJoin(User, String),
     /// Seat this user, or give them back their seat.
     Join(User, String),
-    /// This connection is now the user's, and answers for any seat of theirs without taking it.
-    Adopt(String),
+    /// The user with this id has opened this new connection. It takes control of their seat, but
+    /// receives nothing from the room until it joins.
+    TakeOver(String),
     /// Give up the seat. An owner's room goes with it.
     Leave,
     /// A batch of movement.
@@ -53,12 +54,12 @@ pub enum Request {
     /// The sender's readiness.
     Ready(pb::ReadyState),
     /// Something that only the owner may ask.
-    Manage(Manage),
+    Owner(OwnerRequest),
 }
 
 /// What only a room's owner may ask.
-#[derive(Debug, Serialize, Deserialize)]
-pub enum Manage {
+#[derive(Debug)]
+pub enum OwnerRequest {
     /// Change the options.
     Update(pb::RoomUpdate),
     /// Replace the game's flags.
@@ -76,7 +77,7 @@ pub enum Manage {
 }
 
 impl Inbound {
-    /// Reads an `Envelope`. Game messages come out signed with `user_id` and ready to be sent on.
+    /// Reads an `Envelope`. Game messages get `user_id` as their sender, ready to be relayed.
     pub fn parse(envelope: &[u8], user_id: &str) -> Result<Self, Malformed> {
         match wire::choice(envelope)? {
             None if envelope.is_empty() => Ok(Self::Nothing),
@@ -90,7 +91,7 @@ impl Inbound {
     /// user, a list holds every room, and a run's end is written to the store.
     pub fn weight(&self) -> f64 {
         match self {
-            Self::Create(_) | Self::Room(Request::Manage(Manage::StartRun)) => 20.0,
+            Self::Create(_) | Self::Room(Request::Owner(OwnerRequest::StartRun)) => 20.0,
             Self::List | Self::Join(_) => 5.0,
             _ => 1.0,
         }
@@ -122,14 +123,14 @@ fn lobby_action(action: &[u8]) -> Result<Inbound, Malformed> {
         Some(Lobby::CJoinRoom(join)) => return Ok(Inbound::Join(join)),
         Some(Lobby::CLeaveRoom(_)) => return Ok(Inbound::Room(Request::Leave)),
         Some(Lobby::CReadyState(state)) => return Ok(Inbound::Room(Request::Ready(state))),
-        Some(Lobby::CRoomUpdate(update)) => Manage::Update(update),
-        Some(Lobby::CRoomFlagsUpdate(flags)) => Manage::Flags(flags),
-        Some(Lobby::CKickUser(id)) => Manage::Kick(id.text),
-        Some(Lobby::CBanUser(id)) => Manage::Ban(id.text),
-        Some(Lobby::CStartRun(_)) => Manage::StartRun,
-        Some(Lobby::CRunOver(_)) => Manage::EndRun,
-        Some(Lobby::CRoomDelete(_)) => Manage::Delete,
+        Some(Lobby::CRoomUpdate(update)) => OwnerRequest::Update(update),
+        Some(Lobby::CRoomFlagsUpdate(flags)) => OwnerRequest::Flags(flags),
+        Some(Lobby::CKickUser(id)) => OwnerRequest::Kick(id.text),
+        Some(Lobby::CBanUser(id)) => OwnerRequest::Ban(id.text),
+        Some(Lobby::CStartRun(_)) => OwnerRequest::StartRun,
+        Some(Lobby::CRunOver(_)) => OwnerRequest::EndRun,
+        Some(Lobby::CRoomDelete(_)) => OwnerRequest::Delete,
         _ => return Err(Malformed("not a client's lobby action")),
     };
-    Ok(Inbound::Room(Request::Manage(manage)))
+    Ok(Inbound::Room(Request::Owner(manage)))
 }

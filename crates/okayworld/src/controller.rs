@@ -1,4 +1,4 @@
-//! One login in the game, and the rules for what it may send.
+//! A controller, which is one login's player in the game, and the rules for what it may send.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
@@ -7,9 +7,10 @@ use bytes::Bytes;
 use serde::Deserialize;
 use thinwire_rollback::{Action, Event, Frame, PlayerId, Timeline};
 
-use super::{MAX_MESSAGE_BYTES, Settings, Text};
+use super::{JsString, MAX_MESSAGE_BYTES, Settings};
 
-/// The longest input or argument, whatever the playset allows. The original has the same default.
+/// The longest input or argument, whatever the playset allows. The original server has the same
+/// default.
 const MAX_TEXT_UNITS: usize = 20_000;
 
 /// The least that a command takes on the wire, besides its name and argument.
@@ -17,7 +18,7 @@ const COMMAND_BYTES: usize = r#"{"k":"o","o":"","f":0,"s":1}"#.len();
 
 /// What a playset lets a controller send.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
-pub struct Limits {
+pub struct PlaysetLimits {
     /// How many of each command fit in a frame. Other commands are refused.
     pub commands: BTreeMap<String, u32>,
     /// The longest input, in UTF-16 units.
@@ -32,7 +33,7 @@ pub enum Violation {
     /// It plays or chats without a controller.
     #[error("log in and wait for `S` before you play or chat")]
     NotInGame,
-    /// It goes back in time. Relayed, the event would crash the other clients.
+    /// Its event is for an earlier frame than its last. Relayed, that would crash other clients.
     #[error("frame {frame} is out of order: the lowest allowed is {lowest}")]
     OutOfOrder {
         /// The frame that it sent.
@@ -60,14 +61,14 @@ pub enum Violation {
     /// An input, an argument or a chat line is longer than this.
     #[error("{0} may have at most {1} characters")]
     TooLong(&'static str, usize),
-    /// It chats without waiting for a `G`.
+    /// It has used all its chat tokens, and did not wait for one to come back.
     #[error("no chat tokens are left")]
     NoChatToken,
 }
 
 /// The commands so far in a controller's lowest allowed frame.
 #[derive(Debug, Default)]
-struct Tally {
+struct FrameCommands {
     last_serial: u32,
     counts: BTreeMap<String, u32>,
     bytes: usize,
@@ -77,8 +78,8 @@ struct Tally {
 pub(super) struct Controller {
     pub(super) id: PlayerId,
     lowest_frame: Frame,
-    tally: Tally,
-    last_input: Option<Text>,
+    commands: FrameCommands,
+    last_input: Option<JsString>,
     /// When each spent chat token comes back.
     spent_tokens: VecDeque<Instant>,
 }
@@ -86,17 +87,18 @@ pub(super) struct Controller {
 impl Controller {
     /// A controller that connects on `frame`.
     pub(super) fn new(id: PlayerId, frame: Frame) -> Self {
-        let (tally, spent_tokens) = Default::default();
-        Self { id, lowest_frame: frame, tally, last_input: None, spent_tokens }
+        let (commands, spent_tokens) = Default::default();
+        Self { id, lowest_frame: frame, commands, last_input: None, spent_tokens }
     }
 
-    /// Takes an `f`. Returns its event and whether the input has changed, unless it came too late.
+    /// Checks an input (`f`). Returns its event and whether the input has changed, or none if it
+    /// came too late.
     pub(super) fn input(
         &mut self,
         frame: Frame,
-        input: Text,
+        input: JsString,
         timeline: &Timeline,
-        limits: &Limits,
+        limits: &PlaysetLimits,
     ) -> Result<Option<(Event, bool)>, Violation> {
         if !self.is_in_time(frame, timeline)? {
             return Ok(None);
@@ -109,13 +111,13 @@ impl Controller {
         Ok(Some((Event { frame, player: self.id, action }, changed)))
     }
 
-    /// Takes an `o`. Returns its event, unless it came too late.
+    /// Checks a command (`o`). Returns its event, or none if it came too late.
     pub(super) fn command(
         &mut self,
         frame: Frame,
-        (name, argument, serial): (String, Text, u32),
+        (name, argument, serial): (String, JsString, u32),
         timeline: &Timeline,
-        limits: &Limits,
+        limits: &PlaysetLimits,
     ) -> Result<Option<Event>, Violation> {
         if !self.is_in_time(frame, timeline)? {
             return Ok(None);
@@ -123,15 +125,15 @@ impl Controller {
         let per_frame = *limits.commands.get(&name).ok_or(Violation::UnknownCommand)?;
         check_length("an argument", &argument, limits.argument.min(MAX_TEXT_UNITS))?;
         self.move_to(frame);
-        let tally = &mut self.tally;
-        if std::mem::replace(&mut tally.last_serial, serial) >= serial {
+        let commands = &mut self.commands;
+        if std::mem::replace(&mut commands.last_serial, serial) >= serial {
             return Err(Violation::Serial);
         }
-        // The client sends a frame as one message, which bounds even a playset without limits.
-        tally.bytes += COMMAND_BYTES + name.len() + argument.units();
-        let count = tally.counts.entry(name.clone()).or_default();
+        // The client sends a frame as one message, so no playset's limits can exceed that size.
+        commands.bytes += COMMAND_BYTES + name.len() + argument.units();
+        let count = commands.counts.entry(name.clone()).or_default();
         *count += 1;
-        if *count > per_frame || tally.bytes > MAX_MESSAGE_BYTES {
+        if *count > per_frame || commands.bytes > MAX_MESSAGE_BYTES {
             return Err(Violation::TooManyCommands);
         }
         let (name, argument, serial) = (name.into(), argument.as_json().into(), serial.into());
@@ -139,7 +141,7 @@ impl Controller {
         Ok(Some(Event { frame, player: self.id, action }))
     }
 
-    /// Its `d`, which comes after all of its other events.
+    /// Its disconnect event (`d`), which comes after all of its other events.
     pub(super) fn leave(&self, timeline: &Timeline) -> Event {
         let frame = timeline.present().max(self.lowest_frame);
         Event { frame, player: self.id, action: Action::Leave }
@@ -149,7 +151,7 @@ impl Controller {
     pub(super) fn chat(
         &mut self,
         now: Instant,
-        line: &Text,
+        line: &JsString,
         settings: &Settings,
     ) -> Result<(), Violation> {
         if self.spent_tokens.len() >= settings.global_chat_burst_size as usize {
@@ -161,7 +163,7 @@ impl Controller {
         Ok(())
     }
 
-    /// Takes back a chat token, if one is due.
+    /// Refills one chat token if it is due, and returns whether it was.
     pub(super) fn regain_token(&mut self, now: Instant) -> bool {
         self.spent_tokens.pop_front_if(|due| *due <= now).is_some()
     }
@@ -179,11 +181,11 @@ impl Controller {
 
     fn move_to(&mut self, frame: Frame) {
         if std::mem::replace(&mut self.lowest_frame, frame) != frame {
-            self.tally = Tally::default();
+            self.commands = FrameCommands::default();
         }
     }
 }
 
-fn check_length(what: &'static str, text: &Text, limit: usize) -> Result<(), Violation> {
+fn check_length(what: &'static str, text: &JsString, limit: usize) -> Result<(), Violation> {
     if text.units() > limit { Err(Violation::TooLong(what, limit)) } else { Ok(()) }
 }

@@ -1,7 +1,7 @@
 //! What an instance sends.
 //!
-//! On the timeline an input or an argument is the JSON literal of its [`Text`], and a state is the
-//! literal of its serialized form. All three are copied into messages as they are.
+//! On the timeline an input or an argument is the JSON literal of its [`JsString`], and a state
+//! is the literal of its serialized form. All three are copied into messages as they are.
 
 use std::time::Duration;
 
@@ -9,26 +9,27 @@ use serde_json::json;
 use thinwire_rollback::{Action, Digest, Event, Player, PlayerId, Report, Snapshot};
 use thinwire_rooms::{Class, Format, Message};
 
-use super::instance::FRAME_RATE;
-use super::{Settings, Text};
+use super::settings::FRAME_RATE;
+use super::{JsString, Settings};
 
-/// `c`, `o`, `f` or `d`.
+/// An event: a connect (`c`), a command (`o`), an input (`f`) or a disconnect (`d`).
 pub(super) fn event(event: &Event) -> Message {
     Message::text(Class::Prompt, event_json(event))
 }
 
-/// An `f` as its sender gets it back. `time` is the instance's, as the `f` arrived.
+/// An input echoed to its sender, who sets its clock by it. `time` is the instance's time when
+/// the input arrived.
 pub(super) fn echo(class: Class, event: &Event, time: Duration) -> Message {
     timed(class, time.as_micros() as i64, &event_json(event))
 }
 
-/// `W`, for a login that arrived `elapsed` before the instance's `time`.
+/// `W`: wait for the starting state. The login arrived `elapsed` before the instance's `time`.
 pub(super) fn wait(time: Duration, elapsed: Duration) -> Message {
     let midpoint = time.as_micros() as i64 - elapsed.as_micros() as i64 / 2;
     timed(Class::Prompt, midpoint, r#"{"k":"W"}"#)
 }
 
-/// `S`.
+/// `S`: the state to start from, with every later event.
 pub(super) fn start(
     playset: &str,
     controller: PlayerId,
@@ -48,7 +49,7 @@ pub(super) fn start(
     Message::text(Class::Prompt, text)
 }
 
-/// `F`.
+/// `F`: the frames before this one are final. It may carry the hash of the state there.
 pub(super) fn notice(Report { frame, hash, .. }: &Report) -> Message {
     let hash = match hash {
         Some(Digest::Word(word)) => format!(r#","h":{word}"#),
@@ -58,13 +59,13 @@ pub(super) fn notice(Report { frame, hash, .. }: &Report) -> Message {
     Message::text(Class::Lazy, format!(r#"{{"k":"F","f":{frame}{hash}}}"#))
 }
 
-/// `g`.
-pub(super) fn chat(controller: PlayerId, user: &str, line: &Text) -> Message {
+/// `g`: a line of chat.
+pub(super) fn chat(controller: PlayerId, user: &str, line: &JsString) -> Message {
     let text = format!(r#"{{"k":"g","c":{controller},"u":{},"m":{line}}}"#, json!(user));
     Message::text(Class::Prompt, text)
 }
 
-/// `G`.
+/// `G`: a chat token is back, so the client may send one more line.
 pub(super) fn chat_token() -> Message {
     Message::text(Class::Prompt, r#"{"k":"G"}"#)
 }
@@ -87,7 +88,8 @@ fn input_json(input: &[u8]) -> &str {
     str::from_utf8(input).ok().filter(|literal| !literal.is_empty()).unwrap_or(r#""""#)
 }
 
-/// A template is the time in microseconds, then an object without its closing brace.
+/// A message whose time field is completed when it is written. Its template is the time
+/// in microseconds, then the object without its closing brace.
 fn timed(class: Class, micros: i64, object: &str) -> Message {
     let open = &object.as_bytes()[..object.len() - 1];
     Message::new(Format::Text, class, [&micros.to_le_bytes(), open].concat()).timed()

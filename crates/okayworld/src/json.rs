@@ -1,19 +1,23 @@
-//! Takes JSON apart one level at a time, so that depth costs no stack and values stay as written.
+//! Parses JSON one level at a time, so that deep nesting cannot overflow the stack and values
+//! keep their exact text.
 
 use std::fmt;
 
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// Why a value could not be taken apart.
+/// Why a value is not the object or array that was wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Misfit {
+pub(super) enum ShapeError {
     WrongType,
     TooLong,
 }
 
 /// The keys and values of an object with at most `limit` of them, in order, repeats included.
-pub(super) fn entries(json: &RawValue, limit: usize) -> Result<Vec<(String, &RawValue)>, Misfit> {
+pub(super) fn entries(
+    json: &RawValue,
+    limit: usize,
+) -> Result<Vec<(String, &RawValue)>, ShapeError> {
     struct Entries(usize);
 
     impl<'de> Visitor<'de> for Entries {
@@ -29,20 +33,20 @@ pub(super) fn entries(json: &RawValue, limit: usize) -> Result<Vec<(String, &Raw
                 if entries.len() == self.0 {
                     return Err(A::Error::custom("too long"));
                 }
-                entries.push((super::text::repaired(key).unwrap_or_default(), value));
+                entries.push((super::js_string::repaired(key).unwrap_or_default(), value));
             }
             Ok(entries)
         }
     }
 
     if !json.get().starts_with('{') {
-        return Err(Misfit::WrongType);
+        return Err(ShapeError::WrongType);
     }
-    json.deserialize_map(Entries(limit)).map_err(|_| Misfit::TooLong)
+    json.deserialize_map(Entries(limit)).map_err(|_| ShapeError::TooLong)
 }
 
 /// The elements of an array with at most `limit` of them.
-pub(super) fn elements(json: &RawValue, limit: usize) -> Result<Vec<&RawValue>, Misfit> {
+pub(super) fn elements(json: &RawValue, limit: usize) -> Result<Vec<&RawValue>, ShapeError> {
     struct Elements(usize);
 
     impl<'de> Visitor<'de> for Elements {
@@ -65,9 +69,9 @@ pub(super) fn elements(json: &RawValue, limit: usize) -> Result<Vec<&RawValue>, 
     }
 
     if !json.get().starts_with('[') {
-        return Err(Misfit::WrongType);
+        return Err(ShapeError::WrongType);
     }
-    json.deserialize_seq(Elements(limit)).map_err(|_| Misfit::TooLong)
+    json.deserialize_seq(Elements(limit)).map_err(|_| ShapeError::TooLong)
 }
 
 /// The number that `json` spells, if it is whole and from 0 to `u32::MAX`.

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::json::{self, Misfit};
-use super::text::{self, Text};
+use super::js_string::{self, JsString};
+use super::json::{self, ShapeError};
 
 /// The largest WebSocket message. It fits the longest config with every character escaped.
 pub const MAX_MESSAGE_BYTES: usize = 64 * 1024;
@@ -19,7 +18,7 @@ const _: () = assert!(MAX_CONFIG_UNITS * "\\u0000".len() + 1024 < MAX_MESSAGE_BY
 
 /// One message from a client.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Message {
+pub enum ClientMessage {
     /// `prelogin`: asks for the list of instances.
     Prelogin,
     /// `selfServeCreateUser`, already checked against the rules for names, passwords and configs.
@@ -29,15 +28,15 @@ pub enum Message {
         /// Its profile, which playsets get to see.
         config: String,
     },
-    /// Something that takes a password.
-    Account(Credentials, Action),
+    /// A request that needs the password of an account.
+    Account(Credentials, AccountAction),
     /// Something for the instance that the client has logged in to.
-    Play(Play),
+    Play(PlayMessage),
 }
 
 /// What a user asks for along with their password.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum AccountAction {
     /// `l`: joins the instance of this name.
     Login(String),
     /// `changeMyPassword`, with a new password that meets the rules.
@@ -56,14 +55,14 @@ pub enum Action {
 }
 
 /// What a controller says to its instance.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Play {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PlayMessage {
     /// `f`: the input from this frame on.
     Input {
         /// The frame that it is stamped with.
         frame: u32,
-        /// Whatever the playset makes of it.
-        input: Text,
+        /// Text that only the playset interprets.
+        input: JsString,
     },
     /// `o`: a command.
     Command {
@@ -71,13 +70,13 @@ pub enum Play {
         frame: u32,
         /// One of the names that the playset gives a limit for.
         name: String,
-        /// Whatever the playset makes of it.
-        argument: Text,
+        /// Text that only the playset interprets.
+        argument: JsString,
         /// Its place among the frame's commands, from 1.
         serial: u32,
     },
-    /// `g`: a line for every instance.
-    Chat(Text),
+    /// `g`: a line of chat, which goes to every instance.
+    Chat(JsString),
 }
 
 /// A user's name and password.
@@ -102,7 +101,7 @@ impl fmt::Debug for Password {
 /// Why a message was refused. The client is told in an `E`, and closed. No variant repeats what
 /// was sent, which might be a password.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BadMessage {
+pub enum ParseError {
     /// It is longer than [`MAX_MESSAGE_BYTES`].
     #[error("a message may have at most {MAX_MESSAGE_BYTES} bytes")]
     TooLarge,
@@ -140,16 +139,16 @@ pub enum BadMessage {
 
 /// Reads one WebSocket message, which holds an object or an array of them. If any is bad, all are
 /// refused.
-pub fn parse(payload: &[u8]) -> Result<Vec<Message>, BadMessage> {
+pub fn parse(payload: &[u8]) -> Result<Vec<ClientMessage>, ParseError> {
     if payload.len() > MAX_MESSAGE_BYTES {
-        return Err(BadMessage::TooLarge);
+        return Err(ParseError::TooLarge);
     }
     let json: &RawValue =
-        serde_json::from_slice(payload).map_err(|error| BadMessage::Syntax(error.to_string()))?;
+        serde_json::from_slice(payload).map_err(|error| ParseError::Syntax(error.to_string()))?;
     let batch = match json::elements(json, MAX_BATCH) {
         Ok(batch) => batch,
-        Err(Misfit::WrongType) => vec![json],
-        Err(Misfit::TooLong) => return Err(BadMessage::TooManyMessages),
+        Err(ShapeError::WrongType) => vec![json],
+        Err(ShapeError::TooLong) => return Err(ParseError::TooManyMessages),
     };
     batch.into_iter().map(|json| Fields::new(json)?.message()).collect()
 }
@@ -157,100 +156,100 @@ pub fn parse(payload: &[u8]) -> Result<Vec<Message>, BadMessage> {
 struct Fields<'a>(Vec<(String, &'a RawValue)>);
 
 impl<'a> Fields<'a> {
-    fn new(json: &'a RawValue) -> Result<Self, BadMessage> {
-        let fields = json::entries(json, MAX_FIELDS).map_err(|misfit| match misfit {
-            Misfit::WrongType => BadMessage::NotAnObject,
-            Misfit::TooLong => BadMessage::TooManyFields,
+    fn new(json: &'a RawValue) -> Result<Self, ParseError> {
+        let fields = json::entries(json, MAX_FIELDS).map_err(|error| match error {
+            ShapeError::WrongType => ParseError::NotAnObject,
+            ShapeError::TooLong => ParseError::TooManyFields,
         })?;
         if fields.iter().any(|(_, value)| value.get().starts_with(['[', '{'])) {
-            return Err(BadMessage::Nested);
+            return Err(ParseError::Nested);
         }
         Ok(Self(fields))
     }
 
-    fn message(&self) -> Result<Message, BadMessage> {
+    fn message(&self) -> Result<ClientMessage, ParseError> {
         let action = match self.string("k")?.as_str() {
             "f" => {
                 let (frame, input) = (self.frame()?, self.text("i")?);
-                return Ok(Message::Play(Play::Input { frame, input }));
+                return Ok(ClientMessage::Play(PlayMessage::Input { frame, input }));
             }
-            "o" => return self.command().map(Message::Play),
-            "g" => return Ok(Message::Play(Play::Chat(self.text("m")?))),
-            "prelogin" => return Ok(Message::Prelogin),
+            "o" => return self.command().map(ClientMessage::Play),
+            "g" => return Ok(ClientMessage::Play(PlayMessage::Chat(self.text("m")?))),
+            "prelogin" => return Ok(ClientMessage::Prelogin),
             "selfServeCreateUser" => return self.sign_up(),
-            "l" => Action::Login(self.string("n")?),
-            "changeMyPassword" => Action::ChangePassword(self.new_password("n")?),
-            "getMyConfig" => Action::GetConfig,
-            "setMyConfig" => Action::SetConfig(self.config()?),
-            "cleanShutdown" => Action::Shutdown { clean: true, reason: self.reason()? },
-            "dirtyShutdown" => Action::Shutdown { clean: false, reason: self.reason()? },
-            _ => return Err(BadMessage::UnknownKind),
+            "l" => AccountAction::Login(self.string("n")?),
+            "changeMyPassword" => AccountAction::ChangePassword(self.new_password("n")?),
+            "getMyConfig" => AccountAction::GetConfig,
+            "setMyConfig" => AccountAction::SetConfig(self.config()?),
+            "cleanShutdown" => AccountAction::Shutdown { clean: true, reason: self.reason()? },
+            "dirtyShutdown" => AccountAction::Shutdown { clean: false, reason: self.reason()? },
+            _ => return Err(ParseError::UnknownKind),
         };
         let (user, password) = (self.string("u")?, Password(self.string("p")?));
-        Ok(Message::Account(Credentials { user, password }, action))
+        Ok(ClientMessage::Account(Credentials { user, password }, action))
     }
 
-    fn command(&self) -> Result<Play, BadMessage> {
-        // The client joins a digit to a string where it means to add, and so sends "01", "11"...
-        let serial = self.get("s").and_then(|json| match text::repaired(json) {
+    fn command(&self) -> Result<PlayMessage, ParseError> {
+        // A bug in the client concatenates where it means to add, so it sends "01", "11" and so on.
+        let serial = self.get("s").and_then(|json| match js_string::repaired(json) {
             Some(digits) => digits.parse().ok(),
             None => json::whole_number(json.get()),
         });
         let serial = serial.filter(|&serial| serial > 0);
-        Ok(Play::Command {
+        Ok(PlayMessage::Command {
             frame: self.frame()?,
             name: self.string("o")?,
             argument: self.optional("a", Self::text)?,
-            serial: serial.ok_or(BadMessage::Field("s", "a serial number from 1 to 4294967295"))?,
+            serial: serial.ok_or(ParseError::Field("s", "a serial number from 1 to 4294967295"))?,
         })
     }
 
-    fn sign_up(&self) -> Result<Message, BadMessage> {
+    fn sign_up(&self) -> Result<ClientMessage, ParseError> {
         let user = self.string("u")?;
         let well_formed = (3..=16).contains(&user.len())
             && user.starts_with(|c: char| c.is_ascii_alphabetic())
             && user.chars().all(|c| c.is_ascii_alphanumeric());
         if !well_formed {
-            return Err(BadMessage::Name);
+            return Err(ParseError::Name);
         }
         let credentials = Credentials { user, password: self.new_password("p")? };
-        Ok(Message::SignUp { credentials, config: self.config()? })
+        Ok(ClientMessage::SignUp { credentials, config: self.config()? })
     }
 
-    fn new_password(&self, key: &'static str) -> Result<Password, BadMessage> {
+    fn new_password(&self, key: &'static str) -> Result<Password, ParseError> {
         let password = self.string(key)?;
-        let fits = (3..=64).contains(&text::units(&password));
-        fits.then_some(Password(password)).ok_or(BadMessage::Password)
+        let fits = (3..=64).contains(&js_string::units(&password));
+        fits.then_some(Password(password)).ok_or(ParseError::Password)
     }
 
-    fn config(&self) -> Result<String, BadMessage> {
+    fn config(&self) -> Result<String, ParseError> {
         let config = self.optional("d", Self::string)?;
-        (text::units(&config) <= MAX_CONFIG_UNITS).then_some(config).ok_or(BadMessage::Config)
+        (js_string::units(&config) <= MAX_CONFIG_UNITS).then_some(config).ok_or(ParseError::Config)
     }
 
-    fn reason(&self) -> Result<String, BadMessage> {
+    fn reason(&self) -> Result<String, ParseError> {
         let reason = self.optional("r", Self::string)?;
         Ok(if reason.is_empty() { "the server is shutting down".into() } else { reason })
     }
 
-    fn frame(&self) -> Result<u32, BadMessage> {
+    fn frame(&self) -> Result<u32, ParseError> {
         let frame = self.get("f").and_then(|json| json::whole_number(json.get()));
-        frame.ok_or(BadMessage::Field("f", "a whole frame number from 0 to 4294967295"))
+        frame.ok_or(ParseError::Field("f", "a whole frame number from 0 to 4294967295"))
     }
 
-    fn text(&self, key: &'static str) -> Result<Text, BadMessage> {
-        self.get(key).and_then(Text::from_json).ok_or(BadMessage::Field(key, "a string"))
+    fn text(&self, key: &'static str) -> Result<JsString, ParseError> {
+        self.get(key).and_then(JsString::from_raw).ok_or(ParseError::Field(key, "a string"))
     }
 
-    fn string(&self, key: &'static str) -> Result<String, BadMessage> {
-        self.get(key).and_then(text::repaired).ok_or(BadMessage::Field(key, "a string"))
+    fn string(&self, key: &'static str) -> Result<String, ParseError> {
+        self.get(key).and_then(js_string::repaired).ok_or(ParseError::Field(key, "a string"))
     }
 
     fn optional<T: Default>(
         &self,
         key: &'static str,
-        read: fn(&Self, &'static str) -> Result<T, BadMessage>,
-    ) -> Result<T, BadMessage> {
+        read: fn(&Self, &'static str) -> Result<T, ParseError>,
+    ) -> Result<T, ParseError> {
         if self.get(key).is_some() { read(self, key) } else { Ok(T::default()) }
     }
 

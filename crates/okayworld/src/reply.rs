@@ -1,4 +1,4 @@
-//! The last words of a connection. Each message is followed by a close.
+//! The replies that end a connection: the protocol closes it after each of these.
 
 use serde_json::json;
 use thinwire_rooms::{Class, Close, Message};

@@ -2,24 +2,24 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use thinwire_rollback::{Fault, Order, PlayerId};
+use thinwire_rollback::{Fault, PlayerId, SimulationRequest};
 use thinwire_rooms::{Message, User};
 
-use super::{Play, World};
+use super::{PlayMessage, World};
 
 /// What the server asks of an instance.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Request {
-    /// Seats a client whose password was right, and sends it `W`.
+    /// Seats a client whose password was right, and tells it to wait (`W`).
     Login {
         /// Who it is. Playsets see the name.
         user: User,
-        /// How long ago its `l` arrived, so that `W` can tell the time halfway through the wait.
+        /// How long ago its login arrived. The client expects the time in `W` to be from halfway
+        /// through its wait.
         elapsed: Duration,
     },
-    /// Brings a seated client into the game, and sends it `S`. This comes once the user's last
-    /// controller, in whichever instance, has been [released](Effect::Released).
+    /// Brings a seated client into the game, and sends it the starting state (`S`). Send this once
+    /// the user's last controller, in whichever instance, has been [released](Effect::Released).
     Enter {
         /// An id that no controller has had before.
         controller: PlayerId,
@@ -27,7 +27,7 @@ pub enum Request {
         config: String,
     },
     /// A message from the client. If it breaks a rule, the instance sends `E` and closes it.
-    Play(Play),
+    Play(PlayMessage),
     /// Passes on some instance's [`Effect::Chat`]. It needs no seat.
     Chat(Message),
     /// Ends the instance with this reason, and yields an [`Effect::Dump`] in place of a save. It
@@ -36,8 +36,8 @@ pub enum Request {
 }
 
 /// Why an instance refused a [`Request::Login`] or a [`Request::Enter`]. The client is not told.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
-pub enum Refused {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EntryError {
     /// Every seat is taken.
     #[error("the instance is full")]
     Full,
@@ -53,7 +53,7 @@ pub enum Refused {
 #[derive(Clone, Debug)]
 pub enum Effect {
     /// Pass this to the game's runner, and report back what it answers.
-    Run(Order),
+    Game(SimulationRequest),
     /// Store this world in place of the last. The next instance of this name must start from the
     /// latest one.
     Save(World),
@@ -61,7 +61,7 @@ pub enum Effect {
     Dump(World),
     /// Send this line as a [`Request::Chat`] to every running instance, this one included.
     Chat(Message),
-    /// This controller's `d` has passed the horizon, or never will, so its user may enter again.
+    /// This controller's disconnect is final, or it never joined, so its user may enter again.
     /// Every [`Request::Enter`] that succeeds leads to exactly one of these.
     Released {
         /// The user's id.
@@ -70,5 +70,5 @@ pub enum Effect {
         controller: PlayerId,
     },
     /// The game has failed, and its players have been told. Log it.
-    Failed(Fault),
+    Fault(Fault),
 }

@@ -6,8 +6,8 @@ use std::fmt;
 use serde_json::value::RawValue;
 use thinwire_rollback::PlayerId;
 
-use super::text::{self, Text};
-use super::world::{Seat, World};
+use super::js_string::{self, JsString};
+use super::world::{SavedController, World};
 use super::{Password, Settings, json};
 
 /// Everything in a serverstate.json.
@@ -16,7 +16,7 @@ pub struct ServerState {
     /// Its `config`, if it has one.
     pub settings: Option<Settings>,
     /// Its users, by name.
-    pub users: BTreeMap<String, User>,
+    pub users: BTreeMap<String, ImportedUser>,
     /// Its instances, by name.
     pub worlds: BTreeMap<String, World>,
     /// An id above that of every controller so far.
@@ -27,7 +27,7 @@ pub struct ServerState {
 
 /// An account in a serverstate.json.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct User {
+pub struct ImportedUser {
     /// How to check its password.
     pub secret: Secret,
     /// Its profile.
@@ -49,7 +49,7 @@ pub enum Secret {
 
 /// Why a file is not a serverstate.json. No variant repeats a value, which might be a password.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BadServerState {
+pub enum ServerStateError {
     /// Its bytes are not Unicode text.
     #[error("line {0} is not valid text: save the file as UTF-8")]
     Encoding(usize),
@@ -66,7 +66,7 @@ pub enum BadServerState {
     },
 }
 
-type Result<T> = std::result::Result<T, BadServerState>;
+type Result<T> = std::result::Result<T, ServerStateError>;
 
 impl ServerState {
     /// Reads the file's bytes, which are UTF-8 unless a byte order mark says UTF-16.
@@ -83,10 +83,10 @@ impl ServerState {
             return Err(root.field.error("needs config, users or instances"));
         }
         let (users, worlds) = (users.unwrap_or_default(), worlds.unwrap_or_default());
-        // An id in use wins over a counter that was left behind in editing.
-        let seated = worlds.values().flat_map(|world| world.seats.keys());
+        // A hand-edited counter may be too low, so it is raised above every id in use.
+        let in_use = worlds.values().flat_map(|world| world.controllers.keys());
         let next_controller = root.optional("nextControllerID", Field::number)?.unwrap_or(1);
-        let next_controller = seated.map(|id| id.saturating_add(1)).fold(next_controller, u32::max);
+        let next_controller = in_use.map(|id| id.saturating_add(1)).fold(next_controller, u32::max);
         root.finish(&mut warnings);
         Ok(Self { settings, users, worlds, next_controller, warnings })
     }
@@ -96,7 +96,7 @@ fn decode(file: &[u8]) -> Result<String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let mut text = String::new();
         for decoded in char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)) {
-            let bad_line = |_| BadServerState::Encoding(text.split('\n').count());
+            let bad_line = |_| ServerStateError::Encoding(text.split('\n').count());
             text.push(decoded.map_err(bad_line)?);
         }
         Ok(text)
@@ -107,19 +107,19 @@ fn decode(file: &[u8]) -> Result<String> {
         [0xEF, 0xBB, 0xBF, bytes @ ..] | bytes => {
             str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
                 let lines = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n');
-                BadServerState::Encoding(lines.count())
+                ServerStateError::Encoding(lines.count())
             })
         }
     }
 }
 
-/// Names the slips that people make most, which the parser only calls unexpected.
-fn syntax_error(text: &str, error: &serde_json::Error) -> BadServerState {
+/// Adds a hint for the commonest mistakes in hand-written JSON, which the parser does not explain.
+fn syntax_error(text: &str, error: &serde_json::Error) -> ServerStateError {
     let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
     let at = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
     let (before, rest) = text.split_at(text.floor_char_boundary(at));
-    let slip = match rest.chars().next() {
-        _ if text.trim().is_empty() => return BadServerState::Syntax("it is empty".into()),
+    let hint = match rest.chars().next() {
+        _ if text.trim().is_empty() => return ServerStateError::Syntax("it is empty".into()),
         _ if error.is_eof() => "; it ends too soon",
         Some('/' | '#') => "; JSON has no comments",
         Some('}' | ']') if before.trim_end().ends_with(',') => "; remove the comma before that",
@@ -127,7 +127,7 @@ fn syntax_error(text: &str, error: &serde_json::Error) -> BadServerState {
         Some('`') => "; remove the Markdown fence",
         _ => "",
     };
-    BadServerState::Syntax(format!("{error}{slip}"))
+    ServerStateError::Syntax(format!("{error}{hint}"))
 }
 
 fn settings(field: Field<'_>, warnings: &mut Vec<String>) -> Result<Settings> {
@@ -139,7 +139,7 @@ fn settings(field: Field<'_>, warnings: &mut Vec<String>) -> Result<Settings> {
             .filter(|name| !name.is_empty()),
         ..Settings::default()
     };
-    // The original takes a 0 in the chat settings to mean the default.
+    // The original server takes a 0 in the chat settings to mean the default.
     for (key, least, setting) in [
         ("selfServeUserLimit", 0, &mut settings.self_serve_user_limit),
         ("frameBroadcastInterval", 0, &mut settings.frame_broadcast_interval),
@@ -155,9 +155,9 @@ fn settings(field: Field<'_>, warnings: &mut Vec<String>) -> Result<Settings> {
     Ok(settings)
 }
 
-fn user(field: Field<'_>, warnings: &mut Vec<String>) -> Result<User> {
+fn user(field: Field<'_>, warnings: &mut Vec<String>) -> Result<ImportedUser> {
     let mut user = field.object()?;
-    // The original writes the name a second time, and never reads it.
+    // The original server writes the name a second time, and never reads it.
     user.take("username");
     // To reset a password, people add the new one beside the old hash.
     let plain = user.optional("plaintextPassword", Field::string)?;
@@ -166,7 +166,7 @@ fn user(field: Field<'_>, warnings: &mut Vec<String>) -> Result<User> {
         (None, Some(hash)) => Secret::Sha256(password_hash(&hash)?),
         (None, None) => return Err(user.field.error("needs a password or a plaintextPassword")),
     };
-    let parsed = User {
+    let parsed = ImportedUser {
         secret,
         config: user.optional("config", Field::string)?.unwrap_or_default(),
         admin: user.optional("admin", Field::boolean)?.unwrap_or(false),
@@ -177,7 +177,7 @@ fn user(field: Field<'_>, warnings: &mut Vec<String>) -> Result<User> {
 }
 
 fn password_hash(field: &Field<'_>) -> Result<Password> {
-    let hash = text::repaired(field.json).unwrap_or_default();
+    let hash = js_string::repaired(field.json).unwrap_or_default();
     match hash.split_once('#') {
         Some((salt, hex)) if hex.len() == 64 && hex.bytes().all(|b| b.is_ascii_hexdigit()) => {
             Ok(Password(format!("{salt}#{}", hex.to_ascii_lowercase())))
@@ -193,14 +193,14 @@ fn world(field: Field<'_>, warnings: &mut Vec<String>) -> Result<World> {
     let mut instance = field.object()?;
     let playset = instance.required("playsetName")?.string()?;
     let mut world = World::new(playset, instance.required("state")?.json);
-    let seats = instance.optional("controllerStatus", Field::object)?;
-    for (id, field) in seats.into_iter().flat_map(|seats| seats.fields) {
+    let controllers = instance.optional("controllerStatus", Field::object)?;
+    for (id, field) in controllers.into_iter().flat_map(|controllers| controllers.fields) {
         let id = id.parse().map_err(|_| field.error("must be named by a controller's number"))?;
-        let mut seat = field.object()?;
-        let user = seat.required("u")?.string()?;
-        let input = seat.optional("i", Field::text)?.unwrap_or_default();
-        seat.finish(warnings);
-        world.seats.insert(id, Seat { user, input });
+        let mut controller = field.object()?;
+        let user = controller.required("u")?.string()?;
+        let input = controller.optional("i", Field::text)?.unwrap_or_default();
+        controller.finish(warnings);
+        world.controllers.insert(id, SavedController { user, input });
     }
     instance.finish(warnings);
     Ok(world)
@@ -213,8 +213,8 @@ struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    fn error(&self, problem: &'static str) -> BadServerState {
-        BadServerState::Field { path: self.to_string(), problem }
+    fn error(&self, problem: &'static str) -> ServerStateError {
+        ServerStateError::Field { path: self.to_string(), problem }
     }
 
     fn child(&self, key: &str, json: &'a RawValue) -> Self {
@@ -245,16 +245,16 @@ impl<'a> Field<'a> {
 
     fn strings(self) -> Result<Vec<String>> {
         let elements = json::elements(self.json, usize::MAX).ok();
-        let strings = elements.and_then(|all| all.into_iter().map(text::repaired).collect());
+        let strings = elements.and_then(|all| all.into_iter().map(js_string::repaired).collect());
         strings.ok_or_else(|| self.error("must be an array of strings"))
     }
 
     fn string(self) -> Result<String> {
-        text::repaired(self.json).ok_or_else(|| self.error("must be a string"))
+        js_string::repaired(self.json).ok_or_else(|| self.error("must be a string"))
     }
 
-    fn text(self) -> Result<Text> {
-        Text::from_json(self.json).ok_or_else(|| self.error("must be a string"))
+    fn text(self) -> Result<JsString> {
+        JsString::from_raw(self.json).ok_or_else(|| self.error("must be a string"))
     }
 
     fn number(self) -> Result<u32> {

@@ -1,4 +1,4 @@
-//! What lasts of an instance.
+//! The saved state of an instance, and its stored form.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,12 +9,12 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use thinwire_rollback::{Action, Event, Frame, Player, PlayerId, Snapshot};
 
-use super::Text;
+use super::JsString;
 
 /// The version of the stored form.
 const VERSION: u32 = 1;
 
-/// Where a world starts, as in the original.
+/// The frame of a new world, as in the original server.
 const FIRST_FRAME: Frame = 1;
 
 /// A world older than this, over a year of play, starts counting again when it is next loaded. So
@@ -29,22 +29,22 @@ pub struct World {
     /// The frame of its state.
     pub frame: Frame,
     /// The controllers that the state knows. They disconnect on the first frame after loading.
-    pub seats: BTreeMap<PlayerId, Seat>,
+    pub controllers: BTreeMap<PlayerId, SavedController>,
     state: Arc<str>,
 }
 
 /// A controller in a saved world.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Seat {
+pub struct SavedController {
     /// The user's name.
     pub user: String,
     /// The input in force.
-    pub input: Text,
+    pub input: JsString,
 }
 
 /// Why a stored world cannot be read.
 #[derive(Debug, thiserror::Error)]
-pub enum BadWorld {
+pub enum WorldError {
     /// A later release wrote it. Run that release.
     #[error("the saved world has version {0}, and this server reads version {VERSION}")]
     Version(u32),
@@ -53,10 +53,38 @@ pub enum BadWorld {
     Damaged(#[from] serde_json::Error),
 }
 
+/// The part of the stored form that every version has.
+#[derive(Deserialize)]
+struct Header {
+    version: u32,
+}
+
+/// Version 1 of the stored form. Golden tests pin its names, here and in [`World::encode`].
+#[derive(Deserialize)]
+struct StoredWorldV1<'a> {
+    playset: String,
+    frame: u64,
+    seats: BTreeMap<u32, StoredSeatV1>,
+    #[serde(borrow)]
+    state: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct StoredSeatV1 {
+    user: String,
+    #[serde(deserialize_with = "JsString::deserialize_literal")]
+    input: JsString,
+}
+
 impl World {
     /// A world that nobody is in. See [`World::state`] for the forms of `state`.
     pub fn new(playset: String, state: &RawValue) -> Self {
-        Self { playset, frame: FIRST_FRAME, seats: BTreeMap::new(), state: state.get().into() }
+        Self {
+            playset,
+            frame: FIRST_FRAME,
+            controllers: BTreeMap::new(),
+            state: state.get().into(),
+        }
     }
 
     /// Its state as JSON: a string that the playset has serialized, or any other value for a state
@@ -67,76 +95,62 @@ impl World {
 
     /// The stored form, which is JSON.
     pub fn encode(&self) -> Vec<u8> {
-        let Self { playset, frame, seats, state } = self;
-        let seat = |(id, Seat { user, input }): (_, &Seat)| {
+        // This is written by hand, so that the state and the inputs are copied without parsing.
+        let Self { playset, frame, controllers, state } = self;
+        let seat = |(id, SavedController { user, input }): (_, &SavedController)| {
             format!(r#""{id}":{{"user":{},"input":{input}}}"#, json!(user))
         };
-        let seats = seats.iter().map(seat).collect::<Vec<_>>().join(",");
+        let seats = controllers.iter().map(seat).collect::<Vec<_>>().join(",");
         let head = format!(r#""version":{VERSION},"playset":{},"frame":{frame}"#, json!(playset));
         format!(r#"{{{head},"seats":{{{seats}}},"state":{state}}}"#).into_bytes()
     }
 
     /// Reads the stored form.
-    pub fn decode(stored: &[u8]) -> Result<Self, BadWorld> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            version: u32,
-        }
-        #[derive(Deserialize)]
-        struct StoredSeat {
-            user: String,
-            #[serde(deserialize_with = "Text::deserialize_literal")]
-            input: Text,
-        }
-        #[derive(Deserialize)]
-        struct Stored {
-            playset: String,
-            frame: Frame,
-            seats: BTreeMap<PlayerId, StoredSeat>,
-            state: Box<RawValue>,
-        }
-
-        let Versioned { version } = serde_json::from_slice(stored)?;
+    pub fn decode(stored: &[u8]) -> Result<Self, WorldError> {
+        let Header { version } = serde_json::from_slice(stored)?;
         if version != VERSION {
-            return Err(BadWorld::Version(version));
+            return Err(WorldError::Version(version));
         }
-        let Stored { playset, frame, seats, state } = serde_json::from_slice(stored)?;
-        let seat = |(id, StoredSeat { user, input })| (id, Seat { user, input });
+        let StoredWorldV1 { playset, frame, seats, state } = serde_json::from_slice(stored)?;
+        let controller = |(id, StoredSeatV1 { user, input })| (id, SavedController { user, input });
         Ok(Self {
             frame,
-            seats: seats.into_iter().map(seat).collect(),
-            ..Self::new(playset, &state)
+            controllers: seats.into_iter().map(controller).collect(),
+            ..Self::new(playset, state)
         })
     }
 
     /// Whether the two differ in more than the time that has passed.
     pub(super) fn differs_from(&self, other: &Self) -> bool {
-        self.state != other.state || self.seats != other.seats
+        self.state != other.state || self.controllers != other.controllers
     }
 
     pub(super) fn from_snapshot(playset: String, snapshot: Snapshot) -> Self {
-        let seat = |(id, player): (_, Player)| {
+        let controller = |(id, player): (_, Player)| {
             // Someone who has sent no input yet has the empty one.
-            let input = serde_json::from_slice(&player.input).ok().and_then(Text::from_json);
-            (id, Seat { user: player.name.to_string(), input: input.unwrap_or_default() })
+            let input = serde_json::from_slice(&player.input).ok().and_then(JsString::from_raw);
+            (
+                id,
+                SavedController { user: player.name.to_string(), input: input.unwrap_or_default() },
+            )
         };
-        let seats = snapshot.players.into_iter().map(seat).collect();
-        Self { playset, frame: snapshot.frame, seats, state: snapshot.state }
+        let controllers = snapshot.players.into_iter().map(controller).collect();
+        Self { playset, frame: snapshot.frame, controllers, state: snapshot.state }
     }
 
-    /// Where a timeline starts: at this world, with all of its controllers about to leave.
+    /// The snapshot that a timeline starts from: this world, with its controllers about to leave.
     pub(super) fn to_snapshot(&self) -> Snapshot {
         let frame = if self.frame > MAX_LOADED_FRAME { FIRST_FRAME } else { self.frame };
-        let player = |(&id, seat): (_, &Seat)| {
-            let input = Bytes::from(seat.input.to_string());
-            (id, Player { name: seat.user.as_str().into(), profile: "".into(), input })
+        let player = |(&id, saved): (_, &SavedController)| {
+            let input = Bytes::from(saved.input.to_string());
+            (id, Player { name: saved.user.as_str().into(), profile: "".into(), input })
         };
         let leave = |&player| Event { frame, player, action: Action::Leave };
         Snapshot {
             frame,
             state: self.state.clone(),
-            players: self.seats.iter().map(player).collect(),
-            events: self.seats.keys().map(leave).collect(),
+            players: self.controllers.iter().map(player).collect(),
+            events: self.controllers.keys().map(leave).collect(),
         }
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-/// How many pongs to choose from. At one every two seconds, drift over so few does not matter.
+/// How many recent pongs are kept. At one every two seconds, the clocks barely drift over these.
 const SAMPLES: usize = 8;
 
-/// With this many pongs, one of them has likely met no queue.
+/// With this many pongs, at least one has probably had no queueing delay.
 const SETTLED_SAMPLES: usize = 4;
 
 /// The clock runs up to this much fast or slow, which players do not notice.
@@ -15,9 +15,10 @@ const SLEW: f64 = 0.05;
 /// A larger error would take over five seconds to slew away, so the clock jumps.
 const JUMP_SECONDS: f64 = 0.25;
 
-/// The most that counts for a pong's way back. A longer round trip is a stall, which may have been
-/// on the way there, and a clock that runs ahead gets its connection closed.
-const MAX_WAY_BACK_SECONDS: f64 = 0.5;
+/// The longest one-way delay that is assumed for a pong. A longer round trip is a stall, which may
+/// have delayed only the ping. Assuming half of it would set the clock ahead, and the server
+/// closes a client whose stamps are too far ahead.
+const MAX_ONE_WAY_SECONDS: f64 = 0.5;
 
 /// Pongs may disagree by this much, or ordinary drift would keep a fast link from settling.
 const TOLERANCE_SECONDS: f64 = 0.01;
@@ -31,7 +32,7 @@ struct Sample {
 
 impl Sample {
     fn offset(&self) -> f64 {
-        self.least_offset + (self.round_trip / 2.0).min(MAX_WAY_BACK_SECONDS)
+        self.least_offset + (self.round_trip / 2.0).min(MAX_ONE_WAY_SECONDS)
     }
 
     /// Whether some offset fits both. If none does, a clock has drifted or slept.
@@ -67,8 +68,8 @@ impl Clock {
         Duration::try_from_secs_f64(seconds).unwrap_or_default()
     }
 
-    /// Takes the answer to a ping `sent` then, which `arrived` at that time in the room and whose
-    /// pong the server `held` so long.
+    /// Takes a pong. `sent` is when its ping was sent, `arrived` is the room's time when the ping
+    /// arrived, and `held` is how long the server then delayed the pong.
     pub fn handle_pong(&mut self, now: Instant, sent: Instant, arrived: Duration, held: Duration) {
         let local = now.duration_since(self.origin).as_secs_f64();
         let sample = Sample {
@@ -85,7 +86,7 @@ impl Clock {
         let current = self.offset_at(now);
         let best = self.best().unwrap_or(sample);
         // A stalled pong says only that the offset lies in a wide range.
-        self.target = match best.round_trip > 2.0 * MAX_WAY_BACK_SECONDS {
+        self.target = match best.round_trip > 2.0 * MAX_ONE_WAY_SECONDS {
             true => current.clamp(best.offset(), best.least_offset + best.round_trip),
             false => best.offset(),
         };
@@ -94,7 +95,7 @@ impl Clock {
         self.slewing_since = now;
     }
 
-    /// Whether enough pongs agree for pings to become rare.
+    /// Whether enough pongs agree for the client to ping less often.
     pub fn is_settled(&self) -> bool {
         self.samples.len() >= SETTLED_SAMPLES
     }

@@ -1,4 +1,4 @@
-//! What a game says about itself: its seats, its pace, and what its players send.
+//! What a game says about itself: its size, its frame rate, and what its players send.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use crate::input::{FieldKind, InputLayout};
-use crate::{Frame, Pace};
+use crate::{Frame, TimelineConfig};
 
 const COMMON_KEYS: [&str; 3] = ["title", "maxPlayers", "frameRate"];
 const ROLLBACK_KEYS: [&str; 4] = ["input", "commands", "maxLateness", "inputDelay"];
@@ -136,7 +136,7 @@ fn read_relay(root: &Object) -> Result<RelayDeclaration, DeclarationError> {
 }
 
 fn read_rollback(root: &Object, frame_rate: u32) -> Result<RollbackDeclaration, DeclarationError> {
-    let past_frames = Pace::native(frame_rate).past_frames as u32;
+    let past_frames = TimelineConfig::native(frame_rate).past_frames as u32;
     let fields =
         root.named("input", |input, name| Ok((name.to_owned(), read_field(input, name)?)))?;
     Ok(RollbackDeclaration {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 
 /// A frame number. The events of frame `n` turn state `n` into state `n + 1`.
 pub type Frame = u64;
@@ -14,7 +13,7 @@ pub type Frame = u64;
 pub type PlayerId = u32;
 
 /// Something that one player does on one frame.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
     /// The frame on which it takes effect.
     pub frame: Frame,
@@ -25,7 +24,7 @@ pub struct Event {
 }
 
 /// The kinds of event, in the order that they take within a frame.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
     /// The player enters the game, with an empty input.
     Join {
@@ -34,7 +33,7 @@ pub enum Action {
         /// What else the rules learn of the player: okayworld's config, or a native user's id.
         profile: Arc<str>,
     },
-    /// An edge, such as a shot. It happens once.
+    /// Something that happens once, such as a shot.
     Command {
         /// One of the game's commands.
         name: Arc<str>,
@@ -43,8 +42,8 @@ pub enum Action {
         /// The number by which okayworld orders a frame's commands. Native games leave it 0.
         serial: u64,
     },
-    /// A level, such as the keys held, in force until the next one: UTF-8 text in okayworld, and
-    /// packed fields in a native game.
+    /// What the player holds, such as keys, until their next input. It is UTF-8 text in okayworld,
+    /// and packed fields in a native game.
     Input(Bytes),
     /// The player leaves the game, after taking part in this frame.
     Leave,
@@ -71,13 +70,13 @@ pub fn canonical_order(a: &Event, b: &Event) -> Ordering {
 }
 
 /// Someone in the game, as of some frame.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Player {
     /// The name that they joined with.
     pub name: Arc<str>,
     /// The profile that they joined with.
     pub profile: Arc<str>,
-    /// The input in force.
+    /// The input that they hold.
     pub input: Bytes,
 }
 
@@ -91,7 +90,7 @@ pub struct Step {
     pub frame: Frame,
     /// The frame's events, in order.
     pub events: Vec<Event>,
-    /// Everyone who takes part, joiners and leavers included, with the input in force.
+    /// Everyone who takes part, joiners and leavers included, with the input that each holds.
     pub players: Players,
 }
 
@@ -126,9 +125,9 @@ impl Step {
     }
 }
 
-/// A game as of one frame, with every event known for that frame and later ones. It is what a
-/// joiner starts from, and what a save holds.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A game as of one frame, with every event known for that frame and later ones. A new client
+/// starts from one, and so does a restored room.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snapshot {
     /// The frame of `state` and `players`.
     pub frame: Frame,

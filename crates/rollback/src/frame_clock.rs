@@ -21,13 +21,13 @@ pub fn start_of(frame: Frame, frame_rate: u32) -> Duration {
 #[derive(Debug)]
 pub(crate) struct FrameClock {
     /// The room's time when the clock was last started or stopped.
-    banked: Duration,
+    elapsed: Duration,
     running_since: Option<Instant>,
 }
 
 impl FrameClock {
     pub(crate) fn stopped_at(time: Duration) -> Self {
-        Self { banked: time, running_since: None }
+        Self { elapsed: time, running_since: None }
     }
 
     pub(crate) fn is_running(&self) -> bool {
@@ -39,11 +39,11 @@ impl FrameClock {
     }
 
     pub(crate) fn time(&self, now: Instant) -> Duration {
-        self.banked + self.running_since.map_or(Duration::ZERO, |since| now.duration_since(since))
+        self.elapsed + self.running_since.map_or(Duration::ZERO, |since| now.duration_since(since))
     }
 
     /// When the room's time will be `time`, unless the clock is stopped.
     pub(crate) fn instant_of(&self, time: Duration) -> Option<Instant> {
-        Some(self.running_since? + time.saturating_sub(self.banked))
+        Some(self.running_since? + time.saturating_sub(self.elapsed))
     }
 }

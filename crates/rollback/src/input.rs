@@ -1,4 +1,7 @@
-//! Packs a player's input into the few bytes that travel.
+//! Packs a player's input into a few bytes for the wire.
+//!
+//! Each field is quantised to one of a fixed number of *levels*. A field is *at rest* when it is
+//! false, or as near to zero as its range allows. That level packs as zero bits.
 
 use std::f64::consts::TAU;
 

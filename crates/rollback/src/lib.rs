@@ -1,11 +1,15 @@
-//! Thinwire's rollback: the server's timeline, and the client's predictor and clock.
+//! Rollback netcode: the server's timeline, and the client's predictor and clock.
 //!
-//! The server keeps one state, at the *past horizon*, half a second behind the present. Frames
-//! before it are final. Clients predict the present from that state and the events they know.
+//! A game advances in numbered frames, and players send *events* stamped with a frame. The server
+//! runs the game only up to the *past horizon*, half a second behind the present, so that an event
+//! which is a little late still gets its frame. Frames before the horizon are *final*. A client
+//! predicts the present from the final state and the events that it knows, and rolls back when it
+//! learns of another. A *notice* tells it how far the horizon has moved.
 //!
-//! Nothing here touches a socket, a thread or a clock. To write a game in Rust, read [`Game`]. To
-//! follow the machinery, read [`Event`], then [`Timeline`] and the [`Order`]s that it gives to a
-//! [`Simulation`], then [`Cursor`] and [`Predictor`].
+//! Nothing here touches a socket, a thread or a clock, or knows a wire format. To write a game in
+//! Rust, read [`Game`]. To follow the server, read [`Event`], then [`Timeline`] and the
+//! [`SimulationRequest`]s that it makes of a [`Simulation`], then [`PlacementCursor`] for late
+//! events. To follow the client, read [`Predictor`] and [`Clock`].
 //!
 //! This crate is a part of Thinwire. Only what `thinwire` and `thinwire-client` export from it is
 //! kept compatible, and the rest may change with any release.
@@ -34,8 +38,8 @@ pub use frame_clock::{frame_at, start_of};
 pub use game::{Game, GameRules, GameSimulation, Participant, Tick};
 pub use hash::{Difference, first_difference, hash};
 pub use input::{InputError, InputLayout};
-pub use placement::{Cursor, Unplaced, Window};
+pub use placement::{FrameWindow, PlacementCursor, Unplaced};
 pub use predictor::Predictor;
 pub use random::Random;
-pub use simulation::{Digest, Fault, Order, Report, Rules, Runner, Simulation};
-pub use timeline::{Pace, Timeline};
+pub use simulation::{Digest, Fault, Report, Rules, Runner, Simulation, SimulationRequest};
+pub use timeline::{Timeline, TimelineConfig};

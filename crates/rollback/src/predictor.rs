@@ -1,20 +1,20 @@
-//! The client's side of a rollback room: the final state, and a guess at the present.
+//! The client's side of a rollback room: the final state, and a prediction of the present.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::{
-    Action, Event, Fault, Frame, Pace, PlayerId, Players, Simulation, Snapshot, Step,
+    Action, Event, Fault, Frame, PlayerId, Players, Simulation, Snapshot, Step, TimelineConfig,
     canonical_order,
 };
 
-/// A game, and how far it has run.
-struct Run<S> {
+/// One copy of the game, and the frame that it has reached.
+struct Replica<S> {
     simulation: S,
     frame: Frame,
     players: Players,
 }
 
-impl<S: Simulation> Run<S> {
+impl<S: Simulation> Replica<S> {
     fn step(&mut self, events: Vec<Event>) -> Result<(), Fault> {
         let step = Step::take(self.frame, events, canonical_order, &mut self.players);
         self.frame += 1;
@@ -31,28 +31,30 @@ pub struct Predictor<S> {
     /// The frame of our own join, if it is still to be run.
     joined: Frame,
     max_depth: Frame,
-    settled: Run<S>,
-    guessed: Run<S>,
+    /// The final state, which is the same as the server's.
+    confirmed: Replica<S>,
+    predicted: Replica<S>,
+    /// Whether `predicted` has run a frame whose events have since changed, and must roll back.
     stale: bool,
     last_rollback: Frame,
     /// Events whose frames are certain, in order of arrival.
     events: BTreeMap<Frame, Vec<Event>>,
-    /// Our own events that the server has not yet counted, with their numbers.
+    /// Our own events that the server has not yet acknowledged, with their numbers.
     unsettled: VecDeque<(u64, Event)>,
 }
 
 impl<S: Simulation> Predictor<S> {
     /// A predictor for player `me`, which needs two instances of the game and then a snapshot.
     pub fn new(me: PlayerId, frame_rate: u32, simulations: [S; 2]) -> Self {
-        let [settled, guessed] =
-            simulations.map(|simulation| Run { simulation, frame: 0, players: Players::new() });
+        let [confirmed, predicted] =
+            simulations.map(|simulation| Replica { simulation, frame: 0, players: Players::new() });
         Self {
             me,
             joined: 0,
-            // A healthy link leaves the final state two to three half seconds back.
-            max_depth: 4 * Pace::native(frame_rate).past_frames,
-            settled,
-            guessed,
+            // On a healthy connection the final state is one to one and a half seconds old.
+            max_depth: 4 * TimelineConfig::native(frame_rate).past_frames,
+            confirmed,
+            predicted,
             stale: true,
             last_rollback: 0,
             events: BTreeMap::new(),
@@ -62,9 +64,9 @@ impl<S: Simulation> Predictor<S> {
 
     /// Starts again from a snapshot that holds our first `count` messages.
     pub fn reset(&mut self, snapshot: Snapshot, count: u64) -> Result<(), Fault> {
-        self.settled.simulation.load(&snapshot.state)?;
-        self.settled.frame = snapshot.frame;
-        self.settled.players = snapshot.players;
+        self.confirmed.simulation.load(&snapshot.state)?;
+        self.confirmed.frame = snapshot.frame;
+        self.confirmed.players = snapshot.players;
         self.events.clear();
         self.joined = 0;
         self.stale = true;
@@ -78,17 +80,17 @@ impl<S: Simulation> Predictor<S> {
         if event.player == self.me && matches!(event.action, Action::Join { .. }) {
             self.joined = event.frame;
         }
-        self.stale |= event.frame < self.guessed.frame;
+        self.stale |= event.frame < self.predicted.frame;
         self.events.entry(event.frame).or_default().push(event);
     }
 
     /// Adds an event of our own, which is our message with this `number`.
     pub fn add_own(&mut self, number: u64, frame: Frame, action: Action) {
-        self.stale |= frame < self.guessed.frame;
+        self.stale |= frame < self.predicted.frame;
         self.unsettled.push_back((number, Event { frame, player: self.me, action }));
     }
 
-    /// Takes the server's verdict on one of our events: its frame, or none if it was refused.
+    /// Takes the frame to which the server moved one of our events, or none if it refused it.
     pub fn handle_verdict(&mut self, number: u64, frame: Option<Frame>) {
         let Some(at) = self.unsettled.iter().position(|(own, _)| *own == number) else { return };
         self.stale = true;
@@ -98,7 +100,7 @@ impl<S: Simulation> Predictor<S> {
         }
     }
 
-    /// Forgets our events that the server has not counted.
+    /// Forgets our events that the server has not acknowledged.
     pub fn forget_unsettled(&mut self) {
         self.stale |= !self.unsettled.is_empty();
         self.unsettled.clear();
@@ -110,21 +112,21 @@ impl<S: Simulation> Predictor<S> {
             self.events.entry(event.frame).or_default().push(event);
         }
         self.stale |= self.unsettled.iter().any(|(_, event)| event.frame < frame);
-        while self.settled.frame < frame {
-            let events = self.events.remove(&self.settled.frame).unwrap_or_default();
-            self.settled.step(events)?;
+        while self.confirmed.frame < frame {
+            let events = self.events.remove(&self.confirmed.frame).unwrap_or_default();
+            self.confirmed.step(events)?;
         }
         Ok(())
     }
 
     /// The frame of the final state.
     pub fn final_frame(&self) -> Frame {
-        self.settled.frame
+        self.confirmed.frame
     }
 
     /// The final state, which must equal the server's.
     pub fn final_state(&mut self) -> &mut S {
-        &mut self.settled.simulation
+        &mut self.confirmed.simulation
     }
 
     /// How many frames the latest rollback ran again.
@@ -135,26 +137,27 @@ impl<S: Simulation> Predictor<S> {
     /// The best guess at state `frame`, and the frame reached: the prediction stands still once it
     /// is two seconds past the final state, and is never from before our own join.
     pub fn predict(&mut self, frame: Frame) -> Result<(Frame, &mut S), Fault> {
-        let start = self.settled.frame;
+        let start = self.confirmed.frame;
         let target = frame.max(self.joined + 1).clamp(start, start + self.max_depth);
-        if self.stale || !(start..=target).contains(&self.guessed.frame) {
-            self.last_rollback = self.guessed.frame.min(target).saturating_sub(start);
-            self.guessed.simulation.copy_from(&mut self.settled.simulation)?;
-            self.guessed.frame = start;
-            self.guessed.players.clone_from(&self.settled.players);
+        if self.stale || !(start..=target).contains(&self.predicted.frame) {
+            self.last_rollback = self.predicted.frame.min(target).saturating_sub(start);
+            self.predicted.simulation.copy_from(&mut self.confirmed.simulation)?;
+            self.predicted.frame = start;
+            self.predicted.players.clone_from(&self.confirmed.players);
             self.stale = false;
         }
-        while self.guessed.frame < target {
-            let events = self.guess_events(self.guessed.frame);
-            self.guessed.step(events)?;
+        while self.predicted.frame < target {
+            let events = self.predicted_events(self.predicted.frame);
+            self.predicted.step(events)?;
         }
-        Ok((target, &mut self.guessed.simulation))
+        Ok((target, &mut self.predicted.simulation))
     }
 
-    /// The events of `frame`, with our unsettled ones where the server would put them at best.
-    fn guess_events(&self, frame: Frame) -> Vec<Event> {
+    /// The events of `frame`, with our unacknowledged ones on the earliest frames that the server
+    /// could give them.
+    fn predicted_events(&self, frame: Frame) -> Vec<Event> {
         let mut events = self.events.get(&frame).cloned().unwrap_or_default();
-        let floor = self.settled.frame.max(self.joined);
+        let floor = self.confirmed.frame.max(self.joined);
         let (mut input, mut command) = (floor, floor);
         for (_, event) in &self.unsettled {
             let previous =

@@ -1,7 +1,7 @@
-//! The conversation between a room and the thread that runs its game.
+//! The interface between a room and the thread that runs its game.
 //!
-//! A [`Timeline`](crate::Timeline) emits [`Order`]s. Some thread feeds them, in order, to a
-//! [`Runner`], and mails each [`Report`] or [`Fault`] back. The room never waits for an answer.
+//! A [`Timeline`](crate::Timeline) emits [`SimulationRequest`]s. A thread feeds them in order
+//! to a [`Runner`], and sends back each [`Report`] or [`Fault`]. The room never waits for one.
 
 use std::fmt;
 use std::sync::Arc;
@@ -31,7 +31,7 @@ pub trait Simulation {
     /// Hashes the state, unless the game has turned hashing off.
     fn hash(&mut self) -> Result<Option<Digest>, Fault>;
 
-    /// Takes on the state of another instance, as a predictor does to rewind.
+    /// Copies the state of another instance, as a predictor does to rewind.
     fn copy_from(&mut self, other: &mut Self) -> Result<(), Fault>
     where
         Self: Sized,
@@ -99,7 +99,7 @@ impl std::error::Error for Fault {}
 
 /// What a room asks of its game.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum SimulationRequest {
     /// Start the game. This comes first, and again after each `Stop`.
     Start {
         /// The room's random seed.
@@ -122,7 +122,7 @@ pub enum Order {
     Stop,
 }
 
-/// A game's answer to [`Order::Report`].
+/// A game's answer to [`SimulationRequest::Report`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Report {
     /// Every frame before this one has been run.
@@ -133,37 +133,37 @@ pub struct Report {
     pub state: Option<Arc<str>>,
 }
 
-/// Carries out one room's orders.
+/// Runs one room's game, as its requests say.
 pub struct Runner {
     rules: Arc<dyn Rules>,
     simulation: Option<Box<dyn Simulation>>,
 }
 
 impl Runner {
-    /// A runner that waits for [`Order::Start`].
+    /// A runner that waits for [`SimulationRequest::Start`].
     pub fn new(rules: Arc<dyn Rules>) -> Self {
         Self { rules, simulation: None }
     }
 
-    /// Carries out an order, and returns what to mail to the room, if anything. A fault drops the
-    /// game, so orders that were already on their way are ignored.
-    pub fn run(&mut self, order: Order) -> Option<Result<Report, Fault>> {
-        self.try_run(order).inspect_err(|_| self.simulation = None).transpose()
+    /// Handles a request, and returns the answer for the room, if there is one. A fault drops the
+    /// game, so requests that were already queued are ignored.
+    pub fn run(&mut self, request: SimulationRequest) -> Option<Result<Report, Fault>> {
+        self.try_run(request).inspect_err(|_| self.simulation = None).transpose()
     }
 
-    fn try_run(&mut self, order: Order) -> Result<Option<Report>, Fault> {
-        match (order, &mut self.simulation) {
-            (Order::Start { seed, state }, slot) => {
+    fn try_run(&mut self, request: SimulationRequest) -> Result<Option<Report>, Fault> {
+        match (request, &mut self.simulation) {
+            (SimulationRequest::Start { seed, state }, slot) => {
                 *slot = Some(self.rules.start(seed, state.as_deref())?);
             }
-            (Order::Stop, slot) => *slot = None,
-            (Order::Step(step), Some(game)) => game.step(&step)?,
-            (Order::Report { frame, hash, state }, Some(game)) => {
+            (SimulationRequest::Stop, slot) => *slot = None,
+            (SimulationRequest::Step(step), Some(game)) => game.step(&step)?,
+            (SimulationRequest::Report { frame, hash, state }, Some(game)) => {
                 let hash = if hash { game.hash()? } else { None };
                 let state = if state { Some(game.save()?.into()) } else { None };
                 return Ok(Some(Report { frame, hash, state }));
             }
-            (Order::Step(_) | Order::Report { .. }, None) => {}
+            (SimulationRequest::Step(_) | SimulationRequest::Report { .. }, None) => {}
         }
         Ok(None)
     }

@@ -6,21 +6,25 @@ use std::time::{Duration, Instant};
 
 use crate::frame_clock::{FrameClock, frame_at, start_of};
 use crate::{
-    Event, EventOrder, Fault, Frame, Order, Players, Report, Snapshot, Step, canonical_order,
+    Event, EventOrder, Fault, Frame, Players, Report, SimulationRequest, Snapshot, Step,
+    canonical_order,
 };
 
-/// A game that leaves a report unanswered for this long has fallen behind for good.
+/// A game that leaves a report unanswered for this long is treated as failed.
 const MAX_LAG: Duration = Duration::from_secs(2);
 
-/// A longer gap between two calls of `advance` is the server's stall, and not the game's fault.
+/// A longer gap between two calls of `advance` means that the server stalled, so it does not
+/// count against the game.
 const MAX_LAG_PER_ADVANCE: Duration = Duration::from_millis(250);
 
-/// After a longer stall of the server the room's time slips, rather than run every missed frame.
+/// After a longer stall of the server, the room's clock is set back rather than running every
+/// missed frame.
 const MAX_CATCH_UP_SECONDS: u64 = 10;
 
-/// The rhythm of a timeline. Intervals count from frame 0, and 0 means never.
+/// The frame rate, horizons and intervals of a timeline. Intervals
+/// count from frame 0, and 0 means never.
 #[derive(Clone, Copy, Debug)]
-pub struct Pace {
+pub struct TimelineConfig {
     /// Frames a second. At least 1.
     pub frame_rate: u32,
     /// How far the past horizon is behind the present.
@@ -37,8 +41,8 @@ pub struct Pace {
     pub order: EventOrder,
 }
 
-impl Pace {
-    /// The pace of native games: the past horizon half a second back and the future one a second
+impl TimelineConfig {
+    /// The values for native games: the past horizon half a second back and the future one a second
     /// and a half ahead, two notices a second, and a hash and a state with every other notice.
     pub fn native(frame_rate: u32) -> Self {
         let half_second = Frame::from(frame_rate).div_ceil(2);
@@ -63,13 +67,13 @@ fn falls_on(frame: Frame, interval: Frame) -> bool {
     interval != 0 && frame.is_multiple_of(interval)
 }
 
-/// A report that the game still owes.
+/// A report that was requested, and has not yet arrived.
 #[derive(Debug)]
-struct Owed {
+struct PendingReport {
     frame: Frame,
-    /// Whether clients are to hear of it.
+    /// Whether clients get a notice when it arrives.
     notice: bool,
-    /// The timeline's `watched` time when it was asked for.
+    /// The timeline's `awake_time` when it was requested.
     since: Duration,
     /// Who was in the game at its frame, if it will bring a state.
     players: Option<Players>,
@@ -78,51 +82,51 @@ struct Owed {
 /// The frames of one room.
 ///
 /// Call [`advance`](Self::advance) at each [`deadline`](Self::deadline), pass what
-/// [`poll_order`](Self::poll_order) yields to the game, and bring its answers to
+/// [`take_requests`](Self::take_requests) yields to the game, and bring its answers to
 /// [`handle_report`](Self::handle_report). A timeline starts suspended.
 #[derive(Debug)]
 pub struct Timeline {
-    pace: Pace,
+    config: TimelineConfig,
     seed: u32,
     clock: FrameClock,
     /// The past horizon: the oldest frame still open.
     horizon: Frame,
     /// Who is in the game at the horizon.
     players: Players,
-    /// The latest state that the game reported. Its events are in `events`, not in itself.
+    /// The latest state that the game reported. Its own list of events is left empty.
     base: Option<Snapshot>,
     /// Every event from the base's frame on, in order of arrival.
     events: BTreeMap<Frame, Vec<Event>>,
     game_started: bool,
-    orders: VecDeque<Order>,
-    owed: VecDeque<Owed>,
-    /// Time during which the server was awake to hear from the game.
-    watched: Duration,
+    requests: VecDeque<SimulationRequest>,
+    pending_reports: VecDeque<PendingReport>,
+    /// The time that has passed, without the server's own stalls. The game's lag is measured in it.
+    awake_time: Duration,
     last_advance: Option<Instant>,
 }
 
 impl Timeline {
     /// A timeline at frame 0, whose state will come from the game's own setup.
-    pub fn new(pace: Pace, seed: u32) -> Self {
+    pub fn new(config: TimelineConfig, seed: u32) -> Self {
         Self {
-            pace,
+            config,
             seed,
-            clock: FrameClock::stopped_at(start_of(pace.past_frames, pace.frame_rate)),
+            clock: FrameClock::stopped_at(start_of(config.past_frames, config.frame_rate)),
             horizon: 0,
             players: Players::new(),
             base: None,
             events: BTreeMap::new(),
             game_started: false,
-            orders: VecDeque::new(),
-            owed: VecDeque::new(),
-            watched: Duration::ZERO,
+            requests: VecDeque::new(),
+            pending_reports: VecDeque::new(),
+            awake_time: Duration::ZERO,
             last_advance: None,
         }
     }
 
     /// A timeline that goes on from a snapshot, with its past horizon at the snapshot's frame.
-    pub fn restore(pace: Pace, seed: u32, mut snapshot: Snapshot) -> Self {
-        let mut timeline = Self::new(pace, seed);
+    pub fn restore(config: TimelineConfig, seed: u32, mut snapshot: Snapshot) -> Self {
+        let mut timeline = Self::new(config, seed);
         timeline.horizon = snapshot.frame;
         timeline.stop_clock();
         timeline.players = snapshot.players.clone();
@@ -133,9 +137,9 @@ impl Timeline {
         timeline
     }
 
-    /// The pace that it was made with.
-    pub fn pace(&self) -> &Pace {
-        &self.pace
+    /// The configuration that it was made with.
+    pub fn config(&self) -> &TimelineConfig {
+        &self.config
     }
 
     /// The time since frame 0, without the time spent suspended.
@@ -150,12 +154,12 @@ impl Timeline {
 
     /// The present frame, as of the last [`advance`](Self::advance).
     pub fn present(&self) -> Frame {
-        self.horizon + self.pace.past_frames
+        self.horizon + self.config.past_frames
     }
 
     /// The future horizon: the last frame that a client may stamp.
     pub fn future_horizon(&self) -> Frame {
-        self.present() + self.pace.future_frames
+        self.present() + self.config.future_frames
     }
 
     /// Who is in the game at the past horizon.
@@ -177,7 +181,7 @@ impl Timeline {
     ///
     /// # Panics
     ///
-    /// If its frame is before the past horizon. Each dialect has its own rule for late events.
+    /// If its frame is before the past horizon. Each protocol has its own rule for late events.
     pub fn push(&mut self, event: Event) {
         assert!(event.frame >= self.horizon, "frames before the past horizon are final");
         self.events.entry(event.frame).or_default().push(event);
@@ -199,36 +203,37 @@ impl Timeline {
         self.players.is_empty() && self.pending().next().is_none()
     }
 
-    /// Whether time stands still.
+    /// Whether the room's clock is stopped.
     pub fn is_suspended(&self) -> bool {
         !self.clock.is_running()
     }
 
-    /// Starts time, and the game if it was stopped. It does nothing to a running timeline.
+    /// Starts the clock, and the game if it was stopped. It does nothing to a running timeline.
     pub fn resume(&mut self, now: Instant) {
         self.clock.start(now);
         self.last_advance.get_or_insert(now);
         if !std::mem::replace(&mut self.game_started, true) {
             let state = self.base.as_ref().map(|base| base.state.clone());
-            self.orders.push_back(Order::Start { seed: self.seed, state });
-            // Also when there is a state, since the rules may save it in another form.
-            self.ask(false, true);
+            self.requests.push_back(SimulationRequest::Start { seed: self.seed, state });
+            // Ask even if there is a state already, since the rules may normalise what they load.
+            self.request_report(false, true);
         }
     }
 
-    /// Stops time. The game reports its state once more, and is then stopped.
+    /// Stops the clock. The game reports its state once more, and is then stopped.
     pub fn suspend(&mut self) {
         self.stop_clock();
         self.request_state();
         self.stop_game_if_done();
     }
 
-    /// Asks for the state at the past horizon, unless it is here or on its way.
+    /// Asks for the state at the past horizon, unless it has already been reported or requested.
     pub fn request_state(&mut self) {
         let here = self.base.as_ref().is_some_and(|base| base.frame == self.horizon);
-        let coming = |owed: &Owed| owed.frame == self.horizon && owed.players.is_some();
-        if !here && !self.owed.back().is_some_and(coming) && self.game_started {
-            self.ask(false, true);
+        let coming =
+            |pending: &PendingReport| pending.frame == self.horizon && pending.players.is_some();
+        if !here && !self.pending_reports.back().is_some_and(coming) && self.game_started {
+            self.request_report(false, true);
         }
     }
 
@@ -239,14 +244,19 @@ impl Timeline {
     /// If the game has fallen two seconds behind. Its room must close.
     pub fn advance(&mut self, now: Instant) -> Result<(), Fault> {
         if let Some(last) = &mut self.last_advance {
-            self.watched += now.duration_since(*last).min(MAX_LAG_PER_ADVANCE);
+            self.awake_time += now.duration_since(*last).min(MAX_LAG_PER_ADVANCE);
             *last = now.max(*last);
         }
-        if self.owed.front().is_some_and(|owed| self.watched - owed.since >= MAX_LAG) {
+        if self
+            .pending_reports
+            .front()
+            .is_some_and(|pending| self.awake_time - pending.since >= MAX_LAG)
+        {
             return Err(Fault::new("the game fell two seconds behind"));
         }
-        let missed = frame_at(self.time(now), self.pace.frame_rate).saturating_sub(self.present());
-        if missed > MAX_CATCH_UP_SECONDS * Frame::from(self.pace.frame_rate) {
+        let missed =
+            frame_at(self.time(now), self.config.frame_rate).saturating_sub(self.present());
+        if missed > MAX_CATCH_UP_SECONDS * Frame::from(self.config.frame_rate) {
             self.stop_clock();
             self.clock.start(now);
         } else {
@@ -266,54 +276,65 @@ impl Timeline {
 
     /// When to call [`advance`](Self::advance) next. A suspended timeline soon has no deadline.
     pub fn deadline(&self) -> Option<Instant> {
-        let next_frame = self.clock.instant_of(start_of(self.present() + 1, self.pace.frame_rate));
-        next_frame.or_else(|| self.owed.front().and(Some(self.last_advance? + MAX_LAG_PER_ADVANCE)))
+        let next_frame =
+            self.clock.instant_of(start_of(self.present() + 1, self.config.frame_rate));
+        next_frame.or_else(|| {
+            self.pending_reports.front().and(Some(self.last_advance? + MAX_LAG_PER_ADVANCE))
+        })
     }
 
-    /// The next order for the game.
-    pub fn poll_order(&mut self) -> Option<Order> {
-        self.orders.pop_front()
+    /// Takes the requests that are waiting to go to the game, oldest first.
+    pub fn take_requests(&mut self) -> impl Iterator<Item = SimulationRequest> {
+        std::iter::from_fn(|| self.requests.pop_front())
     }
 
     /// Takes the game's answer. Returns whether clients are due a notice of its frame.
     pub fn handle_report(&mut self, report: &Report) -> bool {
-        let Some(owed) = self.owed.pop_front() else { return false };
+        let Some(pending) = self.pending_reports.pop_front() else { return false };
         let frame = report.frame;
-        if let (Some(players), Some(state)) = (owed.players, report.state.clone()) {
+        if let (Some(players), Some(state)) = (pending.players, report.state.clone()) {
             self.base = Some(Snapshot { frame, state, players, events: Vec::new() });
             self.events = self.events.split_off(&frame);
         }
         self.stop_game_if_done();
-        owed.notice
+        pending.notice
     }
 
     fn close_frame(&mut self) {
         let events = self.events.get(&self.horizon).cloned().unwrap_or_default();
-        let step = Step::take(self.horizon, events, self.pace.order, &mut self.players);
-        self.orders.push_back(Order::Step(step));
+        let step = Step::take(self.horizon, events, self.config.order, &mut self.players);
+        self.requests.push_back(SimulationRequest::Step(step));
         self.horizon += 1;
-        let state = falls_on(self.horizon, self.pace.state_frames);
-        let notice = self.pace.notices(self.horizon);
+        let state = falls_on(self.horizon, self.config.state_frames);
+        let notice = self.config.notices(self.horizon);
         if state || notice {
-            self.ask(notice, state);
+            self.request_report(notice, state);
         }
     }
 
-    fn ask(&mut self, notice: bool, state: bool) {
+    fn request_report(&mut self, notice: bool, state: bool) {
         let frame = self.horizon;
-        let hash = notice && falls_on(frame, self.pace.hash_frames);
+        let hash = notice && falls_on(frame, self.config.hash_frames);
         let players = state.then(|| self.players.clone());
-        self.owed.push_back(Owed { frame, notice, since: self.watched, players });
-        self.orders.push_back(Order::Report { frame, hash, state });
+        self.pending_reports.push_back(PendingReport {
+            frame,
+            notice,
+            since: self.awake_time,
+            players,
+        });
+        self.requests.push_back(SimulationRequest::Report { frame, hash, state });
     }
 
     fn stop_clock(&mut self) {
-        self.clock = FrameClock::stopped_at(start_of(self.present(), self.pace.frame_rate));
+        self.clock = FrameClock::stopped_at(start_of(self.present(), self.config.frame_rate));
     }
 
     fn stop_game_if_done(&mut self) {
-        if self.is_suspended() && self.owed.is_empty() && std::mem::take(&mut self.game_started) {
-            self.orders.push_back(Order::Stop);
+        if self.is_suspended()
+            && self.pending_reports.is_empty()
+            && std::mem::take(&mut self.game_started)
+        {
+            self.requests.push_back(SimulationRequest::Stop);
             self.last_advance = None;
         }
     }

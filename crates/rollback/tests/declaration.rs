@@ -1,5 +1,7 @@
 //! Reading declarations, and packing the inputs that they declare.
 
+use std::cell::Cell;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -61,20 +63,21 @@ fn a_wrong_input_is_reported_with_its_field() {
     }
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
-
-    /// Each input has one form, so that equal bytes mean no change.
-    #[test]
-    fn bytes_are_accepted_just_if_packing_their_values_gives_them_back(
-        bytes in prop::collection::vec(prop_oneof![0u8..16, any::<u8>()], 0..4),
-    ) {
-        let layout = layout();
+/// Each input has one form, so that equal bytes mean no change.
+#[test]
+fn bytes_are_accepted_just_if_packing_their_values_gives_them_back() {
+    let (rng_seed, failure_persistence) = (RngSeed::Fixed(1), None);
+    let config =
+        ProptestConfig { rng_seed, failure_persistence, ..ProptestConfig::with_cases(256) };
+    let (layout, accepted) = (layout(), Cell::new(0));
+    proptest!(config, |(bytes in prop::collection::vec(prop_oneof![0u8..16, any::<u8>()], 0..4))| {
         let again = layout.pack(&layout.unpack(&bytes)).unwrap();
+        accepted.update(|count| count + u32::from(again == bytes && !bytes.is_empty()));
         prop_assert_eq!(layout.accepts(&bytes), again == bytes);
-    }
+    });
+    assert!(
+        (50..=150).contains(&accepted.get()),
+        "{} of 256 were accepted and not empty",
+        accepted.get()
+    );
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::json;
 use thinwire_rollback::{
-    Action, Event, Fault, Game, GameRules, Pace, PlayerId, Random, Runner, Tick, Timeline,
-    first_difference,
+    Action, Event, Fault, Game, GameRules, PlayerId, Random, Runner, Tick, Timeline,
+    TimelineConfig, first_difference,
 };
 
 #[derive(Deserialize)]
@@ -60,7 +60,7 @@ fn command(name: &str, argument: &str) -> Action {
 
 /// The state after a second in which player 1 joins on frame 2 and then does these things.
 fn play(actions: impl IntoIterator<Item = (u64, Action)>) -> Result<Arc<str>, Fault> {
-    let (start, mut timeline) = (Instant::now(), Timeline::new(Pace::native(30), 0));
+    let (start, mut timeline) = (Instant::now(), Timeline::new(TimelineConfig::native(30), 0));
     let join = (2, Action::Join { name: "Ann".into(), profile: "u1".into() });
     for (frame, action) in [join].into_iter().chain(actions) {
         timeline.push(Event { frame, player: 1, action });
@@ -68,8 +68,8 @@ fn play(actions: impl IntoIterator<Item = (u64, Action)>) -> Result<Arc<str>, Fa
     timeline.resume(start);
     timeline.advance(start + Duration::from_secs(1))?;
     let mut runner = Runner::new(Arc::new(GameRules::new(Diary).unwrap()));
-    while let Some(order) = timeline.poll_order() {
-        if let Some(report) = runner.run(order) {
+    for request in Vec::from_iter(timeline.take_requests()) {
+        if let Some(report) = runner.run(request) {
             timeline.handle_report(&report?);
         }
     }
@@ -111,7 +111,7 @@ fn an_input_type_that_does_not_fit_the_declaration_is_refused() {
 
 #[test]
 fn time_slips_after_a_long_stall_of_the_server_and_the_game_is_not_blamed() {
-    let (start, mut timeline) = (Instant::now(), Timeline::new(Pace::native(30), 0));
+    let (start, mut timeline) = (Instant::now(), Timeline::new(TimelineConfig::native(30), 0));
     timeline.resume(start);
     for (second, horizon) in [(5, 150), (65, 150), (66, 180)] {
         timeline.advance(start + Duration::from_secs(second)).unwrap();

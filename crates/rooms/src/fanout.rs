@@ -1,3 +1,5 @@
+//! Carries a room's deliveries to its members' outboxes.
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
@@ -20,7 +22,7 @@ pub trait Recipient {
 #[derive(Debug)]
 struct Attached<P> {
     recipient: P,
-    /// The outbox's own, copied so that looking for due writes touches no outbox.
+    /// A copy of the outbox's deadline, so that looking for due writes touches no outbox.
     due: Option<Instant>,
     /// The number of the first deferred batch that it has not been offered.
     next: u64,
@@ -74,8 +76,9 @@ pub struct Fanout<P> {
     due: Option<Instant>,
     members: usize,
     deferred: Deferred,
-    /// Whose next write is due soon enough for a whole batch, and whose for a position.
+    /// The receivers whose next write is already due soon enough for a whole batch.
     awaiting_whole: Seats,
+    /// The same for a position, which may wait longer.
     awaiting_position: Seats,
 }
 

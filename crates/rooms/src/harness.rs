@@ -1,3 +1,5 @@
+//! Runs a room in tests.
+
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -159,7 +161,7 @@ impl<R: Room> TestHarness<R> {
         self.effects.append(&mut out.effects);
         self.ignored += out.ignored;
         self.fanout.flush(self.now);
-        // The server's connections do this for those who have no room to do it for them.
+        // On the server, a connection flushes its own outbox while its client is in no room.
         for client in self.clients.values().filter(|client| !client.outbox.borrow().is_seated()) {
             client.flush(self.now, |_| {});
         }

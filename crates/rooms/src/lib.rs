@@ -7,6 +7,7 @@
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 
 mod buffer;
+mod drain;
 mod fanout;
 mod harness;
 mod message;
@@ -19,6 +20,7 @@ mod token_bucket;
 pub mod websocket;
 
 pub use buffer::transient_buffer;
+pub use drain::{DrainStep, DrainTimer};
 pub use fanout::{Fanout, Recipient, earliest};
 pub use harness::TestHarness;
 pub use message::{
@@ -26,7 +28,9 @@ pub use message::{
 };
 pub use outbox::{Outbox, Pacing, SocketWrite, WriteOutcome, WriteStats};
 pub use relay::{Batch, Point, Relay};
-pub use room::{ClientId, Control, Delivery, Drain, Listing, Member, Output, Room, User};
+pub use room::{
+    ClientId, Control, Delivery, Drain, ListedRoom, Listing, Member, Output, Room, User,
+};
 pub use roster::{JoinPolicy, JoinRefusal, Roster, Seat};
 pub use seats::{MAX_SEATS, Seats, Slot};
 pub use token_bucket::TokenBucket;

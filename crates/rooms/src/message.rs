@@ -1,15 +1,16 @@
+//! What rooms send, and how it is completed and framed when it is written.
+
 use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 
 use crate::Slot;
 
 /// How long a message may be delayed to share a packet with others. [`crate::Pacing`] has the times.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Class {
     /// Someone is waiting for it: inputs, commands, chat, replies.
     Prompt,
@@ -20,7 +21,7 @@ pub enum Class {
 }
 
 /// Whether a payload is bytes or UTF-8, for transports that tell the two apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     /// Any bytes.
     Binary,
@@ -29,7 +30,7 @@ pub enum Format {
 }
 
 /// A payload and its class. It is never dropped and keeps its order. Clones share the payload.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Message {
     /// What the client receives, without any transport's framing.
     pub payload: Bytes,
@@ -74,7 +75,7 @@ impl Message {
 }
 
 /// One batch of one sender's movement, in the two forms that can be joined into a message.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct Movement {
     /// Whose older movement this supersedes.
     pub sender: Slot,
@@ -142,7 +143,7 @@ impl QueuedMessage {
 }
 
 /// Why a connection ends.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{reason} ({code})")]
 pub struct Close {
     /// The close code, from RFC 6455's list.

@@ -1,3 +1,5 @@
+//! One client's queue, which decides when to write and what shares the write.
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -11,8 +13,8 @@ const WRITE_BYTES: usize = 64 << 10;
 /// A receiver with a backlog makes progress if it takes this much within [`Pacing::stall`].
 const PROGRESS_BYTES: usize = 16 << 10;
 
-/// The longest that a message may stay queued. It lets a 16 MiB bank through at 28 KiB a second,
-/// and ends a trickling reader before an ordinary sender's share fills up behind it.
+/// The longest that a message may stay queued. It lets a message of 16 MiB through at 28 KiB a
+/// second, and closes a slower reader before an ordinary sender's budget fills up behind it.
 const MAX_AGE: Duration = Duration::from_secs(600);
 
 /// A queue that grew past this many entries shrinks again when it empties.
@@ -89,14 +91,14 @@ pub struct WriteStats {
 }
 
 #[derive(Debug)]
-struct Move {
+struct QueuedMovement {
     movement: Arc<Movement>,
     whole: bool,
     /// How many barriers were queued before it.
     epoch: u32,
 }
 
-impl Move {
+impl QueuedMovement {
     fn bytes(&self) -> &[u8] {
         if self.whole { &self.movement.whole } else { &self.movement.position }
     }
@@ -112,7 +114,7 @@ pub struct Outbox {
     framing: Framing,
     hooks: WriteHooks,
     messages: VecDeque<Arc<QueuedMessage>>,
-    moves: VecDeque<Move>,
+    moves: VecDeque<QueuedMovement>,
     barriers_queued: u32,
     barriers_taken: u32,
     /// How much of the first message's payload earlier writes have taken, once they have begun it.
@@ -184,7 +186,7 @@ impl Outbox {
         }
         self.stats.items += 1;
         self.schedule(now, if whole { Class::Paced } else { Class::Lazy });
-        self.moves.push_back(Move { movement, whole, epoch: self.barriers_queued });
+        self.moves.push_back(QueuedMovement { movement, whole, epoch: self.barriers_queued });
     }
 
     /// Makes what is queued due now.
@@ -207,7 +209,7 @@ impl Outbox {
         }
     }
 
-    /// Closes, and keeps only what is needed to finish the frame in progress.
+    /// Closes, and discards all but what is needed to finish the frame in progress.
     pub fn abort(&mut self, now: Instant, close: Close) {
         let begun = self.messages.pop_front().filter(|_| self.head_taken.is_some());
         self.messages.clear();
@@ -294,7 +296,8 @@ impl Outbox {
         self.messages.push_back(queued);
     }
 
-    /// A wait counts from the last write, so it limits the rate and delays nothing in a quiet room.
+    /// The delay counts from the last write, so it limits the rate of writes, and a message in a quiet
+    /// room goes at once.
     fn schedule(&mut self, now: Instant, class: Class) {
         let wait = match class {
             Class::Prompt => self.pacing.prompt,

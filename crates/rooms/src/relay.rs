@@ -1,3 +1,6 @@
+//! Interest management: a receiver gets the movement of those in view, and only the position of
+//! the others.
+
 use std::sync::Arc;
 
 use crate::{Delivery, Movement, Output, Seats, Slot};
@@ -12,20 +15,21 @@ pub type Point = [f64; 3];
 /// A batch of movement, and where it happens.
 #[derive(Debug)]
 pub struct Batch {
-    /// What travels.
+    /// The bytes to forward.
     pub movement: Movement,
-    /// It is in view of whoever is near either of these.
+    /// A receiver near either of these points has the batch in view.
     pub seen_at: [Point; 2],
-    /// Its last frame, which is where its sender now looks from.
+    /// The position in its last frame, which becomes the centre of the sender's own view.
     pub last: Point,
 }
 
+/// A sender's latest batch, kept for receivers who join or come into range.
 #[derive(Debug)]
 struct Latest {
     movement: Arc<Movement>,
     seen_at: [Point; 2],
     last: Point,
-    /// Who has had only its position.
+    /// The receivers who were sent only its position.
     trimmed_for: Seats,
 }
 
@@ -33,7 +37,7 @@ struct Latest {
 #[derive(Debug)]
 pub struct Relay {
     reach_squared: f64,
-    /// By slot.
+    /// Indexed by slot.
     latest: Vec<Option<Latest>>,
 }
 
@@ -43,7 +47,8 @@ impl Relay {
         Self { reach_squared: (view * (1.0 + MARGIN)).powi(2), latest: Vec::new() }
     }
 
-    /// Passes a batch on to the others `present`, and gives its sender what it can now see.
+    /// Forwards a batch to the others who are `present`. Its sender gets the latest batch of anyone
+    /// who has just come into view, since a player who stands still sends no new one.
     pub fn relay<E>(&mut self, batch: Batch, present: Seats, out: &mut Output<E>) {
         let Batch { movement, seen_at, last } = batch;
         let sender = movement.sender;
@@ -79,7 +84,7 @@ impl Relay {
         }
     }
 
-    /// Forgets someone who has left: where they were, and what they were owed.
+    /// Forgets someone who has left, both as a sender and as a receiver.
     pub fn forget(&mut self, slot: Slot) {
         if let Some(latest) = self.latest.get_mut(slot.index()) {
             *latest = None;
@@ -109,7 +114,8 @@ impl Latest {
     }
 }
 
-fn near(eye: Point, points: &[Point; 2], reach_squared: f64) -> bool {
-    let squared = |point: &Point| (0..3).map(|axis| (point[axis] - eye[axis]).powi(2)).sum::<f64>();
+fn near(centre: Point, points: &[Point; 2], reach_squared: f64) -> bool {
+    let squared =
+        |point: &Point| (0..3).map(|axis| (point[axis] - centre[axis]).powi(2)).sum::<f64>();
     points.iter().any(|point| squared(point) <= reach_squared)
 }

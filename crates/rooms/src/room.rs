@@ -1,16 +1,16 @@
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+//! The interface between a room and the server around it.
 
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::{Close, Message, Movement, Seats, Slot, WriteHooks};
 
 /// One connection. An id is never used for another.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ClientId(pub u64);
 
-/// Who is behind a connection, in any dialect.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// Who is behind a connection, in any protocol.
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct User {
     /// What seats and bans go by. Nobody can choose it.
     pub id: String,
@@ -25,14 +25,14 @@ pub struct User {
 pub trait Room {
     /// What a connection asks of the room, already parsed.
     type Request;
-    /// What the connection learns at once, if it waits. Its client learns things by [`Delivery`].
+    /// The reply to the session that made the request. The client itself is sent [`Delivery`]s.
     type Answer;
-    /// Work that the room needs from the server: store this, run that frame.
+    /// Work that the room needs from the server, such as storing a save or running a frame.
     type Effect;
     /// What comes back from such work.
     type Report;
 
-    /// How this dialect's outboxes finish movement and timed messages.
+    /// How this protocol's outboxes finish movement and timed messages.
     const WRITE_HOOKS: WriteHooks;
 
     /// Whether a request leads to nothing [prompt](crate::Class::Prompt), so that a crowded room
@@ -73,7 +73,7 @@ pub trait Room {
 }
 
 /// An order to a room from outside its members.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub enum Control {
     /// Show this text to everyone.
     Announce(String),
@@ -88,12 +88,12 @@ pub enum Control {
     Close(String),
     /// The server will stop: wind down, and finish by the deadline.
     Drain(Drain),
-    /// The server stops now: save what lasts, exactly, and finish. Clients may come back.
+    /// The server stops now: make a last save, if the room has saves, and finish.
     Shutdown,
 }
 
 /// The timetable of a drain.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy)]
 pub struct Drain {
     /// How long a room may stay while no game is going on in it.
     pub grace: Duration,
@@ -104,14 +104,13 @@ pub struct Drain {
 }
 
 /// A room as the lobby and the operator see it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Listing {
     /// The room's title.
     pub name: String,
-    /// The game or playset, or Noita's game mode in digits.
+    /// What is played: the name of a game, a playset or a game mode.
     pub game: String,
     /// The hash of the version of the game that it plays, if its protocol has versions.
-    #[serde(skip)]
     pub rules: Option<String>,
     /// The owner's name, if there is an owner.
     pub owner: String,
@@ -134,8 +133,19 @@ impl Listing {
     }
 }
 
+/// A room in a directory.
+#[derive(Debug, Clone)]
+pub struct ListedRoom {
+    /// What clients ask for it by.
+    pub id: String,
+    /// When it opened on its present node.
+    pub opened: SystemTime,
+    /// The rest.
+    pub listing: Listing,
+}
+
 /// One seat in a [`Listing`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Member {
     /// The user's id.
     pub id: String,
@@ -149,7 +159,7 @@ pub struct Member {
 
 /// One step of what a room tells its clients. The steps of a room take effect in order, on every
 /// node that holds one of its sockets.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub enum Delivery {
     /// From here on, the slot stands for this client.
     Attach(Slot, ClientId),

@@ -1,7 +1,8 @@
+//! Who has a seat in a room, and who may take one.
+
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
 
-use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 
 use crate::{ClientId, Delivery, Listing, MAX_SEATS, Member, Output, Seats, Slot, User};
@@ -10,18 +11,18 @@ use crate::{ClientId, Delivery, Listing, MAX_SEATS, Member, Output, Seats, Slot,
 const MAX_BANS: usize = 1024;
 
 /// Who may join.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct JoinPolicy {
     /// The most players. Lowering it evicts nobody.
     pub capacity: u32,
-    /// Empty for none.
+    /// The password, or empty for none.
     pub password: String,
     /// Whether all newcomers are refused.
     pub locked: bool,
 }
 
 /// Why someone may not enter a room.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum JoinRefusal {
     /// The owner has banned them, for as long as the room lasts.
     #[error("you are banned from this room")]
@@ -29,7 +30,7 @@ pub enum JoinRefusal {
     /// They may try again when someone has left.
     #[error("the room is full")]
     Full,
-    /// They may try another.
+    /// They may try another password.
     #[error("the password is wrong")]
     Password,
     /// The owner may unlock it.
@@ -37,8 +38,8 @@ pub enum JoinRefusal {
     Locked,
 }
 
-/// One member's place in a room, with what the dialect keeps about them.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// One member's place in a room, with what the protocol keeps about them.
+#[derive(Debug, Clone)]
 pub struct Seat<T> {
     /// How deliveries address this seat.
     pub slot: Slot,
@@ -46,15 +47,13 @@ pub struct Seat<T> {
     pub user: User,
     /// A spectator does not count against the capacity.
     pub spectator: bool,
-    /// The dialect's own.
+    /// The protocol's own data.
     pub data: T,
-    /// A connection does not outlive its process, so a restored seat is a held one.
-    #[serde(skip)]
     client: Option<ClientId>,
 }
 
 impl<T> Seat<T> {
-    /// The connection in this seat, or none while the seat is held.
+    /// The connection in this seat, or none while the seat is held for a user who has dropped.
     pub fn client(&self) -> Option<ClientId> {
         self.client
     }
@@ -63,14 +62,12 @@ impl<T> Seat<T> {
 /// Who is in a room, in order of arrival, and who may come in.
 ///
 /// Index it by [`Slot`]. A slot that nobody holds is a bug in the caller, and panics.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Roster<T> {
     /// Who may join.
-    #[serde(rename = "door")]
     pub policy: JoinPolicy,
     seats: Vec<Seat<T>>,
     banned: VecDeque<String>,
-    #[serde(skip)]
     present: Seats,
 }
 
@@ -84,7 +81,7 @@ impl<T> Roster<T> {
     pub fn admit(&self, user: &User, password: &str, spectator: bool) -> Result<(), JoinRefusal> {
         let policy = &self.policy;
         let players = self.seats.iter().filter(|seat| !seat.spectator).count();
-        // Spectators never take the places that the players still to come will need.
+        // Slots are reserved for a full room of players, so spectators get only the rest.
         let spare = MAX_SEATS.saturating_sub(players.max(policy.capacity as usize));
         let full = match spectator {
             true => self.seats.len() - players >= spare,
@@ -136,7 +133,7 @@ impl<T> Roster<T> {
         self.seats.remove(self.position(slot))
     }
 
-    /// Frees every seat that `gone` picks.
+    /// Frees every seat for which `gone` is true.
     pub fn remove_where<E>(&mut self, gone: impl Fn(&Seat<T>) -> bool, out: &mut Output<E>) {
         for slot in self.select(gone).iter() {
             self.remove(slot, out);
@@ -151,17 +148,22 @@ impl<T> Roster<T> {
         self.banned.push_back(user_id.to_owned());
     }
 
+    /// The ids of the banned users, oldest ban first.
+    pub fn banned(&self) -> impl Iterator<Item = &str> {
+        self.banned.iter().map(String::as_str)
+    }
+
     /// The seats that have a connection.
     pub fn present(&self) -> Seats {
         self.present
     }
 
-    /// The seats that `wanted` picks.
+    /// The seats for which `wanted` is true.
     pub fn select(&self, wanted: impl Fn(&Seat<T>) -> bool) -> Seats {
         self.seats.iter().filter(|seat| wanted(seat)).map(|seat| seat.slot).collect()
     }
 
-    /// The first seat that `wanted` picks.
+    /// The first seat for which `wanted` is true.
     pub fn find(&self, wanted: impl Fn(&Seat<T>) -> bool) -> Option<Slot> {
         self.seats.iter().find(|seat| wanted(seat)).map(|seat| seat.slot)
     }

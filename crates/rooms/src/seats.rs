@@ -1,13 +1,13 @@
+//! Slots, and sets of them.
+
 use std::array::from_fn;
 use std::ops::{BitAnd, BitOr, Sub};
-
-use serde::{Deserialize, Serialize};
 
 /// The most seats in any room, spectators and held seats included.
 pub const MAX_SEATS: usize = 1 << u8::BITS;
 
 /// A seat's place in its room's tables. It is given out again once its holder has left.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Slot(pub u8);
 
 impl Slot {
@@ -16,9 +16,9 @@ impl Slot {
     }
 }
 
-/// A set of slots: the audience of a message.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seats([u64; MAX_SEATS / 64]);
+/// A set of slots, with a bit for each: the audience of a message.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Seats(pub [u64; MAX_SEATS / 64]);
 
 impl Seats {
     /// Nobody.

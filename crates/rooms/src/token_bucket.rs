@@ -1,3 +1,5 @@
+//! Rate limiting.
+
 use std::time::{Duration, Instant};
 
 /// A token bucket, kept as the one instant at which it will be full again.

@@ -43,33 +43,33 @@ impl Default for Limits {
 
 /// A file of the operator's JavaScript.
 #[derive(Debug)]
-pub(crate) struct Source {
-    /// What faults call it.
+pub(crate) struct ScriptFile {
+    /// The file name that faults report.
     pub(crate) file: String,
     pub(crate) text: String,
     pub(crate) limits: Limits,
 }
 
-impl Source {
-    /// A fault of this file, on no line in particular.
+impl ScriptFile {
+    /// A fault in this file, without a line number.
     pub(crate) fn fault(&self, message: impl Display) -> Fault {
         Fault { file: Some(self.file.clone()), ..Fault::new(message) }
     }
 }
 
 /// A JavaScript object kept between calls. It must be dropped before its engine.
-pub(crate) type Handle = Persistent<Object<'static>>;
+pub(crate) type ObjectHandle = Persistent<Object<'static>>;
 
 pub(crate) struct Engine {
     context: Context,
-    source: Arc<Source>,
+    source: Arc<ScriptFile>,
     stopwatch: Rc<Stopwatch>,
     /// After a fault the heap may be half updated, so no more code runs on it.
     fault: Option<Fault>,
 }
 
 impl Engine {
-    pub(crate) fn new(source: Arc<Source>) -> Result<Self, Fault> {
+    pub(crate) fn new(source: Arc<ScriptFile>) -> Result<Self, Fault> {
         let limits = source.limits;
         let runtime = Runtime::new().map_err(Fault::new)?;
         let context = Context::full(&runtime).map_err(Fault::new)?;
@@ -78,7 +78,7 @@ impl Engine {
         runtime.set_interrupt_handler(Some(Box::new(move || watched.check())));
         runtime.set_memory_limit(limits.memory_bytes);
         runtime.set_max_stack_size(limits.stack_bytes);
-        runtime.set_loader(OwnModules, OwnModules);
+        runtime.set_loader(BuiltinModules, BuiltinModules);
         let mut engine = Self { context, source, stopwatch, fault: None };
         engine.run(|ctx| ctx.eval::<(), _>(SILENT_CONSOLE))?;
         Ok(engine)
@@ -93,12 +93,18 @@ impl Engine {
             return Err(fault.clone());
         }
         self.stopwatch.restart();
-        let result = self.context.with(|ctx| work(&ctx).map_err(|error| self.explain(&ctx, error)));
+        let result =
+            self.context.with(|ctx| work(&ctx).map_err(|error| self.to_fault(&ctx, error)));
         result.inspect_err(|fault| self.fault = Some(fault.clone()))
     }
 
     /// Calls a function that `object` holds.
-    pub(crate) fn call<A, T>(&mut self, object: &Handle, name: &str, args: A) -> Result<T, Fault>
+    pub(crate) fn call<A, T>(
+        &mut self,
+        object: &ObjectHandle,
+        name: &str,
+        args: A,
+    ) -> Result<T, Fault>
     where
         A: for<'js> IntoArgs<'js>,
         T: for<'js> FromJs<'js>,
@@ -106,8 +112,8 @@ impl Engine {
         self.run(|ctx| object.clone().restore(ctx)?.get::<_, Function>(name)?.call(args))
     }
 
-    fn explain(&self, ctx: &Ctx<'_>, error: Error) -> Fault {
-        let Source { file, limits, .. } = &*self.source;
+    fn to_fault(&self, ctx: &Ctx<'_>, error: Error) -> Fault {
+        let ScriptFile { file, limits, .. } = &*self.source;
         let timed_out = self.stopwatch.expired();
         let thrown = error.is_exception().then(|| ctx.catch());
         let stack = thrown.as_ref().and_then(Value::as_exception).and_then(Exception::stack);
@@ -116,6 +122,7 @@ impl Engine {
             format!("the game ran out of its {} MiB of memory", limits.memory_bytes >> 20);
         let message = match text.as_deref() {
             _ if timed_out => format!("the game ran for over {:?} in one call", limits.time),
+            // QuickJS has no type or code for this error. Its text only selects our wording.
             Ok("InternalError: out of memory") => no_memory,
             // QuickJS throws null when it has no memory left even for the error.
             Ok("null") => format!("{no_memory}, or threw null"),
@@ -127,8 +134,8 @@ impl Engine {
     }
 }
 
-/// Runs a classic script, which is sloppy unless it says otherwise.
-pub(crate) fn run_script(ctx: &Ctx<'_>, source: &Source) -> rquickjs::Result<()> {
+/// Runs a classic script, in sloppy mode unless it has a "use strict" directive.
+pub(crate) fn run_script(ctx: &Ctx<'_>, source: &ScriptFile) -> rquickjs::Result<()> {
     let mut options = EvalOptions::default();
     options.strict = false;
     options.filename = Some(source.file.clone());
@@ -156,8 +163,8 @@ fn to_text<'js>(ctx: &Ctx<'js>, value: Value<'js>) -> rquickjs::Result<String> {
 /// Finds the first `file:line:column` in a stack trace.
 fn innermost_line(stack: &str, file: &str) -> Option<u32> {
     stack.lines().find_map(|frame| {
-        let mut place = frame.trim_end_matches(')').rsplitn(3, ':').skip(1);
-        let (line, before) = (place.next()?, place.next()?);
+        let mut location = frame.trim_end_matches(')').rsplitn(3, ':').skip(1);
+        let (line, before) = (location.next()?, location.next()?);
         before.strip_suffix(file)?.ends_with(['(', ' ']).then(|| line.parse().ok())?
     })
 }
@@ -179,7 +186,8 @@ impl Stopwatch {
         self.checked.set(Instant::now());
     }
 
-    /// Whether the time is up. One long gap is not enough: the whole process may have been paused.
+    /// Adds the time since the last check, and returns whether the limit is reached. One interval
+    /// counts for at most half the limit, because the whole process may have been suspended.
     fn check(&self) -> bool {
         let now = Instant::now();
         let gap = now - self.checked.replace(now);
@@ -192,13 +200,13 @@ impl Stopwatch {
     }
 }
 
-/// Finds the modules under [`OWN_PREFIX`], and refuses every other import.
-struct OwnModules;
+/// Finds the modules under [`BUILTIN_PREFIX`], and refuses every other import.
+struct BuiltinModules;
 
-/// The start of the name of each module that is ours, and not the operator's.
-pub(crate) const OWN_PREFIX: &str = "thinwire:";
+/// The prefix that distinguishes the names of built-in modules from the operator's files.
+pub(crate) const BUILTIN_PREFIX: &str = "thinwire:";
 
-impl Resolver for OwnModules {
+impl Resolver for BuiltinModules {
     fn resolve<'js>(
         &mut self,
         ctx: &Ctx<'js>,
@@ -206,25 +214,25 @@ impl Resolver for OwnModules {
         name: &str,
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<String> {
-        if name.starts_with(OWN_PREFIX) {
+        if name.starts_with(BUILTIN_PREFIX) {
             return Ok(name.to_owned());
         }
-        if importer.starts_with(OWN_PREFIX) {
-            return Ok(name.replacen("./", OWN_PREFIX, 1));
+        if importer.starts_with(BUILTIN_PREFIX) {
+            return Ok(name.replacen("./", BUILTIN_PREFIX, 1));
         }
         let advice = "a game's rules are one file, so move that code into it or use a bundler";
         Err(Exception::throw_message(ctx, &format!("cannot import {name:?}: {advice}")))
     }
 }
 
-impl Loader for OwnModules {
+impl Loader for BuiltinModules {
     fn load<'js>(
         &mut self,
         ctx: &Ctx<'js>,
         name: &str,
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<Module<'js>> {
-        match name.strip_prefix(OWN_PREFIX) {
+        match name.strip_prefix(BUILTIN_PREFIX) {
             Some("audit.js") => Module::declare(ctx.clone(), name, include_str!("../js/audit.js")),
             Some("math.js") => Module::declare(ctx.clone(), name, thinwire_sdk::MATH_JS),
             Some("sandbox.js") => Module::declare(ctx.clone(), name, thinwire_sdk::SANDBOX_JS),

@@ -9,21 +9,20 @@ use thinwire_rollback::{
     Action, Declaration, Digest, Event, Fault, InputLayout, Play, Rules, Simulation, Step,
 };
 
-use crate::Limits;
-use crate::engine::{Engine, Handle, OWN_PREFIX, Source, run_module};
+use crate::engine::{BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, run_module};
 
-/// A game.js that loads, and whose declaration is sound.
+/// A game.js that loads, and whose declaration is valid.
 #[derive(Clone, Debug)]
 pub struct Game {
-    source: Arc<Source>,
+    source: Arc<ScriptFile>,
     declaration: Declaration,
     declaration_json: String,
 }
 
 impl Game {
-    /// Runs the top level of a game.js, which faults will call `file`, and checks its declaration.
+    /// Runs the top level of a game.js, and checks its declaration. Faults name it as `file`.
     pub fn load(file: &str, text: &str, limits: Limits) -> Result<Self, Fault> {
-        Self::load_with(Source { file: file.into(), text: text.into(), limits }, |json| {
+        Self::load_with(ScriptFile { file: file.into(), text: text.into(), limits }, |json| {
             Declaration::parse(json).map_err(Fault::new)
         })
     }
@@ -32,17 +31,17 @@ impl Game {
     /// client, so the source may declare things that [`Game::load`] would refuse.
     pub fn from_server(text: &str, declaration: Declaration) -> Result<Self, Fault> {
         let source =
-            Source { file: "game.js".into(), text: text.into(), limits: Limits::default() };
+            ScriptFile { file: "game.js".into(), text: text.into(), limits: Limits::default() };
         Self::load_with(source, |_| Ok(declaration))
     }
 
     fn load_with(
-        source: Source,
+        source: ScriptFile,
         declare: impl FnOnce(&str) -> Result<Declaration, Fault>,
     ) -> Result<Self, Fault> {
         let source = Arc::new(source);
         let declaration_json: String =
-            Engine::new(source.clone())?.run(|ctx| drive(ctx, &source, "describe")?.get())?;
+            Engine::new(source.clone())?.run(|ctx| call_driver(ctx, &source, "describe")?.get())?;
         let declaration =
             declare(&declaration_json).map_err(|fault| source.fault(fault.message))?;
         Ok(Self { source, declaration, declaration_json })
@@ -67,14 +66,14 @@ impl Game {
     pub fn next_exponent(&self, after: u32) -> Option<u32> {
         // Only the parser can tell code from text. `*@*` is harmless in a comment, a string or a
         // regular expression, and a syntax error anywhere else.
-        let Source { file, text, .. } = &*self.source;
-        let spoil = |(line, number): (&str, u32)| match number > after {
+        let ScriptFile { file, text, .. } = &*self.source;
+        let mark = |(line, number): (&str, u32)| match number > after {
             true => line.replace("**", "*@*"),
             false => line.to_owned(),
         };
-        let spoiled: String = text.split_inclusive('\n').zip(1..).map(spoil).collect();
+        let marked: String = text.split_inclusive('\n').zip(1..).map(mark).collect();
         let mut engine = Engine::new(self.source.clone()).ok()?;
-        engine.run(|ctx| Module::declare(ctx.clone(), &**file, spoiled).map(drop)).err()?.line
+        engine.run(|ctx| Module::declare(ctx.clone(), &**file, marked).map(drop)).err()?.line
     }
 
     /// Starts one room's game in a fresh runtime, from a saved state or else from its `setup`.
@@ -84,7 +83,7 @@ impl Game {
         };
         let mut engine = Engine::new(self.source.clone())?;
         let room = engine.run(|ctx| {
-            Ok(Persistent::save(ctx, drive(ctx, &self.source, "start")?.get::<Object>()?))
+            Ok(Persistent::save(ctx, call_driver(ctx, &self.source, "start")?.get::<Object>()?))
         })?;
         let (input, frame_rate) = (declaration.input.clone(), self.declaration.frame_rate);
         let mut simulation = GameSimulation { room, engine, input, frame_rate, seed };
@@ -103,9 +102,14 @@ impl Rules for Game {
 }
 
 /// Runs the game's file in the sandbox, and passes its default export to a function of the driver.
-fn drive<'js>(ctx: &Ctx<'js>, source: &Source, function: &str) -> rquickjs::Result<Value<'js>> {
-    let driver = run_module(ctx, &format!("{OWN_PREFIX}game.js"), include_str!("../js/game.js"))?;
-    let specifier = format!("{OWN_PREFIX}stand-ins");
+fn call_driver<'js>(
+    ctx: &Ctx<'js>,
+    source: &ScriptFile,
+    function: &str,
+) -> rquickjs::Result<Value<'js>> {
+    let driver =
+        run_module(ctx, &format!("{BUILTIN_PREFIX}game.js"), include_str!("../js/game.js"))?;
+    let specifier = format!("{BUILTIN_PREFIX}stand-ins");
     let stand_ins = run_module(ctx, &specifier, &driver.get::<_, String>("STAND_INS")?)?;
     let confine: Function = driver.get("confine")?;
     let confined: String = confine.call((source.text.as_str(), specifier, stand_ins))?;
@@ -115,7 +119,7 @@ fn drive<'js>(ctx: &Ctx<'js>, source: &Source, function: &str) -> rquickjs::Resu
 
 /// One room of a [`Game`]. It stays on the thread that made it.
 pub struct GameSimulation {
-    room: Handle,
+    room: ObjectHandle,
     engine: Engine,
     input: InputLayout,
     frame_rate: u32,
@@ -138,7 +142,7 @@ impl GameSimulation {
         Ok(Audit { lost, shared })
     }
 
-    /// The sandbox's `Frame`, as JSON. Arguments go in as the text that travelled.
+    /// The sandbox's `Frame`, as JSON. Command arguments are inserted exactly as they were sent.
     pub fn frame(&self, step: &Step) -> String {
         let (mut joiners, mut leavers, mut commands) = (Vec::new(), Vec::new(), Vec::new());
         for Event { player, action, .. } in &step.events {

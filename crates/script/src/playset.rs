@@ -7,8 +7,9 @@ use rquickjs::{Function, Object, Persistent};
 use serde_json::json;
 use thinwire_rollback::{Action, Digest, Event, Fault, Rules, Simulation, Step};
 
-use crate::Limits;
-use crate::engine::{Engine, Handle, OWN_PREFIX, Source, run_module, run_script};
+use crate::engine::{
+    BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, run_module, run_script,
+};
 
 /// One of the playsets that a script registers.
 ///
@@ -16,15 +17,15 @@ use crate::engine::{Engine, Handle, OWN_PREFIX, Source, run_module, run_script};
 /// string literals. A state to load may also be any other JSON value, which is used as it is.
 #[derive(Clone, Debug)]
 pub struct Playset {
-    source: Arc<Source>,
+    source: Arc<ScriptFile>,
     name: String,
     limits: String,
 }
 
 impl Playset {
-    /// Runs a playsets script, which faults will call `file`, and returns all that it registers.
+    /// Runs a playsets script, and returns all that it registers. Faults name it as `file`.
     pub fn load_all(file: &str, text: &str, limits: Limits) -> Result<Vec<Self>, Fault> {
-        let source = Arc::new(Source { file: file.into(), text: text.into(), limits });
+        let source = Arc::new(ScriptFile { file: file.into(), text: text.into(), limits });
         let mut engine = Engine::new(source.clone())?;
         let driver = register(&mut engine, &source)?;
         let found: Vec<List<(String, String)>> = engine.call(&driver, "describe", ())?;
@@ -56,28 +57,28 @@ impl Rules for Playset {
             let start: Function = driver.restore(ctx)?.get("start")?;
             Ok(Persistent::save(ctx, start.call::<_, Object>((self.name(),))?))
         })?;
-        let mut running = Running { instance, engine };
-        running.load(state)?;
-        Ok(Box::new(running))
+        let mut simulation = PlaysetSimulation { instance, engine };
+        simulation.load(state)?;
+        Ok(Box::new(simulation))
     }
 }
 
 /// Runs the script, and returns the driver's exports.
-fn register(engine: &mut Engine, source: &Source) -> Result<Handle, Fault> {
+fn register(engine: &mut Engine, source: &ScriptFile) -> Result<ObjectHandle, Fault> {
     engine.run(|ctx| {
-        let name = format!("{OWN_PREFIX}playsets.js");
+        let name = format!("{BUILTIN_PREFIX}playsets.js");
         let driver = run_module(ctx, &name, include_str!("../js/playsets.js"))?;
         run_script(ctx, source)?;
         Ok(Persistent::save(ctx, driver))
     })
 }
 
-struct Running {
-    instance: Handle,
+struct PlaysetSimulation {
+    instance: ObjectHandle,
     engine: Engine,
 }
 
-impl Simulation for Running {
+impl Simulation for PlaysetSimulation {
     fn step(&mut self, step: &Step) -> Result<(), Fault> {
         self.engine.call(&self.instance, "step", (arguments(step),))
     }
@@ -120,8 +121,8 @@ fn arguments(step: &Step) -> String {
         format!(r#"{{"c":"{id}","i":{literal}}}"#)
     };
     let mut inputs: Vec<_> = step.players.iter().map(|(id, at)| input((id, &at.input))).collect();
-    // Here the client has ids as strings and sorts them so, "10" before "9". Each entry starts with
-    // its id, and the closing quote sorts before any digit.
+    // Match okayworld's client, which sorts these ids as strings: "10" before "9". Sorting whole
+    // entries does that, since each starts with its id and a quote sorts before any digit.
     inputs.sort();
     let lists = [connects, commands, inputs, disconnects].map(|list| list.join(","));
     format!("[[{}]]", lists.join("],["))

@@ -13,19 +13,7 @@
 //! To read the server itself, start with `docs/architecture.md`.
 
 mod cli;
-mod cluster;
-mod config;
-mod dialect;
-mod games;
-mod host;
-mod identity;
-mod metrics;
-mod net;
-mod node;
-mod recording;
 mod server;
-mod store;
-mod web;
 
 #[doc(hidden)]
 pub use cli::main;

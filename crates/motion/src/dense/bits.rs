@@ -1,8 +1,8 @@
 //! Bit strings, most significant bit first, and the number codes written into them.
 
-use crate::DecodeError;
+use crate::error::DecodeError;
 
-/// The widest field. No honest code comes near it, and JavaScript holds it exactly.
+/// The widest field. No valid code comes near it, and JavaScript holds it exactly.
 const MAX_FIELD_BITS: u32 = 40;
 
 /// How many bits a number has, without its leading zeros.
@@ -19,19 +19,19 @@ pub(super) fn unzigzag(code: u64) -> i64 {
     (code >> 1) as i64 ^ -((code & 1) as i64)
 }
 
-/// The length of [`Writer::golomb`]'s output.
+/// The length of [`BitWriter::golomb`]'s output.
 pub(super) fn golomb_bits(code: u64, order: u32) -> u32 {
     2 * bit_length(code + (1 << order)) - 1 - order
 }
 
-pub(super) struct Writer<'a> {
+pub(super) struct BitWriter<'a> {
     out: &'a mut Vec<u8>,
     /// The bits not yet in `out` are the lowest `pending_bits` of this.
     pending: u64,
     pending_bits: u32,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> BitWriter<'a> {
     pub(super) fn new(out: &'a mut Vec<u8>) -> Self {
         Self { out, pending: 0, pending_bits: 0 }
     }
@@ -40,7 +40,7 @@ impl<'a> Writer<'a> {
     pub(super) fn bits(&mut self, value: u64, width: u32) {
         debug_assert!(width <= MAX_FIELD_BITS && bit_length(value) <= width);
         if self.pending_bits + width > u64::BITS {
-            self.spill();
+            self.flush();
         }
         self.pending = self.pending << width | value;
         self.pending_bits += width;
@@ -63,7 +63,7 @@ impl<'a> Writer<'a> {
         self.bits(shifted, width);
     }
 
-    /// Five bits of length, then the bits under the leading one. It favours no size of number.
+    /// Five bits of length, then the bits under the leading one. It suits any magnitude.
     pub(super) fn sized(&mut self, code: u64) {
         let length = bit_length(code);
         self.bits(length.into(), 5);
@@ -75,22 +75,22 @@ impl<'a> Writer<'a> {
     /// Fills the last byte with zeros.
     pub(super) fn finish(mut self) {
         self.bits(0, self.pending_bits.wrapping_neg() % 8);
-        self.spill();
+        self.flush();
     }
 
-    fn spill(&mut self) {
+    fn flush(&mut self) {
         let word = self.pending.unbounded_shl(u64::BITS - self.pending_bits);
         self.out.extend_from_slice(&word.to_be_bytes()[..self.pending_bits as usize / 8]);
         self.pending_bits %= 8;
     }
 }
 
-pub(super) struct Reader<'a> {
+pub(super) struct BitReader<'a> {
     bytes: &'a [u8],
     offset_bits: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> BitReader<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, offset_bits: 0 }
     }

@@ -10,11 +10,11 @@ mod bits;
 mod curve;
 mod level;
 
-use self::bits::{Reader, Writer, bit_length, unzigzag, zigzag};
-use self::curve::Track;
-use self::level::Range;
-use crate::schema::{MAX_POSITION_STEPS, wrap};
-use crate::{Channel, DecodeError, EncodeError, Kind, MAX_FRAMES, Position, Schema};
+use self::bits::{BitReader, BitWriter, bit_length, unzigzag, zigzag};
+use self::curve::Domain;
+use self::level::ValueRange;
+use crate::error::{DecodeError, EncodeError};
+use crate::schema::{Channel, Kind, MAX_FRAMES, MAX_POSITION_STEPS, Position, Schema, wrap};
 
 const COUNT_BITS: u32 = MAX_FRAMES.ilog2();
 
@@ -80,7 +80,7 @@ pub fn encode_position(
 
 /// Decodes the update at the start of `bytes`, and says how many bytes it took.
 pub fn decode(schema: &Schema, bytes: &[u8]) -> Result<(Update, usize), DecodeError> {
-    let mut reader = Reader::new(bytes);
+    let mut reader = BitReader::new(bytes);
     let has_frames = reader.bit()?;
     let origin = read_origin(&mut reader, schema)?;
     if !has_frames {
@@ -102,13 +102,13 @@ pub fn decode(schema: &Schema, bytes: &[u8]) -> Result<(Update, usize), DecodeEr
 ///
 /// A bare position is refused, since only a server may send one.
 pub fn inspect(schema: &Schema, bytes: &[u8]) -> Result<Summary, DecodeError> {
-    let mut reader = Reader::new(bytes);
+    let mut reader = BitReader::new(bytes);
     if !reader.bit()? {
         return Err(DecodeError::Malformed);
     }
     let origin = read_origin(&mut reader, schema)?;
     let frames = reader.bits(COUNT_BITS)? as usize + 1;
-    let (mut end, mut axis) = (Origin::default(), 0);
+    let (mut end, mut axis) = (QuantizedPosition::default(), 0);
     read_columns(&mut reader, schema, origin, frames, |_, kind, column| {
         if let Kind::Position(_) = kind {
             end[axis] = column[frames - 1];
@@ -120,9 +120,9 @@ pub fn inspect(schema: &Schema, bytes: &[u8]) -> Result<Summary, DecodeError> {
 }
 
 /// A position in steps of each axis's precision.
-type Origin = [i64; 3];
+type QuantizedPosition = [i64; 3];
 
-fn to_position(schema: &Schema, steps: Origin) -> Position {
+fn to_position(schema: &Schema, steps: QuantizedPosition) -> Position {
     let mut position = Position::default();
     for (axis, (_, precision)) in schema.axes().enumerate() {
         position[axis] = steps[axis] as f64 / Kind::Position(precision).scale();
@@ -132,17 +132,17 @@ fn to_position(schema: &Schema, steps: Origin) -> Position {
 
 fn append(
     out: &mut Vec<u8>,
-    write: impl FnOnce(&mut Writer) -> Result<(), EncodeError>,
+    write: impl FnOnce(&mut BitWriter) -> Result<(), EncodeError>,
 ) -> Result<(), EncodeError> {
     let start = out.len();
-    let mut writer = Writer::new(out);
+    let mut writer = BitWriter::new(out);
     let written = write(&mut writer);
     writer.finish();
     written.inspect_err(|_| out.truncate(start))
 }
 
 fn write_position(
-    writer: &mut Writer,
+    writer: &mut BitWriter,
     schema: &Schema,
     coordinates: impl Iterator<Item = f64>,
 ) -> Result<(), EncodeError> {
@@ -153,8 +153,8 @@ fn write_position(
     Ok(())
 }
 
-fn read_origin(reader: &mut Reader, schema: &Schema) -> Result<Origin, DecodeError> {
-    let mut origin = Origin::default();
+fn read_origin(reader: &mut BitReader, schema: &Schema) -> Result<QuantizedPosition, DecodeError> {
+    let mut origin = QuantizedPosition::default();
     for (slot, _) in origin.iter_mut().zip(schema.axes()) {
         *slot = unzigzag(reader.sized()?);
         if slot.abs() > MAX_POSITION_STEPS {
@@ -168,23 +168,23 @@ fn angle_bits(steps: u32) -> u32 {
     bit_length(u64::from(steps) - 1)
 }
 
-fn write_column(writer: &mut Writer, channel: &Channel, column: &[i64]) {
+fn write_column(writer: &mut BitWriter, channel: &Channel, column: &[i64]) {
     match channel.kind {
-        Kind::Position(_) => curve::write(writer, column, Track::Line),
+        Kind::Position(_) => curve::write(writer, column, Domain::Line),
         Kind::Angle(steps) => {
             writer.bits(column[0].rem_euclid(steps.into()) as u64, angle_bits(steps));
-            curve::write(writer, column, Track::Circle(steps));
+            curve::write(writer, column, Domain::Circle(steps));
         }
-        Kind::Flag => level::write(writer, column, Range::Bit),
-        Kind::Stable => level::write(writer, column, Range::Integer),
+        Kind::Flag => level::write(writer, column, ValueRange::Bit),
+        Kind::Stable => level::write(writer, column, ValueRange::Integer),
     }
 }
 
 /// Hands `visit` each channel's index, kind and integer values.
 fn read_columns(
-    reader: &mut Reader,
+    reader: &mut BitReader,
     schema: &Schema,
-    origin: Origin,
+    origin: QuantizedPosition,
     count: usize,
     mut visit: impl FnMut(usize, Kind, &[i64]),
 ) -> Result<(), DecodeError> {
@@ -194,17 +194,17 @@ fn read_columns(
         match channel.kind {
             Kind::Position(_) => {
                 let first = origin.next().expect("a schema has at most three axes");
-                curve::read(reader, first, column, Track::Line)?;
+                curve::read(reader, first, column, Domain::Line)?;
             }
             Kind::Angle(steps) => {
                 let first = reader.bits(angle_bits(steps))? as i64;
                 if first >= steps.into() {
                     return Err(DecodeError::Malformed);
                 }
-                curve::read(reader, wrap(first, steps), column, Track::Circle(steps))?;
+                curve::read(reader, wrap(first, steps), column, Domain::Circle(steps))?;
             }
-            Kind::Flag => level::read(reader, column, Range::Bit)?,
-            Kind::Stable => level::read(reader, column, Range::Integer)?,
+            Kind::Flag => level::read(reader, column, ValueRange::Bit)?,
+            Kind::Stable => level::read(reader, column, ValueRange::Integer)?,
         }
         visit(index, channel.kind, column);
     }

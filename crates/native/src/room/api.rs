@@ -5,23 +5,23 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use thinwire_rollback::{Difference, Event, Fault, Frame, Order, PlayerId, Players};
+use thinwire_rollback::{Difference, Event, Fault, Frame, PlayerId, Players, SimulationRequest};
 use thinwire_rooms::User;
 
 use super::Save;
-use crate::wire::ResumeToken;
+use crate::wire::{Capabilities, ResumeToken};
 
 /// What the server supplies each time a room starts, since a room has no randomness of its own.
 #[derive(Clone, Copy, Debug)]
-pub struct Launch {
-    /// Random bits. They become the epoch, and a new room's seed.
+pub struct StartOptions {
+    /// Random bits. They become the epoch, which identifies this start, and a new room's seed.
     pub entropy: u64,
     /// Whether to emit [`Effect::Record`].
     pub record: bool,
 }
 
 /// What a connection asks of a room.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Request {
     /// Take a new seat. If it succeeds, the room sends the welcome.
     Join {
@@ -33,22 +33,26 @@ pub enum Request {
         password: String,
         /// Secret random bytes, which become the seat's resume key.
         key: [u8; 16],
+        /// What the client supports. It is refused unless that includes the room's kind.
+        capabilities: Capabilities,
     },
     /// Take a held seat again, or take it over from a connection that still looks alive.
     Resume {
         /// Who wants it.
         user: User,
-        /// What they showed.
+        /// Which seat, its key, and how far the client had got.
         ticket: ResumeToken,
+        /// As for a join.
+        capabilities: Capabilities,
     },
     /// Any message from a seated client, as it arrived. The room answers its client itself.
     Play(Bytes),
 }
 
 /// The ways to enter a room.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// The room's maker, who passes its lock and password, and owns it.
+    /// The user who created the room. They skip its lock and password, and become its owner.
     Creator,
     /// An ordinary player.
     Player,
@@ -60,11 +64,11 @@ pub enum Role {
 #[derive(Clone, Debug)]
 pub enum Effect {
     /// Pass this to the room's [`Runner`](thinwire_rollback::Runner), and report its answer.
-    Game(Order),
+    Game(SimulationRequest),
     /// Store this in place of the room's earlier save.
     Save(Box<Save>),
     /// The room has ended for good: delete its save.
-    Forget,
+    DeleteSave,
     /// Log this. The room has closed, and has told its members.
     Fault(Fault),
     /// Keep this for the game's author.
@@ -72,7 +76,7 @@ pub enum Effect {
     /// Add these to the server's counters.
     Late(LateCounts),
     /// Append this to the room's recording.
-    Record(Record),
+    Record(RecordingEntry),
 }
 
 /// A client whose final state differed from the server's. It has been sent a fresh one.
@@ -88,7 +92,7 @@ pub struct DesyncReport {
     pub difference: Option<Difference>,
 }
 
-/// How the events since the last such effect fared.
+/// How many events arrived in time or late, since the previous [`Effect::Late`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LateCounts {
     /// Inputs and commands that got the frame that they were stamped with.
@@ -97,25 +101,25 @@ pub struct LateCounts {
     pub moved_inputs: u64,
     /// Commands that got a later frame.
     pub moved_commands: u64,
-    /// Commands that got none.
+    /// Commands that were refused.
     pub refused_commands: u64,
 }
 
 /// One entry of a recording. None holds a token, a key or a password.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Record {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RecordingEntry {
     /// A rollback room's first entry.
     Start {
         /// The room's random seed.
         seed: u32,
         /// The first frame to be run.
         frame: Frame,
-        /// The state there, or none for the game's own setup.
+        /// The state at that frame, or none for the game's own setup.
         state: Option<Arc<str>>,
-        /// Who is in the game there.
+        /// Who is in the game at that frame.
         players: Players,
     },
-    /// The events of one closed frame, in order. A frame with none has no entry.
+    /// The events of one final frame, in order. A frame with none has no entry.
     Events(Vec<Event>),
     /// The hash of a final state. Entries for later frames may come before it.
     Hash {

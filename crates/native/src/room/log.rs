@@ -1,9 +1,10 @@
-//! The latest messages and chat, kept for members who drop and come back.
+//! The latest messages and chat, kept so that a member who resumes gets those that they missed.
+//!
+//! Each has a *serial*, which counts up across the room. A client resumes with the last it got.
 
 use std::collections::VecDeque;
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 use thinwire_rollback::PlayerId;
 use thinwire_rooms::{Class, Message};
 
@@ -14,7 +15,7 @@ use crate::wire::ServerMessage;
 const MAX_ENTRIES: usize = 4096;
 const MAX_BYTES: usize = 1 << 20;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(super) enum Audience {
     All,
     AllBut(PlayerId),
@@ -31,22 +32,27 @@ impl Audience {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 struct Entry {
     serial: u64,
     audience: Audience,
     payload: Bytes,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Log {
+#[derive(Debug, Default)]
+pub(super) struct MessageLog {
     /// The serial of the latest entry.
     serial: u64,
     entries: VecDeque<Entry>,
     bytes: usize,
 }
 
-impl Log {
+impl MessageLog {
+    /// An empty log whose first message will get the serial after this one.
+    pub fn starting_after(serial: u64) -> Self {
+        Self { serial, ..Self::default() }
+    }
+
     pub fn serial(&self) -> u64 {
         self.serial
     }
@@ -56,9 +62,21 @@ impl Log {
         self.serial - self.entries.len() as u64
     }
 
-    /// The same numbering with no entries, for a save that clients will have got ahead of.
+    /// A log that continues this one's serials, but has no entries.
     pub fn emptied(&self) -> Self {
-        Self { serial: self.serial, ..Self::default() }
+        Self::starting_after(self.serial)
+    }
+
+    /// Each entry's audience and payload, oldest first.
+    pub fn entries(&self) -> impl Iterator<Item = (Audience, &Bytes)> {
+        self.entries.iter().map(|entry| (entry.audience, &entry.payload))
+    }
+
+    /// Keeps a payload under the next serial, without sending it.
+    pub fn append(&mut self, audience: Audience, payload: Bytes) {
+        self.serial += 1;
+        self.bytes += payload.len();
+        self.entries.push_back(Entry { serial: self.serial, audience, payload });
     }
 
     /// Gives a message its serial, sends it to those present, and keeps it for the others.
@@ -69,17 +87,15 @@ impl Log {
         roster: &mut Roster,
         out: &mut Out,
     ) {
-        self.serial += 1;
-        let payload = Bytes::from(message(self.serial).encode());
-        // A game's broadcasts go with its movement, which is played back with a delay anyway.
+        let payload = Bytes::from(message(self.serial + 1).encode());
+        // A game's broadcasts can be batched with movement, which clients play back with a delay.
         let paced = matches!(audience, Audience::AllBut(_));
         let class = if paced { Class::Paced } else { Class::Prompt };
         let to =
             roster.select(|seat| seat.client().is_some() && audience.includes(seat.data.player));
         out.send(to, Message::binary(class, payload.clone()));
 
-        self.bytes += payload.len();
-        self.entries.push_back(Entry { serial: self.serial, audience, payload });
+        self.append(audience, payload);
         while self.entries.len() > MAX_ENTRIES || self.bytes > MAX_BYTES {
             let Some(oldest) = self.entries.pop_front() else { break };
             self.bytes -= oldest.payload.len();
@@ -90,7 +106,7 @@ impl Log {
         }
     }
 
-    /// Sends a seat again what came after serial `heard`.
+    /// Sends a seat its messages with serials after `heard`.
     pub fn replay(&self, seat: &Seat, heard: u64, out: &mut Out) {
         let missed = self.entries.iter().filter(|entry| entry.serial > heard);
         for entry in missed.filter(|entry| entry.audience.includes(seat.data.player)) {

@@ -1,29 +1,31 @@
-//! Comings and goings: joining, dropping, resuming, and losing a seat.
+//! Membership: joining, disconnecting, resuming, and losing a seat.
 
 use std::time::Instant;
 
 use subtle::ConstantTimeEq;
-use thinwire_rollback::{Play, PlayerId};
+use thinwire_rollback::PlayerId;
 use thinwire_rooms::{ClientId, Seats, Slot, User};
 
-use super::relay::RelayPlay;
-use super::seat::{Occupant, describe};
-use super::{Mode, NativeRoom, Out, Role};
+use super::seat::{SeatState, describe};
+use super::{NativeRoom, Out, Role};
 use crate::wire::{
     CloseCode, Closing, Gone, GoneReason, Refusal, RefusalCode, ResumeToken, RoomInfo, RoomUpdate,
     SILENCE, ServerMessage, Welcome,
 };
 
-/// Where a connection picks up the room's messages and chat.
-struct Continuity {
+/// Where in the room's messages and chat a connection starts.
+struct ResumePoint {
+    /// It gets the messages after this serial.
     heard: u64,
+    /// Whether some that it should have had are no longer in the log.
     missed: bool,
+    /// Whether the room was restored from a save older than what the client has seen.
     rewound: bool,
 }
 
 impl NativeRoom {
     pub(super) fn admit(&mut self, user: &User, role: Role, password: &str) -> Result<(), Refusal> {
-        if self.draining.is_some() || self.last_player == PlayerId::MAX {
+        if self.drain.is_some() || self.last_player == PlayerId::MAX {
             return Err(Refusal::new(RefusalCode::Unavailable, "the room takes no more members"));
         }
         if role == Role::Creator && self.last_player == 0 {
@@ -42,21 +44,17 @@ impl NativeRoom {
         out: &mut Out,
     ) {
         self.last_player += 1;
-        let occupant = Occupant::new(self.last_player, key);
-        let slot = self.roster.add(user, role == Role::Spectator, occupant);
+        let state = SeatState::new(self.last_player, format!("{:032x}", u128::from_be_bytes(key)));
+        let slot = self.roster.add(user, role == Role::Spectator, state);
         self.roster.attach(slot, client, out);
-        self.tell_others_of(slot, out);
+        self.broadcast_member(slot, out);
         if self.owner == 0 || role == Role::Creator {
             self.owner = self.last_player;
-            self.tell_of_room(self.roster.present().without(slot), out);
+            self.send_room_update(self.roster.present().without(slot), out);
         }
-        match &mut self.mode {
-            Mode::Rollback(_) if role == Role::Spectator => {}
-            Mode::Rollback(play) => play.add(&mut self.roster[slot], out),
-            Mode::Relay(play) => play.add(now, &self.roster[slot], out),
-        }
-        let continuity = Continuity { heard: self.log.serial(), missed: false, rewound: false };
-        self.welcome(now, slot, continuity, out);
+        self.kind.add_seat(now, &self.roster[slot], out);
+        let resume_point = ResumePoint { heard: self.log.serial(), missed: false, rewound: false };
+        self.welcome(now, slot, resume_point, out);
     }
 
     pub(super) fn resume(
@@ -76,32 +74,32 @@ impl NativeRoom {
         if self.roster[slot].client().is_some() {
             let closing = Closing::new(CloseCode::Replaced, "another connection took this seat");
             close(slot.into(), &closing, out);
-            self.release(now, slot, out);
+            self.detach(now, slot, out);
         }
         self.roster.attach(slot, client, out);
-        self.tell_others_of(slot, out);
+        self.broadcast_member(slot, out);
 
-        let occupant = &self.roster[slot].data;
-        for &(number, reason) in occupant.refusals.iter().filter(|it| it.0 > ticket.confirmed) {
+        let state = &self.roster[slot].data;
+        for &(number, reason) in state.refusals.iter().filter(|it| it.0 > ticket.confirmed) {
             out.send(slot, ServerMessage::Refused { number, reason }.to_message());
         }
-        let rewound = ticket.epoch != self.epoch && !self.continues.contains(&ticket.epoch);
-        let continuity = match rewound {
-            // The client's serials belong to a past that is gone, so it gets all that is new.
-            true => Continuity { heard: self.log.start(), missed: true, rewound },
+        let rewound = ticket.epoch != self.epoch && !self.lossless_epochs.contains(&ticket.epoch);
+        let resume_point = match rewound {
+            // The restored room reuses serials that the client has seen, so replay the whole log.
+            true => ResumePoint { heard: self.log.start(), missed: true, rewound },
             false => {
                 let heard = ticket.heard.min(self.log.serial());
-                Continuity { heard, missed: heard < occupant.lost_through, rewound }
+                ResumePoint { heard, missed: heard < state.lost_through, rewound }
             }
         };
-        self.welcome(now, slot, continuity, out);
+        self.welcome(now, slot, resume_point, out);
         Ok(())
     }
 
     /// Keeps the seat of a connection that has ended.
     pub(super) fn hold(&mut self, now: Instant, slot: Slot, out: &mut Out) {
-        self.release(now, slot, out);
-        self.tell_others_of(slot, out);
+        self.detach(now, slot, out);
+        self.broadcast_member(slot, out);
     }
 
     /// Closes a connection, and keeps its seat only if the closing says to resume.
@@ -131,10 +129,10 @@ impl NativeRoom {
         }
     }
 
-    /// Drops silent connections, frees seats that were held in vain, and sends a relay room's acks.
+    /// Closes connections that have gone silent, and frees seats whose hold has expired.
     pub(super) fn sweep_seats(&mut self, now: Instant, out: &mut Out) {
         let silent = (self.roster).select(|seat| {
-            seat.data.link.as_ref().is_some_and(|it| now >= it.last_heard + SILENCE)
+            seat.data.connection.as_ref().is_some_and(|it| now >= it.last_heard + SILENCE)
         });
         for slot in silent.iter() {
             let closing = Closing::new(CloseCode::Silent, "nothing arrived for 10 seconds");
@@ -144,16 +142,13 @@ impl NativeRoom {
         for slot in expired.iter() {
             self.free(now, slot, GoneReason::Timeout, out);
         }
-        if let Mode::Relay(_) = self.mode {
-            self.roster.iter_mut().for_each(|seat| RelayPlay::acknowledge(now, seat, out));
-        }
     }
 
     pub(super) fn slot_of_player(&self, player: PlayerId) -> Option<Slot> {
         self.roster.find(|seat| seat.data.player == player)
     }
 
-    pub(super) fn tell_of_room(&self, to: Seats, out: &mut Out) {
+    pub(super) fn send_room_update(&self, to: Seats, out: &mut Out) {
         out.send(
             to,
             ServerMessage::Room(RoomUpdate { room: self.info(), owner: self.owner }).to_message(),
@@ -161,45 +156,35 @@ impl NativeRoom {
         out.relist = true;
     }
 
-    /// Takes the connection out of a seat, and lets go of its keys.
-    pub(super) fn release(&mut self, now: Instant, slot: Slot, out: &mut Out) {
+    /// Takes the connection out of a seat and starts its hold, without telling the other members.
+    pub(super) fn detach(&mut self, now: Instant, slot: Slot, out: &mut Out) {
         self.roster.detach(slot, out);
         let seat = &mut self.roster[slot];
         seat.data.hold(now);
-        if let Mode::Rollback(play) = &mut self.mode {
-            play.release(seat, out);
-        }
+        self.kind.disconnect(seat, out);
         self.unsaved = true;
     }
 
     fn free(&mut self, now: Instant, slot: Slot, reason: GoneReason, out: &mut Out) {
-        let mut seat = self.roster.remove(slot, out);
-        match &mut self.mode {
-            Mode::Rollback(play) => play.remove(&mut seat, out),
-            Mode::Relay(play) => play.remove(now, &seat, out),
-        }
+        let seat = self.roster.remove(slot, out);
+        self.kind.remove_seat(now, &seat, out);
         let player = seat.data.player;
         out.send(self.roster.present(), ServerMessage::Gone(Gone { player, reason }).to_message());
-        let heir = self.roster.iter().min_by_key(|seat| (seat.spectator, seat.client().is_none()));
-        if let Some(heir) = heir.filter(|_| player == self.owner) {
-            self.owner = heir.data.player;
-            self.tell_of_room(self.roster.present(), out);
+        let next_owner =
+            self.roster.iter().min_by_key(|seat| (seat.spectator, seat.client().is_none()));
+        if let Some(next_owner) = next_owner.filter(|_| player == self.owner) {
+            self.owner = next_owner.data.player;
+            self.send_room_update(self.roster.present(), out);
         }
         self.unsaved = true;
     }
 
-    fn welcome(&mut self, now: Instant, slot: Slot, continuity: Continuity, out: &mut Out) {
-        let declaration = self.game.declaration();
-        let batch_frames = match &declaration.play {
-            Play::Relay(relay) => relay.batch,
-            Play::Rollback(_) => 1,
-        };
-        let batches_per_second = f64::from(declaration.frame_rate) / f64::from(batch_frames);
-        self.roster[slot].data.connect(now, batches_per_second);
+    fn welcome(&mut self, now: Instant, slot: Slot, resume_point: ResumePoint, out: &mut Out) {
+        self.roster[slot].data.connect(now);
         self.unsaved = true;
 
         let seat = &self.roster[slot];
-        let Continuity { heard, missed, rewound } = continuity;
+        let ResumePoint { heard, missed, rewound } = resume_point;
         let welcome = Welcome {
             room: self.info(),
             owner: self.owner,
@@ -208,10 +193,10 @@ impl NativeRoom {
             key: seat.data.key.clone(),
             epoch: self.epoch,
             kind: Some(self.game.kind().into()),
-            declaration: self.game.json.clone(),
+            declaration: self.game.declaration_json().clone(),
             source: self.game.text().source.clone(),
             seed: self.seed,
-            time: self.time(now).as_micros() as u64,
+            time: self.kind.time(now).as_micros() as u64,
             received: seat.data.received,
             heard,
             missed,
@@ -219,13 +204,10 @@ impl NativeRoom {
         };
         out.send(slot, ServerMessage::Welcome(Box::new(welcome)).to_message());
         self.log.replay(seat, heard, out);
-        match &mut self.mode {
-            Mode::Rollback(play) => play.follow(seat, out),
-            Mode::Relay(play) => play.relay.catch_up(slot, out),
-        }
+        self.kind.connect(now, seat, out);
     }
 
-    fn tell_others_of(&self, slot: Slot, out: &mut Out) {
+    fn broadcast_member(&self, slot: Slot, out: &mut Out) {
         let member = ServerMessage::Member(describe(&self.roster[slot]));
         out.send(self.roster.present().without(slot), member.to_message());
     }
@@ -244,7 +226,7 @@ impl NativeRoom {
     }
 }
 
-/// Says why, and ends these seats' connections.
+/// Sends these seats the reason, and then closes their connections.
 pub(super) fn close(seats: Seats, closing: &Closing, out: &mut Out) {
     out.send(seats, ServerMessage::Close(closing.clone()).to_message());
     out.close(seats, closing.frame());

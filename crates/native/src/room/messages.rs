@@ -1,4 +1,4 @@
-//! What a seated client sends.
+//! What a seated client sends. Messages about the game itself go on to the room's kind.
 
 use std::time::Instant;
 
@@ -6,11 +6,11 @@ use thinwire_rollback::PlayerId;
 use thinwire_rooms::{Class, Message, Slot};
 
 use super::log::Audience;
-use super::seat::refuse;
-use super::{Mode, NativeRoom, Out, members};
+use super::seat::{refuse, require_player};
+use super::{NativeRoom, Out, members};
 use crate::wire::{
     self, ClientMessage, CloseCode, Closing, Op, Refusal, RefusalCode, Rejection, ServerMessage,
-    Settings, Target, WireAction, WireError,
+    Settings, Target, WireError,
 };
 
 const MAX_TITLE_CHARS: usize = 64;
@@ -31,57 +31,44 @@ impl NativeRoom {
         message: ClientMessage,
         out: &mut Out,
     ) -> Result<(), Closing> {
-        use ClientMessage::{Batch, Chat, Command, Desync, Hello, Input, Ping, Request};
-        let misplaced = |why| Err(WireError::Misplaced(why).into());
+        use ClientMessage::{Batch, Chat, Desync, Hello, Ping, Request};
         let present = self.roster.present();
         let seat = &mut self.roster[slot];
-        let link = seat.data.link();
-        link.last_heard = now;
-        if matches!(message, Ping(_) | Request(_) | Desync { .. }) && !link.requests.take(now, 1.0)
+        let connection = seat.data.connection();
+        connection.last_heard = now;
+        if matches!(message, Ping(_) | Request(_) | Desync { .. })
+            && !connection.request_limit.take(now, 1.0)
         {
             return Err(Closing::new(CloseCode::Flood, "too many pings and requests"));
         }
         self.unsaved |= !matches!(message, Ping(_) | Batch(_));
-        match (message, &mut self.mode) {
-            (Hello { .. }, _) => return misplaced("the client has already said hello"),
-            (Ping(id), _) => {
-                out.send(
-                    slot,
-                    Message::binary(Class::Lazy, wire::pong_template(id, self.time(now))).timed(),
-                );
+        match message {
+            Hello { .. } => {
+                return Err(WireError::Misplaced("the client has already said hello").into());
             }
-            (Request(op), _) => {
+            Ping(id) => {
+                let template = wire::pong_template(id, self.kind.time(now));
+                out.send(slot, Message::binary(Class::Lazy, template).timed());
+            }
+            Request(op) => {
                 if let Err(refusal) = self.handle_op(now, slot, op, out) {
                     out.send(slot, ServerMessage::Refusal(refusal).to_message());
                 }
             }
-            (Chat(text), _) => self.chat(now, slot, text, out)?,
-            (Desync { frame, state }, Mode::Rollback(play)) => {
-                play.handle_desync(now, seat, frame, state, out);
+            Chat(text) => self.chat(now, slot, text, out)?,
+            ClientMessage::Message { to, json } => {
+                require_player(seat)?;
+                self.forward(now, slot, to, json, out)?;
             }
-            _ if seat.spectator => return misplaced("a spectator may only chat"),
-            (ClientMessage::Message { to, json }, _) => self.forward(now, slot, to, json, out)?,
-            (Input { stamp, input }, Mode::Rollback(play)) => {
-                play.handle_event(now, seat, stamp, WireAction::Input(input), out)?;
-            }
-            (Command { stamp, index, argument }, Mode::Rollback(play)) => {
-                play.handle_event(now, seat, stamp, WireAction::Command { index, argument }, out)?;
-            }
-            (Batch(batch), Mode::Relay(play)) => {
-                play.handle_batch(now, seat, batch, present, out)?
-            }
-            (Batch(_), Mode::Rollback(_)) => return misplaced("a rollback room takes no batches"),
-            (_, Mode::Relay(_)) => {
-                return misplaced("a relay room has no inputs, commands or state");
-            }
+            _ => self.kind.handle_message(now, seat, &message, present, out)?,
         }
         Ok(())
     }
 
     fn chat(&mut self, now: Instant, slot: Slot, text: &str, out: &mut Out) -> Result<(), Closing> {
         let seat = &mut self.roster[slot];
-        seat.data.count(now)?;
-        if seat.data.link().chat.take(now, 1.0) {
+        seat.data.count_numbered(now)?;
+        if seat.data.connection().chat_limit.take(now, 1.0) {
             let (from, name) = (seat.data.player, &seat.user.name.clone());
             let chat = |serial| ServerMessage::Chat { serial, from, name, text };
             self.log.post(Audience::All, chat, &mut self.roster, out);
@@ -100,7 +87,7 @@ impl NativeRoom {
         out: &mut Out,
     ) -> Result<(), Closing> {
         wire::check_json(json)?;
-        self.roster[slot].data.count(now)?;
+        self.roster[slot].data.count_numbered(now)?;
         let from = self.roster[slot].data.player;
         let audience = match to {
             Target::Others => Audience::AllBut(from),
@@ -128,10 +115,7 @@ impl NativeRoom {
         let is_owner = self.roster[slot].data.player == self.owner;
         match op {
             Op::Leave => self.expel(now, slot, &Closing::new(CloseCode::Left, "you left"), out),
-            Op::Snapshot => match &mut self.mode {
-                Mode::Rollback(play) => play.request_snapshot(slot),
-                Mode::Relay(_) => return Err(invalid("a relay room has no snapshots")),
-            },
+            Op::Snapshot => self.kind.request_snapshot(slot)?,
             Op::Kick { .. } | Op::Ban { .. } | Op::Configure(_) if !is_owner => {
                 return Err(Refusal::new(RefusalCode::NotOwner, "only the owner may do that"));
             }
@@ -150,7 +134,7 @@ impl NativeRoom {
             }
             Op::Configure(settings) => {
                 self.configure(settings)?;
-                self.tell_of_room(self.roster.present(), out);
+                self.send_room_update(self.roster.present(), out);
             }
             Op::List { .. }
             | Op::Create { .. }

@@ -1,31 +1,34 @@
-//! A native room. This file holds its life from start to end; `members` has its comings and
-//! goings, `messages` what seated clients send, and `rollback` and `relay` the two kinds of play.
+//! The server's side of a native room.
+//!
+//! This file has its lifecycle. `members` has joining, resuming and leaving, and `messages` what
+//! seated clients send. All that depends on the kind of room is behind a trait in `kind`.
 
 mod api;
+mod kind;
 mod log;
 mod members;
 mod messages;
-mod relay;
-mod rollback;
 mod save;
 mod seat;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use thinwire_rollback::{Fault, Pace, Play, PlayerId, Report, Timeline};
+use thinwire_rollback::{Fault, PlayerId, Report};
 use thinwire_rooms::{
-    ClientId, Control, Drain, JoinPolicy, Listing, Output, Room, WriteHooks, earliest,
+    ClientId, Control, DrainStep, DrainTimer, JoinPolicy, Listing, Output, Room, WriteHooks,
+    earliest,
 };
 
-pub use self::api::{DesyncReport, Effect, LateCounts, Launch, Record, Request, Role};
-use self::log::{Audience, Log};
-use self::relay::RelayPlay;
-use self::rollback::RollbackPlay;
+pub use self::api::{
+    DesyncReport, Effect, LateCounts, RecordingEntry, Request, Role, StartOptions,
+};
+use self::kind::{RoomKind, Setup};
+use self::log::{Audience, MessageLog};
 pub use self::save::{Save, SaveError};
 use self::seat::Roster;
-use super::GameSpec;
-use super::wire::{self, CloseCode, Closing, Refusal, RefusalCode, ServerMessage, Settings};
+use crate::game::GameSpec;
+use crate::wire::{self, CloseCode, Closing, Refusal, RefusalCode, ServerMessage, Settings};
 
 /// One timer serves saves, acks and every timeout, so that a room of any size wakes once for them.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
@@ -35,40 +38,30 @@ const FIRST_JOIN_WAIT: Duration = Duration::from_secs(10);
 
 type Out = Output<Effect>;
 
-enum Mode {
-    Rollback(Box<RollbackPlay>),
-    Relay(RelayPlay),
-}
-
-/// A room of the native dialect, of either kind.
+/// A room of the native protocol, of any kind.
 pub struct NativeRoom {
     code: String,
     game: Arc<GameSpec>,
     title: String,
     unlisted: bool,
     roster: Roster,
-    /// 0 until someone has joined.
+    /// The owner's player number, or 0 until someone has joined.
     owner: PlayerId,
-    /// The number of the latest seat.
+    /// The player number that was given out last.
     last_player: PlayerId,
-    log: Log,
-    mode: Mode,
+    log: MessageLog,
+    kind: Box<dyn RoomKind>,
     seed: u32,
+    /// A random number that changes each time the room is restored.
     epoch: u32,
-    /// The epochs that led to this one by hand-overs, with nothing lost.
-    continues: Vec<u32>,
+    /// The earlier epochs that ended in a hand-over, so that their clients have lost nothing.
+    lossless_epochs: Vec<u32>,
     started: Instant,
     next_sweep: Instant,
     /// Whether a save would differ from the last one.
     unsaved: bool,
-    draining: Option<Draining>,
+    drain: Option<DrainTimer>,
     finished: bool,
-}
-
-struct Draining {
-    since: Instant,
-    timetable: Drain,
-    next_notice: Instant,
 }
 
 impl NativeRoom {
@@ -78,16 +71,13 @@ impl NativeRoom {
         code: String,
         game: Arc<GameSpec>,
         settings: Settings,
-        launch: Launch,
+        options: StartOptions,
     ) -> Result<Self, Refusal> {
-        let seed = (launch.entropy >> 32) as u32;
-        let timeline = |pace| Timeline::new(pace, seed);
-        let mode = Mode::new(now, &game, Duration::ZERO, seed, launch, timeline);
-        let mut room = Self::empty(now, code, game, mode, seed, launch);
+        let seed = (options.entropy >> 32) as u32;
+        let setup = Setup { now, game: &game, seed, record: options.record };
+        let kind = (kind::of(&game).create)(&setup);
+        let mut room = Self::empty(now, code, game, kind, seed, options);
         room.configure(settings)?;
-        if let Mode::Rollback(play) = &mut room.mode {
-            play.timeline.resume(now);
-        }
         Ok(room)
     }
 
@@ -100,9 +90,9 @@ impl NativeRoom {
         now: Instant,
         code: String,
         game: Arc<GameSpec>,
-        mode: Mode,
+        kind: Box<dyn RoomKind>,
         seed: u32,
-        launch: Launch,
+        options: StartOptions,
     ) -> Self {
         let entry = game.entry();
         let policy =
@@ -115,38 +105,31 @@ impl NativeRoom {
             roster: Roster::new(policy),
             owner: 0,
             last_player: 0,
-            log: Log::default(),
-            mode,
+            log: MessageLog::default(),
+            kind,
             seed,
-            epoch: launch.entropy as u32,
-            continues: Vec::new(),
+            epoch: options.entropy as u32,
+            lossless_epochs: Vec::new(),
             started: now,
             next_sweep: now,
             unsaved: false,
-            draining: None,
+            drain: None,
             finished: false,
         }
     }
 
-    fn time(&self, now: Instant) -> Duration {
-        match &self.mode {
-            Mode::Rollback(play) => play.timeline.time(now),
-            Mode::Relay(play) => play.time(now),
-        }
-    }
-
-    /// Wraps every event: frames are closed before it, and an empty room is closed after it.
+    /// Wraps every event: the game catches up before it, and an empty room closes after it. Returns
+    /// none, without running the event, if the room has finished.
     fn turn<T>(
         &mut self,
         now: Instant,
         out: &mut Out,
         event: impl FnOnce(&mut Self, &mut Out) -> T,
     ) -> Option<T> {
-        if let (Mode::Rollback(play), false) = (&mut self.mode, self.finished) {
-            match play.timeline.advance(now) {
-                Ok(()) => play.flush_orders(out),
-                Err(fault) => self.fail(fault, out),
-            }
+        if !self.finished
+            && let Err(fault) = self.kind.advance(now, out)
+        {
+            self.fail(fault, out);
         }
         if self.finished {
             return None;
@@ -162,32 +145,24 @@ impl NativeRoom {
     fn sweep(&mut self, now: Instant, out: &mut Out) {
         self.next_sweep = now + SWEEP_INTERVAL;
         self.sweep_seats(now, out);
-        self.count_late(out);
+        self.kind.sweep(now, &self.roster, out);
         if std::mem::take(&mut self.unsaved) && !self.roster.is_empty() {
-            out.effects.push(Effect::Save(Box::new(self.save(now, false))));
+            out.effects.push(Effect::Save(Box::new(self.periodic_save(now))));
         }
     }
 
-    fn count_late(&mut self, out: &mut Out) {
-        if let Mode::Rollback(play) = &mut self.mode
-            && play.late != LateCounts::default()
-        {
-            out.effects.push(Effect::Late(std::mem::take(&mut play.late)));
-        }
-    }
-
-    fn drain(&mut self, now: Instant, out: &mut Out) {
-        let Some(Draining { since, timetable, next_notice }) = &mut self.draining else { return };
+    fn continue_drain(&mut self, now: Instant, out: &mut Out) {
+        let Some(timer) = &mut self.drain else { return };
+        // The grace period counts from the start of the drain, however late the last player left.
         let playing = self.roster.iter().any(|seat| !seat.spectator && seat.client().is_some());
-        let stay =
-            if playing { timetable.drop_dead } else { timetable.grace.min(timetable.drop_dead) };
-        let left = stay.saturating_sub(now.duration_since(*since));
-        if left.is_zero() {
-            self.hand_over(now, out);
-        } else if now >= *next_notice {
-            *next_notice = now + timetable.notify_interval;
-            let seconds = left.as_secs_f64().ceil();
-            self.announce(&format!("The server will restart within {seconds} seconds."), out);
+        timer.set_idle_since((!playing).then_some(timer.started()));
+        match timer.poll(now) {
+            Some(DrainStep::Close) => self.hand_over(now, out),
+            Some(DrainStep::Warn { remaining }) => {
+                let seconds = remaining.as_secs_f64().ceil();
+                self.announce(&format!("The server will restart within {seconds} seconds."), out);
+            }
+            None => {}
         }
     }
 
@@ -196,13 +171,13 @@ impl NativeRoom {
         self.log.post(Audience::All, chat, &mut self.roster, out);
     }
 
-    /// Saves the room exactly, and asks its clients to find it again.
+    /// Saves the room without loss and ends it here. Its clients resume wherever it is restored.
     fn hand_over(&mut self, now: Instant, out: &mut Out) {
         let closing = Closing::new(CloseCode::Restart, "the server is restarting");
         if self.roster.is_empty() {
             return self.end(&closing, out);
         }
-        out.effects.push(Effect::Save(Box::new(self.save(now, true))));
+        out.effects.push(Effect::Save(Box::new(self.final_save(now))));
         self.finish(&closing, out);
     }
 
@@ -214,40 +189,15 @@ impl NativeRoom {
 
     /// Ends the room for good.
     fn end(&mut self, closing: &Closing, out: &mut Out) {
-        out.effects.push(Effect::Forget);
+        out.effects.push(Effect::DeleteSave);
         self.finish(closing, out);
     }
 
     fn finish(&mut self, closing: &Closing, out: &mut Out) {
-        self.count_late(out);
+        self.kind.finish(out);
         members::close(self.roster.present(), closing, out);
         self.roster.remove_where(|_| true, out);
         self.finished = true;
-    }
-}
-
-impl Mode {
-    /// The play of `game`: a relay room at `time`, or a rollback room on the `timeline` given.
-    fn new(
-        now: Instant,
-        game: &GameSpec,
-        time: Duration,
-        seed: u32,
-        launch: Launch,
-        timeline: impl FnOnce(Pace) -> Timeline,
-    ) -> Self {
-        let declaration = game.declaration();
-        match &declaration.play {
-            Play::Rollback(rollback) => {
-                let timeline = timeline(Pace::native(declaration.frame_rate));
-                let play = RollbackPlay::new(timeline, rollback.clone(), seed, launch.record);
-                Self::Rollback(Box::new(play))
-            }
-            Play::Relay(relay) => {
-                let schema = game.schema.clone().expect("a relay game has a schema");
-                Self::Relay(RelayPlay::new(now, time, schema, relay.view, launch.record))
-            }
-        }
     }
 }
 
@@ -281,16 +231,18 @@ impl Room for NativeRoom {
                     Ok(())
                 }
                 (_, Some(_)) => Err(members::already_seated()),
-                (Request::Join { user, role, password, key }, None) => {
+                (Request::Join { user, role, password, key, capabilities }, None) => {
+                    capabilities.require(room.game.kind())?;
                     room.admit(&user, role, &password)?;
                     room.join(now, client, user, role, key, out);
                     Ok(())
                 }
-                (Request::Resume { user, ticket }, None) => {
+                (Request::Resume { user, ticket, capabilities }, None) => {
+                    capabilities.require(room.game.kind())?;
                     room.resume(now, client, &user, &ticket, out)
                 }
             });
-        // A room that was handed over is about to be found elsewhere.
+        // The room may have been handed over, so the refusal is one after which clients retry.
         answer.unwrap_or_else(|| Err(Refusal::new(RefusalCode::Unavailable, "the room is closing")))
     }
 
@@ -309,22 +261,19 @@ impl Room for NativeRoom {
                 room.expel_user(now, &user, &Closing::new(CloseCode::Kicked, reason), out);
             }
             Control::Close(reason) => room.end(&Closing::new(CloseCode::Closed, reason), out),
-            Control::Drain(timetable) => {
-                room.draining.get_or_insert(Draining { since: now, timetable, next_notice: now });
+            Control::Drain(drain) => {
+                room.drain.get_or_insert(DrainTimer::new(now, drain));
                 out.relist = true;
-                room.drain(now, out);
+                room.continue_drain(now, out);
             }
             Control::Shutdown => room.hand_over(now, out),
         });
     }
 
     fn handle_report(&mut self, now: Instant, report: Self::Report, out: &mut Out) {
-        self.turn(now, out, |room, out| match (report, &mut room.mode) {
-            (Ok(report), Mode::Rollback(play)) => {
-                room.unsaved |= play.handle_report(&report, &room.roster, out);
-            }
-            (Ok(_), Mode::Relay(_)) => {}
-            (Err(fault), _) => room.fail(fault, out),
+        self.turn(now, out, |room, out| match report {
+            Ok(report) => room.unsaved |= room.kind.handle_report(&report, &room.roster, out),
+            Err(fault) => room.fail(fault, out),
         });
     }
 
@@ -333,18 +282,15 @@ impl Room for NativeRoom {
             if now >= room.next_sweep {
                 room.sweep(now, out);
             }
-            room.drain(now, out);
+            room.continue_drain(now, out);
         });
     }
 
     fn deadline(&self) -> Option<Instant> {
-        let frame = match &self.mode {
-            Mode::Rollback(play) => play.timeline.deadline(),
-            Mode::Relay(_) => None,
-        };
-        let drop_dead =
-            self.draining.as_ref().and_then(|it| it.since.checked_add(it.timetable.drop_dead));
-        earliest(earliest(frame, drop_dead), Some(self.next_sweep)).filter(|_| !self.finished)
+        // The sweep comes often enough for a drain's warnings and for its grace period.
+        let drop_dead = self.drain.as_ref().and_then(DrainTimer::drop_dead_at);
+        let next = earliest(earliest(self.kind.deadline(), drop_dead), Some(self.next_sweep));
+        next.filter(|_| !self.finished)
     }
 
     fn listing(&self) -> Listing {
@@ -352,8 +298,9 @@ impl Room for NativeRoom {
         Listing {
             name: self.title.clone(),
             game: self.game.text().name.clone(),
+            rules: Some(self.game.hash().to_owned()),
             owner: owner.map(|seat| seat.user.name.clone()).unwrap_or_default(),
-            unlisted: self.unlisted || self.draining.is_some(),
+            unlisted: self.unlisted || self.drain.is_some(),
             ..self.roster.listing()
         }
     }

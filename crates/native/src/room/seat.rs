@@ -1,112 +1,95 @@
-//! What a room keeps about each member, and about their connection.
+//! What a room of any kind keeps about each member, and about their connection.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-use thinwire_rollback::{Cursor, Frame, PlayerId};
+use thinwire_rollback::PlayerId;
 use thinwire_rooms::TokenBucket;
 
 use super::Out;
-use crate::wire::{CloseCode, Closing, MemberInfo, Rejection, ServerMessage, WINDOW};
+use crate::wire::{CloseCode, Closing, MemberInfo, Rejection, ServerMessage, WINDOW, WireError};
 
-/// How long a dropped member's seat is kept.
+/// How long a seat is kept for a member whose connection has ended.
 const HOLD: Duration = Duration::from_secs(30);
 
-/// An input every frame at 120 frames a second, and more than as many commands again.
+/// Enough for an input on every frame at 120 frames a second, and 180 commands besides.
 const NUMBERED_PER_SECOND: f64 = 300.0;
 
-/// A resume may resend a whole window at once, and play goes on behind it.
+/// A client that resumes may resend a full window at once, and keeps playing meanwhile.
 const NUMBERED_BURST: f64 = 2.0 * WINDOW as f64;
 
-pub(super) type Seat = thinwire_rooms::Seat<Occupant>;
-pub(super) type Roster = thinwire_rooms::Roster<Occupant>;
+pub(super) type Seat = thinwire_rooms::Seat<SeatState>;
+pub(super) type Roster = thinwire_rooms::Roster<SeatState>;
 
-/// The part of a seat that outlasts a connection, and goes into a save.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Occupant {
+/// The native protocol's data in a seat.
+///
+/// Inputs, commands, messages and chat are *numbered*: both sides count them, so that a client
+/// that resumes knows which to send again.
+#[derive(Debug)]
+pub(super) struct SeatState {
     pub player: PlayerId,
+    /// The secret that a client must show to resume the seat.
     pub key: String,
     /// How many numbered messages have arrived.
     pub received: u64,
-    /// The refusals that the client may not have seen.
+    /// The refused messages, by number, that the client may not yet know about.
     pub refusals: VecDeque<(u64, Rejection)>,
-    /// The serial of the latest message for this seat that the log has dropped.
+    /// The serial of the latest message for this seat that the log has evicted.
     pub lost_through: u64,
-    pub cursor: Cursor,
-    /// Whether their latest input is other than empty.
-    pub holds_keys: bool,
-    #[serde(skip)]
-    pub link: Option<Link>,
-    #[serde(skip)]
+    pub connection: Option<ConnectionState>,
+    /// When the seat is freed, unless a connection resumes it first.
     pub held_until: Option<Instant>,
 }
 
-/// The part of a seat that belongs to one connection.
-#[derive(Clone, Debug)]
-pub(super) struct Link {
+/// The part of a seat that starts afresh with each connection.
+#[derive(Debug)]
+pub(super) struct ConnectionState {
     pub last_heard: Instant,
-    /// The frame that the next stamp counts from.
-    pub stamp: Frame,
-    /// The count in the last `Ack`.
-    pub acked: u64,
-    pub last_desync_report: Option<Instant>,
-    pub numbered: TokenBucket,
-    pub requests: TokenBucket,
-    pub chat: TokenBucket,
-    pub batches: TokenBucket,
+    pub numbered_limit: TokenBucket,
+    pub request_limit: TokenBucket,
+    pub chat_limit: TokenBucket,
 }
 
-impl Occupant {
-    pub fn new(player: PlayerId, key: [u8; 16]) -> Self {
+impl SeatState {
+    pub fn new(player: PlayerId, key: String) -> Self {
         Self {
             player,
-            key: format!("{:032x}", u128::from_be_bytes(key)),
+            key,
             received: 0,
             refusals: VecDeque::new(),
             lost_through: 0,
-            cursor: Cursor::default(),
-            holds_keys: false,
-            link: None,
+            connection: None,
             held_until: None,
         }
     }
 
-    pub fn connect(&mut self, now: Instant, batches_per_second: f64) {
+    pub fn connect(&mut self, now: Instant) {
         self.held_until = None;
-        self.link = Some(Link {
+        self.connection = Some(ConnectionState {
             last_heard: now,
-            stamp: 0,
-            acked: self.received,
-            last_desync_report: None,
-            numbered: TokenBucket::new(now, NUMBERED_PER_SECOND, NUMBERED_BURST),
-            requests: TokenBucket::new(now, 20.0, 100.0),
-            chat: TokenBucket::new(now, 2.0, 10.0),
-            batches: TokenBucket::new(
-                now,
-                2.0 * batches_per_second,
-                (10.0 * batches_per_second).ceil(),
-            ),
+            numbered_limit: TokenBucket::new(now, NUMBERED_PER_SECOND, NUMBERED_BURST),
+            request_limit: TokenBucket::new(now, 20.0, 100.0),
+            chat_limit: TokenBucket::new(now, 2.0, 10.0),
         });
     }
 
     pub fn hold(&mut self, now: Instant) {
-        self.link = None;
+        self.connection = None;
         self.held_until = Some(now + HOLD);
     }
 
-    pub fn link(&mut self) -> &mut Link {
-        self.link.as_mut().expect("only a connected seat sends messages")
+    pub fn connection(&mut self) -> &mut ConnectionState {
+        self.connection.as_mut().expect("only a connected seat sends messages")
     }
 
     /// Counts a numbered message that is about to take effect or be refused.
-    pub fn count(&mut self, now: Instant) -> Result<(), Closing> {
-        if !self.link().numbered.take(now, 1.0) {
+    pub fn count_numbered(&mut self, now: Instant) -> Result<(), Closing> {
+        if !self.connection().numbered_limit.take(now, 1.0) {
             let message = format!("over {NUMBERED_PER_SECOND} events and messages a second");
             return Err(Closing::new(CloseCode::Flood, message));
         }
         self.received += 1;
-        // A client sends this one only once it has a count that covers those a window back.
+        // A client has at most a window of messages unacknowledged, so it has seen older refusals.
         while self.refusals.pop_front_if(|(number, _)| *number + WINDOW <= self.received).is_some()
         {
         }
@@ -114,11 +97,19 @@ impl Occupant {
     }
 }
 
-/// Refuses the message that was counted last.
+/// Refuses the numbered message that was counted last.
 pub(super) fn refuse(seat: &mut Seat, reason: Rejection, out: &mut Out) {
     let number = seat.data.received;
     seat.data.refusals.push_back((number, reason));
     out.send(seat.slot, ServerMessage::Refused { number, reason }.to_message());
+}
+
+/// The check for a message that only players may send.
+pub(super) fn require_player(seat: &Seat) -> Result<(), Closing> {
+    match seat.spectator {
+        true => Err(WireError::Misplaced("a spectator may only chat").into()),
+        false => Ok(()),
+    }
 }
 
 pub(super) fn describe(seat: &Seat) -> MemberInfo {

@@ -4,11 +4,15 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::VERSION;
 
 /// The largest integer that JavaScript holds exactly.
 const MAX_UINT: u64 = (1 << 53) - 1;
+
+/// The longest `op` that an error repeats.
+const MAX_QUOTED_OP_BYTES: usize = 16;
 
 /// Why a message cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,15 +50,35 @@ pub enum WireError {
 }
 
 impl WireError {
-    /// Describes the error without quoting the input, which may be long or hold a password.
-    /// Syntax errors have fixed texts. Data errors quote values, so only their position is kept.
-    pub(super) fn json(error: serde_json::Error) -> Self {
-        Self::Json(match (error.is_data(), error.column()) {
-            (false, _) => error.to_string(),
-            // An error that is found after the whole object was read has no position.
-            (true, 0) => "a key is missing or has a wrong value".into(),
-            (true, column) => format!("a key is missing or has a wrong value, at column {column}"),
+    /// Says why `text` is not a `T` without quoting its values, which may be long or a password.
+    pub(super) fn json<T: DeserializeOwned>(text: &[u8]) -> Self {
+        Self::Json(match serde_json::from_slice(text) {
+            // The texts of syntax errors are fixed.
+            Err(error) => error.to_string(),
+            // Other errors quote what they find, so they are taken from a copy with nothing in it.
+            Ok(mut value) => {
+                blank_out(&mut value);
+                let error = serde_json::from_value::<T>(value).err();
+                error.map_or("a value is out of range".into(), |error| error.to_string())
+            }
         })
+    }
+}
+
+/// Replaces every string and number, but for a request's `op`, which decides what else it needs.
+fn blank_out(value: &mut Value) {
+    match value {
+        Value::String(text) => text.clear(),
+        Value::Number(number) => *number = 0.into(),
+        Value::Array(items) => items.iter_mut().for_each(blank_out),
+        Value::Object(entries) => {
+            for (key, value) in entries {
+                if key != "op" || value.as_str().is_none_or(|op| op.len() > MAX_QUOTED_OP_BYTES) {
+                    blank_out(value);
+                }
+            }
+        }
+        Value::Null | Value::Bool(_) => {}
     }
 }
 
@@ -105,7 +129,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn json<T: DeserializeOwned>(&mut self) -> Result<T, WireError> {
-        serde_json::from_slice(self.rest()).map_err(WireError::json)
+        let text = self.rest();
+        serde_json::from_slice(text).map_err(|_| WireError::json::<T>(text))
     }
 
     /// Reads a count and then that many items. Nothing is preallocated, so a false count is cheap.
@@ -170,5 +195,28 @@ impl Writer {
 
     pub fn finish(self) -> Vec<u8> {
         self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::Op;
+
+    #[test]
+    fn a_json_error_names_its_cause_and_quotes_no_value() {
+        for (json, cause) in [
+            (r#"{"op":"join","password":"hunter2"}"#, "missing field `room`"),
+            (r#"{"op":"join","room":"R","password":2222}"#, "expected a string"),
+            (r#"{"op":"kick","player":"hunter2"}"#, "expected u32"),
+            (r#"{"op":"kick","player":-2222}"#, "out of range"),
+            (r#"{"op":"dance"}"#, "expected one of `list`"),
+            (r#"{"op":"a long text with hunter2 in it"}"#, "expected one of `list`"),
+            (r#"{"op":"join","password":"hunter2"#, "EOF"),
+        ] {
+            let error = Reader(json.as_bytes()).json::<Op>().unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+            assert!(!error.contains("hunter2") && !error.contains("2222"), "{error}");
+        }
     }
 }

@@ -70,6 +70,7 @@ pub(crate) fn check_json(text: &str) -> Result<(), WireError> {
             _ => 0,
         }
     }
-    let value = serde_json::from_str(text).map_err(WireError::json)?;
+    let value =
+        serde_json::from_str(text).map_err(|_| WireError::json::<Value>(text.as_bytes()))?;
     if depth(&value) > MAX_JSON_DEPTH { Err(WireError::TooDeep) } else { Ok(()) }
 }

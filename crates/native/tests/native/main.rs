@@ -1,10 +1,12 @@
-//! The native dialect on a fake clock: its room, its client session, and both together.
+//! The native protocol on a fake clock: its room, its client session, and both together.
 
 mod budgets;
 mod delivery;
 mod flooding;
+mod formats;
 mod fuzz;
 mod harness;
+mod kinds;
 mod late_events;
 mod lobby;
 mod prediction;

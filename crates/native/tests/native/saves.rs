@@ -67,7 +67,7 @@ fn a_crash_undoes_what_came_after_the_save_and_says_so() {
 }
 
 #[test]
-fn a_restored_room_keeps_its_door_its_owner_and_its_numbering() {
+fn a_restored_room_keeps_its_join_policy_its_owner_and_its_numbering() {
     let settings = Settings { password: Some("sesame".into()), ..Settings::default() };
     let mut server = Server::with(RELAY, settings).unwrap();
     let [ann, _] = ["Ann", "Bob"].map(|name| server.join_as(name, Role::Player, "sesame").unwrap());
@@ -127,7 +127,8 @@ fn a_drain_warns_refuses_newcomers_and_hands_over_at_its_deadline() {
 
 #[test]
 fn a_save_that_is_damaged_or_from_another_version_is_an_error() {
-    assert!(matches!(Save::from_bytes(br#"{"version":2}"#), Err(SaveError::Version(2))));
+    assert!(matches!(Save::from_bytes(br#"{"version":3}"#), Err(SaveError::Version(3))));
+    assert!(matches!(Save::from_bytes(br#"{"version":2}"#), Err(SaveError::Damaged(_))));
     assert!(matches!(Save::from_bytes(br#"{"version":1}"#), Err(SaveError::Damaged(_))));
     assert!(matches!(Save::from_bytes(b"\0\0"), Err(SaveError::Damaged(_))));
 }

@@ -1,8 +1,8 @@
-//! Coming and going.
+//! Membership: joining, leaving, and being removed.
 //!
-//! A seat can outlast its connection in two ways. A guest who drops during a run is announced as
+//! A seat can outlast its connection in two ways. A player who drops during a run is announced as
 //! gone, but may join again until the run ends. A user who connects a second time is not announced
-//! at all: the new connection adopts the seat, and hears nothing of the room until it joins.
+//! at all: the new connection takes over the seat, and receives nothing of the room until it joins.
 
 use thinwire_rooms::{ClientId, JoinRefusal, Slot, User};
 
@@ -11,12 +11,13 @@ use crate::pb::{self, lobby_action::Lobby};
 use crate::reply;
 
 #[derive(Debug, Default)]
-pub(super) struct Player {
+pub(super) struct SeatState {
     pub ready: pb::ReadyState,
     /// Whether the others have been told that this player left.
     pub dropped: bool,
-    /// The connection that answers for the seat, which it may not have joined yet.
-    keeper: Option<ClientId>,
+    /// The connection whose leave or disconnect ends the seat. After a takeover it has not yet
+    /// joined, so the roster does not know it.
+    connection: Option<ClientId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,7 +33,8 @@ impl NoitaRoom {
         self.roster.find(|seat| seat.user.id == user_id)
     }
 
-    /// The user's seat if they have one, which no policy keeps them from.
+    /// Checks that a user may join, and returns their seat if they already have one. Someone with
+    /// a seat is let in whatever the join policy says.
     pub(super) fn admit(&self, user: &User, password: &str) -> Result<Option<Slot>, JoinRefusal> {
         match self.seat_of(&user.id) {
             Some(slot) => Ok(Some(slot)),
@@ -49,13 +51,13 @@ impl NoitaRoom {
     ) -> Result<(), JoinRefusal> {
         let held = self.admit(&user, password)?;
         let joined = pb::UserJoined { user_id: user.id.clone(), name: user.name.clone() };
-        let slot = held.unwrap_or_else(|| self.roster.add(user, false, Player::default()));
+        let slot = held.unwrap_or_else(|| self.roster.add(user, false, SeatState::default()));
         self.roster.attach(slot, client, out);
         self.relay.forget(slot);
         let player = &mut self.roster[slot].data;
-        (player.keeper, player.dropped) = (Some(client), false);
+        (player.connection, player.dropped) = (Some(client), false);
 
-        // Someone back in a held seat may not know the password that the room has by now.
+        // The password may have changed while the seat was held, and must not leak to its user.
         let state = self.state(slot == OWNER || password.trim() == self.roster.policy.password);
         if slot == OWNER && !std::mem::replace(&mut self.opened, true) {
             out.send(slot, reply::lobby(Lobby::SRoomCreated(state)).barrier());
@@ -74,31 +76,31 @@ impl NoitaRoom {
         Ok(())
     }
 
-    pub(super) fn adopt(&mut self, client: ClientId, user_id: &str, out: &mut Output) {
+    pub(super) fn take_over(&mut self, client: ClientId, user_id: &str, out: &mut Output) {
         if let Some(slot) = self.seat_of(user_id) {
             self.roster.detach(slot, out);
-            self.roster[slot].data.keeper = Some(client);
+            self.roster[slot].data.connection = Some(client);
         }
     }
 
     pub(super) fn leave(&mut self, client: ClientId, out: &mut Output) {
-        if let Some(slot) = self.kept_by(client) {
+        if let Some(slot) = self.seat_controlled_by(client) {
             self.unseat(slot, Exit::Left, out);
         }
     }
 
     pub(super) fn disconnect(&mut self, client: ClientId, out: &mut Output) {
-        let Some(slot) = self.kept_by(client) else { return };
+        let Some(slot) = self.seat_controlled_by(client) else { return };
         self.roster.detach(slot, out);
         if slot == OWNER || self.run.is_none() {
             return self.unseat(slot, Exit::Disconnected, out);
         }
         self.announce_exit(slot, Exit::Disconnected, out);
         let player = &mut self.roster[slot].data;
-        (player.keeper, player.dropped) = (None, true);
+        (player.connection, player.dropped) = (None, true);
     }
 
-    /// The owner's kick or ban, which reaches only the guests of this room.
+    /// The owner's kick or ban, which works only on the other members of this room.
     pub(super) fn expel(&mut self, user_id: &str, exit: Exit, out: &mut Output) {
         let Some(slot) = self.seat_of(user_id).filter(|slot| *slot != OWNER) else {
             return out.ignored += 1;
@@ -133,8 +135,8 @@ impl NoitaRoom {
         self.notify(self.roster.present(), notice, out);
     }
 
-    fn kept_by(&self, client: ClientId) -> Option<Slot> {
-        self.roster.find(|seat| seat.data.keeper == Some(client))
+    fn seat_controlled_by(&self, client: ClientId) -> Option<Slot> {
+        self.roster.find(|seat| seat.data.connection == Some(client))
     }
 
     fn state(&self, with_password: bool) -> pb::RoomState {

@@ -7,19 +7,20 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use thinwire_rooms::{
-    Batch, Class, ClientId, Control, JoinPolicy, JoinRefusal, Listing, Message, Movement, Relay,
-    Room, Roster, Seats, Slot, User, WriteHooks,
+    Batch, Class, ClientId, Control, DrainTimer, JoinPolicy, JoinRefusal, Listing, Message,
+    Movement, Relay, Room, Roster, Seats, Slot, User, WriteHooks,
 };
 
+use super::envelope::{PLAYER_MOVES, open_game_action};
 use super::movement::Move;
 use super::options::{Options, check_update};
 use super::pb::{self, lobby_action::Lobby};
 use super::relayed::{Relayed, Route};
-use super::request::{MAX_CHAT_CHARS, Manage, Request};
-use super::stats::Stats;
-use super::{PLAYER_MOVES, open_game_action, reply};
-use members::{Exit, Player};
-use run::{Run, WindDown};
+use super::reply;
+use super::request::{MAX_CHAT_CHARS, OwnerRequest, Request};
+use super::stats::RunStats;
+use members::{Exit, SeatState};
+use run::Run;
 
 /// The app replays a batch only if it starts within this many pixels of its own player.
 const VIEW_PIXELS: f64 = 400.0;
@@ -34,26 +35,26 @@ type Output = thinwire_rooms::Output<Effect>;
 pub enum Effect {
     /// Store a finished run's statistics. Report the address at which they can then be read, or
     /// none if they could not be stored.
-    Store(Stats),
+    Store(RunStats),
     /// Record this entry of `sPlayerMoves`.
     Record(Bytes),
 }
 
-/// A room of the Noita Together dialect.
+/// A room of the Noita Together protocol.
 #[derive(Debug)]
 pub struct NoitaRoom {
     id: String,
     name: String,
     gamemode: u32,
-    roster: Roster<Player>,
+    roster: Roster<SeatState>,
     /// The `sRoomFlagsUpdated` that joiners get.
     flags: Message,
     relay: Relay,
     run: Option<Run>,
-    wind_down: Option<WindDown>,
+    drain: Option<DrainTimer>,
     /// Whether the owner has been told `sRoomCreated`.
     opened: bool,
-    /// Makes the ids of chat lines and runs.
+    /// The counter from which chat lines and runs get their ids.
     serial: u64,
     recorded: bool,
 }
@@ -64,7 +65,7 @@ impl NoitaRoom {
     pub fn new(id: String, entropy: u64, owner: User, options: Options) -> Self {
         let pb::RoomCreate { name, gamemode, max_users, password } = options.0;
         let mut roster = Roster::new(JoinPolicy { capacity: max_users, password, locked: false });
-        roster.add(owner, false, Player::default());
+        roster.add(owner, false, SeatState::default());
         Self {
             id,
             name,
@@ -73,7 +74,7 @@ impl NoitaRoom {
             flags: reply::lobby(Lobby::SRoomFlagsUpdated(pb::Flags::default())),
             relay: Relay::new(VIEW_PIXELS),
             run: None,
-            wind_down: None,
+            drain: None,
             opened: false,
             serial: entropy,
             recorded: false,
@@ -89,16 +90,16 @@ impl NoitaRoom {
     fn handle_member(&mut self, now: Instant, from: Slot, request: Request, out: &mut Output) {
         let running = self.run.is_some();
         match request {
-            Request::Move(batch) if running => self.pass_movement(from, batch, out),
-            Request::Relay(relayed) if running => self.pass_on(from, relayed, out),
+            Request::Move(batch) if running => self.relay_movement(from, batch, out),
+            Request::Relay(relayed) if running => self.relay_message(from, relayed, out),
             Request::Chat(line) => self.chat(now, from, line, out),
             Request::Ready(state) => self.set_ready(from, state, out),
-            Request::Manage(order) if from == OWNER => self.manage(now, order, out),
-            Request::Manage(Manage::Update(_)) => {
+            Request::Owner(request) if from == OWNER => self.handle_owner(now, request, out),
+            Request::Owner(OwnerRequest::Update(_)) => {
                 let reason = reply::text("Only the room's owner can change it.");
                 out.send(from, reply::lobby(Lobby::SRoomUpdateFailed(reason)));
             }
-            Request::Manage(Manage::Flags(_)) => {
+            Request::Owner(OwnerRequest::Flags(_)) => {
                 let reason = reply::text("Only the room's owner can change its flags.");
                 out.send(from, reply::lobby(Lobby::SRoomFlagsUpdateFailed(reason)));
             }
@@ -106,14 +107,14 @@ impl NoitaRoom {
         }
     }
 
-    fn pass_movement(&mut self, sender: Slot, batch: Move, out: &mut Output) {
+    fn relay_movement(&mut self, sender: Slot, batch: Move, out: &mut Output) {
         let Move { whole, position, first, last } = batch;
         out.effects.extend(self.recorded.then(|| Effect::Record(whole.clone())));
         let movement = Movement { sender, whole, position };
         self.relay.relay(Batch { movement, seen_at: [first; 2], last }, self.roster.present(), out);
     }
 
-    fn pass_on(&mut self, from: Slot, relayed: Relayed, out: &mut Output) {
+    fn relay_message(&mut self, from: Slot, relayed: Relayed, out: &mut Output) {
         let everyone = self.roster.present();
         let to = match relayed.route {
             Route::FromHost if from != OWNER => return out.ignored += 1,
@@ -122,8 +123,8 @@ impl NoitaRoom {
             Route::ToHost => OWNER.into(),
         };
         let stats = self.run.as_mut().and_then(|run| run.stats.as_mut());
-        if let (Some(stats), Some(feat)) = (stats, relayed.feat) {
-            stats.count(&self.roster[from].user, Some(feat));
+        if let (Some(stats), Some(statistic)) = (stats, relayed.statistic) {
+            stats.count(&self.roster[from].user, Some(statistic));
         }
         out.send(to, relayed.message);
     }
@@ -144,18 +145,18 @@ impl NoitaRoom {
         }
     }
 
-    fn manage(&mut self, now: Instant, order: Manage, out: &mut Output) {
-        match order {
-            Manage::Update(wanted) => self.update(wanted, out),
-            Manage::Flags(flags) => {
+    fn handle_owner(&mut self, now: Instant, request: OwnerRequest, out: &mut Output) {
+        match request {
+            OwnerRequest::Update(wanted) => self.update(wanted, out),
+            OwnerRequest::Flags(flags) => {
                 self.flags = reply::lobby(Lobby::SRoomFlagsUpdated(flags));
                 out.send(self.roster.present(), self.flags.clone());
             }
-            Manage::Kick(user_id) => self.expel(&user_id, Exit::Kicked, out),
-            Manage::Ban(user_id) => self.expel(&user_id, Exit::Banned, out),
-            Manage::StartRun => self.start_run(out),
-            Manage::EndRun => self.end_run(now, out),
-            Manage::Delete => self.delete(out),
+            OwnerRequest::Kick(user_id) => self.expel(&user_id, Exit::Kicked, out),
+            OwnerRequest::Ban(user_id) => self.expel(&user_id, Exit::Banned, out),
+            OwnerRequest::StartRun => self.start_run(out),
+            OwnerRequest::EndRun => self.end_run(now, out),
+            OwnerRequest::Delete => self.delete(out),
         }
     }
 
@@ -187,10 +188,10 @@ impl NoitaRoom {
     fn delete(&mut self, out: &mut Output) {
         out.send(self.roster.present(), reply::room_deleted(&self.id));
         self.roster.remove_where(|_| true, out);
-        self.wind_down = None;
+        self.drain = None;
     }
 
-    /// Says something in chat, as the system.
+    /// Sends a line of chat from the server itself.
     fn notify(&mut self, to: Seats, message: String, out: &mut Output) {
         let (user_id, name) = ("-1".to_owned(), "[SYSTEM]".to_owned());
         out.send(to, reply::chat(pb::Chat { id: self.next_id(), user_id, name, message }));
@@ -229,9 +230,9 @@ impl Room for NoitaRoom {
         out: &mut Output,
     ) -> Result<(), JoinRefusal> {
         match (request, self.roster.slot_of(client)) {
-            (Request::Knock(user, password), _) => drop(self.admit(&user, &password)?),
+            (Request::CheckJoin(user, password), _) => drop(self.admit(&user, &password)?),
             (Request::Join(user, password), _) => self.join(client, user, &password, out)?,
-            (Request::Adopt(user_id), _) => self.adopt(client, &user_id, out),
+            (Request::TakeOver(user_id), _) => self.take_over(client, &user_id, out),
             (Request::Leave, _) => self.leave(client, out),
             (request, Some(slot)) => self.handle_member(now, slot, request, out),
             (_, None) => out.ignored += 1,
@@ -257,7 +258,7 @@ impl Room for NoitaRoom {
                 self.notify(everyone, reason, out);
                 self.delete(out);
             }
-            Control::Drain(drain) => self.begin_wind_down(now, drain, out),
+            Control::Drain(drain) => self.begin_drain(now, drain, out),
             Control::Shutdown => self.delete(out),
         }
     }
@@ -271,11 +272,11 @@ impl Room for NoitaRoom {
     }
 
     fn handle_timeout(&mut self, now: Instant, out: &mut Output) {
-        self.continue_wind_down(now, out);
+        self.continue_drain(now, out);
     }
 
     fn deadline(&self) -> Option<Instant> {
-        self.wind_down.as_ref().map(WindDown::deadline)
+        self.drain.as_ref().and_then(DrainTimer::deadline)
     }
 
     fn listing(&self) -> Listing {

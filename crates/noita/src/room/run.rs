@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use thinwire_rooms::{Drain, Slot};
+use thinwire_rooms::{Drain, DrainStep, DrainTimer, Slot};
 
 use super::{Effect, NoitaRoom, OWNER, Output};
-use crate::stats::{MAX_RUN_PLAYERS, Stats};
+use crate::stats::{MAX_RUN_PLAYERS, RunStats};
 use crate::{pb, reply};
 
 const CO_OP: u32 = 0;
@@ -14,23 +14,10 @@ const CO_OP: u32 = 0;
 #[derive(Debug)]
 pub(super) struct Run {
     /// Only co-op runs have statistics.
-    pub stats: Option<Stats>,
+    pub stats: Option<RunStats>,
     /// Each user's mods at the start. Someone who restarts their game with the same ones may go
     /// straight back in.
     mods: HashMap<String, Vec<String>>,
-}
-
-#[derive(Debug)]
-pub(super) struct WindDown {
-    drain: Drain,
-    close_at: Instant,
-    notify_at: Instant,
-}
-
-impl WindDown {
-    pub fn deadline(&self) -> Instant {
-        self.close_at.min(self.notify_at)
-    }
 }
 
 impl NoitaRoom {
@@ -45,13 +32,13 @@ impl NoitaRoom {
     }
 
     pub(super) fn start_run(&mut self, out: &mut Output) {
-        if self.run.is_none() && self.wind_down.is_some() {
+        if self.run.is_none() && self.drain.is_some() {
             let notice = "No new run can start: this server is about to stop. Restart the app.";
             return self.notify(OWNER.into(), notice.to_owned(), out);
         }
         let stats = (self.gamemode == CO_OP).then(|| {
             let (id, room_id) = (self.next_id(), self.id.clone());
-            Stats { id, room_id, name: String::new(), rows: Vec::new() }
+            RunStats { id, room_id, name: String::new(), rows: Vec::new() }
         });
         let run = self.run.get_or_insert_with(|| Run { stats, mods: HashMap::new() });
         if run.mods.len() > MAX_RUN_PLAYERS {
@@ -68,32 +55,30 @@ impl NoitaRoom {
 
     pub(super) fn end_run(&mut self, now: Instant, out: &mut Output) {
         let Some(run) = self.run.take() else { return out.ignored += 1 };
-        let stats = run.stats.map(|stats| Stats { name: self.name.clone(), ..stats });
+        let stats = run.stats.map(|stats| RunStats { name: self.name.clone(), ..stats });
         out.effects.extend(stats.map(Effect::Store));
         self.relay.clear();
         self.roster.remove_where(|seat| seat.data.dropped, out);
-        if let Some(wind_down) = &mut self.wind_down {
-            wind_down.close_at = wind_down.close_at.min(now + wind_down.drain.grace);
-            wind_down.notify_at = now;
+        if let Some(timer) = &mut self.drain {
+            timer.set_idle_since(Some(now));
+            timer.warn_at(now);
         }
     }
 
-    pub(super) fn begin_wind_down(&mut self, now: Instant, drain: Drain, out: &mut Output) {
-        let stay = if self.run.is_some() { drain.drop_dead } else { drain.grace };
-        let close_at = now + stay.min(drain.drop_dead);
-        if self.wind_down.is_none() {
-            self.wind_down = Some(WindDown { drain, close_at, notify_at: now });
-            self.continue_wind_down(now, out);
+    pub(super) fn begin_drain(&mut self, now: Instant, drain: Drain, out: &mut Output) {
+        if self.drain.is_none() {
+            let timer = self.drain.insert(DrainTimer::new(now, drain));
+            timer.set_idle_since(self.run.is_none().then_some(now));
+            self.continue_drain(now, out);
         }
     }
 
-    pub(super) fn continue_wind_down(&mut self, now: Instant, out: &mut Output) {
-        let Some(wind_down) = &mut self.wind_down else { return };
-        if now >= wind_down.close_at {
-            return self.delete(out);
-        }
-        wind_down.notify_at = now + wind_down.drain.notify_interval;
-        let left = in_words(wind_down.close_at - now);
+    pub(super) fn continue_drain(&mut self, now: Instant, out: &mut Output) {
+        let left = match self.drain.as_mut().and_then(|timer| timer.poll(now)) {
+            Some(DrainStep::Warn { remaining }) => in_words(remaining),
+            Some(DrainStep::Close) => return self.delete(out),
+            None => return,
+        };
         let notice = format!(
             "This server is stopping, and the room closes in {left}. Restart the app after your run."
         );

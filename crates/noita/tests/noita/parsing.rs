@@ -1,5 +1,8 @@
 //! The one-pass checks against prost's decoder, and the room against any bytes.
 
+use std::cell::Cell;
+use std::ops::Range;
+
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
@@ -12,7 +15,7 @@ use thinwire_rooms::Room;
 
 use crate::harness::{MOVE, PlayerMoves, Table, batch, game, game_action, lobby, nested, seeded};
 
-/// `ClientPlayerUpdate`. Its twin has the same fields, one number up.
+/// `ClientPlayerUpdate`. The server's message has the same fields, one number up.
 #[derive(Clone, PartialEq, Message)]
 struct Health {
     #[prost(float, optional, tag = "1")]
@@ -75,13 +78,21 @@ fn batches() -> impl Strategy<Value = CompactPlayerFrames> {
     })
 }
 
-/// Overwrites, inserts or removes a few bytes.
-fn damaged(sound: impl Strategy<Value = Vec<u8>>) -> impl Strategy<Value = Vec<u8>> {
-    (sound, vec((0..3, any::<Index>(), any::<u8>()), 0..3)).prop_map(|(mut bytes, edits)| {
+/// Inserts, removes or changes a few bytes. Most changes keep a byte's top bit, and so the length
+/// of its varint, which leaves the message readable more often.
+fn damaged(
+    sound: impl Strategy<Value = Vec<u8>>,
+    edits: Range<usize>,
+) -> impl Strategy<Value = Vec<u8>> {
+    (sound, vec((0..6, any::<Index>(), any::<u8>()), edits)).prop_map(|(mut bytes, edits)| {
         for (kind, place, byte) in edits {
             let place = place.index(bytes.len() + 1);
-            let end = bytes.len().min(place + usize::from(kind != 0));
-            bytes.splice(place..end, (kind != 1).then_some(byte));
+            if let (3.., Some(old)) = (kind, bytes.get_mut(place)) {
+                *old ^= (byte & 0x7f).max(1);
+            } else {
+                let end = bytes.len().min(place + usize::from(kind != 0));
+                bytes.splice(place..end, (kind != 1).then_some(byte));
+            }
         }
         bytes
     })
@@ -101,11 +112,21 @@ fn messages() -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
+/// Valid `ClientPlayerUpdate`s, with any of their fields left out.
+fn healths() -> impl Strategy<Value = Vec<u8>> {
+    let float = || option::of(prop_oneof![Just(0.0), any::<f32>()]);
+    (float(), float(), option::of(vec(any::<u8>(), 0..6)), option::of(0..2_u64)).prop_map(
+        |(current, most, location, sampo)| {
+            Health { current, most, location, sampo }.encode_to_vec()
+        },
+    )
+}
+
 fn envelopes() -> impl Strategy<Value = Vec<u8>> {
     prop_oneof![
         4 => (0..21_u32, messages()).prop_map(|(half, body)| game(2 * half + 1, &body)),
         4 => (1..34_u32, messages()).prop_map(|(n, body)| nested(LOBBY_ACTION, &nested(n, &body))),
-        2 => damaged(vec(-2e3..2e3, 1..4).prop_map(|xs| game(MOVE, &batch(&xs)))),
+        2 => damaged(vec(-2e3..2e3, 1..4).prop_map(|xs| game(MOVE, &batch(&xs))), 0..3),
         1 => Just(lobby(Lobby::CStartRun(pb::Start::default()))),
         1 => vec(any::<u8>(), 0..30),
     ]
@@ -144,42 +165,59 @@ fn a_lobby_message_has_a_size_limit() {
     assert!(parse(1100).is_err());
 }
 
-proptest! {
-    #![proptest_config(seeded(500))]
+// Each property test counts the inputs that got past validation, since only those test much.
 
-    #[test]
-    fn a_batch_is_taken_just_if_it_decodes(sent in batches()) {
+#[test]
+fn a_batch_is_taken_just_if_it_decodes() {
+    let accepted = Cell::new(0);
+    proptest!(seeded(500), |(sent in batches())| {
         let taken = relayed(MOVE, &sent.encode_to_vec()).is_some();
+        accepted.update(|count| count + u32::from(taken));
         prop_assert_eq!(taken, Coder::default().decode(&sent).is_ok());
-    }
+    });
+    assert!((150..=400).contains(&accepted.get()), "{} of 500 were accepted", accepted.get());
+}
 
-    #[test]
-    fn a_damaged_batch_arrives_as_prost_reads_it_or_not_at_all(
-        bytes in damaged(batches().prop_map(|batch| batch.encode_to_vec())),
-    ) {
+#[test]
+fn a_damaged_batch_arrives_as_prost_reads_it_or_not_at_all() {
+    let arrived = Cell::new(0);
+    proptest!(seeded(500), |(bytes in damaged(batches().prop_map(|it| it.encode_to_vec()), 1..3))| {
         if let Some(moves) = relayed(MOVE, &bytes) {
+            arrived.update(|count| count + 1);
             let sent = CompactPlayerFrames::decode(&bytes[..]).unwrap();
             prop_assert!(Coder::default().decode(&sent).is_ok() && sent.user_id.is_none());
             let signed = CompactPlayerFrames { user_id: Some("ann".into()), ..sent };
             prop_assert_eq!(PlayerMoves::decode(&moves[..]).unwrap().user_frames, [signed]);
         }
-    }
+    });
+    assert!((75..=400).contains(&arrived.get()), "{} of 500 arrived", arrived.get());
+}
 
-    #[test]
-    fn patched_tags_give_the_twin_that_decoding_and_encoding_would(bytes in damaged(messages())) {
-        if let Some(twin) = relayed(3, &bytes) {
-            let Health { current, most, location, sampo } = Health::decode(&bytes[..]).unwrap();
+#[test]
+fn patched_tags_give_the_server_message_that_decoding_and_encoding_would() {
+    let patched = Cell::new(0);
+    proptest!(seeded(500), |(bytes in damaged(prop_oneof![1 => messages(), 2 => healths()], 0..3))| {
+        if let Some(relayed) = relayed(3, &bytes) {
+            let sent = Health::decode(&bytes[..]).unwrap();
+            patched.update(|count| count + u32::from(sent != Health::default()));
+            let Health { current, most, location, sampo } = sent;
             let signed = SignedHealth { user_id: "ann".into(), current, most, location, sampo };
             // Compared as bytes, since a NaN equals nothing.
-            let twin = SignedHealth::decode(&twin[..]).unwrap();
-            prop_assert_eq!(twin.encode_to_vec(), signed.encode_to_vec());
+            let relayed = SignedHealth::decode(&relayed[..]).unwrap();
+            prop_assert_eq!(relayed.encode_to_vec(), signed.encode_to_vec());
         }
-    }
+    });
+    assert!(
+        (100..=400).contains(&patched.get()),
+        "{} of 500 arrived with a field to patch",
+        patched.get()
+    );
+}
 
-    #[test]
-    fn no_bytes_panic_a_room_or_make_it_say_what_does_not_decode(
-        steps in vec((0..3_usize, 0..12, envelopes()), 0..30),
-    ) {
+#[test]
+fn no_bytes_panic_a_room_or_make_it_say_what_does_not_decode() {
+    let handled = Cell::new(0);
+    proptest!(seeded(500), |(steps in vec((0..3_usize, 0..12, envelopes()), 0..30))| {
         let (mut table, mut apps) = Table::running(["ann", "bob", "cat"]);
         for (who, chance, envelope) in steps {
             if chance == 0 {
@@ -192,11 +230,13 @@ proptest! {
             if chance == 1 {
                 apps[who] = table.join(apps[who].1).unwrap_or(apps[who]);
             }
-            table.send(apps[who], &envelope);
+            let reached_room = table.send(apps[who], &envelope);
+            handled.update(|count| count + u32::from(reached_room));
             prop_assert!(table.0.room.listing().members.len() <= 3);
         }
         for app in apps {
             table.heard(app);
         }
-    }
+    });
+    assert!(handled.get() >= 1000, "only {} envelopes reached a room", handled.get());
 }

@@ -20,7 +20,7 @@ fn a_dropped_seat_is_held_for_the_run_and_then_freed_in_silence() {
 fn a_second_connection_keeps_the_seat_but_plays_only_once_it_has_joined() {
     let (mut table, [ann, bob]) = Table::running(["ann", "bob"]);
     let again = App(table.0.connect(), "ann");
-    table.0.request(again.0, Request::Adopt("ann".into())).unwrap();
+    table.0.request(again.0, Request::TakeOver("ann".into())).unwrap();
     table.0.disconnect(ann.0);
     table.act(again, ADD_GOLD, &[8, 1]);
     assert!(table.heard(bob).is_empty());

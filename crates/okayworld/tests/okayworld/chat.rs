@@ -1,7 +1,7 @@
 //! Global chat and its tokens.
 
 use serde_json::{Value, json};
-use thinwire_okayworld::{Effect, Play, Request, Settings};
+use thinwire_okayworld::{Effect, PlayMessage, Request, Settings};
 use thinwire_rooms::{ClientId, Control};
 
 use crate::harness::{Table, world};
@@ -14,7 +14,7 @@ fn line(text: &str) -> Value {
 fn a_line_reaches_every_instance_that_the_server_passes_it_to() {
     let (mut here, ann, _) = Table::pair();
     let (mut there, _, bob) = Table::pair();
-    here.harness.request(ann, Request::Play(Play::Chat("<b>\"hi\"\n".into()))).unwrap();
+    here.harness.request(ann, Request::Play(PlayMessage::Chat("<b>\"hi\"\n".into()))).unwrap();
     let Some(Effect::Chat(chat)) = here.harness.effects.pop() else { panic!("no chat") };
     there.request(ClientId(0), Request::Chat(chat)).unwrap();
     assert_eq!(there.read(bob), [json!({ "k": "g", "c": 1, "u": "ann", "m": "<b>\"hi\"\n" })]);

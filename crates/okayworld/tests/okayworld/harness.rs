@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use thinwire_okayworld::{
-    Effect, Instance, Limits, Message, Refused, Request, Settings, World, parse,
+    ClientMessage, Effect, EntryError, Instance, PlaysetLimits, Request, Settings, World, parse,
 };
-use thinwire_rollback::{Action, Digest, Fault, Order, Rules, Runner, Simulation, Step};
+use thinwire_rollback::{
+    Action, Digest, Fault, Rules, Runner, Simulation, SimulationRequest, Step,
+};
 use thinwire_rooms::{ClientId, TestHarness, User};
 
 /// Its state is a word for each event but inputs. Its hash is the number of frames that it has run.
@@ -70,7 +72,7 @@ pub struct Table {
     pub dumps: Vec<World>,
     pub released: Vec<u32>,
     pub faults: Vec<Fault>,
-    orders: VecDeque<Order>,
+    orders: VecDeque<SimulationRequest>,
     runner: Runner,
     started: Instant,
 }
@@ -83,7 +85,7 @@ impl Table {
     pub fn with(world: World, settings: Settings) -> Self {
         let commands = [("fire", 2), ("fail", 1), ("spam", u32::MAX)];
         let commands = commands.map(|(name, limit)| (name.to_owned(), limit)).into();
-        let limits = Limits { commands, input: 4, argument: 1000 };
+        let limits = PlaysetLimits { commands, input: 4, argument: 1000 };
         let now = Instant::now();
         let instance = Instance::new(now, "den".into(), world, limits, Arc::new(settings));
         Self {
@@ -99,21 +101,21 @@ impl Table {
         }
     }
 
-    pub fn request(&mut self, client: ClientId, request: Request) -> Result<(), Refused> {
+    pub fn request(&mut self, client: ClientId, request: Request) -> Result<(), EntryError> {
         let answer = self.harness.request(client, request);
         self.serve();
         answer
     }
 
     /// Logs in after a password check of `millis`.
-    pub fn login(&mut self, name: &str, millis: u64) -> Result<ClientId, Refused> {
+    pub fn login(&mut self, name: &str, millis: u64) -> Result<ClientId, EntryError> {
         let client = self.harness.connect();
         let user = User { id: format!("id-{name}"), name: name.into(), privileged: false };
         let elapsed = Duration::from_millis(millis);
         self.request(client, Request::Login { user, elapsed }).map(|()| client)
     }
 
-    pub fn enter(&mut self, client: ClientId, controller: u32) -> Result<(), Refused> {
+    pub fn enter(&mut self, client: ClientId, controller: u32) -> Result<(), EntryError> {
         self.request(client, Request::Enter { controller, config: "red".into() })
     }
 
@@ -135,7 +137,9 @@ impl Table {
 
     pub fn send(&mut self, client: ClientId, message: impl ToString) {
         for message in parse(message.to_string().as_bytes()).unwrap() {
-            let Message::Play(play) = message else { panic!("not for an instance: {message:?}") };
+            let ClientMessage::Play(play) = message else {
+                panic!("not for an instance: {message:?}")
+            };
             self.request(client, Request::Play(play)).unwrap();
         }
     }
@@ -185,11 +189,11 @@ impl Table {
         loop {
             if !self.harness.effects.is_empty() {
                 match self.harness.effects.remove(0) {
-                    Effect::Run(order) => self.orders.push_back(order),
+                    Effect::Game(order) => self.orders.push_back(order),
                     Effect::Save(world) => self.saves.push(World::decode(&world.encode()).unwrap()),
                     Effect::Dump(world) => self.dumps.push(world),
                     Effect::Released { controller, .. } => self.released.push(controller),
-                    Effect::Failed(fault) => self.faults.push(fault),
+                    Effect::Fault(fault) => self.faults.push(fault),
                     Effect::Chat(line) => {
                         self.harness.request(ClientId(0), Request::Chat(line)).unwrap();
                     }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
-use thinwire_okayworld::{BadWorld, Refused, Request, Seat, Settings, World};
+use thinwire_okayworld::{EntryError, Request, SavedController, Settings, World, WorldError};
 use thinwire_rooms::{ClientId, Control, Drain, MAX_SEATS, Room};
 
 use crate::harness::{Table, command, input, world};
@@ -43,9 +43,9 @@ fn an_idle_instance_saves_and_ends_and_the_next_goes_on_from_its_time() {
     assert!(!table.harness.room.is_finished(), "the `d` is pending");
     table.wait(60_000);
     assert!(table.harness.room.is_finished() && table.harness.room.deadline().is_none());
-    assert_eq!(table.login("bob", 0), Err(Refused::Closing));
+    assert_eq!(table.login("bob", 0), Err(EntryError::Closing));
     let [saved] = &table.saves[..] else { panic!("{:?}", table.saves) };
-    assert_eq!((saved.frame, saved.state(), saved.seats.len()), (17, r#""+ann -1 ""#, 0));
+    assert_eq!((saved.frame, saved.state(), saved.controllers.len()), (17, r#""+ann -1 ""#, 0));
 
     let mut next = Table::with(saved.clone(), Settings::default());
     next.wait(3000);
@@ -83,13 +83,16 @@ fn a_world_is_saved_each_second_in_which_it_changed() {
     table.send(ann, command(130, "fire", 1));
     table.wait_for_horizon(200);
     assert_eq!(table.saves.iter().map(|world| world.frame).collect::<Vec<_>>(), [30, 60, 150]);
-    assert_eq!(table.saves[0].seats[&2], Seat { user: "bob".into(), input: "".into() });
+    assert_eq!(
+        table.saves[0].controllers[&2],
+        SavedController { user: "bob".into(), input: "".into() }
+    );
 }
 
 #[test]
 fn the_controllers_of_a_saved_world_disconnect_on_its_first_frame() {
     let mut saved = world(r#""""#);
-    saved.seats.insert(4, Seat { user: "ann".into(), input: "up".into() });
+    saved.controllers.insert(4, SavedController { user: "ann".into(), input: "up".into() });
     let mut table = Table::with(saved, Settings::default());
     let ann = table.join("ann", 5);
     let start = table.read_kind(ann, "S").remove(0);
@@ -120,8 +123,8 @@ fn a_very_old_world_counts_from_the_first_frame_again() {
 fn the_stored_form_is_fixed_and_a_later_version_is_refused() {
     let stored = r#"{"version":1,"playset":"a\"b","frame":9,"seats":{"4":{"user":"ann","input":"\ud83d"}},"state":"\ude00"}"#;
     assert_eq!(World::decode(stored.as_bytes()).unwrap().encode(), stored.as_bytes());
-    assert!(matches!(World::decode(br#"{"version":2}"#), Err(BadWorld::Version(2))));
-    assert!(matches!(World::decode(&stored.as_bytes()[..50]), Err(BadWorld::Damaged(_))));
+    assert!(matches!(World::decode(br#"{"version":2}"#), Err(WorldError::Version(2))));
+    assert!(matches!(World::decode(&stored.as_bytes()[..50]), Err(WorldError::Damaged(_))));
 }
 
 #[test]
@@ -134,11 +137,11 @@ fn a_shutdown_tells_everyone_and_saves_every_accepted_event() {
         let cat = table.login("cat", 0).unwrap();
         table.send(ann, command(60, "fire", 1));
         table.harness.control(control);
-        assert_eq!(table.login("dan", 0), Err(Refused::Closing));
+        assert_eq!(table.login("dan", 0), Err(EntryError::Closing));
         assert_eq!([ann, bob, cat].map(|client| table.error(client)), [reason; 3]);
         assert!(table.harness.room.is_finished());
         let [saved] = &table.saves[..] else { panic!("{:?}", table.saves) };
-        assert_eq!((saved.state(), saved.seats.len()), (r#""+ann +bob -2 1:1 -1 ""#, 0));
+        assert_eq!((saved.state(), saved.controllers.len()), (r#""+ann +bob -2 1:1 -1 ""#, 0));
         assert_eq!(table.released, [1, 2]);
     }
 }
@@ -151,7 +154,7 @@ fn a_dirty_shutdown_yields_a_copy_and_no_save() {
     assert_eq!(table.error(ann), "cheats");
     assert!(table.harness.room.is_finished() && table.saves.is_empty());
     let [copy] = &table.dumps[..] else { panic!("{:?}", table.dumps) };
-    assert_eq!((copy.frame, copy.state(), copy.seats.len()), (20, r#""+ann +bob ""#, 2));
+    assert_eq!((copy.frame, copy.state(), copy.controllers.len()), (20, r#""+ann +bob ""#, 2));
 }
 
 #[test]
@@ -168,7 +171,7 @@ fn a_drain_warns_and_then_shuts_down() {
     assert_eq!(table.harness.closed(ann), None);
     table.wait(10);
     assert_eq!(table.error(ann), "the server is shutting down");
-    assert!(table.saves.last().unwrap().seats.is_empty());
+    assert!(table.saves.last().unwrap().controllers.is_empty());
 }
 
 #[test]
@@ -210,5 +213,5 @@ fn a_kick_removes_that_user_only() {
 fn a_full_instance_refuses_a_login() {
     let mut table = Table::new();
     (0..MAX_SEATS).for_each(|n| assert!(table.login(&format!("p{n}"), 0).is_ok()));
-    assert_eq!(table.login("late", 0), Err(Refused::Full));
+    assert_eq!(table.login("late", 0), Err(EntryError::Full));
 }

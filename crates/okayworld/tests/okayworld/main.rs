@@ -1,6 +1,7 @@
-//! The okayworld dialect, on a fake clock.
+//! The okayworld protocol, on a fake clock.
 
 mod chat;
+mod formats;
 mod harness;
 mod lifecycle;
 mod parsing;

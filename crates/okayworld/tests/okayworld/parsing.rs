@@ -1,29 +1,33 @@
 //! What the parser takes, and what it refuses.
 
+use std::cell::Cell;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
-use thinwire_okayworld::{Action, BadMessage, Credentials, Message, Password, Play, parse};
+use thinwire_okayworld::{
+    AccountAction, ClientMessage, Credentials, ParseError, Password, PlayMessage, parse,
+};
 
-fn one(message: impl ToString) -> Result<Message, BadMessage> {
+fn one(message: impl ToString) -> Result<ClientMessage, ParseError> {
     parse(message.to_string().as_bytes()).map(|mut messages| messages.remove(0))
 }
 
-fn sign_up(user: &str, password: &str, config: &str) -> Result<Message, BadMessage> {
+fn sign_up(user: &str, password: &str, config: &str) -> Result<ClientMessage, ParseError> {
     one(json!({ "k": "selfServeCreateUser", "u": user, "p": password, "d": config }))
 }
 
 #[test]
 fn every_request_about_an_account_is_read_and_its_password_hidden() {
-    let shutdown = |clean, reason: &str| Action::Shutdown { clean, reason: reason.into() };
+    let shutdown = |clean, reason: &str| AccountAction::Shutdown { clean, reason: reason.into() };
     for (mut message, action) in [
-        (json!({ "k": "l", "n": "__proto__" }), Action::Login("__proto__".into())),
+        (json!({ "k": "l", "n": "__proto__" }), AccountAction::Login("__proto__".into())),
         (
             json!({ "k": "changeMyPassword", "n": "sesame2" }),
-            Action::ChangePassword(Password("sesame2".into())),
+            AccountAction::ChangePassword(Password("sesame2".into())),
         ),
-        (json!({ "k": "getMyConfig", "extra": 1 }), Action::GetConfig),
-        (json!({ "k": "setMyConfig", "d": "red" }), Action::SetConfig("red".into())),
+        (json!({ "k": "getMyConfig", "extra": 1 }), AccountAction::GetConfig),
+        (json!({ "k": "setMyConfig", "d": "red" }), AccountAction::SetConfig("red".into())),
         (json!({ "k": "cleanShutdown", "r": "lunch" }), shutdown(true, "lunch")),
         (
             json!({ "k": "dirtyShutdown", "r": null }),
@@ -34,21 +38,21 @@ fn every_request_about_an_account_is_read_and_its_password_hidden() {
         let credentials = Credentials { user: "1 é".into(), password: Password("sesame".into()) };
         let parsed = one(message).unwrap();
         assert!(!format!("{parsed:?}").contains("sesame"));
-        assert_eq!(parsed, Message::Account(credentials, action));
+        assert_eq!(parsed, ClientMessage::Account(credentials, action));
     }
-    assert_eq!(one(" [ {\"k\" : \"prelogin\"} ] "), Ok(Message::Prelogin));
+    assert_eq!(one(" [ {\"k\" : \"prelogin\"} ] "), Ok(ClientMessage::Prelogin));
     assert_eq!(parse(b"[]"), Ok(vec![]));
 }
 
 #[test]
 fn a_sign_up_meets_the_rules_for_names_passwords_and_configs() {
     for name in ["ab", "a234567890123456x", "1abc", "a b", "é12", "__proto__"] {
-        assert_eq!(sign_up(name, "abc", ""), Err(BadMessage::Name), "{name}");
+        assert_eq!(sign_up(name, "abc", ""), Err(ParseError::Name), "{name}");
     }
     for password in ["ab".into(), "😀".repeat(32) + "x"] {
-        assert_eq!(sign_up("ann", &password, ""), Err(BadMessage::Password));
+        assert_eq!(sign_up("ann", &password, ""), Err(ParseError::Password));
     }
-    assert_eq!(sign_up("ann", "abc", &"😀".repeat(5001)), Err(BadMessage::Config));
+    assert_eq!(sign_up("ann", "abc", &"😀".repeat(5001)), Err(ParseError::Config));
     assert!(sign_up("constructor", "😀x", &"\0".repeat(10_000)).is_ok());
     assert!(sign_up("A234567890123456", &"é".repeat(64), "").is_ok());
 }
@@ -87,7 +91,7 @@ fn a_bad_message_is_told_what_is_wrong() {
         let error = one(message).unwrap_err().to_string();
         assert!(error.starts_with(expected), "{message:.60} gave {error}");
     }
-    assert!(matches!(parse(b"{\"k\":\"\xed\xa0\x80\"}"), Err(BadMessage::Syntax(_))));
+    assert!(matches!(parse(b"{\"k\":\"\xed\xa0\x80\"}"), Err(ParseError::Syntax(_))));
 }
 
 /// UTF-16 units, with many surrogates and characters that JSON escapes.
@@ -95,9 +99,9 @@ fn units() -> impl Strategy<Value = Vec<u16>> {
     prop::collection::vec(prop_oneof![any::<u16>(), 0xD800..0xE000_u16, 0..0x60_u16], 0..8)
 }
 
-fn parse_input(literal: &str) -> thinwire_okayworld::Text {
+fn parse_input(literal: &str) -> thinwire_okayworld::JsString {
     match one(format!(r#"{{"k":"f","f":1,"i":{literal}}}"#)) {
-        Ok(Message::Play(Play::Input { input, .. })) => input,
+        Ok(ClientMessage::Play(PlayMessage::Input { input, .. })) => input,
         other => panic!("{literal} gave {other:?}"),
     }
 }
@@ -146,65 +150,92 @@ fn near_message() -> impl Strategy<Value = Value> {
     })
 }
 
-proptest! {
-    #![proptest_config(Config {
-        cases: 4000,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    })]
+fn config() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(4000) }
+}
 
-    #[test]
-    fn any_javascript_string_survives_unit_for_unit(units in units()) {
+/// A near message with every field that its kind could need, so that many are valid.
+fn complete_message() -> impl Strategy<Value = Value> {
+    (near_message(), "[fiosamupndr]").prop_map(|(near, kept)| {
+        let mut message = json!({ "k": near["k"], "f": 1, "s": 1 });
+        for key in ["i", "o", "m", "u", "p", "n"] {
+            message[key] = "Secret".into();
+        }
+        if let Some(value) = near.get(&kept) {
+            message[&kept] = value.clone();
+        }
+        message
+    })
+}
+
+#[test]
+fn any_javascript_string_survives_unit_for_unit() {
+    let unicode = Cell::new(0);
+    proptest!(config(), |(units in units())| {
         let escaped: String = units.iter().map(|unit| format!("\\u{unit:04X}")).collect();
         let text = parse_input(&format!("\"{escaped}\""));
         prop_assert_eq!((unescape(text.as_json()), text.units()), (units.clone(), units.len()));
         prop_assert_eq!(&parse_input(text.as_json()), &text);
         if let Ok(valid) = String::from_utf16(&units) {
+            unicode.update(|count| count + u32::from(!valid.is_empty()));
             prop_assert_eq!(parse_input(&json!(valid).to_string()), text);
         }
-    }
+    });
+    assert!((600..=3000).contains(&unicode.get()), "{} of 4000 were valid Unicode", unicode.get());
+}
 
-    #[test]
-    fn an_array_is_its_messages_and_no_refusal_repeats_them(
-        messages in prop::collection::vec(near_message(), 1..4),
-    ) {
+#[test]
+fn an_array_is_its_messages_and_no_refusal_repeats_them() {
+    let accepted = Cell::new(0);
+    let message = prop_oneof![near_message(), complete_message()];
+    proptest!(config(), |(messages in prop::collection::vec(message, 1..4))| {
         let each: Result<Vec<_>, _> = messages.iter().map(one).collect();
+        accepted.update(|count| count + u32::from(each.is_ok()));
         prop_assert_eq!(&parse(&serde_json::to_vec_pretty(&messages).unwrap()), &each);
         prop_assert!(!each.is_err_and(|error| error.to_string().contains("Secret")));
-    }
+    });
+    assert!((800..=3000).contains(&accepted.get()), "{} of 4000 were accepted", accepted.get());
+}
 
-    #[test]
-    fn a_message_cut_short_is_refused(message in near_message(), cut: prop::sample::Index) {
+#[test]
+fn a_message_cut_short_is_refused() {
+    proptest!(config(), |(message in near_message(), cut in any::<prop::sample::Index>())| {
         let bytes = message.to_string().into_bytes();
         let parsed = parse(&bytes[..cut.index(bytes.len())]);
-        prop_assert!(matches!(parsed, Err(BadMessage::Syntax(_))), "{parsed:?}");
-    }
+        prop_assert!(matches!(parsed, Err(ParseError::Syntax(_))), "{parsed:?}");
+    });
+}
 
-    /// Whatever is still accepted must mean what a plain JSON parser says it does.
-    #[test]
-    fn a_damaged_message_is_refused_or_read_as_written(
-        edits in prop::collection::vec(
-            (any::<prop::sample::Index>(), prop::sample::select(&b"\"\\{}[],:019e-. fik\xff"[..])),
-            1..3,
-        ),
-    ) {
-        let mut bytes = br#"[{"k":"f","f":1234,"i":"left","ff":56,"ii":"up"}]"#.to_vec();
-        for (at, byte) in edits {
-            *at.get_mut(&mut bytes) = byte;
-        }
+/// Whatever is still accepted must mean what a plain JSON parser says it does.
+#[test]
+fn a_damaged_message_is_refused_or_read_as_written() {
+    let sound = br#"[{"k":"f","f":1234,"i":"left","ff":56,"ii":"up"}]"#;
+    let byte = || prop::sample::select(&b"\"\\{}[],:019e-. fik\xff"[..]);
+    // An edit to a letter or a digit is the likeliest to leave valid JSON.
+    let words = Vec::from_iter((0..sound.len()).filter(|at| sound[*at].is_ascii_alphanumeric()));
+    let edit = prop_oneof![(0..sound.len(), byte()), (prop::sample::select(words), byte())];
+    let compared = Cell::new(0);
+    proptest!(config(), |(edits in prop::collection::vec(edit, 1..3))| {
+        let mut bytes = sound.to_vec();
+        edits.into_iter().for_each(|(at, byte)| bytes[at] = byte);
         if let Ok(messages) = parse(&bytes) {
             // A plain parser gives up on a number too large for a double, even in an unknown field.
             let Ok(plain) = serde_json::from_slice::<Value>(&bytes) else {
                 prop_assert!(serde_json::from_slice::<serde::de::IgnoredAny>(&bytes).is_ok());
                 return Ok(());
             };
+            compared.update(|count| count + u32::from(bytes != sound));
             let plain = plain.get(0).unwrap_or(&plain);
-            let [Message::Play(Play::Input { frame, input })] = &messages[..] else {
+            let [ClientMessage::Play(PlayMessage::Input { frame, input })] = &messages[..] else {
                 panic!("{messages:?}");
             };
             prop_assert_eq!(Some(f64::from(*frame)), plain["f"].as_f64());
             prop_assert_eq!(input, &plain["i"].as_str().unwrap().into());
         }
-    }
+    });
+    assert!(
+        (600..=3000).contains(&compared.get()),
+        "{} of 4000 were damaged and accepted",
+        compared.get()
+    );
 }

@@ -1,7 +1,7 @@
 //! Logins, inputs, commands and notices: who is told what, when, and in which order.
 
 use serde_json::{Value, json};
-use thinwire_okayworld::{Refused, Settings};
+use thinwire_okayworld::{EntryError, Settings};
 
 use crate::harness::{Table, command, input, kinds, world};
 
@@ -40,7 +40,7 @@ fn a_waiting_login_hears_nothing_and_may_not_play() {
     assert_eq!(kinds(&table.read(cat)), "W");
     table.enter(cat, 3).unwrap();
     assert_eq!(kinds(&table.read(cat)), "S");
-    assert_eq!(table.enter(cat, 4), Err(Refused::OutOfTurn));
+    assert_eq!(table.enter(cat, 4), Err(EntryError::OutOfTurn));
 
     table.send(dan, input(230, ""));
     assert_eq!(table.error(dan), "log in and wait for `S` before you play or chat");
@@ -212,7 +212,7 @@ fn half_a_surrogate_pair_is_relayed_as_it_came() {
     table.send(ann, r#"{"k":"f","f":16,"i":"abc\uD83D"}"#);
     assert_eq!(table.harness.received(bob), [br#"{"c":1,"f":16,"k":"f","i":"abc\ud83d"}"#]);
     table.wait(1000);
-    assert_eq!(table.saves[0].seats[&1].input.as_json(), r#""abc\ud83d""#);
+    assert_eq!(table.saves[0].controllers[&1].input.as_json(), r#""abc\ud83d""#);
 }
 
 #[test]

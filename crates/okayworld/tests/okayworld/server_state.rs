@@ -1,10 +1,12 @@
 //! Reading serverstate.json.
 
+use std::cell::Cell;
+
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
-use thinwire_okayworld::{Password, Seat, Secret, ServerState, Settings, World};
+use thinwire_okayworld::{Password, SavedController, Secret, ServerState, Settings, World};
 
 const SAVED: &str = include_str!("serverstate.json");
 
@@ -24,7 +26,10 @@ fn a_file_that_the_original_saved_is_read_whole() {
     let ships = &state.worlds["ships"];
     assert_eq!(ships.playset, "spaceduel");
     assert_eq!(ships.state(), plain["instances"]["ships"]["state"].to_string());
-    assert_eq!(ships.seats, [(1, Seat { user: "p0".into(), input: "".into() })].into());
+    assert_eq!(
+        ships.controllers,
+        [(1, SavedController { user: "p0".into(), input: "".into() })].into()
+    );
     assert_eq!((state.next_controller, state.warnings), (3, vec![]));
 }
 
@@ -95,7 +100,7 @@ fn a_wrong_field_is_named() {
 }
 
 #[test]
-fn a_slip_of_syntax_is_named() {
+fn a_common_syntax_error_gets_a_hint() {
     for (file, expected) in [
         ("{\n\"users\": {},\r\n}", "line 3 column 1; remove the comma before that"),
         ("{ \"é\": [1, ] }", "; remove the comma before that"),
@@ -110,22 +115,24 @@ fn a_slip_of_syntax_is_named() {
     }
 }
 
-proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(2000) })]
-
-    #[test]
-    fn a_damaged_file_is_refused_with_no_password_or_gives_worlds_that_can_be_stored(
-        edits in prop::collection::vec((any::<Index>(), select(&b"\"\\{}[],:09-. u\xff"[..])), 1..3),
-    ) {
+#[test]
+fn a_damaged_file_is_refused_with_no_password_or_gives_worlds_that_can_be_stored() {
+    let (rng_seed, failure_persistence) = (RngSeed::Fixed(1), None);
+    let config = Config { rng_seed, failure_persistence, ..Config::with_cases(2000) };
+    let edit = (any::<Index>(), select(&b"\"\\{}[],:09-. u\xff"[..]));
+    let stored = Cell::new(0);
+    proptest!(config, |(edits in prop::collection::vec(edit, 1..3))| {
         let mut file = SAVED.as_bytes().to_vec();
         edits.into_iter().for_each(|(at, byte)| *at.get_mut(&mut file) = byte);
         match ServerState::parse(&file) {
             Ok(state) => {
+                stored.update(|count| count + u32::from(!state.worlds.is_empty()));
                 for world in state.worlds.into_values() {
                     prop_assert_eq!(World::decode(&world.encode()).unwrap(), world);
                 }
             }
             Err(error) => prop_assert!(!error.to_string().contains("496dd909"), "{error}"),
         }
-    }
+    });
+    assert!((300..=1600).contains(&stored.get()), "{} of 2000 files gave worlds", stored.get());
 }

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, OpenFlags};
 
-use crate::config::{Config, Sources};
-use crate::store::Sqlite;
+use thinwire_server::config::{Config, Sources};
+use thinwire_store::Sqlite;
 
 #[derive(clap::Args)]
 pub struct Args {

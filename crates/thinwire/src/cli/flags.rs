@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
-use crate::config::settings::{self, GROUPS, Kind, Setting};
-use crate::config::{ConfigError, Sources};
+use thinwire_server::config::settings::{self, GROUPS, Setting, SettingKind};
+use thinwire_server::config::{ConfigError, Sources};
 
 const DEFAULT_FILE: &str = "thinwire.toml";
 
 /// Adds a flag for every setting.
 pub fn for_serving(command: Command) -> Command {
-    let secrets = settings::all().filter(|setting| setting.kind == Kind::Secret);
+    let secrets = settings::all().filter(|setting| setting.kind == SettingKind::Secret);
     let secrets: String =
         secrets.map(|secret| format!("\n  {}\n      {}", secret.variable, secret.help)).collect();
     let flags = GROUPS.iter().flat_map(|(heading, settings)| {
@@ -92,14 +92,14 @@ fn flag(setting: &Setting) -> Option<Arg> {
     let default = if default.is_empty() { String::new() } else { format!(" [default: {default}]") };
     let flag = Arg::new(id(setting)).long(key).help(format!("{help}{default} [env: {variable}]"));
     match kind {
-        Kind::Value(name) => Some(flag.value_name(name).overrides_with(id(setting))),
-        Kind::List(name) => Some(flag.value_name(name).action(ArgAction::Append)),
-        Kind::Switch => Some(
+        SettingKind::Value(name) => Some(flag.value_name(name).overrides_with(id(setting))),
+        SettingKind::List(name) => Some(flag.value_name(name).action(ArgAction::Append)),
+        SettingKind::Switch => Some(
             flag.value_name("BOOL")
                 .num_args(0..=1)
                 .require_equals(true)
                 .default_missing_value("true"),
         ),
-        Kind::Secret => None,
+        SettingKind::Secret => None,
     }
 }

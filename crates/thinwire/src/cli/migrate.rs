@@ -4,10 +4,10 @@ use std::io::Write;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::config::settings::NATS;
-use crate::config::{Config, Sources};
-use crate::identity::SECRET_KEY;
-use crate::store::{DataLock, Expect, Kind, Sqlite, Store};
+use thinwire_identity::SECRET_KEY;
+use thinwire_server::config::settings::NATS;
+use thinwire_server::config::{Config, Sources};
+use thinwire_store::{DataLock, Expect, RecordKind, Sqlite, Store};
 
 pub fn run(sources: &Sources) -> Result<()> {
     let config = Config::new(sources)?;
@@ -17,14 +17,14 @@ pub fn run(sources: &Sources) -> Result<()> {
     let _lock = DataLock::try_take(&config.data)?
         .with_context(|| format!("stop the server that is using {folder} first"))?;
     let from = Store::Sqlite(Sqlite::open(&config.data)?);
-    let copied = super::block_on(async { copy(&from, &Store::open(&config).await?).await })?;
+    let copied = super::block_on(async { copy(&from, &config.open_store().await?).await })?;
     Ok(writeln!(std::io::stdout(), "Copied {copied} records from {folder}, which is unchanged.")?)
 }
 
 /// It replaces nothing, and passes over what is already there, so it can be run again if cut off.
 async fn copy(from: &Store, to: &Store) -> Result<usize> {
     let mut missing = Vec::new();
-    for kind in Kind::ALL {
+    for kind in RecordKind::ALL {
         for key in from.keys(kind).await? {
             let Some(theirs) = to.get(kind, &key).await? else {
                 missing.push((kind, key));
@@ -32,7 +32,7 @@ async fn copy(from: &Store, to: &Store) -> Result<usize> {
             };
             if from.get(kind, &key).await?.is_some_and(|ours| ours.value != theirs.value) {
                 ensure!(
-                    (kind, key.as_str()) == (Kind::Meta, SECRET_KEY),
+                    (kind, key.as_str()) == (RecordKind::Meta, SECRET_KEY),
                     "the cluster already has another {} record {key:?}; nothing was copied",
                     kind.name()
                 );

@@ -1,25 +1,21 @@
-//! The command line. Each subcommand has a file, with its `Args` and its `run`.
+//! The command line. Each subcommand has a module with its `Args` and its `run`, here or in
+//! `thinwire_tools`.
 
-mod analyze;
 mod backup;
-mod check;
 mod dev;
 mod flags;
 mod import;
-mod load;
-mod local;
 mod migrate;
 mod new;
-mod replay;
 mod serve;
 mod token;
-mod trace;
 mod user;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use thinwire_tools::{analyze, block_on, check, load, replay};
 
 /// A multiplayer game server that sends as few packets and bytes as a game allows.
 ///
@@ -99,11 +95,6 @@ fn run() -> Result<()> {
         Command::Analyze(args) => analyze::run(args),
         Command::Load(args) => load::run(args, &sources()?),
     }
-}
-
-/// Runs a command's work on a runtime of its own.
-fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
 }
 
 /// Whoever reads our output has had enough, as `head` does.

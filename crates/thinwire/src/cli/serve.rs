@@ -1,34 +1,28 @@
 //! `thinwire serve`: the server as a process, with its log and its signals.
 
 use std::io::{IsTerminal, Write, stderr};
-use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use axum::Router;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::config::{Config, Sources};
-use crate::games::Catalog;
-use crate::node::{Node, Phase};
-use crate::server::Running;
+use thinwire_net::raise_file_limit;
+use thinwire_server::RunningNode;
+use thinwire_server::config::{Config, Sources};
+use thinwire_server::games::Catalog;
 
 pub fn run(sources: &Sources) -> Result<()> {
     let config = Config::new(sources)?;
     let games = Catalog::load(&config.games, Vec::new())?;
-    serve(config, games, Router::new(), |running| running.url().to_owned())
+    serve(config, games, Router::new())
 }
 
-/// Serves until a signal or an operator stops it. `started` returns the address to print.
-pub fn serve(
-    config: Config,
-    games: Catalog,
-    more: Router<Arc<Node>>,
-    started: impl FnOnce(&Running) -> String,
-) -> Result<()> {
+/// Serves until a signal or an operator stops it.
+pub fn serve(config: Config, games: Catalog, extra_routes: Router) -> Result<()> {
     start_log(&config);
     raise_file_limit();
-    // With one core there is nobody to share work with, and the simpler scheduler costs less.
+    // On one core, work stealing gains nothing and costs CPU.
     let mut runtime = match std::thread::available_parallelism().map(usize::from) {
         Ok(1) => tokio::runtime::Builder::new_current_thread(),
         _ => tokio::runtime::Builder::new_multi_thread(),
@@ -36,13 +30,13 @@ pub fn serve(
     let runtime = runtime.enable_all().thread_name("io").build()?;
     let result = runtime.block_on(async {
         let mut signals = Signals::new()?;
-        let running = Running::start(config, games, more).await?;
-        // Nobody need be reading it.
-        let _ = writeln!(std::io::stdout(), "{}", started(&running));
+        let running = RunningNode::start(config, games, extra_routes).await?;
+        // Standard output may be closed, which is no reason to stop.
+        let _ = writeln!(std::io::stdout(), "{}", running.url());
         loop {
             tokio::select! {
                 () = running.finished() => return Ok(()),
-                signal = signals.next() => obey(signal, &running)?,
+                signal = signals.next() => handle_signal(signal, &running)?,
             }
         }
     });
@@ -58,14 +52,14 @@ enum Signal {
     Reload,
 }
 
-fn obey(signal: Signal, running: &Running) -> Result<()> {
+fn handle_signal(signal: Signal, running: &RunningNode) -> Result<()> {
     match signal {
-        Signal::Stop if running.node.phase() == Phase::Stopping => {
+        Signal::Stop if running.is_stopping() => {
             bail!("stopped by a second signal")
         }
-        Signal::Stop => running.node.enter(Phase::Stopping),
-        Signal::Drain => running.node.enter(Phase::Draining),
-        Signal::Reload => match running.tls.as_ref().map(|tls| tls.reload()) {
+        Signal::Stop => running.stop(),
+        Signal::Drain => running.drain(),
+        Signal::Reload => match running.reload_certificate() {
             Some(Ok(())) => tracing::info!("reloaded the certificate"),
             Some(Err(error)) => {
                 tracing::error!(error = format!("{error:#}"), "keeping the old certificate")
@@ -132,14 +126,4 @@ fn start_log(config: &Config) {
         false => lines.with_ansi(stderr().is_terminal()).boxed(),
     };
     tracing_subscriber::registry().with(lines).with(filter).init();
-}
-
-/// The usual soft limit of 1,024 files is only for programs that still use `select`.
-pub(super) fn raise_file_limit() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        let maximum = getrlimit(Resource::Nofile).maximum;
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(10_240)), maximum });
-    }
 }

@@ -4,9 +4,8 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use crate::config::{Config, Sources};
-use crate::identity::{Holder, TokenKind, Tokens, check_name};
-use crate::store::Store;
+use thinwire_identity::{Principal, TokenKind, check_name};
+use thinwire_server::config::{Config, Sources};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,7 +14,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, sources: &Sources) -> Result<()> {
-    let (holder, config) = (Holder::operator(check_name(&args.name)?), Config::new(sources)?);
-    let tokens = super::block_on(Tokens::new(&config, async || Store::open(&config).await))?;
-    Ok(writeln!(std::io::stdout(), "{}", tokens.sign(&holder, TokenKind::Access))?)
+    let (principal, config) = (Principal::operator(check_name(&args.name)?), Config::new(sources)?);
+    let tokens = super::block_on(config.tokens(async || config.open_store().await))?;
+    Ok(writeln!(std::io::stdout(), "{}", tokens.sign(&principal, TokenKind::Access))?)
 }

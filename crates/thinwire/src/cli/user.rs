@@ -5,9 +5,9 @@ use std::io::{self, BufRead, IsTerminal, Read, Write};
 use anyhow::{Context, Result, ensure};
 use console::Term;
 
-use crate::config::{Config, Sources};
-use crate::identity::{Account, Accounts, check_name, check_password};
-use crate::store::{Kind, Sqlite, Store};
+use thinwire_identity::{Account, Accounts, check_name, check_password};
+use thinwire_server::config::{Config, Sources};
+use thinwire_store::{RecordKind, Sqlite, Store};
 
 /// Well above the longest password, so that a longer line is refused and not cut to fit.
 const MAX_LINE_BYTES: u64 = 4096;
@@ -92,7 +92,7 @@ async fn act(action: Action, config: &Config) -> Result<()> {
         }
         Action::List => return list(&store, &accounts).await,
         Action::Remove { name } => {
-            store.delete(Kind::Account, &find(&name).await?.name).await?;
+            store.delete(RecordKind::Account, &find(&name).await?.name).await?;
             format!("Removed {name:?}")
         }
     };
@@ -107,7 +107,7 @@ pub fn place(config: &Config) -> String {
         .map_or_else(|| config.data.display().to_string(), |_| "the cluster".into())
 }
 
-/// Only a sound `add` makes a data folder, so that a mistyped path is noticed.
+/// Only a valid `add` makes a data folder, so that a mistyped path is noticed.
 async fn open(config: &Config, action: &Action) -> Result<Store> {
     let folder = &config.data;
     if let Action::Add { name, .. } = action {
@@ -116,12 +116,12 @@ async fn open(config: &Config, action: &Action) -> Result<Store> {
         let exists = folder.join(Sqlite::FILE).exists();
         ensure!(exists, "{} holds no Thinwire data. Name the folder with --data", folder.display());
     }
-    Store::open(config).await
+    config.open_store().await
 }
 
 async fn list(store: &Store, accounts: &Accounts) -> Result<()> {
     let mut out = io::stdout().lock();
-    for name in store.keys(Kind::Account).await? {
+    for name in store.keys(RecordKind::Account).await? {
         let Some(account) = accounts.find(&name).await? else { continue };
         // An imported name may hold anything, terminal codes included.
         let name = if check_name(&name).is_ok() { name } else { format!("{name:?}") };

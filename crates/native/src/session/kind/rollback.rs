@@ -5,8 +5,8 @@ use std::time::Instant;
 use bytes::Bytes;
 use serde_json::{Map, Value};
 use thinwire_rollback::{
-    Action, Cursor, Declaration, Digest, Event, Fault, Frame, Play, PlayerId, Predictor,
-    RollbackDeclaration, Simulation, Window,
+    Action, Declaration, Digest, Event, Fault, Frame, FrameWindow, PlacementCursor, Play, PlayerId,
+    Predictor, RollbackDeclaration, Simulation,
 };
 
 use super::Kind;
@@ -37,7 +37,7 @@ pub(in crate::session) struct Rollback<S> {
     /// The present frame when it was sent.
     sent_on: Option<Frame>,
     /// Places our events by the server's rules, so that the server seldom has to move them.
-    cursor: Cursor,
+    cursor: PlacementCursor,
     /// Whether we have reported a desync, and await a snapshot.
     desynced: bool,
 }
@@ -64,7 +64,7 @@ impl<S: Simulation> Kind<S> for Rollback<S> {
             tap: None,
             sent: Some(Bytes::new()),
             sent_on: None,
-            cursor: Cursor::default(),
+            cursor: PlacementCursor::default(),
             desynced: false,
         })
     }
@@ -217,10 +217,10 @@ impl<S: Simulation> Rollback<S> {
 
     /// The frames that an event of ours can take: from the input delay to the future horizon,
     /// which is three half seconds ahead.
-    fn window(&self, present: Frame) -> Window {
+    fn window(&self, present: Frame) -> FrameWindow {
         let earliest = present + self.declaration.input_delay;
         let newest = present + 3 * Frame::from(self.frame_rate.div_ceil(2));
-        Window { oldest: earliest, present: earliest, newest, frame_rate: self.frame_rate }
+        FrameWindow { oldest: earliest, present: earliest, newest, frame_rate: self.frame_rate }
     }
 }
 

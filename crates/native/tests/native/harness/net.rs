@@ -311,7 +311,7 @@ impl Net {
             }
             ClientMessage::Request(Op::Resume(ticket)) => {
                 self.connections[at].has_resumed = true;
-                Request::Resume { user: user(name), ticket }
+                Request::Resume { user: user(name), ticket, capabilities: Default::default() }
             }
             ClientMessage::Input { stamp, .. } | ClientMessage::Command { stamp, .. } => {
                 Request::Play(self.note_arrival(at, stamp, bytes).into())

@@ -3,11 +3,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use thinwire_native::wire::{
-    ClientMessage, CloseCode, Op, Refusal, RefusalCode, ResumeToken, ServerMessage, Settings,
-    Welcome,
+    Capabilities, ClientMessage, CloseCode, Op, Refusal, RefusalCode, ResumeToken, ServerMessage,
+    Settings, Welcome,
 };
-use thinwire_native::{Effect, GameSpec, GameText, Launch, NativeRoom, Request, Role, Save};
-use thinwire_rollback::{Action, Fault, Frame, Order, PlayerId, Report, Runner, Step};
+use thinwire_native::{Effect, GameSpec, GameText, NativeRoom, Request, Role, Save, StartOptions};
+use thinwire_rollback::{Action, Fault, Frame, PlayerId, Report, Runner, SimulationRequest, Step};
 use thinwire_rooms::{ClientId, Control, TestHarness, User, earliest};
 
 use super::{Checksum, ms};
@@ -54,11 +54,11 @@ impl Server {
     pub fn with(declaration: &str, settings: Settings) -> Result<Self, Refusal> {
         let text = GameText { name: "test".into(), declaration: declaration.into(), source: None };
         let (now, game) = (Instant::now(), Arc::new(GameSpec::new(text).unwrap()));
-        let launch = Launch { entropy: 1, record: false };
+        let options = StartOptions { entropy: 1, record: false };
         Ok(Self {
             harness: TestHarness::new(
                 now,
-                NativeRoom::new(now, "CODE".into(), game, settings, launch)?,
+                NativeRoom::new(now, "CODE".into(), game, settings, options)?,
             ),
             history: Vec::new(),
             game_lag: Duration::ZERO,
@@ -146,8 +146,10 @@ impl Server {
     /// Starts a new process on whatever the store holds.
     pub fn restore(&mut self) {
         let save = Save::from_bytes(self.stored.as_ref().expect("the room was saved")).unwrap();
-        let (now, launch) = (self.harness.now, Launch { entropy: self.entropy(), record: false });
-        self.harness = TestHarness::new(now, NativeRoom::restore(now, save, launch).unwrap());
+        let (now, options) =
+            (self.harness.now, StartOptions { entropy: self.entropy(), record: false });
+        let room = NativeRoom::restore(now, save, self.harness.room.game().clone(), options);
+        self.harness = TestHarness::new(now, room.unwrap());
         self.runner = Runner::new(Arc::new(Checksum::default()));
         (self.reports, self.pinging, self.is_down) = Default::default();
         self.advance_to(now);
@@ -155,7 +157,13 @@ impl Server {
 
     pub fn join_request(&mut self, name: &str, role: Role, password: &str) -> Request {
         let key = u128::from(self.entropy()).to_be_bytes();
-        Request::Join { user: user(name), role, password: password.into(), key }
+        Request::Join {
+            user: user(name),
+            role,
+            password: password.into(),
+            key,
+            capabilities: Capabilities::default(),
+        }
     }
 
     pub fn join(&mut self, name: &str) -> Member {
@@ -178,7 +186,10 @@ impl Server {
     }
 
     pub fn resume_with(&mut self, name: &str, ticket: ResumeToken) -> Result<Member, RefusalCode> {
-        self.seat(name, Request::Resume { user: user(name), ticket })
+        self.seat(
+            name,
+            Request::Resume { user: user(name), ticket, capabilities: Capabilities::default() },
+        )
     }
 
     pub fn send(&mut self, member: &Member, message: ClientMessage) {
@@ -248,7 +259,7 @@ impl Server {
                 match effect {
                     Effect::Game(order) => self.run(order),
                     Effect::Save(save) => self.stored = Some(save.to_bytes()),
-                    Effect::Forget => self.stored = None,
+                    Effect::DeleteSave => self.stored = None,
                     effect => self.effects.push(effect),
                 }
             }
@@ -260,15 +271,15 @@ impl Server {
         }
     }
 
-    fn run(&mut self, order: Order) {
+    fn run(&mut self, order: SimulationRequest) {
         match &order {
-            Order::Step(step) => {
+            SimulationRequest::Step(step) => {
                 assert_eq!(step.frame, self.horizon(), "frames are run in order");
                 self.history.push((step.clone(), self.state(step.frame).after(step)));
             }
             // A restored room starts with a report of the frame that it has gone back to.
-            Order::Report { frame, .. } => self.history.truncate(*frame as usize),
-            Order::Start { .. } | Order::Stop => {}
+            SimulationRequest::Report { frame, .. } => self.history.truncate(*frame as usize),
+            SimulationRequest::Start { .. } | SimulationRequest::Stop => {}
         }
         let due = self.harness.now + self.game_lag;
         self.reports.extend(self.runner.run(order).map(|report| (due, report)));

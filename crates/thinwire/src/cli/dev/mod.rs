@@ -19,9 +19,9 @@ use tracing::level_filters::LevelFilter;
 use watch::Watcher;
 
 use super::serve::serve;
-use crate::config::settings::{DATA, LOG_LEVEL};
-use crate::config::{Config, Sources};
-use crate::games::{Catalog, Folder, RULES_FILE};
+use thinwire_server::config::settings::{DATA, LOG_LEVEL};
+use thinwire_server::config::{Config, Sources};
+use thinwire_server::games::{Catalog, Folder, RULES_FILE};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
@@ -46,16 +46,16 @@ struct Status {
     problem: Option<String>,
 }
 
-struct Workbench {
+struct DevSession {
     folder: Arc<Folder>,
     status: Mutex<Status>,
     /// Every player reports the same error, which is printed once.
     page_errors: Mutex<HashSet<String>>,
 }
 
-impl Workbench {
+impl DevSession {
     fn reload(&self, then: &str) {
-        let problem = self.folder.reload().err().map(|(fault, _)| fault.to_string());
+        let problem = self.folder.reload().err().map(|error| error.fault.to_string());
         match &problem {
             Some(problem) => say(&format!("error: {problem}")),
             None => say(then),
@@ -87,31 +87,31 @@ pub fn run(Args { folder }: Args, sources: &Sources) -> Result<()> {
 
     let mut watcher = Watcher::new(&folder.path, &config.data);
     let status = Status { game: folder.name.clone(), version: rand::random(), problem: None };
-    let bench =
-        Arc::new(Workbench { folder, status: status.into(), page_errors: Mutex::default() });
-    bench.reload("Open the address below to play. Saving a file reloads the game; Ctrl-C stops.");
+    let session =
+        Arc::new(DevSession { folder, status: status.into(), page_errors: Mutex::default() });
+    session.reload("Open the address below to play. Saving a file reloads the game; Ctrl-C stops.");
     let routes = Router::new()
         .route("/dev/status", get(status_of))
         .route("/dev/error", post(print_error).layer(DefaultBodyLimit::max(MAX_PAGE_ERROR_BYTES)))
-        .with_state(bench.clone());
+        .with_state(session.clone());
     std::thread::Builder::new().name("watch".into()).spawn(move || {
         loop {
             std::thread::sleep(LOOK_EVERY);
             if let Some(file) = watcher.poll() {
-                bench.reload(&format!("{} changed", file.display()));
+                session.reload(&format!("{} changed", file.display()));
             }
         }
     })?;
-    serve(config, games, routes, |running| running.url().to_owned())
+    serve(config, games, routes)
 }
 
-async fn status_of(State(bench): State<Arc<Workbench>>) -> Json<Status> {
-    Json(bench.status.lock().clone())
+async fn status_of(State(session): State<Arc<DevSession>>) -> Json<Status> {
+    Json(session.status.lock().clone())
 }
 
 /// Another site's page cannot send JSON here without asking first, and gets no answer if it asks.
-async fn print_error(State(bench): State<Arc<Workbench>>, Json(error): Json<String>) {
-    let mut printed = bench.page_errors.lock();
+async fn print_error(State(session): State<Arc<DevSession>>, Json(error): Json<String>) {
+    let mut printed = session.page_errors.lock();
     if printed.len() < MAX_PAGE_ERRORS && printed.insert(error.clone()) {
         say(&format!("error in the page: {error}"));
     }

@@ -7,12 +7,12 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use thinwire_okayworld::{ServerState, Settings};
+use thinwire_okayworld::ServerState;
 
 use self::plan::Plan;
-use crate::config::{Config, Sources};
-use crate::dialect::okayworld::SETTINGS_KEY;
-use crate::store::{DataLock, Kind, Store};
+use thinwire_server::config::{Config, Sources};
+use thinwire_server::stored_settings;
+use thinwire_store::{DataLock, RecordKind, Store};
 
 /// How many of the names that are taken an error lists.
 const MAX_LISTED: usize = 10;
@@ -47,7 +47,7 @@ pub fn run(args: Args, sources: &Sources) -> Result<()> {
 }
 
 async fn import(state: &ServerState, replace: bool, config: &Config) -> Result<()> {
-    let store = Store::open(config).await?;
+    let store = config.open_store().await?;
     // A cluster has no such lock, so there it is up to the operator to stop the nodes.
     let lock = config.cluster.is_none().then(|| DataLock::try_take(&config.data)).transpose()?;
     let is_serving = matches!(lock, Some(None));
@@ -65,7 +65,7 @@ async fn import(state: &ServerState, replace: bool, config: &Config) -> Result<(
         Plan::carry_out(&store, state, replace).await?,
         "nothing was imported, because the data changed meanwhile. Try again"
     );
-    for warning in state.warnings.iter().cloned().chain(dead_offers(state, &store).await?) {
+    for warning in state.warnings.iter().cloned().chain(missing_instances(state, &store).await?) {
         eprintln!("warning: {warning}");
     }
     if is_serving && state.settings.is_some() {
@@ -84,14 +84,14 @@ fn count(number: usize, noun: &str) -> String {
 
 async fn refuse_conflicts(state: &ServerState, store: &Store) -> Result<()> {
     let mut taken = Vec::new();
-    let settings = store.read::<Settings>(Kind::Meta, SETTINGS_KEY).await?;
+    let settings = stored_settings(store).await?;
     if state.settings.is_some() && settings.is_some() && settings != state.settings {
         taken.push("other settings".to_owned());
     }
-    let mut worlds = store.keys(Kind::World).await?;
+    let mut worlds = store.keys(RecordKind::World).await?;
     worlds.retain(|name| state.worlds.contains_key(name));
     taken.extend(worlds.iter().map(|name| format!("the instance {name:?}")));
-    let mut users = store.keys(Kind::Account).await?;
+    let mut users = store.keys(RecordKind::Account).await?;
     users.retain(|name| state.users.contains_key(name));
     taken.extend(users.iter().map(|name| format!("the user {name:?}")));
     if taken.len() > MAX_LISTED {
@@ -108,9 +108,9 @@ async fn refuse_conflicts(state: &ServerState, store: &Store) -> Result<()> {
 }
 
 /// Warns of each instance that the settings offer and nobody could enter.
-async fn dead_offers(state: &ServerState, store: &Store) -> Result<Vec<String>> {
+async fn missing_instances(state: &ServerState, store: &Store) -> Result<Vec<String>> {
     let Some(settings) = &state.settings else { return Ok(Vec::new()) };
-    let worlds = store.keys(Kind::World).await?;
+    let worlds = store.keys(RecordKind::World).await?;
     let listed = settings.instance_display_list.iter().flatten();
     let offered: BTreeSet<_> = listed.chain(&settings.default_instance).collect();
     let missing = offered.into_iter().filter(|name| !worlds.contains(name));

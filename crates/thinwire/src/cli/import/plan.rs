@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use thinwire_okayworld::{Secret, ServerState, User};
+use thinwire_okayworld::{ImportedUser, Secret, ServerState};
 
-use crate::dialect::okayworld::{CONTROLLER_COUNTER, SETTINGS_KEY};
-use crate::identity::{Account, hash_password};
-use crate::net::Peer;
-use crate::store::{Expect, Kind, Record, Store, encode};
+use thinwire_identity::{Account, hash_password};
+use thinwire_net::ClientAddress;
+use thinwire_server::{CONTROLLER_COUNTER, SETTINGS_KEY};
+use thinwire_store::{Expect, Record, RecordKind, Store, encode};
 
 /// The writes of one transaction. Each fails it if a running server gets to that record first.
 pub struct Plan<'a> {
     store: &'a Store,
     replace: bool,
-    writes: Vec<(Kind, String, Vec<u8>, Expect)>,
+    writes: Vec<(RecordKind, String, Vec<u8>, Expect)>,
 }
 
 impl Plan<'_> {
@@ -40,7 +40,7 @@ impl Plan<'_> {
 
     async fn put_each(
         self,
-        undo: &mut Vec<(Kind, String, Option<Record>, Expect)>,
+        undo: &mut Vec<(RecordKind, String, Option<Record>, Expect)>,
     ) -> Result<bool> {
         for (kind, key, value, expect) in self.writes {
             let old = self.store.get(kind, &key).await?;
@@ -57,38 +57,48 @@ impl Plan<'_> {
         let mut number = self.reserve_numbers(state.users.len() as u64).await?;
         for (name, user) in &state.users {
             number += 1;
-            let old = self.store.read::<Account>(Kind::Account, name).await?;
+            let old = self.store.read::<Account>(RecordKind::Account, name).await?;
             if let (None, Some(address)) = (&old, sign_up_key(user)) {
                 *sign_ups.entry(address).or_default() += 1;
             }
-            self.add(Kind::Account, name, encode(&account(number, name, user, old)));
+            self.add(RecordKind::Account, name, encode(&account(number, name, user, old)));
         }
         for (name, world) in &state.worlds {
-            self.add(Kind::World, name, world.encode());
+            self.add(RecordKind::World, name, world.encode());
         }
         if let Some(settings) = &state.settings {
-            self.writes.push((Kind::Meta, SETTINGS_KEY.into(), encode(settings), Expect::Anything));
+            self.writes.push((
+                RecordKind::Meta,
+                SETTINGS_KEY.into(),
+                settings.encode(),
+                Expect::Anything,
+            ));
         }
         for (address, more) in sign_ups {
-            self.raise(Kind::SignUps, &address, |made| made + more).await?;
+            self.raise(RecordKind::SignUps, &address, |made| made + more).await?;
         }
         let last_controller = state.next_controller.saturating_sub(1).into();
-        self.raise(Kind::Meta, CONTROLLER_COUNTER, |last| last.max(last_controller)).await
+        self.raise(RecordKind::Meta, CONTROLLER_COUNTER, |last| last.max(last_controller)).await
     }
 
     /// Takes a run of account numbers, and returns the one before it. Unused ones harm nothing.
     async fn reserve_numbers(&self, count: u64) -> Result<u64> {
         let raise = |last: Option<u64>| Some(last.unwrap_or(0) + count);
-        let last = self.store.update(Kind::Meta, Account::COUNTER, raise).await?;
+        let last = self.store.update(RecordKind::Meta, Account::COUNTER, raise).await?;
         Ok(last.expect("the change always writes") - count)
     }
 
-    fn add(&mut self, kind: Kind, key: &str, value: Vec<u8>) {
+    fn add(&mut self, kind: RecordKind, key: &str, value: Vec<u8>) {
         let expect = if self.replace { Expect::Anything } else { Expect::Absent };
         self.writes.push((kind, key.into(), value, expect));
     }
 
-    async fn raise(&mut self, kind: Kind, counter: &str, raise: impl Fn(u64) -> u64) -> Result<()> {
+    async fn raise(
+        &mut self,
+        kind: RecordKind,
+        counter: &str,
+        raise: impl Fn(u64) -> u64,
+    ) -> Result<()> {
         let record = self.store.get(kind, counter).await?;
         let old = record.as_ref().map_or(Ok(0), |record| serde_json::from_slice(&record.value))?;
         let expect = Expect::unchanged(record.as_ref());
@@ -98,7 +108,7 @@ impl Plan<'_> {
 }
 
 /// A replaced account keeps what the file cannot say: its id, and so its bans, and its privilege.
-fn account(number: u64, name: &str, user: &User, old: Option<Account>) -> Account {
+fn account(number: u64, name: &str, user: &ImportedUser, old: Option<Account>) -> Account {
     let hash = match &user.secret {
         Secret::Plain(password) => hash_password(&password.0),
         Secret::Sha256(hash) => hash.0.clone(),
@@ -109,7 +119,7 @@ fn account(number: u64, name: &str, user: &User, old: Option<Account>) -> Accoun
 }
 
 /// Whose sign-up limit the account counts against.
-fn sign_up_key(user: &User) -> Option<String> {
+fn sign_up_key(user: &ImportedUser) -> Option<String> {
     let address = user.sign_up_address.as_ref()?.parse::<std::net::IpAddr>().ok()?.to_canonical();
-    Some(Peer { address, proxied: false }.subscriber().to_string())
+    Some(ClientAddress { ip: address, proxied: false }.subscriber().to_string())
 }

@@ -1,0 +1,197 @@
+//! Finds the open rooms of one protocol, on this node and on any others, and reserves new ones.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use thinwire_cluster::{RemoteRoom, RoomProxy};
+use thinwire_net::Connections;
+use thinwire_rooms::{Control, ListedRoom, Listing};
+use thinwire_store::{StoreError, StoreResult};
+
+use crate::mailbox::RoomEvent;
+use crate::table::RoomTable;
+use crate::{Hosting, NodePhase, RoomHandle, RoomHost, RoomReservation, proxy};
+
+/// How long to wait for a room that is claimed but not open, and how often to look.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
+const BUSY_RETRY: Duration = Duration::from_millis(10);
+
+/// Why a room cannot be opened. The text is for the player.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// Another node may open it.
+    #[error("this server is stopping and opens no more rooms")]
+    Draining,
+    /// It may be opened once another has closed.
+    #[error("this server has as many rooms as it allows")]
+    Limit,
+    /// It is open already, or is just being opened or closed.
+    #[error("the room is busy; try again in a moment")]
+    Taken,
+    /// The store or the cluster failed.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// The result of [`RoomDirectory::find_or_reserve`].
+pub enum Found<H: RoomHost> {
+    /// The room is open.
+    Open(RoomHandle<H::Room>),
+    /// It is not, and the caller alone may open it.
+    Reserved(RoomReservation<H>),
+}
+
+/// The rooms of one protocol.
+pub struct RoomDirectory<H: RoomHost> {
+    table: Arc<RoomTable<H>>,
+    /// Each reservation has a clone, so that rooms count against the limit before they open.
+    reservations: Arc<()>,
+}
+
+impl<H: RoomHost> RoomDirectory<H> {
+    /// An empty directory, for rooms whose members on this node are among `connections`.
+    pub fn new(hosting: Arc<Hosting>, connections: Arc<Connections>) -> Arc<Self> {
+        let table = Arc::new(RoomTable { hosting, connections, entries: Default::default() });
+        let directory = Arc::new(Self { table, reservations: Arc::default() });
+        tokio::spawn(directory.clone().follow_phases());
+        directory
+    }
+
+    /// The room, as far as this node has heard.
+    pub fn get(&self, id: &str) -> Option<RoomHandle<H::Room>> {
+        self.table.entries.read().get(id).map(|entry| entry.handle.clone())
+    }
+
+    /// The room, even if another node has only just opened it, and none if that node has only just
+    /// closed it. Fails if that node is out of reach.
+    pub async fn find(&self, id: &str) -> StoreResult<Option<RoomHandle<H::Room>>> {
+        let Some(cluster) = &self.table.hosting.cluster else { return Ok(self.get(id)) };
+        let listed_on = self.table.entries.read().get(id).map(|entry| entry.remote_node);
+        let owner = match listed_on {
+            Some(remote_node) => remote_node,
+            None => cluster.leases.holder(&self.claim_name(id)).await?,
+        };
+        if let Some(owner) = owner {
+            cluster.sync_with(owner).await?;
+        }
+        Ok(self.get(id))
+    }
+
+    /// Any room whose listing `wanted` picks.
+    pub fn find_by(&self, wanted: impl Fn(&Listing) -> bool) -> Option<RoomHandle<H::Room>> {
+        let entries = self.table.entries.read();
+        entries.values().find(|it| wanted(&it.listed.listing)).map(|it| it.handle.clone())
+    }
+
+    /// The rooms that this node runs.
+    pub fn local(&self) -> Vec<RoomHandle<H::Room>> {
+        self.local_where(|_| true)
+    }
+
+    /// The sole right to open a room with this id.
+    pub async fn reserve(&self, id: &str) -> Result<RoomReservation<H>, OpenError> {
+        let hosting = &self.table.hosting;
+        if hosting.phase() > NodePhase::Serving {
+            return Err(OpenError::Draining);
+        }
+        let counted = self.reservations.clone();
+        if Arc::strong_count(&counted) - 1 + self.count() > hosting.settings.max_rooms {
+            return Err(OpenError::Limit);
+        }
+        let claim = hosting.claims.try_take(&self.claim_name(id)).await?.ok_or(OpenError::Taken)?;
+        Ok(RoomReservation { table: self.table.clone(), id: id.into(), claim, _counted: counted })
+    }
+
+    /// The room if it is open, and otherwise the right to open it. This waits for a room that is
+    /// being opened, or is making its last save.
+    pub async fn find_or_reserve(&self, id: &str) -> Result<Found<H>, OpenError> {
+        let give_up = Instant::now() + BUSY_TIMEOUT;
+        while Instant::now() < give_up {
+            if let Some(room) = self.find(id).await? {
+                return Ok(Found::Open(room));
+            }
+            match self.reserve(id).await {
+                Err(OpenError::Taken) => tokio::time::sleep(BUSY_RETRY).await,
+                reserved => return reserved.map(Found::Reserved),
+            }
+        }
+        Err(OpenError::Taken)
+    }
+
+    fn local_where(&self, wanted: impl Fn(&str) -> bool) -> Vec<RoomHandle<H::Room>> {
+        let entries = self.table.entries.read();
+        let local = entries.iter().filter(|(id, entry)| entry.remote_node.is_none() && wanted(id));
+        local.map(|(_, entry)| entry.handle.clone()).collect()
+    }
+
+    /// Every release must name a room's claim alike, or two nodes could both open the room.
+    fn claim_name(&self, id: &str) -> String {
+        format!("{}/{id}", self.table.protocol())
+    }
+
+    async fn follow_phases(self: Arc<Self>) {
+        for phase in [NodePhase::Draining, NodePhase::Stopping] {
+            self.table.hosting.reached(phase).await;
+            self.table.phase_control().inspect(|control| self.control(None, control));
+        }
+    }
+}
+
+/// What can be done with a [`RoomDirectory`] whatever its protocol.
+pub trait AnyDirectory: Send + Sync {
+    /// The protocol's connections on this node.
+    fn connections(&self) -> &Arc<Connections>;
+
+    /// See [`RoomHost::CLIENTS_RESUME`].
+    fn clients_resume(&self) -> bool;
+
+    /// How many rooms are open, on all nodes.
+    fn count(&self) -> usize;
+
+    /// How many of them this node runs.
+    fn count_local(&self) -> usize;
+
+    /// All rooms, oldest first.
+    fn list(&self) -> Vec<Arc<ListedRoom>>;
+
+    /// Gives an order to the room with this id if this node runs it, or with no id to all that it runs.
+    fn control(&self, id: Option<&str>, control: &Control);
+
+    /// Lists another node's room here, and starts its proxy.
+    fn open_proxy(&self, room: RemoteRoom, listed: ListedRoom) -> Box<dyn RoomProxy>;
+}
+
+impl<H: RoomHost> AnyDirectory for RoomDirectory<H> {
+    fn connections(&self) -> &Arc<Connections> {
+        &self.table.connections
+    }
+
+    fn clients_resume(&self) -> bool {
+        H::CLIENTS_RESUME
+    }
+
+    fn count(&self) -> usize {
+        self.table.entries.read().len()
+    }
+
+    fn count_local(&self) -> usize {
+        self.local().len()
+    }
+
+    fn list(&self) -> Vec<Arc<ListedRoom>> {
+        let mut list: Vec<_> =
+            self.table.entries.read().values().map(|entry| entry.listed.clone()).collect();
+        list.sort_by_key(|listed| listed.opened);
+        list
+    }
+
+    fn control(&self, id: Option<&str>, control: &Control) {
+        for room in self.local_where(|its| id.is_none_or(|id| id == its)) {
+            room.send(RoomEvent::Control(control.clone()));
+        }
+    }
+
+    fn open_proxy(&self, room: RemoteRoom, listed: ListedRoom) -> Box<dyn RoomProxy> {
+        proxy::open(self.table.clone(), room, listed)
+    }
+}

@@ -1,0 +1,121 @@
+//! Stores a room's saves without making the room wait.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use thinwire_store::{Expect, RecordKind, SharedRecord, StoreError, StoreResult};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+use crate::Hosting;
+use crate::claims::Fence;
+
+const RETRY: Duration = Duration::from_millis(500);
+
+/// None deletes the record.
+type Save = Option<Vec<u8>>;
+
+/// Writes one record. A save that is still waiting is replaced by a newer one.
+pub struct Saver {
+    latest: watch::Sender<Save>,
+    task: JoinHandle<()>,
+}
+
+impl Saver {
+    /// A saver for a room that this node has claimed. If its saves refer to a `dependency`, that is
+    /// stored with the first of them.
+    pub fn new(
+        hosting: Arc<Hosting>,
+        kind: RecordKind,
+        key: String,
+        dependency: Option<Arc<SharedRecord>>,
+    ) -> Self {
+        let (latest, saves) = watch::channel(None);
+        let fence = hosting.claims.fence();
+        let writer = SaveWriter { hosting, kind, key, dependency, fence, expect: None };
+        Self { latest, task: tokio::spawn(writer.write_all(saves)) }
+    }
+
+    /// Replaces the record.
+    pub fn save(&self, value: Vec<u8>) {
+        self.latest.send_replace(Some(value));
+    }
+
+    /// Deletes the record.
+    pub fn delete(&self) {
+        self.latest.send_replace(None);
+    }
+
+    /// Waits until the last save is stored, or until the room may be another node's.
+    pub async fn finish(self) {
+        drop(self.latest);
+        let _ = self.task.await;
+    }
+}
+
+struct SaveWriter {
+    hosting: Arc<Hosting>,
+    kind: RecordKind,
+    key: String,
+    /// None once it is stored and a stored save refers to it.
+    dependency: Option<Arc<SharedRecord>>,
+    fence: Fence,
+    /// The record as our last write left it, if we know.
+    expect: Option<Expect>,
+}
+
+impl SaveWriter {
+    async fn write_all(mut self, mut saves: watch::Receiver<Save>) {
+        let mut failing = false;
+        while (failing || saves.changed().await.is_ok()) && self.fence.holds() {
+            let latest = saves.borrow_and_update().clone();
+            let written = self.write_with_dependency(latest).await;
+            match (&written, failing) {
+                (Err(error), false) => {
+                    tracing::error!(%error, room = self.key, "cannot save; will keep trying")
+                }
+                (Ok(()), true) => tracing::info!(room = self.key, "saved again"),
+                _ => {}
+            }
+            failing = written.is_err();
+            if failing {
+                self.hosting.failed_saves.inc();
+                tokio::time::sleep(RETRY).await;
+            }
+        }
+    }
+
+    /// The dependency is stored before the save, so that a crash leaves no save without it. It is
+    /// checked again afterwards, since a sweep may delete it until a stored save refers to it.
+    async fn write_with_dependency(&mut self, save: Save) -> StoreResult<()> {
+        let Some(dependency) = self.dependency.clone().filter(|_| save.is_some()) else {
+            return self.write(save).await;
+        };
+        dependency.ensure(&self.hosting.store).await?;
+        self.write(save).await?;
+        dependency.ensure(&self.hosting.store).await?;
+        self.dependency = None;
+        Ok(())
+    }
+
+    /// Read the revision, check the lease, then compare and swap. A later owner changes the revision
+    /// before anything else, so however late this write arrives, it cannot replace theirs.
+    async fn write(&mut self, save: Save) -> StoreResult<()> {
+        let (store, kind, key) = (&self.hosting.store, self.kind, &self.key);
+        let expect = match self.expect.take() {
+            _ if !self.fence.can_lapse() => Expect::Anything,
+            Some(known) => known,
+            None => Expect::unchanged(store.get(kind, key).await?.as_ref()),
+        };
+        let overtaken = || StoreError::new("another node may have taken the room over");
+        self.fence.holds().then_some(()).ok_or_else(overtaken)?;
+        match save {
+            Some(value) => {
+                let revision = store.put(kind, key, value, expect).await?.ok_or_else(overtaken)?;
+                self.expect = Some(Expect::Revision(revision));
+            }
+            None => drop(store.delete_if(kind, key, expect).await?),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,195 @@
+//! The task that drives one room: events and time in, writes and effects out.
+//!
+//! A wake-up costs more than the message that caused it, since the caches have gone cold. So while
+//! a crowded room has movement coming in, it runs on a *tick*: requests that can wait stay in the
+//! mailbox, and once in each paced wait the room handles all of them and makes all its writes.
+
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::time::Instant;
+
+use thinwire_cluster::{RemoteFanout, RoomKey};
+use thinwire_net::SocketWriter;
+use thinwire_rooms::{Fanout, Output, Room, SendPermit, earliest};
+use tokio::task::coop::cooperative;
+use tokio::time::{Sleep, sleep_until};
+
+use crate::claims::Fence;
+use crate::mailbox::{Mailbox, RoomEvent, receive_until, set_timer};
+use crate::table::RoomTable;
+use crate::{Claim, Effect, RoomHandle, RoomHost};
+
+/// The most events handled before writing. Under load, those that arrive together share writes.
+const EVENTS_PER_TURN: usize = 256;
+
+/// From so many members on, a room runs on a tick. Smaller ones would only gain delay.
+const MIN_MEMBERS_FOR_TICK: usize = 16;
+
+pub(crate) struct RoomTask<H: RoomHost> {
+    table: Arc<RoomTable<H>>,
+    id: String,
+    room: H::Room,
+    handle: RoomHandle<H::Room>,
+    out: Output<Effect<H>>,
+    fanout: Fanout<SocketWriter>,
+    remote_fanout: Option<RemoteFanout>,
+    fence: Fence,
+    /// None while the room handles every event at once.
+    next_tick: Option<Instant>,
+    /// Whether a request that could wait has come since the last tick.
+    had_deferrable: bool,
+    /// None once it is unlisted.
+    listed: Option<RoomKey>,
+}
+
+impl<H: RoomHost> RoomTask<H> {
+    pub fn new(
+        table: Arc<RoomTable<H>>,
+        id: String,
+        room: H::Room,
+        handle: RoomHandle<H::Room>,
+        claim: &Claim,
+    ) -> Self {
+        Self {
+            remote_fanout: table.hosting.cluster.as_ref().map(|it| it.fanout(claim.key())),
+            table,
+            id,
+            room,
+            handle,
+            out: Output::default(),
+            fanout: Fanout::default(),
+            fence: claim.fence(),
+            next_tick: None,
+            had_deferrable: false,
+            listed: Some(claim.key()),
+        }
+    }
+
+    pub async fn run(mut self, mut mailbox: Mailbox<H::Room>, mut host: H, claim: Claim) {
+        let dialect = self.table.protocol();
+        tracing::debug!(dialect, room = self.id, "opened");
+        let mut timer = pin!(sleep_until(tokio::time::Instant::now()));
+        while !self.room.is_finished() {
+            let first = self.wait(&mut mailbox, timer.as_mut()).await;
+            if H::DURABLE && !self.fence.holds() {
+                tracing::warn!(dialect, room = self.id, "gave up a room with its lease");
+                break;
+            }
+            let rest = std::iter::from_fn(|| mailbox.try_recv().ok());
+            for event in first.into_iter().chain(rest).take(EVENTS_PER_TURN) {
+                self.had_deferrable |= event.can_wait();
+                self.handle(event);
+                self.perform_effects(&mut host).await;
+                if self.room.is_finished() {
+                    break;
+                }
+            }
+            let now = Instant::now();
+            if !self.room.is_finished() && self.room.deadline().is_some_and(|due| due <= now) {
+                self.room.handle_timeout(now, &mut self.out);
+                self.deliver(now, None);
+                self.perform_effects(&mut host).await;
+            }
+            self.write(now);
+            if !mailbox.is_empty() {
+                self.handle.urgent.notify_one();
+            }
+        }
+        tracing::debug!(dialect, room = self.id, "closed");
+        drop((self, mailbox));
+        host.finish().await;
+        drop(claim);
+    }
+
+    /// Waits until there is something to do, and returns any event that it has taken meanwhile.
+    async fn wait(
+        &mut self,
+        mailbox: &mut Mailbox<H::Room>,
+        mut timer: Pin<&mut Sleep>,
+    ) -> Option<RoomEvent<H::Room>> {
+        let deadline = earliest(self.room.deadline(), self.fanout.due());
+        let Some(tick) = self.next_tick else {
+            return receive_until(mailbox, timer, deadline).await;
+        };
+        set_timer(timer.as_mut(), deadline.map_or(tick, |deadline| deadline.min(tick)));
+        tokio::select! {
+            biased;
+            () = timer => None,
+            // `Notify` does not yield to the scheduler, so a busy room would starve other tasks.
+            () = cooperative(self.handle.urgent.notified()) => None,
+        }
+    }
+
+    fn write(&mut self, now: Instant) {
+        if self.next_tick.is_some_and(|tick| tick > now) {
+            return self.fanout.flush(now);
+        }
+        // Another node paces its own sockets, and its delay would add to the tick's.
+        let crowded = self.fanout.members() >= MIN_MEMBERS_FOR_TICK
+            && self.remote_fanout.as_ref().is_none_or(RemoteFanout::is_empty);
+        let next = now + self.table.connections.policy.pacing.paced;
+        let ticks = std::mem::take(&mut self.had_deferrable) && crowded;
+        let ticked = std::mem::replace(&mut self.next_tick, ticks.then_some(next)).is_some();
+        // These were already delayed by one tick, so flush now.
+        self.fanout.flush_until(now, if ticked || ticks { next } else { now });
+    }
+
+    fn handle(&mut self, event: RoomEvent<H::Room>) {
+        let (now, room, out) = (Instant::now(), &mut self.room, &mut self.out);
+        match event {
+            RoomEvent::Request { client, request, permit, answer } => {
+                let answered = room.handle_request(now, client, request, out);
+                self.deliver(now, permit.as_ref());
+                return answer.map_or((), |answer| answer(answered));
+            }
+            RoomEvent::Disconnect(client) => room.handle_disconnect(now, client, out),
+            RoomEvent::Control(control) => room.handle_control(now, control, out),
+            RoomEvent::Report(report) => room.handle_report(now, report, out),
+        }
+        self.deliver(now, None);
+    }
+
+    fn deliver(&mut self, now: Instant, permit: Option<&SendPermit>) {
+        // Update the directory before notifying clients, who may look the room up in response.
+        if self.room.is_finished() {
+            self.unlist();
+        } else if std::mem::take(&mut self.out.relist) {
+            self.table.update(&self.id, &self.handle, self.room.listing());
+        }
+        if let Some(remote_fanout) = &mut self.remote_fanout {
+            remote_fanout.deliver(&self.out.deliveries, permit);
+        }
+        let connections = &self.table.connections;
+        for delivery in self.out.deliveries.drain(..) {
+            self.fanout.apply(now, delivery, permit, |client| connections.find(client));
+        }
+        if self.out.ignored > 0 {
+            connections.traffic.ignored.inc_by(std::mem::take(&mut self.out.ignored));
+        }
+    }
+
+    async fn perform_effects(&mut self, host: &mut H) {
+        while !self.out.effects.is_empty() {
+            for effect in std::mem::take(&mut self.out.effects) {
+                if let Some(report) = host.perform(effect, &self.handle).await {
+                    self.handle(RoomEvent::Report(report));
+                }
+            }
+        }
+    }
+
+    fn unlist(&mut self) {
+        if let Some(key) = self.listed.take() {
+            self.table.hosting.cluster.as_ref().inspect(|cluster| cluster.unlist(key));
+            self.table.remove(&self.id, &self.handle);
+        }
+    }
+}
+
+/// A room that finishes has let go of its clients. One that panics or loses its lease has not.
+impl<H: RoomHost> Drop for RoomTask<H> {
+    fn drop(&mut self) {
+        self.unlist();
+        self.fanout.abandon(Instant::now(), |member| H::abandon(&self.id, member));
+    }
+}

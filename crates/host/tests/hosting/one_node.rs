@@ -1,0 +1,87 @@
+//! Rooms on a single node.
+
+use tempfile::TempDir;
+use thinwire_host::{AnyDirectory, Found, NodePhase, OpenError};
+use thinwire_store::{RecordKind, Sqlite, Store};
+
+use crate::node::{Node, ROOM, say};
+use crate::sockets::next_text;
+
+async fn start() -> (Node, TempDir) {
+    let data = tempfile::tempdir().unwrap();
+    (Node::start(Store::Sqlite(Sqlite::open(data.path()).unwrap())).await, data)
+}
+
+#[tokio::test]
+async fn a_room_hears_of_a_lost_connection_and_is_relisted_before_its_members_do() {
+    let (node, _data) = start().await;
+    node.open_room().await;
+    let (ann, mut bob) = (node.join("ann").await, node.join("bob").await);
+    assert_eq!(node.rooms.list()[0].listing.players(), 2);
+    drop(ann);
+    assert_eq!(next_text(&mut bob).await, "ann left");
+    assert_eq!(node.rooms.list()[0].listing.players(), 1);
+}
+
+#[tokio::test]
+async fn an_id_is_reserved_once_and_reservations_count_against_the_limit() {
+    let (node, _data) = start().await;
+    let first = node.rooms.reserve("a").await.unwrap();
+    assert!(matches!(node.rooms.reserve("a").await, Err(OpenError::Taken)));
+    let second = node.rooms.reserve("b").await.unwrap();
+    assert!(matches!(node.rooms.reserve("c").await, Err(OpenError::Limit)));
+    node.open(first);
+    assert!(matches!(node.rooms.reserve("c").await, Err(OpenError::Limit)));
+    drop(second);
+    assert!(node.rooms.reserve("c").await.is_ok());
+}
+
+#[tokio::test]
+async fn whoever_wants_a_room_that_is_being_opened_waits_for_it() {
+    let (node, _data) = start().await;
+    let reservation = node.rooms.reserve(ROOM).await.unwrap();
+    let (found, ()) =
+        tokio::join!(biased; node.rooms.find_or_reserve(ROOM), async { node.open(reservation) });
+    assert!(matches!(found, Ok(Found::Open(_))));
+}
+
+#[tokio::test]
+async fn a_drain_reaches_a_room_that_was_reserved_before_it_and_opens_no_more() {
+    let (node, _data) = start().await;
+    node.open_room().await;
+    let (mut ann, late) = (node.join("ann").await, node.rooms.reserve("late").await.unwrap());
+    node.hosting.enter(NodePhase::Draining);
+    assert_eq!(next_text(&mut ann).await, "drain");
+    assert!(matches!(node.rooms.reserve("new").await, Err(OpenError::Draining)));
+
+    node.hosting.enter(NodePhase::Stopping);
+    assert_eq!(next_text(&mut ann).await, "shutdown");
+    node.open(late);
+    node.hosting.room_tasks.close();
+    tokio::time::timeout(crate::sockets::PATIENCE, node.hosting.room_tasks.wait()).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_stop_waits_for_the_last_save_and_for_what_it_refers_to() {
+    let (node, _data) = start().await;
+    node.open_room().await;
+    let mut ann = node.join("ann").await;
+    say(&mut ann, "last").await;
+    next_text(&mut ann).await;
+    node.hosting.enter(NodePhase::Stopping);
+    node.hosting.room_tasks.close();
+    node.hosting.room_tasks.wait().await;
+    let stored = async |kind, key| node.hosting.store.get(kind, key).await.unwrap().unwrap().value;
+    assert_eq!(stored(RecordKind::Room, ROOM).await, b"last");
+    assert_eq!(stored(RecordKind::Rules, "hash").await, b"rules");
+}
+
+#[tokio::test]
+async fn a_room_that_panics_tells_its_members_and_is_unlisted() {
+    let (node, _data) = start().await;
+    node.open_room().await;
+    let mut ann = node.join("ann").await;
+    say(&mut ann, "panic").await;
+    assert_eq!(next_text(&mut ann).await, "abandoned");
+    assert_eq!(node.rooms.count(), 0);
+}

@@ -1,0 +1,246 @@
+//! Thinwire's own accounts.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use thinwire_net::ClientAddress;
+use thinwire_store::{Expect, RecordKind, Store, StoreResult};
+
+use crate::passwords::{self, HashingPool, hash_password};
+use crate::throttle::Throttle;
+use crate::{LoginError, Principal, PrincipalKind};
+
+const FIRST_ID: u64 = 100_000_000_000;
+const MAX_NAME_CHARS: usize = 32;
+const MINUTE: Duration = Duration::from_secs(60);
+
+/// Wrong passwords a minute for one name from one address. Others who use the name are unaffected.
+const FAILURES_PER_NAME: usize = 5;
+
+/// Wrong passwords and sign-ups a minute from one address. An attempt counts while it is being
+/// checked, so this is also how many of a LAN party can log in at the same moment.
+const FAILURES_PER_ADDRESS: usize = 200;
+
+/// An account as it is stored, under its name.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Account {
+    /// The user's id.
+    pub id: u64,
+    /// What they log in with, and what others see.
+    pub name: String,
+    /// In PHC format, or as okayworld wrote it.
+    pub password_hash: String,
+    /// A new password changes it, which revokes the tokens that name the old one.
+    pub generation: u32,
+    /// What okayworld calls the user's config.
+    pub profile: String,
+    /// Whether they may manage and stop the server.
+    pub admin: bool,
+    /// Whether they may name Noita rooms and make large ones.
+    pub privileged: bool,
+}
+
+impl Account {
+    /// The counter that [`Account::new`]'s numbers come from.
+    pub const COUNTER: &str = "last-account";
+
+    /// An ordinary account, whose id follows from `number`.
+    pub fn new(number: u64, name: String, password_hash: String) -> Self {
+        let (id, profile) = (FIRST_ID + number, String::new());
+        Self {
+            id,
+            name,
+            password_hash,
+            generation: rand::random(),
+            profile,
+            admin: false,
+            privileged: false,
+        }
+    }
+
+    /// Whom its tokens stand for.
+    pub fn principal(&self) -> Principal {
+        Principal {
+            id: self.id.to_string(),
+            name: self.name.clone(),
+            role: PrincipalKind::Account(self.generation),
+        }
+    }
+}
+
+/// Checks a name that someone has chosen, for an account or as a guest.
+pub fn check_name(name: &str) -> Result<&str, LoginError> {
+    // Invisible and direction marks would let one name pass for another, or for the system's.
+    let hidden = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{200b}' | '\u{200e}'..='\u{200f}' | '\u{2028}'..='\u{202e}')
+            || matches!(c, '\u{2060}'..='\u{2069}' | '\u{feff}')
+    };
+    if !(1..=MAX_NAME_CHARS).contains(&name.chars().count()) || name.contains(hidden) {
+        Err(LoginError::Invalid("a name must have 1 to 32 printable characters"))
+    } else if name != name.trim() {
+        Err(LoginError::Invalid("a name cannot start or end with a space"))
+    } else if name.starts_with('[') && name.ends_with(']') {
+        Err(LoginError::Invalid("a name in square brackets is kept for the server"))
+    } else {
+        Ok(name)
+    }
+}
+
+/// Checks a new password. The minimum is okayworld's, since its users share these accounts.
+pub fn check_password(password: &str) -> Result<&str, LoginError> {
+    let fits = (3..=256).contains(&password.chars().count());
+    fits.then_some(password).ok_or(LoginError::Invalid("a password must have 3 to 256 characters"))
+}
+
+/// The stored accounts, with the limits on guessing their passwords.
+pub struct Accounts {
+    store: Store,
+    pool: HashingPool,
+    by_address: Throttle<IpAddr>,
+    /// A name is kept as its hash, since anyone can send a long one.
+    by_name: Throttle<(IpAddr, u64)>,
+    hasher: std::hash::RandomState,
+}
+
+impl Accounts {
+    /// The accounts in this store.
+    pub fn new(store: Store) -> Self {
+        Self {
+            store,
+            pool: HashingPool::default(),
+            by_address: Throttle::new(FAILURES_PER_ADDRESS, MINUTE),
+            by_name: Throttle::new(FAILURES_PER_NAME, MINUTE),
+            hasher: Default::default(),
+        }
+    }
+
+    /// The account with exactly this name.
+    pub async fn find(&self, name: &str) -> StoreResult<Option<Account>> {
+        self.store.read(RecordKind::Account, name).await
+    }
+
+    /// The account of a token, unless it has been removed or has a new password.
+    pub async fn of_principal(&self, principal: &Principal) -> Result<Account, LoginError> {
+        let account = self.find(&principal.name).await?;
+        account.filter(|account| account.principal() == *principal).ok_or(LoginError::Token)
+    }
+
+    /// Checks a password, and replaces an imported hash with a current one.
+    pub async fn log_in(
+        &self,
+        name: &str,
+        password: &str,
+        address: ClientAddress,
+    ) -> Result<Account, LoginError> {
+        let address = address.subscriber();
+        let attempt = (address, std::hash::BuildHasher::hash_one(&self.hasher, name));
+        if !self.by_name.take(attempt) || !self.by_address.take(address) {
+            return Err(LoginError::Throttled);
+        }
+        let checked = self.check(name, password).await;
+        if !matches!(checked, Err(LoginError::Credentials)) {
+            self.by_name.refund(&attempt);
+            self.by_address.refund(&address);
+        }
+        let account = checked?;
+        if passwords::is_outdated(&account.password_hash) {
+            let hash = self.hash(password).await?;
+            // The old hash still works, so a store that cannot be written need not stop the login.
+            if let Err(error) = self.change(&account, |it| it.password_hash = hash.clone()).await {
+                tracing::warn!(%error, "could not upgrade a password hash");
+            }
+        }
+        Ok(account)
+    }
+
+    /// Makes an account, which `prepare` may adjust. The caller has checked the name and password.
+    pub async fn create(
+        &self,
+        name: &str,
+        password: &str,
+        prepare: impl FnOnce(&mut Account),
+    ) -> Result<Account, LoginError> {
+        if self.find(name).await?.is_some() {
+            return Err(LoginError::Taken);
+        }
+        let hash = self.hash(password).await?;
+        let mut account = Account::new(self.store.next(Account::COUNTER).await?, name.into(), hash);
+        prepare(&mut account);
+        let created = self.store.write(RecordKind::Account, name, &account, Expect::Absent).await?;
+        created.then_some(account).ok_or(LoginError::Taken)
+    }
+
+    /// Makes an account for a stranger, whose address may have made at most `limit` in all.
+    pub async fn sign_up(
+        &self,
+        name: &str,
+        password: &str,
+        profile: String,
+        address: ClientAddress,
+        limit: u32,
+    ) -> Result<Account, LoginError> {
+        if !self.by_address.take(address.subscriber()) {
+            return Err(LoginError::Throttled);
+        }
+        let address = address.subscriber().to_string();
+        let one_more =
+            |made: Option<u32>| Some(made.unwrap_or(0) + 1).filter(|made| *made <= limit);
+        self.store
+            .update(RecordKind::SignUps, &address, one_more)
+            .await?
+            .ok_or(LoginError::SignUpLimit)?;
+        let created = self.create(name, password, |account| account.profile = profile).await;
+        if created.is_err() {
+            self.store
+                .update(RecordKind::SignUps, &address, |made: Option<u32>| made?.checked_sub(1))
+                .await?;
+        }
+        created
+    }
+
+    /// Sets a password that the caller has checked, which revokes the account's tokens.
+    pub async fn set_password(
+        &self,
+        account: &Account,
+        password: &str,
+    ) -> Result<Account, LoginError> {
+        let hash = self.hash(password).await?;
+        self.change(account, |account| {
+            account.password_hash = hash.clone();
+            account.generation = account.generation.wrapping_add(1);
+        })
+        .await
+    }
+
+    /// Changes an account, unless it has been removed or given a new password since it was read.
+    pub async fn change(
+        &self,
+        read: &Account,
+        change: impl Fn(&mut Account),
+    ) -> Result<Account, LoginError> {
+        let changed =
+            self.store.update(RecordKind::Account, &read.name, |current: Option<Account>| {
+                let mut current =
+                    current.filter(|current| current.principal() == read.principal())?;
+                change(&mut current);
+                Some(current)
+            });
+        changed.await?.ok_or(LoginError::Credentials)
+    }
+
+    async fn check(&self, name: &str, password: &str) -> Result<Account, LoginError> {
+        let account = self.find(name).await?;
+        let stored = account.as_ref().map(|it| it.password_hash.clone()).unwrap_or_default();
+        let password = password.to_owned();
+        let right = self.pool.run(move || passwords::verify(&password, &stored)).await?;
+        account.filter(|_| right).ok_or(LoginError::Credentials)
+    }
+
+    async fn hash(&self, password: &str) -> Result<String, LoginError> {
+        let password = password.to_owned();
+        self.pool.run(move || hash_password(&password)).await
+    }
+}

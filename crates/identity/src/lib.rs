@@ -1,0 +1,27 @@
+//! Who a client is. One identity serves all protocols.
+//!
+//! | User | Id | Privileged |
+//! | --- | --- | --- |
+//! | An outside issuer's | whatever it signs; Twitch's have up to 10 digits | if `--privileged` names them |
+//! | An account | 12 digits | if `thinwire user` says so |
+//! | From `thinwire token` | 13 digits, derived from the name | if `--privileged` names them |
+//! | A guest | 15 random digits | never |
+//!
+//! A login yields a [`Principal`], which [`Identity::admit`] turns into the user that rooms see.
+//!
+//! This crate is a part of the Thinwire server, and its API may change with any release.
+
+mod accounts;
+mod error;
+mod identity;
+mod passwords;
+mod throttle;
+mod tokens;
+
+pub use accounts::{Account, Accounts, check_name, check_password};
+pub use error::LoginError;
+pub use identity::{Access, Ban, Identity};
+pub use passwords::hash_password;
+pub use tokens::{
+    ACCESS_LIFETIME, Principal, PrincipalKind, SECRET_KEY, TokenKind, Tokens, generated_secret,
+};

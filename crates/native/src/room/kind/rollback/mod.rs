@@ -1,0 +1,345 @@
+//! Rollback rooms: the server owns the state. Each event is given a frame and relayed at once,
+//! and the game runs that frame later, when the past horizon passes it.
+
+pub(in crate::room) mod save;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use serde_json::value::RawValue;
+use thinwire_rollback::{
+    Action, Digest, Event, Fault, Frame, FrameWindow, PlacementCursor, Play, Report,
+    RollbackDeclaration, SimulationRequest, Timeline, TimelineConfig, first_difference,
+};
+use thinwire_rooms::{Seats, Slot};
+
+use super::{PerSeat, Registration, RoomKind, Setup};
+use crate::room::seat::{Roster, Seat, refuse, require_player};
+use crate::room::{DesyncReport, Effect, LateCounts, Out, RecordingEntry};
+use crate::wire::{
+    self, ClientMessage, CloseCode, Closing, Refusal, ServerMessage, WireAction, WireError,
+    WireEvent, WireSnapshot,
+};
+
+pub(super) const KIND: Registration = Registration {
+    name: wire::ROLLBACK,
+    create: |setup| {
+        let mut kind = RollbackKind::new(setup, Timeline::new(config(setup), setup.seed));
+        kind.timeline.resume(setup.now);
+        Box::new(kind)
+    },
+    restore: |setup, saved, roster| Ok(Box::new(save::read(setup, saved, roster)?)),
+};
+
+/// How many hashed states are kept. There is one a second, so a `Desync` that a five-second stall
+/// has delayed can still be compared with the server's state.
+const HASHED_STATES: usize = 8;
+
+/// Rules that are not deterministic desync every second, so the reports are rate-limited.
+const DESYNC_REPORT_INTERVAL: Duration = Duration::from_secs(10);
+
+struct RollbackKind {
+    timeline: Timeline,
+    declaration: RollbackDeclaration,
+    senders: PerSeat<Sender>,
+    late: LateCounts,
+    /// The frame of the last notice. Frames on the wire are offsets from it.
+    notice: Frame,
+    /// The seats that have had a snapshot, and so get events and notices.
+    subscribed: Seats,
+    /// The seats that get a snapshot with the game's next report.
+    awaiting_snapshot: Seats,
+    /// The latest states whose hashes were sent to clients.
+    hashed: VecDeque<(Frame, Arc<str>)>,
+    record: bool,
+    /// A recording's first entry, kept until the first event provides an output for it.
+    first_entry: Option<RecordingEntry>,
+}
+
+/// What is needed to place one seat's events.
+#[derive(Default)]
+struct Sender {
+    cursor: PlacementCursor,
+    /// Whether the latest input is other than empty, so that a disconnect must release it.
+    holds_keys: bool,
+    /// The connection's previous stamp. The next is sent as a difference from it.
+    stamp: Frame,
+    last_desync_report: Option<Instant>,
+}
+
+fn config(setup: &Setup) -> TimelineConfig {
+    TimelineConfig::native(setup.game.declaration().frame_rate)
+}
+
+impl RollbackKind {
+    /// Takes a timeline that has not yet run.
+    fn new(setup: &Setup, timeline: Timeline) -> Self {
+        let Play::Rollback(declaration) = &setup.game.declaration().play else {
+            unreachable!("only a rollback game has this kind");
+        };
+        let frame = timeline.horizon();
+        let first_entry = setup.record.then(|| RecordingEntry::Start {
+            seed: setup.seed,
+            frame,
+            state: timeline.state().map(|(_, state)| state.clone()),
+            players: timeline.players().clone(),
+        });
+        Self {
+            timeline,
+            declaration: declaration.clone(),
+            senders: PerSeat::new(),
+            late: LateCounts::default(),
+            notice: frame,
+            subscribed: Seats::NONE,
+            awaiting_snapshot: Seats::NONE,
+            hashed: VecDeque::new(),
+            record: setup.record,
+            first_entry,
+        }
+    }
+
+    /// Places an input or a command and relays it. The sender is told if it was moved or refused.
+    fn handle_event(
+        &mut self,
+        now: Instant,
+        seat: &mut Seat,
+        stamp: i64,
+        act: WireAction,
+        out: &mut Out,
+    ) -> Result<(), Closing> {
+        let action = act.resolve(&self.declaration)?;
+        let window = self.window();
+        let sender = &mut self.senders[seat.slot];
+        let stamp = read_stamp(&mut sender.stamp, stamp, &window)?;
+        seat.data.count_numbered(now)?;
+        let (placed, moved) = if let WireAction::Command { index, .. } = act {
+            let per_frame = self.declaration.commands[index as usize].per_frame;
+            let placed = sender.cursor.place_command(stamp, index as usize, per_frame, &window);
+            (placed, &mut self.late.moved_commands)
+        } else {
+            sender.holds_keys = act != WireAction::Input(&[]);
+            (Ok(sender.cursor.place_input(stamp, &window)), &mut self.late.moved_inputs)
+        };
+        match placed {
+            Ok(frame) if frame == stamp => self.late.in_time += 1,
+            Ok(frame) => {
+                *moved += 1;
+                let number = seat.data.received;
+                out.send(seat.slot, ServerMessage::Moved { number, frame }.to_message());
+            }
+            Err(reason) => {
+                self.late.refused_commands += 1;
+                refuse(seat, reason.into(), out);
+            }
+        }
+        if let Ok(frame) = placed {
+            self.publish(seat, frame, action, out);
+        }
+        Ok(())
+    }
+
+    /// Schedules a fresh snapshot for the client, and reports how its state differed.
+    fn handle_desync(
+        &mut self,
+        now: Instant,
+        seat: &Seat,
+        frame: Frame,
+        state: &str,
+        out: &mut Out,
+    ) {
+        self.schedule_snapshot(seat.slot);
+        let last_report = &mut self.senders[seat.slot].last_desync_report;
+        if last_report.is_some_and(|last| now < last + DESYNC_REPORT_INTERVAL) {
+            return;
+        }
+        *last_report = Some(now);
+        let ours = self.hashed.iter().find(|(hashed, _)| *hashed == frame);
+        let parse = |state: &str| serde_json::from_str(state).ok();
+        let difference = ours.and_then(|(_, ours)| first_difference(&parse(ours)?, &parse(state)?));
+        let (player, name) = (seat.data.player, seat.user.name.clone());
+        out.effects.push(Effect::Desync(DesyncReport { player, name, frame, difference }));
+    }
+
+    fn window(&self) -> FrameWindow {
+        FrameWindow::of(&self.timeline, self.declaration.max_lateness)
+    }
+
+    /// Adds an event to the timeline, and sends it to everyone but the seat that it belongs to.
+    fn publish(&mut self, seat: &Seat, frame: Frame, action: Action, out: &mut Out) {
+        let event = Event { frame, player: seat.data.player, action };
+        let message = ServerMessage::Event(WireEvent::new(&event, self.notice, &self.declaration));
+        out.send(self.subscribed.without(seat.slot), message.to_message());
+        self.timeline.push(event);
+    }
+
+    /// Waiting for the game's next report limits how many snapshots a client can make us send.
+    fn schedule_snapshot(&mut self, slot: Slot) {
+        self.awaiting_snapshot = self.awaiting_snapshot.with(slot);
+    }
+
+    /// Does nothing in a new room whose game has not yet reported a state.
+    fn send_snapshot(&mut self, seat: &Seat, out: &mut Out) {
+        let Some(snapshot) = self.timeline.snapshot() else { return };
+        let wire = WireSnapshot::new(&snapshot, self.notice, seat.data.received, &self.declaration);
+        out.send(seat.slot, ServerMessage::Snapshot(wire).to_message());
+        self.subscribed = self.subscribed.with(seat.slot);
+        self.awaiting_snapshot = self.awaiting_snapshot.without(seat.slot);
+    }
+
+    fn unsubscribe(&mut self, slot: Slot) {
+        self.subscribed = self.subscribed.without(slot);
+        self.awaiting_snapshot = self.awaiting_snapshot.without(slot);
+    }
+
+    fn flush_late_counts(&mut self, out: &mut Out) {
+        if self.late != LateCounts::default() {
+            out.effects.push(Effect::Late(std::mem::take(&mut self.late)));
+        }
+    }
+}
+
+impl RoomKind for RollbackKind {
+    fn time(&self, now: Instant) -> Duration {
+        self.timeline.time(now)
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.timeline.deadline()
+    }
+
+    fn advance(&mut self, now: Instant, out: &mut Out) -> Result<(), Fault> {
+        self.timeline.advance(now)?;
+        out.effects.extend(self.first_entry.take().map(Effect::Record));
+        for request in self.timeline.take_requests() {
+            if let SimulationRequest::Step(step) = &request
+                && self.record
+                && !step.events.is_empty()
+            {
+                out.effects.push(Effect::Record(RecordingEntry::Events(step.events.clone())));
+            }
+            out.effects.push(Effect::Game(request));
+        }
+        Ok(())
+    }
+
+    fn add_seat(&mut self, _: Instant, seat: &Seat, out: &mut Out) {
+        self.senders.insert(seat.slot, Sender::default());
+        if !seat.spectator {
+            let frame = self.timeline.present();
+            self.senders[seat.slot].cursor = PlacementCursor::joining_on(frame);
+            let (name, profile) = (seat.user.name.as_str().into(), seat.user.id.as_str().into());
+            self.publish(seat, frame, Action::Join { name, profile }, out);
+        }
+    }
+
+    fn connect(&mut self, _: Instant, seat: &Seat, out: &mut Out) {
+        let sender = &mut self.senders[seat.slot];
+        (sender.stamp, sender.last_desync_report) = (0, None);
+        self.schedule_snapshot(seat.slot);
+        self.send_snapshot(seat, out);
+    }
+
+    /// Releases the player's keys, or their character would keep running while they are away.
+    fn disconnect(&mut self, seat: &Seat, out: &mut Out) {
+        self.unsubscribe(seat.slot);
+        let (window, sender) = (self.window(), &mut self.senders[seat.slot]);
+        if std::mem::take(&mut sender.holds_keys) {
+            let frame = sender.cursor.place_input(sender.cursor.after_last(&window), &window);
+            self.publish(seat, frame, Action::Input(Bytes::new()), out);
+        }
+    }
+
+    fn remove_seat(&mut self, _: Instant, seat: &Seat, out: &mut Out) {
+        self.unsubscribe(seat.slot);
+        if !seat.spectator {
+            let frame = self.senders[seat.slot].cursor.after_last(&self.window());
+            self.publish(seat, frame, Action::Leave, out);
+        }
+    }
+
+    fn handle_message(
+        &mut self,
+        now: Instant,
+        seat: &mut Seat,
+        message: &ClientMessage,
+        _: Seats,
+        out: &mut Out,
+    ) -> Result<(), Closing> {
+        // Spectators run the game too, so they can desync.
+        if let ClientMessage::Desync { frame, state } = *message {
+            self.handle_desync(now, seat, frame, state, out);
+            return Ok(());
+        }
+        require_player(seat)?;
+        let (stamp, act) = match *message {
+            ClientMessage::Input { stamp, input } => (stamp, WireAction::Input(input)),
+            ClientMessage::Command { stamp, index, argument } => {
+                (stamp, WireAction::Command { index, argument })
+            }
+            _ => return Err(WireError::Misplaced("a rollback room takes no batches").into()),
+        };
+        self.handle_event(now, seat, stamp, act, out)
+    }
+
+    fn request_snapshot(&mut self, slot: Slot) -> Result<(), Refusal> {
+        self.schedule_snapshot(slot);
+        Ok(())
+    }
+
+    /// Sends the notices and snapshots that were waiting for this report.
+    fn handle_report(&mut self, report: &Report, roster: &Roster, out: &mut Out) -> bool {
+        let before = self.timeline.state().map(|(_, state)| state.clone());
+        let hash = match report.hash {
+            Some(Digest::Word(hash)) => Some(hash),
+            Some(Digest::Json(_)) | None => None,
+        };
+        if self.timeline.handle_report(report) {
+            let offset = (report.frame - self.notice) as u32;
+            self.notice = report.frame;
+            for seat in roster.iter().filter(|seat| self.subscribed.contains(seat.slot)) {
+                let notice = ServerMessage::Notice { offset, count: seat.data.received, hash };
+                out.send(seat.slot, notice.to_message());
+            }
+        }
+        if let (Some(hash), Some(state)) = (hash, &report.state) {
+            if self.hashed.len() == HASHED_STATES {
+                self.hashed.pop_front();
+            }
+            self.hashed.push_back((report.frame, state.clone()));
+            if self.record {
+                out.effects
+                    .push(Effect::Record(RecordingEntry::Hash { frame: report.frame, hash }));
+            }
+        }
+        for slot in self.awaiting_snapshot.iter() {
+            self.send_snapshot(&roster[slot], out);
+        }
+        report.state.is_some() && report.state != before
+    }
+
+    fn sweep(&mut self, _: Instant, _: &Roster, out: &mut Out) {
+        self.flush_late_counts(out);
+    }
+
+    fn finish(&mut self, out: &mut Out) {
+        self.flush_late_counts(out);
+    }
+
+    fn save(&self, _: Instant, roster: &Roster) -> Box<RawValue> {
+        save::write(self, roster)
+    }
+}
+
+/// Decodes a stamp that was sent as `delta` from the connection's `previous` one, and updates that.
+fn read_stamp(previous: &mut Frame, delta: i64, window: &FrameWindow) -> Result<Frame, Closing> {
+    let stamp = (previous.checked_add_signed(delta))
+        .ok_or_else(|| Closing::new(CloseCode::Malformed, "a stamp is before frame 0"))?;
+    if stamp > window.newest {
+        let ahead = stamp - window.present;
+        return Err(Closing::new(CloseCode::Ahead, format!("a stamp is {ahead} frames ahead")));
+    }
+    *previous = stamp;
+    Ok(stamp)
+}

@@ -1,0 +1,171 @@
+//! Saving and restoring a room.
+//!
+//! `v2` is the format that is written, and `v1` the one that is only read. Each has types of its
+//! own, so that a change to the room's working types cannot change what is stored. A save refers
+//! to its game by a hash, and `rules` is the record that is stored under that hash.
+
+mod rules;
+mod v1;
+mod v2;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::Deserialize;
+use serde::de::Error as _;
+
+pub(super) use self::v2::Base64;
+use super::kind::{self, Setup};
+use super::log::MessageLog;
+use super::{NativeRoom, Out, StartOptions};
+use crate::game::{GameSpec, GameText};
+
+/// How many earlier epochs a save remembers. A client that was away for more hand-overs than this
+/// is told that the room was rewound.
+const MAX_EPOCHS: usize = 8;
+
+/// All that a room needs to continue elsewhere or later, except its game's rules. It holds resume
+/// keys and the room's password.
+///
+/// Making one never waits for the game: it is the latest reported state and every later event.
+#[derive(Clone, Debug)]
+pub struct Save {
+    room: v2::SavedRoom,
+    embedded_game: Option<GameText>,
+}
+
+/// Why a stored room, or its stored rules, cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum SaveError {
+    /// Run the version of Thinwire that wrote it, or a later one.
+    #[error("the room was saved in format {0}, which this server cannot read")]
+    Version(u32),
+    /// The bytes are not what this server writes.
+    #[error("the room's save is damaged: {0}")]
+    Damaged(#[from] serde_json::Error),
+    /// Restore the room with the game whose hash is [`Save::rules_hash`].
+    #[error("the room was saved with other rules")]
+    WrongGame,
+}
+
+impl SaveError {
+    /// The error for a save that parses, but contradicts itself.
+    pub(super) fn damaged(problem: &str) -> Self {
+        Self::Damaged(serde_json::Error::custom(problem))
+    }
+}
+
+impl Save {
+    /// The room's code.
+    pub fn code(&self) -> &str {
+        &self.room.code
+    }
+
+    /// The name of the room's game.
+    pub fn game_name(&self) -> &str {
+        &self.room.game.name
+    }
+
+    /// The [hash](GameText::hash) of the version of the game that the room must continue with.
+    pub fn rules_hash(&self) -> &str {
+        &self.room.game.rules
+    }
+
+    /// The game's texts, if the save was read from version 1, which held them. Store them under
+    /// their hash before replacing such a save, since version 2 has only the hash.
+    pub fn embedded_game(&self) -> Option<&GameText> {
+        self.embedded_game.as_ref()
+    }
+
+    /// The stored form, always in the latest version.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        serde_json::to_vec(&self.room).expect("a save has no maps but its kind's, which is JSON")
+    }
+
+    /// Reads the stored form of any version. The kind's part is checked when the room is restored.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, SaveError> {
+        match read_version(bytes)? {
+            v1::VERSION => {
+                let (room, game) = v1::migrate(bytes)?;
+                Ok(Self { room, embedded_game: Some(game) })
+            }
+            v2::VERSION => Ok(Self { room: serde_json::from_slice(bytes)?, embedded_game: None }),
+            version => Err(SaveError::Version(version)),
+        }
+    }
+}
+
+fn read_version(bytes: &[u8]) -> Result<u32, SaveError> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u32,
+    }
+    Ok(serde_json::from_slice::<Header>(bytes)?.version)
+}
+
+impl NativeRoom {
+    /// Restores a room in a new epoch, with every seat held and every player's keys released.
+    /// `game` must have the save's [rules](Save::rules_hash).
+    pub fn restore(
+        now: Instant,
+        save: Save,
+        game: Arc<GameSpec>,
+        options: StartOptions,
+    ) -> Result<Self, SaveError> {
+        let saved = save.room;
+        if saved.game.rules != game.hash() || saved.kind.name != game.kind() {
+            return Err(SaveError::WrongGame);
+        }
+        let roster = saved.roster.try_into()?;
+        let setup = Setup { now, game: &game, seed: saved.seed, record: options.record };
+        let kind = (kind::of(&game).restore)(&setup, &saved.kind.state, &roster)?;
+        let mut room = Self {
+            title: saved.title,
+            unlisted: saved.unlisted,
+            roster,
+            owner: saved.owner,
+            last_player: saved.last_player,
+            log: saved.log.try_into()?,
+            lossless_epochs: saved.lossless_epochs,
+            ..Self::empty(now, saved.code, game, kind, saved.seed, options)
+        };
+        // Nobody is connected, so the output has no receivers.
+        let discarded = &mut Out::default();
+        for slot in room.roster.select(|_| true).iter() {
+            room.detach(now, slot, discarded);
+        }
+        Ok(room)
+    }
+
+    /// The save that protects against a crash. Clients will have got further than it by the time
+    /// that it is used, so it leaves out the logged messages and counts no epoch as lossless.
+    pub(super) fn periodic_save(&self, now: Instant) -> Save {
+        self.save(now, &self.log.emptied(), Vec::new())
+    }
+
+    /// The save with which the room ends in this process. Restoring it loses nothing.
+    pub(super) fn final_save(&self, now: Instant) -> Save {
+        let epochs = std::iter::once(self.epoch).chain(self.lossless_epochs.iter().copied());
+        self.save(now, &self.log, epochs.take(MAX_EPOCHS).collect())
+    }
+
+    fn save(&self, now: Instant, log: &MessageLog, lossless_epochs: Vec<u32>) -> Save {
+        let (name, rules) = (self.game.text().name.clone(), self.game.hash().to_owned());
+        let state = self.kind.save(now, &self.roster);
+        let room = v2::SavedRoom {
+            version: v2::VERSION,
+            code: self.code.clone(),
+            game: v2::SavedGame { name, rules },
+            title: self.title.clone(),
+            unlisted: self.unlisted,
+            roster: (&self.roster).into(),
+            owner: self.owner,
+            last_player: self.last_player,
+            log: log.into(),
+            seed: self.seed,
+            lossless_epochs,
+            kind: v2::SavedKind { name: self.game.kind().into(), state },
+        };
+        Save { room, embedded_game: None }
+    }
+}

@@ -1,0 +1,281 @@
+//! The reading half of a connection, with the limits on what it may send.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant, SystemTime};
+use std::{fmt, io};
+
+use bytes::{Buf, Bytes};
+use thinwire_rooms::websocket::{self, Incoming, Reader};
+use thinwire_rooms::{Close, Message, Outbox, QueuedMessage, SendPermit, TokenBucket, User};
+use tokio::io::ReadBuf;
+use tokio::time::{Sleep, sleep, sleep_until, timeout};
+use tracing::Span;
+use tracing::field::Empty;
+
+use crate::budget::OVERHEAD_BYTES;
+use crate::stream::Stream;
+use crate::{
+    BULK_BYTES, Budget, ClientAddress, Connections, Disconnect, Network, SENDER_BUDGET_BYTES,
+    SocketWriter, Traffic,
+};
+
+/// From this size on, messages are slowed by their bytes rather than counted as a flood.
+const LARGE_BYTES: usize = 1 << 10;
+
+/// How fast large messages are read. Each counts as at least 8 KiB, so at most 2,048 a second.
+const BYTES_PER_SECOND: f64 = (16 << 20) as f64;
+const LEAST_CHARGE_BYTES: usize = 8 << 10;
+
+/// How long a closed connection has to take the rest of its queue and its close frame.
+const LINGER: Duration = Duration::from_secs(30);
+
+thread_local! {
+    static SCRATCH: RefCell<Vec<u8>> = RefCell::new(vec![0; 64 << 10]);
+}
+
+/// A message from the client.
+pub enum Received {
+    /// A binary message.
+    Binary(Vec<u8>),
+    /// A text message.
+    Text(String),
+}
+
+/// The reading half of a connection.
+pub struct Connection {
+    /// Its writing half.
+    pub writer: SocketWriter,
+    /// Where it comes from.
+    pub address: ClientAddress,
+    /// The parent of its log lines. The session does not enter it, since that would cost CPU for
+    /// every message.
+    pub span: Span,
+    connections: Arc<Connections>,
+    traffic: Arc<Traffic>,
+    reader: Reader,
+    /// What the last read held beyond the last message.
+    unread: Bytes,
+    heard_at: Instant,
+    idle: Option<(Duration, Pin<Box<Sleep>>)>,
+    flood: TokenBucket,
+    volume: TokenBucket,
+    budget: Budget,
+    last_length: usize,
+}
+
+impl Connection {
+    /// Runs a session on an upgraded socket, of which `early` has already been read, and then
+    /// closes the socket in order.
+    pub(crate) async fn run<F: Future<Output = Disconnect>>(
+        network: &Network,
+        connections: Arc<Connections>,
+        stream: Stream,
+        early: Vec<u8>,
+        address: ClientAddress,
+        session: impl FnOnce(Self) -> F,
+    ) {
+        let (now, policy, traffic) = (Instant::now(), &connections.policy, &connections.traffic);
+        let outbox = Outbox::new(policy.pacing, websocket::FRAMING, policy.hooks);
+        let writer = SocketWriter::new(connections.next_id(), stream, outbox, traffic.clone());
+        let span = tracing::info_span!(
+            "client",
+            dialect = policy.protocol,
+            address = network.pseudonym(address),
+            user = Empty,
+            id = Empty
+        );
+        let rate = policy.messages_per_second;
+        let connection = Self {
+            writer: writer.clone(),
+            address,
+            span: span.clone(),
+            connections: connections.clone(),
+            traffic: traffic.clone(),
+            reader: Reader::new(policy.max_message_bytes),
+            unread: early.into(),
+            heard_at: now,
+            idle: policy.idle_timeout.map(|idle| (idle, Box::pin(sleep(idle / 2)))),
+            flood: TokenBucket::new(now, rate, 10.0 * rate),
+            volume: TokenBucket::new(now, BYTES_PER_SECOND, 2.0 * BYTES_PER_SECOND),
+            budget: Budget::new(SENDER_BUDGET_BYTES),
+            last_length: 0,
+        };
+        let registration = connections.register(writer.clone());
+        if network.stopping.is_cancelled() {
+            writer.close(Close::SHUTDOWN);
+        }
+        let cause = tokio::select! {
+            biased;
+            cause = session(connection) => cause,
+            cause = writer.write_while_open() => cause,
+        };
+        drop(registration);
+        tracing::info!(parent: &span, cause = cause.to_string(), "disconnected");
+        match cause {
+            Disconnect::ByServer(close) => writer.close(close),
+            Disconnect::ByClient(_) => writer.close(Close::DONE),
+            Disconnect::Lost(_) => return,
+        }
+        let closing = async { tokio::join!(writer.write_to_end(), discard(&writer)) };
+        let _ = timeout(LINGER, closing).await;
+    }
+
+    /// The next message. Pings are answered on the way. It is cancel-safe: nothing is lost
+    /// if the future is dropped.
+    pub async fn receive(&mut self) -> Result<Received, Disconnect> {
+        loop {
+            let debt = self.volume.borrow(self.heard_at, 0.0);
+            if !debt.is_zero() {
+                sleep_until((self.heard_at + debt).into()).await;
+            }
+            let incoming = poll_fn(|cx| self.poll_incoming(cx)).await?;
+            self.last_length = match &incoming {
+                Incoming::Binary(bytes) | Incoming::Ping(bytes) => bytes.len(),
+                Incoming::Text(text) => text.len(),
+                Incoming::Pong | Incoming::Close(_) => 0,
+            };
+            self.traffic.messages_in.inc();
+            if self.last_length < LARGE_BYTES {
+                self.count(1.0)?;
+            } else {
+                self.volume.borrow(self.heard_at, self.last_length.max(LEAST_CHARGE_BYTES) as f64);
+            }
+            match incoming {
+                Incoming::Binary(bytes) => return Ok(Received::Binary(bytes)),
+                Incoming::Text(text) => return Ok(Received::Text(text)),
+                Incoming::Ping(payload) => self.send_control_frame(websocket::PONG, &payload),
+                Incoming::Pong => {}
+                Incoming::Close(code) => return Err(Disconnect::ByClient(code)),
+            }
+        }
+    }
+
+    /// Records who has logged in, for the log and for [`Connections::select`]. Returns the time.
+    pub fn identify(&self, user: &User) -> SystemTime {
+        self.span.record("user", &user.name).record("id", &user.id);
+        self.connections.identify(self.writer.id(), user.clone())
+    }
+
+    /// Counts so many messages against the flood limit.
+    pub fn count(&mut self, messages: f64) -> Result<(), Close> {
+        self.flood.take(self.heard_at, messages).then_some(()).ok_or(Close::FLOOD)
+    }
+
+    /// Counts a message that was undecodable or out of place.
+    pub fn ignore(&self, why: &dyn fmt::Display) {
+        self.traffic.ignored.inc();
+        tracing::debug!(parent: &self.span, %why, "ignored a message");
+    }
+
+    /// When the last message arrived.
+    pub fn heard_at(&self) -> Instant {
+        self.heard_at
+    }
+
+    /// Waits until the last message may be queued, and charges it to this client, or to `bulk` if
+    /// it is large. Nothing is read meanwhile, which is how a heavy sender is slowed.
+    pub async fn charge(&self, bulk: &Budget) -> SendPermit {
+        let (budget, bytes) = match self.last_length {
+            length @ ..=BULK_BYTES => (&self.budget, length + OVERHEAD_BYTES),
+            length => (bulk, length),
+        };
+        budget.acquire(bytes).await
+    }
+
+    /// Waits for so many bytes of this client's budget.
+    pub async fn reserve(&self, bytes: usize) -> SendPermit {
+        self.budget.acquire(bytes).await
+    }
+
+    /// Sends an answer that may be far larger than its request, and charges it to the asker. So a
+    /// client that asks and does not read is soon not read either.
+    pub async fn reply(&self, answer: Message) {
+        let permit = self.reserve(answer.payload.len()).await;
+        self.writer.send(answer, Some(permit));
+    }
+
+    fn send_control_frame(&self, opcode: u8, payload: &[u8]) {
+        let frame = QueuedMessage::control_frame(Instant::now(), websocket::frame(opcode, payload));
+        self.writer.send_if(&Arc::new(frame), |_| true);
+    }
+
+    fn poll_incoming(&mut self, cx: &mut Context) -> Poll<Result<Incoming, Disconnect>> {
+        loop {
+            let incoming = if self.unread.is_empty() {
+                match self.poll_socket(cx)? {
+                    Poll::Ready(incoming) => incoming,
+                    Poll::Pending => return self.poll_idle(cx).map(Err),
+                }
+            } else {
+                // Thousands of messages can come in one read, and other tasks need their turn.
+                ready!(tokio::task::coop::poll_proceed(cx)).made_progress();
+                let mut rest = &self.unread[..];
+                let incoming = self.reader.read(&mut rest)?;
+                match rest.len() {
+                    0 => self.unread = Bytes::new(),
+                    left => self.unread.advance(self.unread.len() - left),
+                }
+                incoming
+            };
+            if let Some(incoming) = incoming {
+                return Poll::Ready(Ok(incoming));
+            }
+        }
+    }
+
+    fn poll_socket(&mut self, cx: &mut Context) -> Poll<Result<Option<Incoming>, Disconnect>> {
+        SCRATCH.with_borrow_mut(|scratch| {
+            let mut buffer = ReadBuf::new(scratch);
+            ready!(self.writer.poll_read(cx, &mut buffer))
+                .map_err(|error| Disconnect::Lost(error.kind()))?;
+            let mut rest = buffer.filled();
+            if rest.is_empty() {
+                return Poll::Ready(Err(Disconnect::Lost(io::ErrorKind::UnexpectedEof)));
+            }
+            self.heard_at = Instant::now();
+            self.traffic.bytes_in.inc_by(rest.len() as u64);
+            let incoming = self.reader.read(&mut rest)?;
+            self.unread = Bytes::copy_from_slice(rest);
+            Poll::Ready(Ok(incoming))
+        })
+    }
+
+    /// The timer is moved only when it fires, so traffic costs it nothing.
+    fn poll_idle(&mut self, cx: &mut Context) -> Poll<Disconnect> {
+        loop {
+            let Some((limit, timer)) = &mut self.idle else { return Poll::Pending };
+            ready!(timer.as_mut().poll(cx));
+            let (limit, silence) = (*limit, self.heard_at.elapsed());
+            if silence >= limit {
+                return Poll::Ready(Close::IDLE.into());
+            }
+            let half_idle = silence >= limit / 2;
+            timer
+                .as_mut()
+                .reset((self.heard_at + if half_idle { limit } else { limit / 2 }).into());
+            if half_idle {
+                self.send_control_frame(websocket::PING, &[]);
+            }
+        }
+    }
+}
+
+/// Reads until the client closes too. Closing a socket with unread bytes resets it, and the client
+/// would lose our reason.
+async fn discard(writer: &SocketWriter) {
+    let read = |cx: &mut Context| {
+        SCRATCH.with_borrow_mut(|scratch| {
+            let mut buffer = ReadBuf::new(scratch);
+            writer
+                .poll_read(cx, &mut buffer)
+                .map(|result| result.map_or(0, |()| buffer.filled().len()))
+        })
+    };
+    while let length @ 1.. = poll_fn(read).await {
+        sleep(Duration::from_secs_f64(length as f64 / BYTES_PER_SECOND)).await;
+    }
+}

@@ -1,0 +1,37 @@
+//! Sockets: accepting them, upgrading them to WebSockets, and reading and writing those.
+//!
+//! A [`Listener`] serves HTTP routes under the limits of a [`Network`]. A route turns an [`Upgrade`]
+//! into a [`Connection`], the reading half of a client, which one session owns. Its [`SocketWriter`]
+//! is the writing half, which rooms share. Each protocol keeps its clients in its own
+//! [`Connections`], and nothing here knows what any of them says.
+//!
+//! This crate is a part of the Thinwire server, and its API may change with any release.
+
+mod address;
+mod budget;
+mod connection;
+mod connections;
+mod disconnect;
+mod file_limit;
+mod listener;
+mod network;
+mod stream;
+mod threads;
+mod tls;
+mod traffic;
+mod upgrade;
+mod writer;
+
+pub use address::{ClientAddress, PerAddress};
+pub use budget::{BULK_BYTES, Budget, SENDER_BUDGET_BYTES};
+pub use connection::{Connection, Received};
+pub use connections::{ConnectionPolicy, Connections, LoggedIn};
+pub use disconnect::Disconnect;
+pub use file_limit::raise_file_limit;
+pub use listener::{Endpoint, Listener};
+pub use network::{Network, NetworkSettings};
+pub use threads::{block_in_place, lower_thread_priority};
+pub use tls::{Tls, TlsError, TlsFiles};
+pub use traffic::{DELAY_BOUNDS_MS, DelayHistogram, Traffic};
+pub use upgrade::Upgrade;
+pub use writer::SocketWriter;

@@ -1,0 +1,90 @@
+//! The WebSocket handshake.
+
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{HeaderName, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+
+use crate::address::AddressSlot;
+use crate::stream::Stream;
+use crate::{ClientAddress, Connection, Connections, Disconnect, Network};
+
+/// From RFC 6455.
+const KEY_SUFFIX: &[u8] = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
+
+/// A valid request for a WebSocket.
+pub struct Upgrade {
+    network: Arc<Network>,
+    address: ClientAddress,
+    pending: OnUpgrade,
+    accept: String,
+    slot: Option<AddressSlot>,
+}
+
+impl<S: Sync> FromRequestParts<S> for Upgrade {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Response> {
+        let value = |name: HeaderName| parts.headers.get(name).map_or(&[][..], |v| v.as_bytes());
+        let key = value(header::SEC_WEBSOCKET_KEY);
+        let valid = value(header::UPGRADE).eq_ignore_ascii_case(b"websocket")
+            && value(header::SEC_WEBSOCKET_VERSION) == b"13"
+            && !key.is_empty();
+        let Some(pending) = parts.extensions.remove::<OnUpgrade>().filter(|_| valid) else {
+            let wanted = [(header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_VERSION, "13")];
+            let text = "This address takes WebSocket connections.\n";
+            return Err((StatusCode::UPGRADE_REQUIRED, wanted, text).into_response());
+        };
+        let from_listener = "the listener adds this to every request";
+        let address = *parts.extensions.get::<ClientAddress>().expect(from_listener);
+        let network = parts.extensions.remove::<Arc<Network>>().expect(from_listener);
+        // A direct client was counted when its socket was accepted.
+        let slot = address.proxied.then(|| network.admit(address));
+        if let Some(None) = slot {
+            let text = "Too many connections from your address.\n";
+            return Err((StatusCode::TOO_MANY_REQUESTS, text).into_response());
+        }
+        let proof = digest(&SHA1_FOR_LEGACY_USE_ONLY, &[key, KEY_SUFFIX].concat());
+        let accept = BASE64_STANDARD.encode(proof);
+        Ok(Self { network, address, pending, accept, slot: slot.flatten() })
+    }
+}
+
+impl Upgrade {
+    /// Accepts, and runs `session` on the connection in a task of its own. The session is dropped
+    /// wherever it is if the connection is closed from outside.
+    pub fn accept<F>(
+        self,
+        connections: Arc<Connections>,
+        session: impl FnOnce(Connection) -> F + Send + 'static,
+    ) -> Response
+    where
+        F: Future<Output = Disconnect> + Send + 'static,
+    {
+        let Self { network, address, pending, accept, slot } = self;
+        network.tasks.clone().spawn(async move {
+            // Taking the socket back from hyper frees its buffers.
+            let Some((mut stream, early)) = pending.await.ok().and_then(|upgraded| {
+                let parts = upgraded.downcast::<TokioIo<Stream>>().ok()?;
+                Some((parts.io.into_inner(), parts.read_buf.to_vec()))
+            }) else {
+                return;
+            };
+            stream.slot = slot.or(stream.slot.take());
+            Connection::run(&network, connections, stream, early, address, session).await;
+        });
+        let headers = [
+            (header::CONNECTION, "Upgrade"),
+            (header::UPGRADE, "websocket"),
+            (header::SEC_WEBSOCKET_ACCEPT, &accept),
+        ];
+        (StatusCode::SWITCHING_PROTOCOLS, headers).into_response()
+    }
+}

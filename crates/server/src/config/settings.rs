@@ -1,0 +1,187 @@
+//! Every setting, once: its flag, its variable, its default and its help.
+
+/// One setting. Its `key` is both the flag, after `--`, and the key in `thinwire.toml`.
+#[derive(Debug)]
+pub struct Setting {
+    pub key: &'static str,
+    pub variable: &'static str,
+    pub kind: SettingKind,
+    /// Empty if there is none, or if it depends on other settings.
+    pub default: &'static str,
+    pub help: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SettingKind {
+    /// One value, with its name in `--help`.
+    Value(&'static str),
+    /// A repeated flag, a variable with commas, or an array.
+    List(&'static str),
+    /// True or false. The bare flag means true.
+    Switch,
+    /// A value that is never shown, and has no flag because command lines are public.
+    Secret,
+}
+
+macro_rules! settings {
+    ($($heading:literal { $($name:ident: $key:literal, $variable:literal, $kind:expr, $default:literal, $help:literal;)* })*) => {
+        $($(pub const $name: &Setting = {
+            use SettingKind::*;
+            &Setting { key: $key, variable: $variable, kind: $kind, default: $default, help: $help }
+        };)*)*
+
+        /// The settings under their headings.
+        pub const GROUPS: &[(&str, &[&Setting])] = &[$(($heading, &[$($name),*])),*];
+    };
+}
+
+/// Those that say where the store is.
+pub const OF_THE_STORE: &[&Setting] = &[
+    DATA,
+    NATS,
+    NATS_CREDS_FILE,
+    NATS_CA_FILE,
+    NATS_CERT_FILE,
+    NATS_KEY_FILE,
+    NATS_REPLICAS,
+    CLUSTER_NAME,
+];
+
+pub fn all() -> impl Iterator<Item = &'static Setting> {
+    GROUPS.iter().flat_map(|(_, settings)| settings.iter().copied())
+}
+
+settings! {
+    "Listening" {
+        LISTEN: "listen", "THINWIRE_LISTEN", Value("ADDR:PORT"), "",
+            "Where to listen: 127.0.0.1:4444, or 0.0.0.0:4444 when JWT_SECRET is set";
+        LISTEN_ADDRESS: "listen-address", "APP_LISTEN_ADDRESS", Value("ADDR"), "",
+            "The address alone";
+        LISTEN_PORT: "listen-port", "APP_LISTEN_PORT", Value("PORT"), "",
+            "The port alone";
+        UNIX_SOCKET: "unix-socket", "APP_UNIX_SOCKET", Value("PATH"), "",
+            "Listen on a unix socket instead";
+        TLS_CERT_FILE: "tls-cert-file", "TLS_CERT_FILE", Value("FILE"), "",
+            "A PEM certificate chain, which turns TLS on. SIGHUP reloads it";
+        TLS_KEY_FILE: "tls-key-file", "TLS_KEY_FILE", Value("FILE"), "",
+            "Its PEM private key";
+        TLS_SERVER_NAME: "tls-server-name", "TLS_SERVER_NAME", Value("HOST"), "",
+            "Refuse TLS clients that ask for any other host";
+        PUBLIC_URL: "public-url", "THINWIRE_PUBLIC_URL", Value("URL"), "",
+            "The server's address as players reach it, for links";
+        TRUSTED_PROXY: "trusted-proxy", "THINWIRE_TRUSTED_PROXY", List("ADDR[/BITS]"), "",
+            "A proxy whose X-Forwarded-For is believed";
+    }
+    "Data and identity" {
+        DATA: "data", "THINWIRE_DATA", Value("DIR"), "thinwire-data",
+            "The folder of the database and recordings";
+        JWT_SECRET: "jwt-secret", "JWT_SECRET", Secret, "",
+            "Signs access tokens. Setting it closes every other way in. Otherwise one is generated";
+        JWT_REFRESH: "jwt-refresh", "JWT_REFRESH", Secret, "",
+            "Signs refresh tokens. Otherwise the same secret does";
+        PRIVILEGED: "privileged", "THINWIRE_PRIVILEGED", List("NAME"), "",
+            "A token principal who may name Noita rooms and seat 120";
+    }
+    "Logging in" {
+        GUESTS: "guests", "THINWIRE_GUESTS", List("noita|native|none"), "",
+            "A dialect that guests may enter: both, or none when JWT_SECRET is set";
+        ACCOUNTS: "accounts", "THINWIRE_ACCOUNTS", List("noita|native|none"), "",
+            "A dialect that accounts may enter: both, or when JWT_SECRET is set only Noita with sign-up on";
+        SIGN_UP: "sign-up", "THINWIRE_SIGN_UP", Value("none|invite|open"), "",
+            "Who may make an account on the login page: none, or invite when there is an invite code";
+        INVITE_CODE: "invite-code", "THINWIRE_INVITE_CODE", Secret, "",
+            "What someone must know to sign up";
+    }
+    "Games" {
+        GAMES: "games", "THINWIRE_GAMES", List("DIR"), "",
+            "A game's folder, or a folder of them, to serve beside the examples";
+        OKAYWORLD_LISTEN: "okayworld-listen", "THINWIRE_OKAYWORLD_LISTEN", Value("ADDR:PORT"), "",
+            "Serve okayworld's client here. It expects port 8081";
+        OKAYWORLD_ORIGIN: "okayworld-origin", "THINWIRE_OKAYWORLD_ORIGIN", List("URL"), "",
+            "A site whose pages may connect there. Needed with TLS";
+        PLAYSETS: "playsets", "THINWIRE_PLAYSETS", Value("FILE"), "",
+            "okayworld's playsets script";
+    }
+    "Noita Together" {
+        WS_PATH: "ws-path", "WS_PATH", Value("PATH"), "/ws",
+            "Where the app connects";
+        API_PATH: "api-path", "API_PATH", Value("PATH"), "/api",
+            "Where the HTTP API is";
+        WEBFACE_ORIGIN: "webface-origin", "WEBFACE_ORIGIN", Value("URL"), "https://noitatogether.com",
+            "The site that may call the API from a browser";
+        STATS_URL_TEMPLATE: "stats-url-template", "STATS_URL_TEMPLATE", Value("URL"), "",
+            "The link to a run's statistics, with [ROOM_ID] and [STATS_ID] in it";
+        DEV_MODE: "dev-mode", "DEV_MODE", Switch, "false",
+            "Only privileged users may create rooms";
+        ENV_NAME: "env-name", "ENV_NAME", Value("TEXT"), "",
+            "Shown as `env` by the health route";
+        COLOR_NAME: "color-name", "COLOR_NAME", Value("TEXT"), "",
+            "Shown as `color` by the health route";
+    }
+    "Delivery" {
+        PROMPT_WAIT_MS: "prompt-wait-ms", "THINWIRE_PROMPT_WAIT_MS", Value("MS"), "4",
+            "The longest wait for inputs, commands, chat and replies";
+        PACED_WAIT_MS: "paced-wait-ms", "THINWIRE_PACED_WAIT_MS", Value("MS"), "50",
+            "The longest wait for movement in view. Doubling it halves a large room's packets";
+        LAZY_WAIT_MS: "lazy-wait-ms", "THINWIRE_LAZY_WAIT_MS", Value("MS"), "250",
+            "The longest wait for far positions, health and notices";
+    }
+    "Limits" {
+        MAX_MESSAGE_BYTES: "max-message-bytes", "UWS_MAX_PAYLOAD_LENGTH_BYTES", Value("BYTES"), "16777216",
+            "The largest Noita message. Item banks get this large";
+        WARN_MESSAGE_BYTES: "warn-message-bytes", "WARN_PAYLOAD_LENGTH_BYTES", Value("BYTES"), "",
+            "Log a warning above this size: 80% of the largest";
+        MESSAGES_PER_SECOND: "messages-per-second", "THINWIRE_MESSAGES_PER_SECOND", Value("N"), "300",
+            "Close a client that keeps up more small messages. Ten seconds' worth may come at once";
+        IDLE_TIMEOUT_S: "idle-timeout-s", "UWS_IDLE_TIMEOUT_S", Value("SECONDS"), "120",
+            "Close a Noita or native client that is silent this long, despite a ping. 0 is never";
+        STALL_TIMEOUT_S: "stall-timeout-s", "THINWIRE_STALL_TIMEOUT_S", Value("SECONDS"), "15",
+            "Close a client whose socket is full and takes under 16 KiB in this time. Native clients get 7 at most";
+        HANDSHAKE_TIMEOUT_S: "handshake-timeout-s", "THINWIRE_HANDSHAKE_TIMEOUT_S", Value("SECONDS"), "10",
+            "The time allowed for a TLS handshake, a request's headers, its body, or a native login";
+        CONNECTIONS_PER_ADDRESS: "connections-per-address", "THINWIRE_CONNECTIONS_PER_ADDRESS", Value("N"), "1024",
+            "The most connections from one address or IPv6 /64. Loopback is exempt unless this is set";
+        GUESTS_PER_ADDRESS: "guests-per-address", "THINWIRE_GUESTS_PER_ADDRESS", Value("N"), "1000",
+            "The most new guests an hour from one address. Loopback is exempt unless this is set";
+        MAX_ROOMS: "max-rooms", "THINWIRE_MAX_ROOMS", Value("N"), "2000",
+            "The most open rooms in each dialect";
+    }
+    "Draining (SIGQUIT)" {
+        DRAIN_DROP_DEAD_TIMEOUT_S: "drain-drop-dead-timeout-s", "DRAIN_DROP_DEAD_TIMEOUT_S", Value("SECONDS"), "3600",
+            "The longest that any room stays";
+        DRAIN_GRACE_TIMEOUT_S: "drain-grace-timeout-s", "DRAIN_GRACE_TIMEOUT_S", Value("SECONDS"), "300",
+            "How long a room stays with no run going on";
+        DRAIN_NOTIFY_INTERVAL_S: "drain-notify-interval-s", "DRAIN_NOTIFY_INTERVAL_S", Value("SECONDS"), "60",
+            "The time between notices in chat";
+    }
+    "Cluster" {
+        NATS: "nats", "THINWIRE_NATS", List("URL"), "",
+            "A NATS server with JetStream, which makes this a node of a cluster. It may hold USER:PASSWORD@ or TOKEN@";
+        NATS_CREDS_FILE: "nats-creds-file", "THINWIRE_NATS_CREDS_FILE", Value("FILE"), "",
+            "A NATS credentials file";
+        NATS_CA_FILE: "nats-ca-file", "THINWIRE_NATS_CA_FILE", Value("FILE"), "",
+            "The PEM certificate that signed NATS's, which turns TLS to it on";
+        NATS_CERT_FILE: "nats-cert-file", "THINWIRE_NATS_CERT_FILE", Value("FILE"), "",
+            "A PEM certificate to show to NATS";
+        NATS_KEY_FILE: "nats-key-file", "THINWIRE_NATS_KEY_FILE", Value("FILE"), "",
+            "Its PEM private key";
+        NATS_REPLICAS: "nats-replicas", "THINWIRE_NATS_REPLICAS", Value("N"), "1",
+            "The least number of NATS servers that keep the data and the leases";
+        CLUSTER_NAME: "cluster-name", "THINWIRE_CLUSTER_NAME", Value("NAME"), "thinwire",
+            "Keeps clusters apart that share a NATS account";
+    }
+    "Watching" {
+        RECORD: "record", "THINWIRE_RECORD", Switch, "false",
+            "Record native and Noita rooms in the data folder";
+        RECORD_MAX_MIB: "record-max-mib", "THINWIRE_RECORD_MAX_MIB", Value("MIB"), "1024",
+            "The most disk space for recordings. The oldest make room";
+        ADMIN_TOKEN: "admin-token", "THINWIRE_ADMIN_TOKEN", Secret, "",
+            "Opens /admin and /metrics, as an admin account does";
+        METRICS_LISTEN: "metrics-listen", "THINWIRE_METRICS_LISTEN", Value("ADDR:PORT"), "",
+            "Also serve /metrics here, without credentials or TLS";
+        LOG_FORMAT: "log-format", "THINWIRE_LOG_FORMAT", Value("text|json"), "text",
+            "How log lines, which go to standard error, are written";
+        LOG_LEVEL: "log-level", "THINWIRE_LOG_LEVEL", Value("LEVEL"), "info",
+            "error, warn, info or debug";
+    }
+}

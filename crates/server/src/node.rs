@@ -1,0 +1,267 @@
+//! Builds a node's services, starts its listeners, and stops it in order.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use axum::Router;
+use thinwire_cluster::Cluster;
+use thinwire_host::{Hosting, HostingSettings, NodePhase};
+use thinwire_identity::Identity;
+use thinwire_net::{Endpoint, Listener, Network, NetworkSettings, Tls};
+use thinwire_recording::Recordings;
+use thinwire_store::{DataLock, Store};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::settings::{METRICS_LISTEN, NATS, OKAYWORLD_LISTEN, Setting};
+use crate::config::{Config, name_tls_setting};
+use crate::games::Catalog;
+use crate::metrics::Monitor;
+use crate::protocols::Protocols;
+use crate::protocols::native::{self, NativeService};
+use crate::protocols::noita::{self, NoitaService};
+use crate::protocols::okayworld::{self, OkayworldService};
+use crate::shutdown::shut_down_in_order;
+use crate::web;
+
+/// How often a node in a cluster looks for saved rooms that no node runs.
+const ADOPT_ROOMS_EVERY: Duration = Duration::from_secs(1);
+
+const SWEEP_RULES_EVERY: Duration = Duration::from_secs(60);
+const TRY_DATA_LOCK_EVERY: Duration = Duration::from_millis(250);
+
+/// A node that is listening. Dropping it begins to stop it.
+pub struct RunningNode {
+    hosting: Arc<Hosting>,
+    tls: Option<Arc<Tls>>,
+    url: String,
+    finished: CancellationToken,
+}
+
+impl RunningNode {
+    /// Starts a node that serves `extra_routes` beside the usual ones.
+    pub async fn start(config: Config, games: Catalog, extra_routes: Router) -> Result<Self> {
+        config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let (config, games) = (Arc::new(config), Arc::new(games));
+        let tls = config.tls.clone().map(Tls::new).transpose().map_err(name_tls_setting)?;
+        // Bind first, so that a port which is taken stops the start before the store is touched.
+        let listeners = Listeners::bind(&config)?;
+        let url = listeners.main.url(tls.is_some())?;
+
+        let store = config.open_store().await?;
+        let lock = lock_data_folder(&config)?;
+        let identity = open_identity(&config, &store).await?;
+        let protocols = open_protocols(&config, store, &identity, &games).await?;
+        let hosting = protocols.hosting.clone();
+        let network = Network::new(NetworkSettings {
+            trusted_proxies: config.trusted_proxies.clone(),
+            connections_per_address: config.limits.connections,
+            handshake_timeout: config.limits.handshake,
+        });
+        let monitor = Monitor::new(protocols.clone(), network.clone());
+
+        let (native, stopping) = (protocols.native.clone(), &network.stopping);
+        match &hosting.cluster {
+            Some(cluster) => {
+                cluster.join(protocols.clone()).await?;
+                cluster.spawn(monitor.clone().publish_figures());
+                cluster.spawn(adopt_rooms(hosting.clone(), native.clone()));
+            }
+            None if lock.is_some() => native.restore_all().await,
+            None => {
+                native.may_restore.store(false, Ordering::Relaxed);
+                spawn_until(stopping, inherit_rooms(config.data.clone(), native.clone()));
+            }
+        }
+        spawn_until(stopping, sweep_rules(native));
+        spawn_until(stopping, monitor.clone().keep_history());
+
+        let serve = |listener: Listener, tls: Option<&Arc<Tls>>, routes| {
+            network.tasks.spawn(listener.serve(network.clone(), tls.map(Tls::acceptor), routes));
+        };
+        if let Some(listener) = listeners.okayworld {
+            serve(listener, tls.as_ref(), okayworld::routes(protocols.okayworld.clone()));
+        }
+        if let Some(listener) = listeners.metrics {
+            serve(listener, None, web::open_metrics(hosting.clone(), monitor.clone()));
+        }
+        let routes =
+            web::routes(&config, games, identity, network.clone(), protocols.clone(), monitor)
+                .merge(noita::routes(protocols.noita.clone()))
+                .merge(native::routes(protocols.native.clone()))
+                .merge(extra_routes);
+        serve(listeners.main, tls.as_ref(), routes);
+
+        let finished = CancellationToken::new();
+        let done = finished.clone().drop_guard();
+        tokio::spawn(async move {
+            shut_down_in_order(&protocols, &network).await;
+            drop((lock, done));
+        });
+        tracing::info!(url, on = %config.endpoint, version = env!("CARGO_PKG_VERSION"), "listening");
+        Ok(Self { hosting, tls, url, finished })
+    }
+
+    /// Where it listens, such as `http://127.0.0.1:4444`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Opens no more rooms, and stops once the last has ended.
+    pub fn drain(&self) {
+        self.hosting.enter(NodePhase::Draining);
+    }
+
+    /// Begins to save the rooms and close the connections.
+    pub fn stop(&self) {
+        self.hosting.enter(NodePhase::Stopping);
+    }
+
+    /// Whether it has begun to stop.
+    pub fn is_stopping(&self) -> bool {
+        self.hosting.phase() == NodePhase::Stopping
+    }
+
+    /// Waits until it has stopped.
+    pub async fn finished(&self) {
+        self.finished.cancelled().await;
+    }
+
+    /// Reads the certificate's files again, or returns none if TLS is off.
+    pub fn reload_certificate(&self) -> Option<Result<()>> {
+        self.tls.as_ref().map(|tls| tls.reload().map_err(name_tls_setting))
+    }
+}
+
+impl Drop for RunningNode {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+struct Listeners {
+    main: Listener,
+    okayworld: Option<Listener>,
+    metrics: Option<Listener>,
+}
+
+impl Listeners {
+    fn bind(config: &Config) -> Result<Self> {
+        let bind = |setting: &Setting, endpoint: &Endpoint| {
+            let about = || format!("{setting}: cannot listen on {endpoint}");
+            Listener::bind(endpoint).with_context(about)
+        };
+        let main = bind(config.endpoint_setting, &config.endpoint)?;
+        let (mut okayworld, mut metrics) = (None, None);
+        if let Some(settings) = &config.okayworld {
+            let listener =
+                okayworld.insert(bind(OKAYWORLD_LISTEN, &Endpoint::Tcp(settings.address))?);
+            tracing::info!(url = listener.url(config.tls.is_some())?, "listening for okayworld");
+        }
+        if let Some(address) = config.admin.metrics_address {
+            let listener = metrics.insert(bind(METRICS_LISTEN, &Endpoint::Tcp(address))?);
+            tracing::info!(url = listener.url(false)?, "listening for metrics");
+        }
+        Ok(Self { main, okayworld, metrics })
+    }
+}
+
+/// A single node can run without the lock, unless it serves okayworld: two servers would overwrite
+/// each other's worlds. A cluster has claims instead.
+fn lock_data_folder(config: &Config) -> Result<Option<DataLock>> {
+    if config.cluster.is_some() {
+        return Ok(None);
+    }
+    let (lock, folder) = (DataLock::try_take(&config.data)?, config.data.display());
+    match (&lock, &config.okayworld) {
+        (None, Some(_)) => {
+            bail!("another Thinwire is using {folder}; stop it, or choose other --data")
+        }
+        (None, None) => tracing::warn!(%folder, "another Thinwire is using this data folder"),
+        _ => {}
+    }
+    Ok(lock)
+}
+
+async fn open_identity(config: &Config, store: &Store) -> Result<Arc<Identity>> {
+    let store = store.clone();
+    let tokens = config.tokens(async || Ok(store.clone())).await?;
+    let (privileged, guests_per_hour) = (config.privileged.clone(), config.limits.guests_per_hour);
+    Ok(Arc::new(Identity::new(store, tokens, privileged, guests_per_hour)))
+}
+
+async fn open_protocols(
+    config: &Arc<Config>,
+    store: Store,
+    identity: &Arc<Identity>,
+    games: &Arc<Catalog>,
+) -> Result<Arc<Protocols>> {
+    let cluster = match store.nats() {
+        Some(nats) => Some(Cluster::new(nats.clone()).await.context(NATS)?),
+        None => None,
+    };
+    let node_name =
+        cluster.as_ref().map_or_else(|| config.endpoint.to_string(), |it| it.id.to_string());
+    let settings = HostingSettings {
+        max_rooms: config.limits.max_rooms,
+        bulk_bytes: config.limits.bulk_bytes(),
+        drain: config.drain,
+    };
+    let hosting = Hosting::new(settings, store, cluster);
+    let recordings =
+        config.recording.as_ref().map(|it| Recordings::new(&config.data, it.max_bytes));
+    Ok(Arc::new(Protocols {
+        okayworld: OkayworldService::new(config, hosting.clone(), identity.clone()).await?,
+        noita: NoitaService::new(
+            config.clone(),
+            hosting.clone(),
+            identity.clone(),
+            recordings.clone(),
+        ),
+        native: NativeService::new(
+            config,
+            hosting.clone(),
+            identity.clone(),
+            games.clone(),
+            recordings,
+        ),
+        hosting,
+        node_name,
+    }))
+}
+
+fn spawn_until(stop: &CancellationToken, task: impl Future<Output = ()> + Send + 'static) {
+    tokio::spawn(stop.clone().run_until_cancelled_owned(task));
+}
+
+/// A client's resume restores its room by itself. This is for the rooms of a node that has gone,
+/// whose clients never come or reach only a node that is draining.
+async fn adopt_rooms(hosting: Arc<Hosting>, native: Arc<NativeService>) {
+    while hosting.phase() == NodePhase::Serving {
+        native.restore_all().await;
+        sleep(ADOPT_ROOMS_EVERY).await;
+    }
+}
+
+/// Waits for the other server on this data folder to stop, restores its rooms, and keeps the lock.
+async fn inherit_rooms(data: PathBuf, native: Arc<NativeService>) {
+    let _lock = loop {
+        match DataLock::try_take(&data) {
+            Ok(Some(lock)) => break lock,
+            _ => sleep(TRY_DATA_LOCK_EVERY).await,
+        }
+    };
+    native.may_restore.store(true, Ordering::Relaxed);
+    native.restore_all().await;
+    std::future::pending().await
+}
+
+async fn sweep_rules(native: Arc<NativeService>) {
+    loop {
+        native.sweep_rules().await;
+        sleep(SWEEP_RULES_EVERY).await;
+    }
+}

@@ -1,0 +1,99 @@
+//! What concerns all protocols at once: notices, and other nodes' rooms.
+
+use std::sync::Arc;
+
+use thinwire_cluster::wire::{Unreadable, decode};
+use thinwire_cluster::{Delegate, RemoteRoom, RoomProxy};
+use thinwire_host::{AnyDirectory, Hosting, NodePhase};
+use thinwire_rooms::{Close, Control, ListedRoom};
+
+use super::native::NativeService;
+use super::noita::NoitaService;
+use super::okayworld::OkayworldService;
+use crate::Protocol;
+use crate::notice::Notice;
+
+pub struct Protocols {
+    pub noita: Arc<NoitaService>,
+    pub okayworld: Arc<OkayworldService>,
+    pub native: Arc<NativeService>,
+    pub hosting: Arc<Hosting>,
+    /// This node's id in a cluster, and otherwise where it listens.
+    pub node_name: String,
+}
+
+impl Protocols {
+    pub fn directory(&self, protocol: Protocol) -> &dyn AnyDirectory {
+        match protocol {
+            Protocol::Noita => &*self.noita.rooms,
+            Protocol::Okayworld => &*self.okayworld.rooms,
+            Protocol::Native => &*self.native.rooms,
+        }
+    }
+
+    pub fn directories(&self) -> impl Iterator<Item = (Protocol, &dyn AnyDirectory)> {
+        Protocol::ALL.into_iter().map(|protocol| (protocol, self.directory(protocol)))
+    }
+
+    /// Has every node act on a notice, this one included.
+    pub fn publish(&self, notice: Notice) {
+        notice.send_to_peers(&self.hosting);
+        self.act_on(notice);
+    }
+
+    fn act_on(&self, notice: Notice) {
+        match notice {
+            Notice::Control(Some((protocol, id)), control) => {
+                if let Some(protocol) = Protocol::named(&protocol) {
+                    self.directory(protocol).control(Some(&id), &control);
+                }
+            }
+            Notice::Control(None, control) => self.control_all(&control),
+            Notice::Expel { user, reason } => self.expel(&user, &reason),
+            Notice::Drain { node } if node == self.node_name => {
+                self.hosting.enter(NodePhase::Draining)
+            }
+            Notice::Drain { .. } => {}
+            Notice::NoitaConnected { user, at } => self.noita.close_older_connections(&user, at),
+            Notice::OkayworldChat(line) => self.okayworld.chat(&line),
+            Notice::OkayworldReleased(controller) => self.okayworld.release(controller),
+            Notice::OkayworldShutdown { clean, reason } => self.okayworld.shut_down(clean, &reason),
+        }
+    }
+
+    fn control_all(&self, control: &Control) {
+        self.directories().for_each(|(_, directory)| directory.control(None, control));
+    }
+
+    fn expel(&self, user: &str, reason: &str) {
+        self.control_all(&Control::Kick { user: user.into(), reason: reason.into() });
+        for (protocol, directory) in self.directories() {
+            for writer in directory.connections().select(|login| login.user.id == user) {
+                // A Noita room only sends its member back to the lobby. The other protocols' rooms
+                // close the connection themselves, with their own messages.
+                if protocol == Protocol::Noita || !writer.is_seated() {
+                    writer.close(Close::new(1008, reason.to_owned()));
+                }
+            }
+        }
+    }
+}
+
+impl Delegate for Protocols {
+    fn handle_notice(&self, notice: &[u8]) -> Result<(), Unreadable> {
+        decode(notice).map(|notice| self.act_on(notice))
+    }
+
+    fn open_proxy(
+        &self,
+        protocol: &str,
+        room: RemoteRoom,
+        listed: ListedRoom,
+    ) -> Result<Box<dyn RoomProxy>, Unreadable> {
+        Ok(self.directory(Protocol::named(protocol).ok_or(Unreadable)?).open_proxy(room, listed))
+    }
+
+    fn handle_lease_lapse(&self) {
+        self.okayworld.log_out_all();
+    }
+}

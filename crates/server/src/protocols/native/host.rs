@@ -1,0 +1,93 @@
+//! Runs a native room's game, and stores its saves.
+
+use std::sync::Arc;
+
+use thinwire_host::{GameHost, GameReport, Hosting, RoomHandle, RoomHost, Saver};
+use thinwire_native::wire::{CloseCode, Closing, ServerMessage};
+use thinwire_native::{Effect, NativeRoom};
+use thinwire_net::SocketWriter;
+use thinwire_recording::Recorder;
+use thinwire_store::RecordKind;
+
+use super::GameMetrics;
+use crate::games::{GameVersion, RULES_FILE};
+use crate::protocols::wire::native::{WireAnswer, WireRequest};
+
+pub struct NativeHost {
+    code: String,
+    version: Arc<GameVersion>,
+    game: GameHost,
+    metrics: Arc<GameMetrics>,
+    recorder: Option<Recorder>,
+}
+
+impl NativeHost {
+    pub fn new(
+        hosting: &Arc<Hosting>,
+        code: &str,
+        version: Arc<GameVersion>,
+        metrics: Arc<GameMetrics>,
+        recorder: Option<Recorder>,
+    ) -> Self {
+        let saver = Saver::new(
+            hosting.clone(),
+            RecordKind::Room,
+            code.into(),
+            Some(version.record.clone()),
+        );
+        let game = GameHost::new(hosting, version.rules.clone(), saver);
+        Self { code: code.into(), version, game, metrics, recorder }
+    }
+}
+
+impl RoomHost for NativeHost {
+    type Room = NativeRoom;
+    type WireRequest = WireRequest;
+    type WireAnswer = WireAnswer;
+
+    const DURABLE: bool = true;
+    const CLIENTS_RESUME: bool = true;
+
+    async fn perform(
+        &mut self,
+        effect: Effect,
+        handle: &RoomHandle<NativeRoom>,
+    ) -> Option<GameReport> {
+        let (game, room) = (self.version.name(), &self.code);
+        match effect {
+            Effect::Game(request) => return self.game.run(request, handle),
+            Effect::Save(save) => self.game.saver.save(save.to_bytes()),
+            Effect::DeleteSave => self.game.saver.delete(),
+            Effect::Fault(fault) => {
+                self.game.count_fault();
+                let source = self.version.spec.text().source.as_ref();
+                let file = source.map(|_| format!("{game}/{RULES_FILE}"));
+                tracing::error!(game, file, room, fault = fault.to_string(), "a game failed");
+            }
+            Effect::Desync(report) => {
+                let (player, frame) = (&report.name, report.frame);
+                let difference = report.difference.as_ref().map(ToString::to_string);
+                let difference = difference.unwrap_or_default();
+                tracing::warn!(game, room, player, frame, difference, "a client's state differed");
+                self.metrics.add_desync(game, room, report);
+            }
+            Effect::Late(counts) => self.metrics.add_late(counts),
+            Effect::Record(entry) => self.recorder.as_ref()?.native(entry),
+        }
+        None
+    }
+
+    async fn finish(self) {
+        self.game.finish().await;
+        if let Some(recorder) = self.recorder {
+            recorder.finish().await;
+        }
+    }
+
+    fn abandon(_: &str, member: &SocketWriter) {
+        let closing = Closing::new(CloseCode::Restart, "the server lost touch with the room");
+        let close = closing.frame();
+        member.send(ServerMessage::Close(closing).to_message(), None);
+        member.close(close);
+    }
+}

@@ -1,0 +1,175 @@
+//! Answers the requests of a client that has no seat yet.
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Instant;
+
+use thinwire_host::{AnyDirectory, Found, OpenError, RoomClient, RoomHandle, RoomReservation};
+use thinwire_native::wire::{
+    Capabilities, Directory, Refusal, RefusalCode, ResumeToken, RoomEntry, Settings,
+};
+use thinwire_native::{NativeRoom, Request, Role};
+use thinwire_net::Connection;
+use thinwire_rooms::User;
+use thinwire_store::RecordKind;
+
+use super::host::NativeHost;
+use super::restore::RestoreError;
+use super::{NativeService, matchmaking};
+use crate::games::GameVersion;
+
+/// No vowels, so that a code spells no word, and no characters that are easily confused.
+const CODE_LETTERS: &[u8] = b"BCDFGHJKMNPQRSTVWXZ23456789";
+const CODE_LENGTH: usize = 6;
+
+/// The most rooms in one listing, the oldest first.
+const MAX_LISTED: usize = 500;
+
+type JoinResult = Result<RoomClient<NativeRoom>, Refusal>;
+
+/// The lobby, as one logged-in client uses it.
+pub struct Lobby<'a> {
+    pub service: &'a NativeService,
+    pub connection: &'a Connection,
+    pub user: &'a User,
+    pub capabilities: &'a Capabilities,
+}
+
+impl Lobby<'_> {
+    /// The games, and the listed rooms of one or all of them.
+    pub fn list(&self, game: Option<&str>) -> Directory {
+        let rooms = self.service.rooms.list();
+        let rooms = rooms
+            .iter()
+            .filter(|it| !it.listing.unlisted && game.is_none_or(|game| game == it.listing.game));
+        let rooms =
+            rooms.take(MAX_LISTED).map(|room| RoomEntry::new(&room.id, &room.listing)).collect();
+        Directory { games: self.service.games.entries(), rooms }
+    }
+
+    pub async fn create(&self, game: &str, settings: Settings) -> JoinResult {
+        let game = self.playable_game(game).await?;
+        let reservation = self.reserve_new_code().await.map_err(not_opened)?;
+        let (code, options) = (reservation.id().to_owned(), self.service.start_options());
+        let room = NativeRoom::new(Instant::now(), code, game.spec.clone(), settings, options)?;
+        let room = self.service.open(reservation, room, game);
+        self.take_seat(room, Role::Creator, String::new()).await
+    }
+
+    pub async fn join(&self, code: &str, password: String, spectate: bool) -> JoinResult {
+        let room = self.find(&code.trim().to_ascii_uppercase()).await?;
+        self.take_seat(room, if spectate { Role::Spectator } else { Role::Player }, password).await
+    }
+
+    /// Clients that find no room take turns to make one, so that they end up together.
+    pub async fn quick_match(&self, game: &str) -> JoinResult {
+        let current = self.playable_game(game).await?;
+        if let Some(client) = self.join_any(&current).await {
+            return Ok(client);
+        }
+        let claims = &self.service.hosting.claims;
+        let _turn = claims.take(&format!("match/{game}")).await.map_err(unavailable)?;
+        match self.join_any(&current).await {
+            Some(client) => Ok(client),
+            None => self.create(game, Settings::default()).await,
+        }
+    }
+
+    pub async fn resume(&self, token: ResumeToken) -> JoinResult {
+        let room = self.find(&token.room).await?;
+        let (user, capabilities) = (self.user.clone(), self.capabilities.clone());
+        self.ask_for_seat(room, Request::Resume { user, ticket: token, capabilities }).await
+    }
+
+    /// The version that a new room would get, if this client can play it.
+    async fn playable_game(&self, name: &str) -> Result<Arc<GameVersion>, Refusal> {
+        let game = self.service.games.current(name).await;
+        let game =
+            game.ok_or_else(|| Refusal::new(RefusalCode::NoGame, "the server has no such game"))?;
+        self.capabilities.require(game.spec.kind())?;
+        Ok(game)
+    }
+
+    /// A code that no open room has, and no save either: this node may be unable to read that save.
+    async fn reserve_new_code(&self) -> Result<RoomReservation<NativeHost>, OpenError> {
+        loop {
+            let code = random_code();
+            match self.service.rooms.reserve(&code).await {
+                Err(OpenError::Taken) => {}
+                Ok(_) if self.service.hosting.store.contains(RecordKind::Room, &code).await? => {}
+                reserved => return reserved,
+            }
+        }
+    }
+
+    /// The room with this code, from its save if it is not open.
+    async fn find(&self, code: &str) -> Result<RoomHandle<NativeRoom>, Refusal> {
+        if code.len() != CODE_LENGTH {
+            return Err(not_restored(RestoreError::NoSave));
+        }
+        match self.service.rooms.find_or_reserve(code).await.map_err(not_opened)? {
+            Found::Open(room) => Ok(room),
+            Found::Reserved(reservation) => {
+                self.service.restore(reservation).await.map_err(not_restored)
+            }
+        }
+    }
+
+    async fn join_any(&self, game: &GameVersion) -> Option<RoomClient<NativeRoom>> {
+        let rooms = self.service.rooms.list();
+        for code in matchmaking::candidates(&rooms, game.name(), game.spec.hash()) {
+            if let Ok(Some(room)) = self.service.rooms.find(code).await
+                && let Ok(client) = self.take_seat(room, Role::Player, String::new()).await
+            {
+                return Some(client);
+            }
+        }
+        None
+    }
+
+    async fn take_seat(
+        &self,
+        room: RoomHandle<NativeRoom>,
+        role: Role,
+        password: String,
+    ) -> JoinResult {
+        let (user, capabilities) = (self.user.clone(), self.capabilities.clone());
+        let request = Request::Join { user, role, password, key: rand::random(), capabilities };
+        self.ask_for_seat(room, request).await
+    }
+
+    async fn ask_for_seat(&self, room: RoomHandle<NativeRoom>, request: Request) -> JoinResult {
+        let client = RoomClient::new(room, self.connection);
+        client.ask(request).await.ok_or_else(|| unavailable("the room is closing"))??;
+        Ok(client)
+    }
+}
+
+fn random_code() -> String {
+    (0..CODE_LENGTH)
+        .map(|_| char::from(CODE_LETTERS[rand::random_range(..CODE_LETTERS.len())]))
+        .collect()
+}
+
+/// A client tries again after `Unavailable`, and may then reach a node that can restore the room.
+fn not_restored(error: RestoreError) -> Refusal {
+    match error {
+        RestoreError::NoSave | RestoreError::Unusable(_) => {
+            Refusal::new(RefusalCode::NoRoom, error)
+        }
+        RestoreError::NotOurs | RestoreError::Store(_) | RestoreError::LaterFormat(_) => {
+            unavailable(error)
+        }
+    }
+}
+
+fn not_opened(error: OpenError) -> Refusal {
+    match error {
+        OpenError::Limit => Refusal::new(RefusalCode::Limit, error),
+        _ => unavailable(error),
+    }
+}
+
+fn unavailable(cause: impl Display) -> Refusal {
+    Refusal::new(RefusalCode::Unavailable, cause)
+}

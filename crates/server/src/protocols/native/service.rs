@@ -1,0 +1,81 @@
+//! What the native protocol's connections and rooms share.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use thinwire_host::{Hosting, RoomDirectory, RoomHandle, RoomReservation};
+use thinwire_identity::{Access, Identity};
+use thinwire_native::{NativeRoom, StartOptions, wire};
+use thinwire_net::Connections;
+use thinwire_recording::Recordings;
+use thinwire_rooms::Room;
+
+use super::GameMetrics;
+use super::host::NativeHost;
+use crate::Protocol;
+use crate::config::Config;
+use crate::games::{Catalog, GameVersion};
+
+/// A sender who waits for a stalled receiver is not read, and after ten seconds would count as silent.
+const LONGEST_STALL: Duration = Duration::from_secs(7);
+
+pub struct NativeService {
+    pub rooms: Arc<RoomDirectory<NativeHost>>,
+    pub metrics: Arc<GameMetrics>,
+    /// False while the saved rooms may belong to another server on the same data folder.
+    pub may_restore: AtomicBool,
+    pub(super) games: Arc<Catalog>,
+    pub(super) hosting: Arc<Hosting>,
+    pub(super) identity: Arc<Identity>,
+    pub(super) access: Access,
+    pub(super) login_timeout: Duration,
+    /// The codes of the saves that this node has found that it cannot use.
+    pub(super) unusable_saves: Mutex<HashSet<String>>,
+    recordings: Option<Recordings>,
+}
+
+impl NativeService {
+    pub fn new(
+        config: &Config,
+        hosting: Arc<Hosting>,
+        identity: Arc<Identity>,
+        games: Arc<Catalog>,
+        recordings: Option<Recordings>,
+    ) -> Arc<Self> {
+        let mut policy = config.connection_policy(Protocol::Native, NativeRoom::WRITE_HOOKS);
+        policy.max_message_bytes = wire::MAX_CLIENT_BYTES;
+        policy.pacing.stall = policy.pacing.stall.min(LONGEST_STALL);
+        Arc::new(Self {
+            rooms: RoomDirectory::new(hosting.clone(), Connections::new(policy)),
+            metrics: Arc::default(),
+            may_restore: AtomicBool::new(true),
+            games,
+            hosting,
+            identity,
+            access: config.login.access(Protocol::Native),
+            login_timeout: config.limits.handshake,
+            unusable_saves: Mutex::default(),
+            recordings,
+        })
+    }
+
+    pub(super) fn start_options(&self) -> StartOptions {
+        StartOptions { entropy: rand::random(), record: self.recordings.is_some() }
+    }
+
+    /// Starts a room that is new or restored.
+    pub(super) fn open(
+        &self,
+        reservation: RoomReservation<NativeHost>,
+        room: NativeRoom,
+        game: Arc<GameVersion>,
+    ) -> RoomHandle<NativeRoom> {
+        let code = reservation.id();
+        let recorder = self.recordings.as_ref().map(|it| it.native(code, &game.spec));
+        let host = NativeHost::new(&self.hosting, code, game, self.metrics.clone(), recorder);
+        reservation.open(room, host)
+    }
+}

@@ -1,0 +1,177 @@
+//! One native connection: its login, then the lobby, then one seat for the rest of its life.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+use axum::routing::get;
+use thinwire_host::{AnyDirectory, RoomClient};
+use thinwire_identity::{LoginError, Principal, TokenKind};
+use thinwire_native::wire::{
+    Accepted, Capabilities, ClientMessage, CloseCode, Closing, Login, Op, Refusal, RefusalCode,
+    ServerMessage, UserInfo, WireError,
+};
+use thinwire_native::{NativeRoom, Request};
+use thinwire_net::{ClientAddress, Connection, Disconnect, Received, Upgrade};
+use thinwire_rooms::{Close, User};
+use tokio::time::timeout;
+
+use super::NativeService;
+use super::lobby::Lobby;
+
+/// How many messages a lobby request counts as against the flood limit. It also slows guessing at
+/// codes and passwords.
+const REQUEST_WEIGHT: f64 = 20.0;
+
+/// Why a session ends.
+enum Stop {
+    /// The server ends it, and sends the client this message first.
+    Close(Closing),
+    /// The connection is already gone.
+    Disconnect(Disconnect),
+}
+
+impl From<Closing> for Stop {
+    fn from(closing: Closing) -> Self {
+        Self::Close(closing)
+    }
+}
+
+impl From<WireError> for Stop {
+    fn from(error: WireError) -> Self {
+        Self::Close(error.into())
+    }
+}
+
+/// What the connection refuses by itself also gets a `Close` message.
+impl From<Disconnect> for Stop {
+    fn from(cause: Disconnect) -> Self {
+        let Disconnect::ByServer(close) = cause else { return Self::Disconnect(cause) };
+        let code = match close.code {
+            code if code == Close::FLOOD.code => CloseCode::Flood,
+            code if code == Close::IDLE.code => CloseCode::Silent,
+            _ => CloseCode::Malformed,
+        };
+        Self::Close(Closing::new(code, close.reason))
+    }
+}
+
+pub fn routes(service: Arc<NativeService>) -> Router {
+    Router::new().route("/play", get(connect)).with_state(service)
+}
+
+/// Any site's page may connect. A login is never a cookie, so no page can borrow another's.
+async fn connect(State(service): State<Arc<NativeService>>, upgrade: Upgrade) -> Response {
+    upgrade.accept(service.rooms.connections().clone(), |connection| run(service, connection))
+}
+
+async fn run(service: Arc<NativeService>, mut connection: Connection) -> Disconnect {
+    let Err(stop) = serve(&service, &mut connection).await;
+    match stop {
+        Stop::Disconnect(cause) => cause,
+        Stop::Close(closing) => {
+            let close = closing.frame();
+            send(&connection, &ServerMessage::Close(closing));
+            close.into()
+        }
+    }
+}
+
+/// The first two steps are boxed, so that a seated connection's future does not hold room for them.
+async fn serve(service: &NativeService, connection: &mut Connection) -> Result<Infallible, Stop> {
+    let (user, capabilities) = Box::pin(log_in(service, connection)).await?;
+    let client = Box::pin(find_seat(service, connection, user, capabilities)).await?;
+    loop {
+        let message = receive(connection).await?;
+        client.forward(connection, Request::Play(message.into())).await;
+    }
+}
+
+async fn log_in(
+    service: &NativeService,
+    connection: &mut Connection,
+) -> Result<(User, Capabilities), Stop> {
+    let silent = |_| Closing::new(CloseCode::Silent, "no Hello arrived");
+    let hello = timeout(service.login_timeout, receive(connection)).await.map_err(silent)??;
+    let ClientMessage::Hello { login, capabilities } = ClientMessage::decode(&hello)? else {
+        return Err(Closing::new(CloseCode::Malformed, "the first message must be Hello").into());
+    };
+    let admitted = admit(service, login, connection.address).await;
+    let (token, user) = admitted.map_err(|error| match error {
+        LoginError::Banned(_) => Closing::new(CloseCode::Banned, error),
+        _ if error.is_transient() => Closing::new(CloseCode::Restart, error),
+        _ => Closing::new(CloseCode::Login, error),
+    })?;
+    connection.identify(&user);
+    let info = UserInfo { id: user.id.clone(), name: user.name.clone() };
+    send(connection, &ServerMessage::Accepted(Accepted { token, user: info }));
+    Ok((user, capabilities))
+}
+
+/// A token is handed back as it came, so that using one never makes it last longer.
+async fn admit(
+    service: &NativeService,
+    login: Login,
+    address: ClientAddress,
+) -> Result<(String, User), LoginError> {
+    let identity = &service.identity;
+    let signed = |who: Principal| (identity.tokens.sign(&who, TokenKind::Access), who);
+    let (token, principal) = match login {
+        Login::Token { token } => {
+            (token.clone(), identity.tokens.verify(&token, TokenKind::Access)?)
+        }
+        Login::Account { account, password } => {
+            signed(identity.accounts.log_in(&account, &password, address).await?.principal())
+        }
+        Login::Guest { guest } => signed(identity.guest(&guest, address)?),
+    };
+    Ok((token, identity.admit(principal, service.access).await?))
+}
+
+async fn find_seat(
+    service: &NativeService,
+    connection: &mut Connection,
+    user: User,
+    capabilities: Capabilities,
+) -> Result<RoomClient<NativeRoom>, Stop> {
+    loop {
+        let message = receive(connection).await?;
+        let ClientMessage::Request(op) = ClientMessage::decode(&message)? else {
+            let cause = "only requests can come before a seat";
+            return Err(Closing::new(CloseCode::Malformed, cause).into());
+        };
+        connection.count(REQUEST_WEIGHT - 1.0).map_err(Disconnect::from)?;
+        let lobby = Lobby { service, connection, user: &user, capabilities: &capabilities };
+        let joined = match op {
+            Op::List { game } => {
+                let listing = ServerMessage::Listing(lobby.list(game.as_deref()));
+                connection.reply(listing.to_message()).await;
+                continue;
+            }
+            Op::Create { game, settings } => lobby.create(&game, settings).await,
+            Op::Join { room, password, spectate } => lobby.join(&room, password, spectate).await,
+            Op::Match { game } => lobby.quick_match(&game).await,
+            Op::Resume(token) => lobby.resume(token).await,
+            _ => Err(Refusal::new(RefusalCode::Invalid, "that needs a seat in a room")),
+        };
+        match joined {
+            Ok(client) => return Ok(client),
+            Err(refusal) => send(connection, &ServerMessage::Refusal(refusal)),
+        }
+    }
+}
+
+async fn receive(connection: &mut Connection) -> Result<Vec<u8>, Stop> {
+    match connection.receive().await? {
+        Received::Binary(message) => Ok(message),
+        Received::Text(_) => {
+            Err(Closing::new(CloseCode::Malformed, "messages must be binary").into())
+        }
+    }
+}
+
+fn send(connection: &Connection, message: &ServerMessage) {
+    connection.writer.send(message.to_message(), None);
+}

@@ -1,0 +1,163 @@
+//! One app's connection. It answers the lobby's requests, and passes all others to its room.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use thinwire_host::{AnyDirectory, RoomClient, RoomHandle};
+use thinwire_net::{Connection, Disconnect, Received, SENDER_BUDGET_BYTES, block_in_place};
+use thinwire_noita::{Inbound, NoitaRoom, Options, Request, pb, reply};
+use thinwire_rooms::{SendPermit, User};
+
+use super::NoitaService;
+use super::host::NoitaHost;
+use crate::notice::Notice;
+use crate::sentence::sentence;
+
+/// Checking and copying more than this would hold up the thread's other connections.
+const BLOCKING_BYTES: usize = 1 << 20;
+
+/// What a join is charged for its answer, which has every member's list of mods.
+const JOIN_BYTES: usize = SENDER_BUDGET_BYTES / 4;
+
+const NO_ROOM: &str = "That room no longer exists.";
+
+pub struct Session {
+    service: Arc<NoitaService>,
+    connection: Connection,
+    user: User,
+    /// The server's address as this user reached it, for the links in their rooms.
+    origin: String,
+    client: Option<RoomClient<NoitaRoom>>,
+}
+
+impl Session {
+    pub fn new(
+        service: Arc<NoitaService>,
+        connection: Connection,
+        user: User,
+        origin: String,
+    ) -> Self {
+        Self { service, connection, user, origin, client: None }
+    }
+
+    pub async fn run(mut self) -> Disconnect {
+        let Err(cause) = self.serve().await;
+        cause
+    }
+
+    /// The rare steps are boxed, so that an idle connection's future does not hold room for them.
+    async fn serve(&mut self) -> Result<Infallible, Disconnect> {
+        Box::pin(self.take_over()).await;
+        loop {
+            let Some(inbound) = self.receive().await? else { continue };
+            self.connection.count(inbound.weight() - 1.0)?;
+            match (inbound, &self.client) {
+                (Inbound::Nothing, _) => {}
+                (Inbound::List, _) => Box::pin(self.list()).await,
+                (Inbound::Create(wanted), _) => {
+                    if let Err(reason) = Box::pin(self.create(&wanted)).await {
+                        self.connection.writer.send(reply::create_failed(&reason), None);
+                    }
+                }
+                (Inbound::Join(wanted), _) => {
+                    if let Err(reason) = Box::pin(self.join(wanted)).await {
+                        self.connection.writer.send(reply::join_failed(&reason), None);
+                    }
+                }
+                (Inbound::Room(Request::Leave), _) => self.leave().await,
+                (Inbound::Room(request), Some(client)) => {
+                    client.forward(&self.connection, request).await
+                }
+                (Inbound::Room(_), None) => self.connection.ignore(&"its sender is in no room"),
+            }
+        }
+    }
+
+    /// None for a message that is ignored.
+    async fn receive(&mut self) -> Result<Option<Inbound>, Disconnect> {
+        let Received::Binary(envelope) = self.connection.receive().await? else {
+            self.connection.ignore(&"it is text");
+            return Ok(None);
+        };
+        if envelope.len() > self.service.config.limits.warn_message_bytes {
+            tracing::warn!(parent: &self.connection.span, bytes = envelope.len(), "a message is near the size limit");
+        }
+        let parse = || Inbound::parse(&envelope, &self.user.id);
+        let parsed = if envelope.len() > BLOCKING_BYTES { block_in_place(parse) } else { parse() };
+        Ok(parsed.inspect_err(|why| self.connection.ignore(why)).ok())
+    }
+
+    /// Takes over any seat of the user's, and only then closes their older connections, whose end
+    /// would otherwise free that seat.
+    async fn take_over(&mut self) {
+        let (service, user) = (&self.service, &self.user.id);
+        let at = self.connection.identify(&self.user);
+        if let Some(room) = service.rooms.find_by(|it| it.members.iter().any(|it| it.id == *user)) {
+            let client = self.client.insert(RoomClient::new(room, &self.connection));
+            client.ask(Request::TakeOver(user.clone())).await;
+        }
+        Notice::NoitaConnected { user: user.clone(), at }.send_to_peers(&service.hosting);
+        service.close_older_connections(user, at);
+    }
+
+    async fn list(&self) {
+        let rooms = self.service.rooms.list();
+        let list = reply::room_list(rooms.iter().map(|room| (room.id.as_str(), &room.listing)));
+        self.connection.reply(list).await;
+    }
+
+    async fn create(&mut self, wanted: &pb::RoomCreate) -> Result<(), String> {
+        let service = self.service.clone();
+        let settings = &service.config.noita;
+        if settings.dev_mode && !self.user.privileged {
+            return Err("Only privileged users can create rooms on this server.".into());
+        }
+        let options = Options::new(wanted, &self.user).map_err(|error| error.to_string())?;
+        // The app expects a room's id to be a UUID.
+        let id = uuid::Uuid::new_v4().to_string();
+        let reservation = service.rooms.reserve(&id).await.map_err(sentence)?;
+        self.leave().await;
+        let room = NoitaRoom::new(id.clone(), rand::random(), self.user.clone(), options);
+        let room = room.recorded(service.recordings.is_some());
+        let stats_url = settings.stats_url_template.clone().unwrap_or_else(|| {
+            format!("{}{}/stats/[ROOM_ID]/[STATS_ID]/html", self.origin, settings.api_path)
+        });
+        let (store, recordings) = (service.hosting.store.clone(), service.recordings.clone());
+        let room = reservation.open(room, NoitaHost::new(id, store, stats_url, recordings));
+        self.enter(room, String::new(), None).await
+    }
+
+    /// A refusal leaves the user in the room that they were in.
+    async fn join(&mut self, wanted: pb::JoinRoom) -> Result<(), String> {
+        let permit = self.connection.reserve(JOIN_BYTES).await;
+        let room = self.service.rooms.find(&wanted.id).await.map_err(sentence)?.ok_or(NO_ROOM)?;
+        if self.client.as_ref().is_some_and(|client| !client.room.is(&room)) {
+            let check = Request::CheckJoin(self.user.clone(), wanted.password.clone());
+            RoomClient::new(room.clone(), &self.connection)
+                .ask(check)
+                .await
+                .ok_or(NO_ROOM)?
+                .map_err(sentence)?;
+            self.leave().await;
+        }
+        self.enter(room, wanted.password, Some(permit)).await
+    }
+
+    async fn enter(
+        &mut self,
+        room: RoomHandle<NoitaRoom>,
+        password: String,
+        permit: Option<SendPermit>,
+    ) -> Result<(), String> {
+        let client = self.client.get_or_insert_with(|| RoomClient::new(room, &self.connection));
+        let join = client.ask_charged(Request::Join(self.user.clone(), password), permit);
+        join.await.ok_or(NO_ROOM)?.map_err(sentence)
+    }
+
+    /// Waits until the room has queued its last message, which must precede the next room's first.
+    async fn leave(&mut self) {
+        if let Some(client) = self.client.take() {
+            client.ask(Request::Leave).await;
+        }
+    }
+}

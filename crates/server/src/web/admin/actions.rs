@@ -1,0 +1,210 @@
+//! What an admin can do. Each action is logged with the admin's name.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use thinwire_rooms::{Control, Member};
+
+use super::Admin;
+use crate::Protocol;
+use crate::metrics::Monitor;
+use crate::notice::Notice;
+use crate::protocols::Protocols;
+use crate::web::HttpError;
+use thinwire_identity::Ban;
+use thinwire_store::{Expect, RecordKind};
+
+/// The longest line of chat that every protocol carries whole.
+const MAX_TEXT_BYTES: usize = 1024;
+
+type ActionResult = Result<StatusCode, HttpError>;
+
+/// The protocol and the id, as the list of rooms gives them.
+#[derive(Debug, Deserialize)]
+struct RoomName {
+    dialect: Protocol,
+    id: String,
+}
+
+// Unknown fields are refused, since a misspelt `room` would send an order to every room.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct KickBody {
+    user: String,
+    room: Option<RoomName>,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BanBody {
+    user: String,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct UnbanBody {
+    user: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CloseBody {
+    room: RoomName,
+    reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AnnounceBody {
+    text: String,
+    room: Option<RoomName>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DrainBody {
+    node: Option<String>,
+}
+
+pub async fn kick(
+    Admin(admin): Admin,
+    State(protocols): State<Arc<Protocols>>,
+    body: Bytes,
+) -> ActionResult {
+    let KickBody { user, room, reason } = parse(&body)?;
+    let reason = reason_or(reason, "An admin removed you from the room.")?;
+    let room = room.map(|room| room.check_open(&protocols)).transpose()?;
+    member(&protocols, &user, room.as_ref())
+        .ok_or_else(|| missing("that user has no seat there"))?;
+    tracing::info!(admin = admin.name, user, ?room, reason, "kicked a user");
+    protocols.publish(Notice::Control(room, Control::Kick { user, reason }));
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// The ban is stored first, so that the user cannot come straight back.
+pub async fn ban(
+    Admin(admin): Admin,
+    State(protocols): State<Arc<Protocols>>,
+    body: Bytes,
+) -> ActionResult {
+    let BanBody { user, reason } = parse(&body)?;
+    let (user, reason) = (text("user", &user)?, reason_or(reason, "no reason was given")?);
+    if user == admin.id {
+        return Err(invalid("you cannot ban yourself"));
+    }
+    let name = member(&protocols, &user, None).map(|member| member.name).unwrap_or_default();
+    let ban = Ban { name, reason };
+    protocols.hosting.store.write(RecordKind::Ban, &user, &ban, Expect::Anything).await?;
+    tracing::info!(admin = admin.name, user, reason = ban.reason, "banned a user");
+    protocols.publish(Notice::Expel {
+        user,
+        reason: format!("You are banned from this server: {}", ban.reason),
+    });
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn unban(
+    Admin(admin): Admin,
+    State(protocols): State<Arc<Protocols>>,
+    body: Bytes,
+) -> ActionResult {
+    let user = text("user", &parse::<UnbanBody>(&body)?.user)?;
+    if !protocols.hosting.store.delete(RecordKind::Ban, &user).await? {
+        return Err(missing("that user is not banned"));
+    }
+    tracing::info!(admin = admin.name, user, "lifted a ban");
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn close(
+    Admin(admin): Admin,
+    State(protocols): State<Arc<Protocols>>,
+    body: Bytes,
+) -> ActionResult {
+    let CloseBody { room, reason } = parse(&body)?;
+    let (room, reason) =
+        (room.check_open(&protocols)?, reason_or(reason, "An admin closed the room.")?);
+    tracing::info!(admin = admin.name, ?room, reason, "closed a room");
+    protocols.publish(Notice::Control(Some(room), Control::Close(reason)));
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn announce(
+    Admin(admin): Admin,
+    State(protocols): State<Arc<Protocols>>,
+    body: Bytes,
+) -> ActionResult {
+    let AnnounceBody { text: given, room } = parse(&body)?;
+    let (line, room) =
+        (text("text", &given)?, room.map(|room| room.check_open(&protocols)).transpose()?);
+    tracing::info!(admin = admin.name, ?room, text = line, "announced");
+    protocols.publish(Notice::Control(room, Control::Announce(line)));
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Drains the node that is named, or else the one that gets the request.
+pub async fn drain(
+    Admin(admin): Admin,
+    State((protocols, monitor)): State<(Arc<Protocols>, Arc<Monitor>)>,
+    body: Bytes,
+) -> ActionResult {
+    let DrainBody { node: name } = parse(&body)?;
+    let name = name.unwrap_or_else(|| protocols.node_name.clone());
+    if !monitor.figures_of_all_nodes().iter().any(|figures| figures.usage.name == name) {
+        return Err(missing("there is no such node"));
+    }
+    tracing::info!(admin = admin.name, node = name, "asked for a drain");
+    protocols.publish(Notice::Drain { node: name });
+    Ok(StatusCode::NO_CONTENT)
+}
+
+impl RoomName {
+    /// The room as a notice names it, if it is open.
+    fn check_open(self, protocols: &Protocols) -> Result<(String, String), HttpError> {
+        let is_open =
+            protocols.directory(self.dialect).list().iter().any(|room| room.id == self.id);
+        let room = (self.dialect.name().to_owned(), self.id);
+        is_open.then_some(room).ok_or_else(|| missing("no such room is open"))
+    }
+}
+
+/// A seat of the user's, in this room or else in any.
+fn member(protocols: &Protocols, user: &str, room: Option<&(String, String)>) -> Option<Member> {
+    protocols.directories().find_map(|(protocol, directory)| {
+        let rooms = directory.list();
+        let wanted = rooms
+            .iter()
+            .filter(|it| room.is_none_or(|(its, id)| its == protocol.name() && *id == it.id));
+        wanted.flat_map(|it| &it.listing.members).find(|member| member.id == user).cloned()
+    })
+}
+
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, HttpError> {
+    serde_json::from_slice(if body.is_empty() { b"{}" } else { body })
+        .map_err(|error| invalid(format!("the body is not as expected: {error}")))
+}
+
+fn text(field: &str, given: &str) -> Result<String, HttpError> {
+    let text = given.trim();
+    let fits = (1..=MAX_TEXT_BYTES).contains(&text.len()) && !text.contains(char::is_control);
+    let refusal = || invalid(format!("{field} must be one line of 1 to {MAX_TEXT_BYTES} bytes"));
+    fits.then(|| text.to_owned()).ok_or_else(refusal)
+}
+
+fn reason_or(given: Option<String>, default: &str) -> Result<String, HttpError> {
+    text("reason", given.as_deref().filter(|given| !given.trim().is_empty()).unwrap_or(default))
+}
+
+fn invalid(text: impl ToString) -> HttpError {
+    HttpError::new(StatusCode::BAD_REQUEST, text)
+}
+
+fn missing(text: &str) -> HttpError {
+    HttpError::new(StatusCode::NOT_FOUND, text)
+}

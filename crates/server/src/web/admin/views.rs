@@ -1,0 +1,67 @@
+//! The lists of the admin API.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use serde::Serialize;
+use serde_json::{Value, json};
+use thinwire_identity::Ban;
+use thinwire_rooms::{ListedRoom, Listing, Member};
+use thinwire_store::{RecordKind, Store};
+
+use super::Admin;
+use crate::Protocol;
+use crate::metrics::{Figures, Monitor, Point, unix_ms};
+use crate::protocols::Protocols;
+use crate::web::HttpError;
+
+#[derive(Serialize)]
+pub struct BannedUser {
+    id: String,
+    #[serde(flatten)]
+    ban: Ban,
+}
+
+pub async fn rooms(_: Admin, State(protocols): State<Arc<Protocols>>) -> Json<Vec<Value>> {
+    let rooms = protocols.directories().flat_map(|(protocol, directory)| {
+        directory.list().into_iter().map(move |room| room_json(protocol, &room))
+    });
+    Json(rooms.collect())
+}
+
+pub async fn nodes(_: Admin, State(monitor): State<Arc<Monitor>>) -> Json<Vec<Figures>> {
+    Json(monitor.figures_of_all_nodes())
+}
+
+pub async fn history(_: Admin, State(monitor): State<Arc<Monitor>>) -> Json<Vec<Point>> {
+    Json(monitor.history())
+}
+
+pub async fn bans(
+    _: Admin,
+    State(store): State<Store>,
+) -> Result<Json<Vec<BannedUser>>, HttpError> {
+    let mut bans = Vec::new();
+    for id in store.keys(RecordKind::Ban).await? {
+        bans.extend(store.read(RecordKind::Ban, &id).await?.map(|ban| BannedUser { id, ban }));
+    }
+    Ok(Json(bans))
+}
+
+fn room_json(protocol: Protocol, ListedRoom { id, opened, listing }: &ListedRoom) -> Value {
+    let Listing { name, game, rules, owner, capacity, protected, locked, unlisted, members } =
+        listing;
+    let members = members.iter().map(|Member { id, name, present, spectator }| {
+        json!({ "id": id, "name": name, "present": present, "spectator": spectator })
+    });
+    let mut room = json!({
+        "dialect": protocol, "id": id, "opened": unix_ms(*opened), "name": name, "game": game,
+        "owner": owner, "capacity": capacity, "protected": protected, "locked": locked,
+        "unlisted": unlisted, "members": members.collect::<Value>(),
+    });
+    if let Some(hash) = rules {
+        room["rules"] = hash.as_str().into();
+    }
+    room
+}

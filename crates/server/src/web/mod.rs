@@ -1,0 +1,46 @@
+//! The pages and HTTP APIs of the main listener.
+
+mod admin;
+mod api;
+mod error;
+mod guard;
+mod login;
+mod page;
+mod probes;
+mod site;
+mod stats;
+
+use std::sync::Arc;
+
+use admin::AdminAccess;
+use axum::middleware::from_fn_with_state;
+use axum::{Extension, Router};
+use error::HttpError;
+pub use probes::open_metrics;
+use thinwire_identity::Identity;
+use thinwire_net::Network;
+
+use crate::config::Config;
+use crate::games::Catalog;
+use crate::metrics::Monitor;
+use crate::protocols::Protocols;
+
+pub fn routes(
+    config: &Arc<Config>,
+    games: Arc<Catalog>,
+    identity: Arc<Identity>,
+    network: Arc<Network>,
+    protocols: Arc<Protocols>,
+    monitor: Arc<Monitor>,
+) -> Router {
+    let hosting = protocols.hosting.clone();
+    let access = AdminAccess { config: config.clone(), identity: identity.clone(), network };
+    let for_admins = admin::routes(config, protocols.clone(), monitor.clone())
+        .merge(probes::routes(config, hosting.clone(), monitor))
+        .route_layer(Extension(Arc::new(access)));
+    let guarded = api::routes(config.clone(), hosting.store.clone(), protocols.noita.rooms.clone())
+        .merge(login::routes(config.clone(), identity))
+        .merge(for_admins)
+        .route_layer(from_fn_with_state(config.limits.handshake, guard::confine));
+    site::routes(config, games).merge(guarded)
+}

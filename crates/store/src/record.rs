@@ -1,0 +1,88 @@
+//! What the store holds, and the conditions on a write.
+
+use serde::Serialize;
+
+/// What a record is. The names are stored.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RecordKind {
+    /// The server's own values: its secret, its counters, okayworld's settings.
+    Meta,
+    /// By name.
+    Account,
+    /// How many accounts an address has made.
+    SignUps,
+    /// By user id.
+    Ban,
+    /// A Noita run's statistics, by room and run.
+    Stats,
+    /// An okayworld instance, by name.
+    World,
+    /// A native room, by code.
+    Room,
+    /// One version of a native game's rules, by its hash.
+    Rules,
+}
+
+impl RecordKind {
+    /// Every kind. Rules come before the rooms that refer to them, so that a copy is never without.
+    pub const ALL: [Self; 8] = [
+        Self::Meta,
+        Self::Account,
+        Self::SignUps,
+        Self::Ban,
+        Self::Stats,
+        Self::World,
+        Self::Rules,
+        Self::Room,
+    ];
+
+    /// Its stored name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Meta => "meta",
+            Self::Account => "account",
+            Self::SignUps => "sign-ups",
+            Self::Ban => "ban",
+            Self::Stats => "stats",
+            Self::World => "world",
+            Self::Room => "room",
+            Self::Rules => "rules",
+        }
+    }
+}
+
+/// A value as it was read.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Record {
+    /// The stored bytes.
+    pub value: Vec<u8>,
+    /// It changes with every write, and is never used again for the same key.
+    pub revision: u64,
+}
+
+/// What a write needs to find in order to happen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Expect {
+    /// No condition.
+    Anything,
+    /// There is no such record.
+    Absent,
+    /// The record still has this revision.
+    Revision(u64),
+}
+
+impl Expect {
+    pub(crate) fn is_met(self, revision: Option<u64>) -> bool {
+        self == Self::Anything || self == revision.map_or(Self::Absent, Self::Revision)
+    }
+
+    /// That the record is still as it was read.
+    pub fn unchanged(record: Option<&Record>) -> Self {
+        record.map_or(Self::Absent, |record| Self::Revision(record.revision))
+    }
+}
+
+/// The stored form of a JSON record.
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("records are plain data")
+}

@@ -1,0 +1,54 @@
+//! The flags that every workload takes.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use axum::http::Uri;
+use clap::value_parser;
+
+/// What every kind of load takes.
+#[derive(Debug, Clone, clap::Args)]
+pub struct LoadOptions {
+    /// The server, as http://HOST:PORT or https://. Repeat it to deal connections to several in turn
+    #[arg(long = "server", value_name = "URL", required = true, value_parser = server)]
+    pub servers: Vec<Uri>,
+
+    /// The PEM certificates to trust, which an https:// server needs
+    #[arg(long, value_name = "FILE")]
+    pub trust: Option<PathBuf>,
+
+    /// Players in each room
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
+    pub players: u16,
+
+    /// Rooms
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..))]
+    pub rooms: u16,
+
+    /// How long to play
+    #[arg(long = "seconds", value_name = "S", default_value = "10", value_parser = seconds)]
+    pub duration: Duration,
+
+    /// Sign tokens with this, in place of the configured or generated secret
+    #[arg(long, value_name = "S")]
+    pub secret: Option<String>,
+
+    /// The name of each room's owner. A Noita room of over 30 needs a privileged one
+    /// [default: the first that is configured]
+    #[arg(long, value_name = "NAME")]
+    pub host: Option<String>,
+
+    /// Print the result as one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+fn server(text: &str) -> Result<Uri, &'static str> {
+    let is_web = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https" | "ws" | "wss"));
+    text.parse().ok().filter(is_web).ok_or("expected http://HOST:PORT or https://HOST:PORT")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.5..=1e6).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number from 0.5 to 1000000")
+}

@@ -4,10 +4,8 @@
 import { clamp } from "./clock.js";
 import { copyRun, step } from "./stepper.js";
 
-/** @import { Advance } from "./stepper.js" */
+/** @import { Advance, Run } from "./stepper.js" */
 /** @import { GameEvent, Snapshot } from "./wire.js" */
-
-/** @typedef {import("./stepper.js").Run} Run */
 
 /**
  * An event of our own, with the number of its message. That is infinite until it is sent.

@@ -6,12 +6,13 @@ import { InputLayout } from "./input.js";
 import { toJson } from "./json.js";
 import { Predictor } from "./predictor.js";
 import { hash, loadRules } from "./sandbox.js";
+import { advanceBy } from "./stepper.js";
 import { encode, utf8 } from "./wire.js";
 
-/** @import { OwnEvent, Run } from "./predictor.js" */
+/** @import { OwnEvent } from "./predictor.js" */
 /** @import { Rules } from "./sandbox.js" */
 /** @import { Seat } from "./seat.js" */
-/** @import { GameEvent, Message, Welcome } from "./wire.js" */
+/** @import { Message, Welcome } from "./wire.js" */
 
 const MAX_DESYNC_STATE_BYTES = 2 ** 20;
 
@@ -25,7 +26,6 @@ export class Rollback {
   #seat;
   #me;
   #isSpectator;
-  #seed;
   #rules;
   #onDesync;
   #layout;
@@ -65,16 +65,16 @@ export class Rollback {
     this.#seat = seat;
     this.#me = player;
     this.#isSpectator = members.some((member) => member.player === player && member.spectator);
-    this.#seed = seed;
     this.#rules = rules;
     this.#onDesync = onDesync;
     this.#layout = new InputLayout(declaration.input ?? {});
     this.#commands = Object.entries(declaration.commands ?? {});
     this.#inputDelay = declaration.inputDelay ?? 0;
     const perFrame = this.#commands.map(([, { perFrame = 1 }]) => perFrame);
-    this.#predictor = new Predictor(player, seat.frameRate, perFrame, (run, events) =>
-      this.#advance(run, events),
-    );
+    const { frameRate } = seat;
+    const commandNames = this.#commands.map(([name]) => name);
+    const advance = advanceBy(rules, { seed, frameRate, layout: this.#layout, commandNames });
+    this.#predictor = new Predictor(player, frameRate, perFrame, advance);
   }
 
   /** The frame to show and to act on. It is past our join, so that a page finds its player at once. */
@@ -253,30 +253,5 @@ export class Rollback {
     if (!wasInSync) return;
     this.#seat.sendControl(encode.desync(frame, utf8(state).length > MAX_DESYNC_STATE_BYTES ? "" : state));
     this.#onDesync(frame, cause);
-  }
-
-  /**
-   * @param {Run} run
-   * @param {GameEvent[]} events
-   */
-  #advance({ state, frame, players }, events) {
-    const seated = [...players].sort(([a], [b]) => a - b);
-    const who = (/** @type {string} */ kind) =>
-      events.filter(({ type }) => type === kind).map(({ player }) => player);
-    const commands = events.filter((event) => event.type === "command");
-    this.#rules?.advance(state, {
-      seed: this.#seed,
-      frameRate: this.#seat.frameRate,
-      frame,
-      players: seated.map(([id, { name, user }]) => ({ id, name, user })),
-      joiners: who("join"),
-      leavers: who("leave"),
-      inputs: Object.fromEntries(seated.map(([id, { input }]) => [id, this.#layout.unpack(input)])),
-      commands: commands.map(({ player, index, argument }) => ({
-        player,
-        name: this.#commands[index][0],
-        argument: JSON.parse(argument || "null"),
-      })),
-    });
   }
 }

@@ -16,8 +16,10 @@ use headers::{
     AcceptRanges, CacheControl, ContentLength, ContentRange, ContentType, ETag, HeaderMapExt,
     IfNoneMatch, IfRange,
 };
+use http_body_util::BodyExt;
 use http_range_header::parse_range_header;
 use tokio::io::{AsyncReadExt, AsyncSeekExt};
+use tokio::sync::Semaphore;
 use tokio_util::io::ReaderStream;
 use tower::{ServiceExt, service_fn};
 use tower_http::CompressionLevel;
@@ -26,11 +28,15 @@ use tower_http::compression::Compression;
 use crate::file::File;
 use crate::media_type::is_compressible;
 
-/// How much of a file is read at a time, which bounds the memory that a slow download holds.
+/// How much of a file is read at a time. A slow download holds no more of it in memory.
 const CHUNK_BYTES: usize = 32 << 10;
 
 /// Compression runs on the threads that also run rooms, so it uses a fast level.
 const GZIP_LEVEL: CompressionLevel = CompressionLevel::Precise(3);
+
+/// Each compression takes CPU from rooms, and holds some 300 KiB until its download ends. A response
+/// beyond this many is sent plain.
+static COMPRESSIONS: Semaphore = Semaphore::const_new(32);
 
 /// The response for a file that does not exist or is not public. It does not say which.
 pub fn not_found() -> Response {
@@ -124,6 +130,7 @@ fn unsatisfiable(length: u64) -> Response {
 
 /// Compresses the body as it is sent, if the request's `Accept-Encoding` allows.
 async fn compress(response: Response, headers: &HeaderMap) -> Response {
+    let Ok(permit) = COMPRESSIONS.try_acquire() else { return response };
     // `Compression` is middleware, so it needs a request, and a service to give it the response.
     let mut request = Request::new(());
     *request.headers_mut() = headers.clone();
@@ -132,5 +139,11 @@ async fn compress(response: Response, headers: &HeaderMap) -> Response {
         std::future::ready(Ok::<_, Infallible>(response.take().expect("it is called once")))
     });
     let Ok(response) = Compression::new(once).quality(GZIP_LEVEL).oneshot(request).await;
-    response.map(Body::new)
+    // The closure owns the permit for as long as the body exists.
+    response.map(|body| {
+        Body::new(body.map_frame(move |frame| {
+            let _held = &permit;
+            frame
+        }))
+    })
 }

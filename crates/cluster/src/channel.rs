@@ -121,6 +121,11 @@ impl Channel {
         self.queue.is_empty()
     }
 
+    /// Whether anything has arrived within the last ten keepalives.
+    pub fn is_alive(&self, now: Instant) -> bool {
+        now < self.heard_at + 10 * KEEPALIVE
+    }
+
     /// Why the peer should be given up, if so.
     pub fn failure(&self, now: Instant) -> Option<&'static str> {
         let silent = (now >= self.heard_at + SILENCE).then_some("it has fallen silent");
@@ -176,8 +181,9 @@ mod tests {
         let start = Instant::now();
         let (mut ours, mut theirs) = (Channel::new(start), Channel::new(start));
         let later = start + SILENCE;
-        assert!(ours.failure(later).is_some());
+        assert!(ours.failure(later).is_some() && !ours.is_alive(later));
         ours.handle_segment(later, &theirs.poll_segment(later, 100).unwrap()).unwrap();
         assert_eq!(ours.failure(later), None);
+        assert!(ours.is_alive(later));
     }
 }

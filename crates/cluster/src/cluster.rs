@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::future::join_all;
@@ -56,14 +56,14 @@ impl Cluster {
 
     /// Starts to take part, and waits until the other nodes have listed their rooms.
     pub async fn join(&self, delegate: Arc<dyn Delegate>) -> anyhow::Result<()> {
+        let mut others = self.leases.nodes().await?;
+        others.retain(|id| *id != self.id);
         let (nats, membership) = (self.nats.clone(), self.membership.clone());
         let transport =
             Transport::new(self.id, nats, membership, delegate.clone(), self.gaps.clone());
         self.spawn(transport.start().await?);
         self.spawn(renew_lease(self.leases.clone(), delegate));
         self.spawn(sweep_claims(self.leases.clone()));
-        let mut others = self.leases.nodes().await?;
-        others.retain(|id| *id != self.id);
         let mut accounted_for = self.membership.accounted_for.subscribe();
         let all = accounted_for.wait_for(|known| others.iter().all(|id| known.contains(id)));
         let _ = timeout(PEER_TIMEOUT, all).await;
@@ -104,9 +104,12 @@ impl Cluster {
         self.nats.check()?;
         let peers = self.membership.peers();
         let Some(peer) = peers.iter().find(|peer| peer.id == node) else { return Ok(()) };
-        timeout(PEER_TIMEOUT, peer.sync()).await.map_err(|_| {
-            StoreError::new("this node cannot reach NATS or the room's node; try again shortly")
-        })
+        let replied = timeout(PEER_TIMEOUT, peer.sync()).await.is_ok();
+        // The reply may be queued behind large messages. Then a stale list is better than a refusal.
+        if replied || peer.channel.lock().as_ref().is_some_and(|it| it.is_alive(Instant::now())) {
+            return Ok(());
+        }
+        Err(StoreError::new("this node cannot reach NATS or the room's node; try again shortly"))
     }
 
     /// The same for every peer that answers in time.

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::time::sleep;
 
+use bytes::Bytes;
 use thinwire_store::nats::{KvBucket, Nats, token};
 use thinwire_store::{StoreError, StoreResult};
 
@@ -79,7 +80,9 @@ impl Leases {
         }
         let entry = self.leases.get(&term.key).await?;
         match entry {
-            Some(entry) if self.leases.put(&term.key, "", entry.sequence).await?.is_some() => {
+            Some(entry)
+                if self.leases.put(&term.key, Bytes::new(), entry.sequence).await?.is_some() =>
+            {
                 term.extend(sent)
             }
             // An earlier renewal, which had timed out, got in between. The next one will extend the term.
@@ -133,7 +136,7 @@ impl Leases {
         let mut lease = Lease { leases: self.clone(), term, key, value, revision: 0 };
         let written = self
             .claims
-            .put(&lease.key, lease.value.clone(), found.map_or(0, |claim| claim.sequence))
+            .put(&lease.key, lease.value.clone().into(), found.map_or(0, |claim| claim.sequence))
             .await?;
         lease.revision = written.unwrap_or(0);
         Ok(written.map(|_| lease))
@@ -171,7 +174,7 @@ fn node_of(key: &str) -> Option<NodeId> {
 
 async fn begin(leases: &KvBucket, node: NodeId) -> StoreResult<Arc<Term>> {
     let (key, sent) = (format!("node.{node}-{:016x}", rand::random::<u64>()), Instant::now());
-    leases.put(&key, "", 0).await?;
+    leases.put(&key, Bytes::new(), 0).await?;
     Ok(Arc::new(Term { key, until: Mutex::new(sent + TRUSTED) }))
 }
 

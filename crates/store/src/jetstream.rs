@@ -65,8 +65,10 @@ impl JetStream {
                 return Ok(None);
             }
             let (head, first_part) = self.split(&key, &value).await?;
-            if let Some(revision) =
-                self.bucket.put(&key, head, old.as_ref().map_or(0, |old| old.sequence)).await?
+            if let Some(revision) = self
+                .bucket
+                .put(&key, head.into(), old.as_ref().map_or(0, |old| old.sequence))
+                .await?
             {
                 if first_part.is_some() || old.as_ref().is_some_and(has_parts) {
                     self.purge_parts(&key, first_part.unwrap_or(revision)).await;
@@ -113,8 +115,10 @@ impl JetStream {
         }
         let (tag, count, mut first) = (rand::random::<u64>(), parts.len(), None);
         for (number, part) in parts.enumerate() {
-            let written =
-                self.bucket.put(&format!("part.{key}.{tag}.{number}"), part.to_vec(), 0).await;
+            let written = self
+                .bucket
+                .put(&format!("part.{key}.{tag}.{number}"), part.to_vec().into(), 0)
+                .await;
             // Otherwise a value that does not fit would keep the bucket full.
             if written.is_err() {
                 self.purge_parts(&format!("{key}.{tag}"), 0).await;

@@ -3,6 +3,9 @@
 //! A bucket is a stream underneath, and this uses the stream's API rather than the key-value one.
 //! That works on nats-server 2.9 too, reads from the leader rather than a replica that may lag, and
 //! deletes without leaving a tombstone.
+//!
+//! The operations return boxed futures. An `async fn` is compiled again in each crate that awaits
+//! it, and these expand to a great deal of code.
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -20,6 +23,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use bytes::Bytes;
 use futures_util::TryStreamExt;
+use futures_util::future::BoxFuture;
 
 use crate::{StoreError, StoreResult};
 
@@ -82,33 +86,40 @@ pub struct Nats {
 
 impl Nats {
     /// Makes the first connection.
-    pub async fn connect(settings: &NatsSettings) -> Result<Self, ConnectError> {
-        let mut options = ConnectOptions::new()
-            .name("thinwire")
-            .ping_interval(Duration::from_secs(2))
-            .reconnect_delay_callback(|attempts| Duration::from_millis(50 * attempts.min(5) as u64))
-            .event_callback(async |event| match event {
-                Event::Connected => tracing::info!("connected to NATS"),
-                event => tracing::warn!(%event, "trouble with NATS"),
-            });
-        options = match settings.login.clone() {
-            None => options,
-            Some(NatsLogin::Token(token)) => options.token(token),
-            Some(NatsLogin::Password(user, password)) => options.user_and_password(user, password),
-        };
-        if let Some(file) = &settings.credentials {
-            let unusable = |error| ConnectError::Credentials(file.clone(), error);
-            options = options.credentials_file(file).await.map_err(unusable)?;
-        }
-        if let Some(file) = &settings.authority {
-            options = options.add_root_certificates(file.clone()).require_tls(true);
-        }
-        if let Some((certificate, key)) = &settings.client_certificate {
-            options =
-                options.add_client_certificate(certificate.clone(), key.clone()).require_tls(true);
-        }
-        let client = options.connect(&settings.servers).await.map_err(ConnectError::Refused)?;
-        Ok(Self { client, name: settings.name.clone(), replicas: settings.replicas })
+    pub fn connect(settings: &NatsSettings) -> BoxFuture<'_, Result<Self, ConnectError>> {
+        Box::pin(async move {
+            let mut options = ConnectOptions::new()
+                .name("thinwire")
+                .ping_interval(Duration::from_secs(2))
+                .reconnect_delay_callback(|attempts| {
+                    Duration::from_millis(50 * attempts.min(5) as u64)
+                })
+                .event_callback(async |event| match event {
+                    Event::Connected => tracing::info!("connected to NATS"),
+                    event => tracing::warn!(%event, "trouble with NATS"),
+                });
+            options = match settings.login.clone() {
+                None => options,
+                Some(NatsLogin::Token(token)) => options.token(token),
+                Some(NatsLogin::Password(user, password)) => {
+                    options.user_and_password(user, password)
+                }
+            };
+            if let Some(file) = &settings.credentials {
+                let unusable = |error| ConnectError::Credentials(file.clone(), error);
+                options = options.credentials_file(file).await.map_err(unusable)?;
+            }
+            if let Some(file) = &settings.authority {
+                options = options.add_root_certificates(file.clone()).require_tls(true);
+            }
+            if let Some((certificate, key)) = &settings.client_certificate {
+                options = options
+                    .add_client_certificate(certificate.clone(), key.clone())
+                    .require_tls(true);
+            }
+            let client = options.connect(&settings.servers).await.map_err(ConnectError::Refused)?;
+            Ok(Self { client, name: settings.name.clone(), replicas: settings.replicas })
+        })
     }
 
     /// Fails at once while there is no connection.
@@ -125,32 +136,41 @@ impl Nats {
     }
 
     /// Opens a bucket, or makes it. Its entries last for `max_age`, or for ever if that is zero.
-    pub async fn bucket(&self, name: &str, max_age: Duration) -> anyhow::Result<KvBucket> {
-        let name = format!("{}-{name}", self.name);
-        let prefix = format!("$KV.{name}.");
-        let config = stream::Config {
-            name: format!("KV_{name}"),
-            subjects: vec![format!("{prefix}>")],
-            max_messages_per_subject: 1,
-            max_age,
-            discard: stream::DiscardPolicy::New,
-            num_replicas: self.replicas,
-            ..Default::default()
-        };
-        let about = || format!("cannot open the bucket {name}; is JetStream on (nats-server -js)?");
-        let unhurried = jetstream::new(self.client.clone());
-        let opened = unhurried.get_or_create_stream(&config).await.with_context(about)?;
-        let replicas = opened.cached_info().config.num_replicas;
-        if replicas < self.replicas {
-            unhurried
-                .update_stream(&config)
-                .await
-                .with_context(|| format!("cannot give {name} {} replicas", self.replicas))?;
-        }
-        let context =
-            ContextBuilder::new().timeout(TIMEOUT).ack_timeout(TIMEOUT).build(self.client.clone());
-        let stream = context.get_stream_no_info(&config.name).await?;
-        Ok(KvBucket { nats: self.clone(), context, stream, prefix })
+    pub fn bucket<'a>(
+        &'a self,
+        name: &'a str,
+        max_age: Duration,
+    ) -> BoxFuture<'a, anyhow::Result<KvBucket>> {
+        Box::pin(async move {
+            let name = format!("{}-{name}", self.name);
+            let prefix = format!("$KV.{name}.");
+            let config = stream::Config {
+                name: format!("KV_{name}"),
+                subjects: vec![format!("{prefix}>")],
+                max_messages_per_subject: 1,
+                max_age,
+                discard: stream::DiscardPolicy::New,
+                num_replicas: self.replicas,
+                ..Default::default()
+            };
+            let about =
+                || format!("cannot open the bucket {name}; is JetStream on (nats-server -js)?");
+            let unhurried = jetstream::new(self.client.clone());
+            let opened = unhurried.get_or_create_stream(&config).await.with_context(about)?;
+            let replicas = opened.cached_info().config.num_replicas;
+            if replicas < self.replicas {
+                unhurried
+                    .update_stream(&config)
+                    .await
+                    .with_context(|| format!("cannot give {name} {} replicas", self.replicas))?;
+            }
+            let context = ContextBuilder::new()
+                .timeout(TIMEOUT)
+                .ack_timeout(TIMEOUT)
+                .build(self.client.clone());
+            let stream = context.get_stream_no_info(&config.name).await?;
+            Ok(KvBucket { nats: self.clone(), context, stream, prefix })
+        })
     }
 }
 
@@ -165,68 +185,81 @@ pub struct KvBucket {
 
 impl KvBucket {
     /// Reads an entry. Its `sequence` is its revision. Revisions only rise, across all keys.
-    pub async fn get(&self, key: &str) -> StoreResult<Option<StreamMessage>> {
-        self.nats.check()?;
-        if key.len() > MAX_KEY_BYTES {
-            return Ok(None);
-        }
-        match self.stream.get_last_raw_message_by_subject(&self.subject(key)).await {
-            Ok(entry) => Ok(Some(entry)),
-            Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
-            Err(error) => Err(failed(error)),
-        }
+    pub fn get<'a>(&'a self, key: &'a str) -> BoxFuture<'a, StoreResult<Option<StreamMessage>>> {
+        Box::pin(async move {
+            self.nats.check()?;
+            if key.len() > MAX_KEY_BYTES {
+                return Ok(None);
+            }
+            match self.stream.get_last_raw_message_by_subject(&self.subject(key)).await {
+                Ok(entry) => Ok(Some(entry)),
+                Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
+                Err(error) => Err(failed(error)),
+            }
+        })
     }
 
     /// Writes if the key is at this revision, where 0 stands for none. Returns the new one.
-    pub async fn put(
-        &self,
-        key: &str,
-        value: impl Into<Bytes>,
+    pub fn put<'a>(
+        &'a self,
+        key: &'a str,
+        value: Bytes,
         revision: u64,
-    ) -> StoreResult<Option<u64>> {
-        self.nats.check()?;
-        if key.len() > MAX_KEY_BYTES {
-            return Err(StoreError::new("the name is too long"));
-        }
-        let message =
-            PublishMessage::build().payload(value.into()).expected_last_subject_sequence(revision);
-        match self.context.send_publish(self.subject(key), message).await.map_err(failed)?.await {
-            Ok(ack) => Ok(Some(ack.sequence)),
-            Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(None),
-            Err(error) => Err(failed(error)),
-        }
+    ) -> BoxFuture<'a, StoreResult<Option<u64>>> {
+        Box::pin(async move {
+            self.nats.check()?;
+            if key.len() > MAX_KEY_BYTES {
+                return Err(StoreError::new("the name is too long"));
+            }
+            let message =
+                PublishMessage::build().payload(value).expected_last_subject_sequence(revision);
+            match self.context.send_publish(self.subject(key), message).await.map_err(failed)?.await
+            {
+                Ok(ack) => Ok(Some(ack.sequence)),
+                Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => Ok(None),
+                Err(error) => Err(failed(error)),
+            }
+        })
     }
 
     /// Deletes the entry with this revision. Returns false if it has been replaced or deleted.
-    pub async fn delete(&self, revision: u64) -> StoreResult<bool> {
-        self.nats.check()?;
-        match self.stream.delete_message(revision).await {
-            Ok(deleted) => Ok(deleted),
-            Err(error) => match error.kind() {
-                // The code for a missing entry is also used for real failures, so look for it.
-                DeleteMessageErrorKind::JetStream(_) if self.lacks(revision).await => Ok(false),
-                _ => Err(failed(error)),
-            },
-        }
+    pub fn delete(&self, revision: u64) -> BoxFuture<'_, StoreResult<bool>> {
+        Box::pin(async move {
+            self.nats.check()?;
+            match self.stream.delete_message(revision).await {
+                Ok(deleted) => Ok(deleted),
+                Err(error) => match error.kind() {
+                    // The code for a missing entry is also used for real failures, so look for it.
+                    DeleteMessageErrorKind::JetStream(_) if self.lacks(revision).await => Ok(false),
+                    _ => Err(failed(error)),
+                },
+            }
+        })
     }
 
     /// Deletes the entries under `stem` whose revisions are below `before`, or all if that is 0.
-    pub async fn purge(&self, stem: &str, before: u64) -> StoreResult<()> {
-        self.nats.check()?;
-        let purge = self.stream.purge().filter(self.subject(&format!("{stem}.>"))).sequence(before);
-        purge.await.map(drop).map_err(failed)
+    pub fn purge<'a>(&'a self, stem: &'a str, before: u64) -> BoxFuture<'a, StoreResult<()>> {
+        Box::pin(async move {
+            self.nats.check()?;
+            let purge =
+                self.stream.purge().filter(self.subject(&format!("{stem}.>"))).sequence(before);
+            purge.await.map(drop).map_err(failed)
+        })
     }
 
     /// What follows `stem` in the keys that start with it, which is empty or ends with a dot.
-    pub async fn keys(&self, stem: &str) -> StoreResult<Vec<String>> {
-        self.nats.check()?;
-        let stem = self.subject(stem);
-        let subjects = self.stream.info_with_subjects(format!("{stem}>")).await.map_err(failed)?;
-        subjects
-            .map_ok(|(subject, _)| subject[stem.len()..].to_owned())
-            .try_collect()
-            .await
-            .map_err(failed)
+    pub fn keys<'a>(&'a self, stem: &'a str) -> BoxFuture<'a, StoreResult<Vec<String>>> {
+        Box::pin(async move {
+            self.nats.check()?;
+            let stem = self.subject(stem);
+            let subjects =
+                self.stream.info_with_subjects(format!("{stem}>")).await.map_err(failed)?;
+            subjects
+                .map_ok(|(subject, _)| subject[stem.len()..].to_owned())
+                .try_collect()
+                .await
+                .map_err(failed)
+        })
     }
 
     async fn lacks(&self, revision: u64) -> bool {

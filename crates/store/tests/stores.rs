@@ -127,9 +127,9 @@ async fn deleting_an_entry_that_was_replaced_or_deleted_is_no_failure() {
     let Some((_server, address)) = NatsServer::start(folder.path()) else { return };
     let nats = nats::connect(&address).await;
     let bucket = nats.bucket("test", std::time::Duration::ZERO).await.unwrap();
-    bucket.put("older", "", 0).await.unwrap();
-    let first = bucket.put("key", "1", 0).await.unwrap().unwrap();
-    let second = bucket.put("key", "2", first).await.unwrap().unwrap();
+    bucket.put("older", "".into(), 0).await.unwrap();
+    let first = bucket.put("key", "1".into(), 0).await.unwrap().unwrap();
+    let second = bucket.put("key", "2".into(), first).await.unwrap().unwrap();
     assert!(!bucket.delete(first).await.unwrap());
     assert!(bucket.delete(second).await.unwrap());
     assert!(!bucket.delete(second).await.unwrap());

@@ -1,12 +1,13 @@
 //! Finds the open rooms of one protocol, on this node and on any others, and reserves new ones.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use thinwire_cluster::{RemoteRoom, RoomProxy};
 use thinwire_net::Connections;
 use thinwire_rooms::{Control, ListedRoom, Listing};
 use thinwire_store::{StoreError, StoreResult};
+use tokio::sync::watch;
 
 use crate::mailbox::RoomEvent;
 use crate::table::RoomTable;
@@ -51,9 +52,10 @@ pub struct RoomDirectory<H: RoomHost> {
 impl<H: RoomHost> RoomDirectory<H> {
     /// An empty directory, for rooms whose members on this node are among `connections`.
     pub fn new(hosting: Arc<Hosting>, connections: Arc<Connections>) -> Arc<Self> {
+        let phases = hosting.phase.subscribe();
         let table = Arc::new(RoomTable { hosting, connections, entries: Default::default() });
         let directory = Arc::new(Self { table, reservations: Arc::default() });
-        tokio::spawn(directory.clone().follow_phases());
+        tokio::spawn(follow_phases(Arc::downgrade(&directory), phases));
         directory
     }
 
@@ -128,12 +130,18 @@ impl<H: RoomHost> RoomDirectory<H> {
     fn claim_name(&self, id: &str) -> String {
         format!("{}/{id}", self.table.protocol())
     }
+}
 
-    async fn follow_phases(self: Arc<Self>) {
-        for phase in [NodePhase::Draining, NodePhase::Stopping] {
-            self.table.hosting.reached(phase).await;
-            self.table.phase_control().inspect(|control| self.control(None, control));
-        }
+/// Tells a directory's rooms of each new phase. It does not keep the directory alive, so a node that
+/// fails to start leaves nothing behind.
+async fn follow_phases<H: RoomHost>(
+    directory: Weak<RoomDirectory<H>>,
+    mut phases: watch::Receiver<NodePhase>,
+) {
+    while phases.changed().await.is_ok()
+        && let Some(directory) = directory.upgrade()
+    {
+        directory.table.phase_control().inspect(|control| directory.control(None, control));
     }
 }
 

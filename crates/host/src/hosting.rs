@@ -49,7 +49,7 @@ pub struct Hosting {
     pub game_faults: Counter,
     /// The limits on rooms.
     pub settings: HostingSettings,
-    phase: watch::Sender<NodePhase>,
+    pub(crate) phase: watch::Sender<NodePhase>,
 }
 
 impl Hosting {

@@ -1,7 +1,7 @@
 //! Stores a room's saves without making the room wait.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use thinwire_store::{Expect, RecordKind, SharedRecord, StoreError, StoreResult};
 use tokio::sync::watch;
@@ -11,6 +11,7 @@ use crate::Hosting;
 use crate::claims::Fence;
 
 const RETRY: Duration = Duration::from_millis(500);
+const CHECK_DEPENDENCY_EVERY: Duration = Duration::from_secs(60);
 
 /// None deletes the record.
 type Save = Option<Vec<u8>>;
@@ -32,7 +33,15 @@ impl Saver {
     ) -> Self {
         let (latest, saves) = watch::channel(None);
         let fence = hosting.claims.fence();
-        let writer = SaveWriter { hosting, kind, key, dependency, fence, expect: None };
+        let writer = SaveWriter {
+            hosting,
+            kind,
+            key,
+            dependency,
+            dependency_checked: None,
+            fence,
+            expect: None,
+        };
         Self { latest, task: tokio::spawn(writer.write_all(saves)) }
     }
 
@@ -57,8 +66,9 @@ struct SaveWriter {
     hosting: Arc<Hosting>,
     kind: RecordKind,
     key: String,
-    /// None once it is stored and a stored save refers to it.
     dependency: Option<Arc<SharedRecord>>,
+    /// When it was last seen in the store. None while no stored save refers to it.
+    dependency_checked: Option<Instant>,
     fence: Fence,
     /// The record as our last write left it, if we know.
     expect: Option<Expect>,
@@ -83,19 +93,35 @@ impl SaveWriter {
                 tokio::time::sleep(RETRY).await;
             }
         }
+        if self.dependency_checked.is_some()
+            && let Err(error) = self.ensure_dependency().await
+        {
+            tracing::warn!(%error, room = self.key, "cannot check what the last save refers to");
+        }
     }
 
-    /// The dependency is stored before the save, so that a crash leaves no save without it. It is
-    /// checked again afterwards, since a sweep may delete it until a stored save refers to it.
+    /// The dependency is stored before the first save, so that a crash leaves no save without it.
+    /// It is checked again afterwards, since a sweep may delete it until a stored save refers to it.
+    /// Such a sweep puts it back, but may fail to. So it is also checked from time to time.
     async fn write_with_dependency(&mut self, save: Save) -> StoreResult<()> {
-        let Some(dependency) = self.dependency.clone().filter(|_| save.is_some()) else {
-            return self.write(save).await;
-        };
-        dependency.ensure(&self.hosting.store).await?;
+        if save.is_none() {
+            self.dependency_checked = None;
+            return self.write(None).await;
+        }
+        if self.dependency_checked.is_none() {
+            self.ensure_dependency().await?;
+        }
         self.write(save).await?;
-        dependency.ensure(&self.hosting.store).await?;
-        self.dependency = None;
+        if self.dependency_checked.is_none_or(|at| at.elapsed() >= CHECK_DEPENDENCY_EVERY) {
+            self.ensure_dependency().await?;
+            self.dependency_checked = Some(Instant::now());
+        }
         Ok(())
+    }
+
+    async fn ensure_dependency(&self) -> StoreResult<()> {
+        let Some(dependency) = &self.dependency else { return Ok(()) };
+        dependency.ensure(&self.hosting.store).await
     }
 
     /// Read the revision, check the lease, then compare and swap. A later owner changes the revision

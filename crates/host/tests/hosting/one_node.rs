@@ -1,9 +1,12 @@
 //! Rooms on a single node.
 
-use tempfile::TempDir;
-use thinwire_host::{AnyDirectory, Found, NodePhase, OpenError};
-use thinwire_store::{RecordKind, Sqlite, Store};
+use std::sync::Arc;
 
+use tempfile::TempDir;
+use thinwire_host::{AnyDirectory, Found, NodePhase, OpenError, RoomDirectory, Saver};
+use thinwire_store::{RecordKind, SharedRecord, Sqlite, Store};
+
+use crate::chat::ChatHost;
 use crate::node::{Node, ROOM, say};
 use crate::sockets::next_text;
 
@@ -84,4 +87,30 @@ async fn a_room_that_panics_tells_its_members_and_is_unlisted() {
     say(&mut ann, "panic").await;
     assert_eq!(next_text(&mut ann).await, "abandoned");
     assert_eq!(node.rooms.count(), 0);
+}
+
+#[tokio::test]
+async fn a_directory_that_is_dropped_before_any_stop_frees_the_store() {
+    let (node, _data) = start().await;
+    let shared = || Arc::strong_count(&node.hosting);
+    let before = shared();
+    drop(RoomDirectory::<ChatHost>::new(node.hosting.clone(), node.rooms.connections().clone()));
+    assert_eq!(shared(), before);
+}
+
+#[tokio::test]
+async fn what_a_save_refers_to_is_stored_again_if_it_was_swept_meanwhile() {
+    let (node, _data) = start().await;
+    let store = &node.hosting.store;
+    let rules = Arc::new(SharedRecord::new(RecordKind::Rules, "hash".into(), || "rules".into()));
+    let saver = Saver::new(node.hosting.clone(), RecordKind::Room, ROOM.into(), Some(rules));
+    // Once the second save is stored, all that comes with the first is done.
+    for save in ["first", "second"] {
+        saver.save(save.into());
+        let stored = async || store.get(RecordKind::Room, ROOM).await.unwrap().map(|it| it.value);
+        while stored().await != Some(save.into()) {}
+    }
+    assert!(store.delete(RecordKind::Rules, "hash").await.unwrap());
+    saver.finish().await;
+    assert!(store.contains(RecordKind::Rules, "hash").await.unwrap());
 }

@@ -50,7 +50,7 @@ pub fn check_room(input: &[u8]) {
 struct Client {
     name: &'static str,
     id: ClientId,
-    ticket: Option<ResumeToken>,
+    token: Option<ResumeToken>,
 }
 
 impl Client {
@@ -58,7 +58,7 @@ impl Client {
         let (id, request) = (net.server.harness.connect(), net.server.join_request(name, role, ""));
         let _ = net.server.request(id, request);
         net.run(ms(4));
-        let ticket = net.server.harness.received(id).iter().find_map(|bytes| {
+        let token = net.server.harness.received(id).iter().find_map(|bytes| {
             let ServerMessage::Welcome(welcome) = ServerMessage::decode(bytes).unwrap() else {
                 return None;
             };
@@ -72,14 +72,14 @@ impl Client {
                 heard: 0,
             })
         });
-        Self { name, id, ticket }
+        Self { name, id, token }
     }
 
     fn resume(&mut self, net: &mut Net) {
-        let Some(ticket) = self.ticket.clone() else { return };
+        let Some(token) = self.token.clone() else { return };
         self.id = net.server.harness.connect();
         let (user, capabilities) = (user(self.name), Capabilities::default());
-        let _ = net.server.request(self.id, Request::Resume { user, ticket, capabilities });
+        let _ = net.server.request(self.id, Request::Resume { user, token, capabilities });
     }
 }
 

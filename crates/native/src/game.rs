@@ -91,13 +91,14 @@ impl GameSpec {
 
     /// How it appears in a listing.
     pub fn entry(&self) -> GameEntry {
-        let Declaration { title, max_players, play, .. } = &self.declaration;
+        let Declaration { title, max_players, .. } = &self.declaration;
         GameEntry {
             name: self.text.name.clone(),
             title: title.as_ref().unwrap_or(&self.text.name).clone(),
-            kind: match play {
-                Play::Rollback(_) => GameKind::Rollback,
-                Play::Relay(_) => GameKind::Relay,
+            kind: match self.kind() {
+                wire::ROLLBACK => GameKind::Rollback,
+                wire::RELAY => GameKind::Relay,
+                _ => GameKind::Other,
             },
             max_players: *max_players,
         }

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use thinwire_native::{GameSpec, GameText, RecordingEntry};
-use thinwire_rollback::{Action, Event, Frame, Play, Player, PlayerId};
+use thinwire_native::{GameSpec, GameText, RecordingEntry, wire};
+use thinwire_rollback::{Action, Event, Frame, Player, PlayerId};
 
 /// It rises only for a change that an older reader would misread. Readers skip what they do not know.
 pub const VERSION: u32 = 1;
@@ -52,9 +52,9 @@ impl Subject {
     pub(crate) fn native(spec: &GameSpec) -> Self {
         let GameText { name: game, declaration, source } = spec.text().clone();
         let declaration: Value = serde_json::from_str(&declaration).unwrap_or_default();
-        match spec.declaration().play {
-            Play::Rollback(_) => Self::Rollback { game, declaration, source },
-            Play::Relay(_) => Self::Relay { game, declaration },
+        match spec.kind() {
+            wire::RELAY => Self::Relay { game, declaration },
+            _ => Self::Rollback { game, declaration, source },
         }
     }
 

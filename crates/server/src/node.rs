@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use axum::Router;
+use futures_util::future::BoxFuture;
 use thinwire_cluster::Cluster;
 use thinwire_host::{Hosting, HostingSettings, NodePhase};
 use thinwire_identity::Identity;
@@ -43,7 +44,16 @@ pub struct RunningNode {
 
 impl RunningNode {
     /// Starts a node that serves `extra_routes` beside the usual ones.
-    pub async fn start(config: Config, games: Catalog, extra_routes: Router) -> Result<Self> {
+    pub fn start(
+        config: Config,
+        games: Catalog,
+        extra_routes: Router,
+    ) -> BoxFuture<'static, Result<Self>> {
+        // Without the box, each calling crate would compile all that this awaits and spawns.
+        Box::pin(Self::build(config, games, extra_routes))
+    }
+
+    async fn build(config: Config, games: Catalog, extra_routes: Router) -> Result<Self> {
         config.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let (config, games) = (Arc::new(config), Arc::new(games));
         let tls = config.tls.clone().map(Tls::new).transpose().map_err(name_tls_setting)?;
@@ -76,7 +86,7 @@ impl RunningNode {
                 spawn_until(stopping, inherit_rooms(config.data.clone(), native.clone()));
             }
         }
-        spawn_until(stopping, sweep_rules(native));
+        spawn_until(stopping, sweep_rules(hosting.clone(), native));
         spawn_until(stopping, monitor.clone().keep_history());
 
         let serve = |listener: Listener, tls: Option<&Arc<Tls>>, routes| {
@@ -259,9 +269,10 @@ async fn inherit_rooms(data: PathBuf, native: Arc<NativeService>) {
     std::future::pending().await
 }
 
-async fn sweep_rules(native: Arc<NativeService>) {
-    loop {
-        native.sweep_rules().await;
+/// A stop waits for a sweep as it does for a room, since the sweep may have rules to put back.
+async fn sweep_rules(hosting: Arc<Hosting>, native: Arc<NativeService>) {
+    while hosting.phase() == NodePhase::Serving {
+        hosting.room_tasks.track_future(native.sweep_rules()).await;
         sleep(SWEEP_RULES_EVERY).await;
     }
 }

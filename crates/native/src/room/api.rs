@@ -41,7 +41,7 @@ pub enum Request {
         /// Who wants it.
         user: User,
         /// Which seat, its key, and how far the client had got.
-        ticket: ResumeToken,
+        token: ResumeToken,
         /// As for a join.
         capabilities: Capabilities,
     },

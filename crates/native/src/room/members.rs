@@ -62,12 +62,12 @@ impl NativeRoom {
         now: Instant,
         client: ClientId,
         user: &User,
-        ticket: &ResumeToken,
+        token: &ResumeToken,
         out: &mut Out,
     ) -> Result<(), Refusal> {
-        let slot = self.slot_of_player(ticket.player).filter(|slot| {
+        let slot = self.slot_of_player(token.player).filter(|slot| {
             let seat = &self.roster[*slot];
-            seat.user.id == user.id && seat.data.key.as_bytes().ct_eq(ticket.key.as_bytes()).into()
+            seat.user.id == user.id && seat.data.key.as_bytes().ct_eq(token.key.as_bytes()).into()
         });
         let slot =
             slot.ok_or_else(|| Refusal::new(RefusalCode::NoSeat, "the seat is no longer held"))?;
@@ -80,15 +80,15 @@ impl NativeRoom {
         self.broadcast_member(slot, out);
 
         let state = &self.roster[slot].data;
-        for &(number, reason) in state.refusals.iter().filter(|it| it.0 > ticket.confirmed) {
+        for &(number, reason) in state.refusals.iter().filter(|it| it.0 > token.confirmed) {
             out.send(slot, ServerMessage::Refused { number, reason }.to_message());
         }
-        let rewound = ticket.epoch != self.epoch && !self.lossless_epochs.contains(&ticket.epoch);
+        let rewound = token.epoch != self.epoch && !self.lossless_epochs.contains(&token.epoch);
         let resume_point = match rewound {
             // The restored room reuses serials that the client has seen, so replay the whole log.
             true => ResumePoint { heard: self.log.start(), missed: true, rewound },
             false => {
-                let heard = ticket.heard.min(self.log.serial());
+                let heard = token.heard.min(self.log.serial());
                 ResumePoint { heard, missed: heard < state.lost_through, rewound }
             }
         };

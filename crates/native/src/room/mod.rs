@@ -237,9 +237,9 @@ impl Room for NativeRoom {
                     room.join(now, client, user, role, key, out);
                     Ok(())
                 }
-                (Request::Resume { user, ticket, capabilities }, None) => {
+                (Request::Resume { user, token, capabilities }, None) => {
                     capabilities.require(room.game.kind())?;
-                    room.resume(now, client, &user, &ticket, out)
+                    room.resume(now, client, &user, &token, out)
                 }
             });
         // The room may have been handed over, so the refusal is one after which clients retry.

@@ -153,8 +153,8 @@ impl<'a> ClientMessage<'a> {
     /// The errors are fixed texts, because serde's would quote the values, a password included.
     fn hello(body: &Value) -> Result<Self, WireError> {
         let wrong = |cause: &str| WireError::Json(cause.into());
-        let login = Login::deserialize(body)
-            .map_err(|_| wrong("it needs a token, an account and a password, or a guest's name"))?;
+        // An untagged enum's error is its `expecting` text, and quotes nothing.
+        let login = Login::deserialize(body).map_err(|error| wrong(&error.to_string()))?;
         let capabilities = (body.get("capabilities").map(Capabilities::deserialize).transpose())
             .map_err(|_| wrong("the capabilities must be an array of strings"))?;
         Ok(Self::Hello { login, capabilities: capabilities.unwrap_or_default() })

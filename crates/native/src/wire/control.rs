@@ -10,7 +10,7 @@ use thinwire_rooms::Listing;
 
 /// Who a client says that it is.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged)]
+#[serde(untagged, expecting = "it needs a token, an account and a password, or a guest's name")]
 pub enum Login {
     /// Someone who has logged in before, here or with an outside issuer.
     Token {
@@ -283,6 +283,7 @@ pub struct RoomUpdate {
 
 /// All that a client learns on taking a seat.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Welcome {
     /// The room's settings.
     pub room: RoomInfo,

@@ -88,7 +88,7 @@ fn each_stored_reason_for_a_refusal_reaches_the_client_that_resumes() {
     let text = |field: &str| seat[field].as_str().unwrap().to_owned();
     let user = User { id: text("user"), name: text("name"), privileged: false };
     let (room, key) = (String::new(), text("key"));
-    let ticket = ResumeToken { room, player: 3, key, epoch: 0, confirmed: 0, heard: 0 };
+    let token = ResumeToken { room, player: 3, key, epoch: 0, confirmed: 0, heard: 0 };
     for (in_version_1, in_version_2, reason) in [
         ("TooLate", "too_late", Rejection::TooLate),
         ("NoRoom", "no_room", Rejection::NoRoom),
@@ -101,8 +101,7 @@ fn each_stored_reason_for_a_refusal_reaches_the_client_that_resumes() {
         ] {
             let mut harness = restore(&stored, game_of("relay")).unwrap();
             let (client, capabilities) = (harness.connect(), Capabilities::default());
-            let resume =
-                Request::Resume { user: user.clone(), ticket: ticket.clone(), capabilities };
+            let resume = Request::Resume { user: user.clone(), token: token.clone(), capabilities };
             harness.request(client, resume).unwrap();
             harness.advance(ms(4));
             let first = harness.received(client).remove(0);

@@ -18,7 +18,7 @@ fn a_client_without_the_rooms_kind_is_refused_before_anything_changes() {
         let requests = |supported: &str| {
             let capabilities = || Capabilities::from_iter([supported]);
             let (role, password, key) = (Role::Player, String::new(), [0; 16]);
-            let ticket = ann.ticket();
+            let token = ann.token();
             [
                 Request::Join {
                     user: user("Bob"),
@@ -27,7 +27,7 @@ fn a_client_without_the_rooms_kind_is_refused_before_anything_changes() {
                     key,
                     capabilities: capabilities(),
                 },
-                Request::Resume { user: user("Ann"), ticket, capabilities: capabilities() },
+                Request::Resume { user: user("Ann"), token, capabilities: capabilities() },
             ]
         };
 

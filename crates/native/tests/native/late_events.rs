@@ -125,9 +125,9 @@ fn a_resume_repeats_the_refusals_that_were_not_confirmed() {
     let (mut server, mut ann, _) = playing(ROLLBACK);
     (0..2).for_each(|_| server.command(&mut ann, 1, FIRE, ""));
     server.disconnect(ann.client);
-    let mut ticket = ann.ticket();
-    ticket.confirmed = 1;
-    let ann = server.resume_with("Ann", ticket).unwrap();
+    let mut token = ann.token();
+    token.confirmed = 1;
+    let ann = server.resume_with("Ann", token).unwrap();
     assert_eq!(ann.greeting[0], ServerMessage::Refused { number: 2, reason: Rejection::TooLate });
     assert!(matches!(ann.greeting[1..], [ServerMessage::Welcome(_), ServerMessage::Snapshot(_)]));
     assert_eq!(ann.welcome.received, 2);

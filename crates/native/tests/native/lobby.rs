@@ -171,9 +171,9 @@ fn a_dropped_seat_is_held_for_thirty_seconds_in_a_full_and_locked_room() {
 fn a_resume_needs_the_key_and_the_user_and_replaces_the_old_connection() {
     let mut server = Server::new(RELAY);
     let ann = server.join("Ann");
-    let guessed = ResumeToken { key: "0".repeat(32), ..ann.ticket() };
+    let guessed = ResumeToken { key: "0".repeat(32), ..ann.token() };
     assert_eq!(server.resume_with("Ann", guessed).err(), Some(RefusalCode::NoSeat));
-    assert_eq!(server.resume_with("Eve", ann.ticket()).err(), Some(RefusalCode::NoSeat));
+    assert_eq!(server.resume_with("Eve", ann.token()).err(), Some(RefusalCode::NoSeat));
     assert_eq!(server.close_code(&ann), None);
 
     let again = server.resume(&ann).unwrap();

@@ -35,7 +35,7 @@ const HEADERS: [(HeaderName, &str); 5] = [
 
 /// Reads the whole body within the limits before a handler sees it, and confines the response.
 pub async fn confine(
-    State(patience): State<Duration>,
+    State(time_limit): State<Duration>,
     request: Request,
     next: Next,
 ) -> Result<Response, HttpError> {
@@ -47,7 +47,7 @@ pub async fn confine(
         HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, text)
     };
     let body =
-        timeout(patience, to_bytes(body, MAX_BODY_BYTES)).await.map_err(late)?.map_err(large)?;
+        timeout(time_limit, to_bytes(body, MAX_BODY_BYTES)).await.map_err(late)?.map_err(large)?;
     let mut response = next.run(Request::from_parts(parts, Body::from(body))).await;
     response
         .headers_mut()

@@ -4,6 +4,8 @@
 //! the owner's requests and draining. Its kind handles the game itself, and owns all the state
 //! for it: per room, per seat and in the save. To add a kind, write a module that implements
 //! [`RoomKind`], and list it in [`KINDS`] under the name that [`GameSpec::kind`] gives its games.
+//! That function must learn how a game declares the new kind. [`Play`](thinwire_rollback::Play)
+//! cannot say it, since it is public and exhaustive.
 
 mod relay;
 mod rollback;
@@ -48,7 +50,11 @@ pub(super) struct Setup<'a> {
 
 /// The kind of this game's rooms.
 pub(super) fn of(game: &GameSpec) -> &'static Registration {
-    KINDS.iter().find(|kind| kind.name == game.kind()).expect("every game's kind is registered")
+    named(game.kind()).expect("every game's kind is registered")
+}
+
+pub(super) fn named(name: &str) -> Option<&'static Registration> {
+    KINDS.iter().find(|kind| kind.name == name)
 }
 
 /// The part of a room that depends on its kind.

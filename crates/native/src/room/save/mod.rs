@@ -40,6 +40,9 @@ pub enum SaveError {
     /// Run the version of Thinwire that wrote it, or a later one.
     #[error("the room was saved in format {0}, which this server cannot read")]
     Version(u32),
+    /// Run the version of Thinwire that wrote it, or a later one.
+    #[error("the room is of the kind {0:?}, which this server does not have")]
+    Kind(String),
     /// The bytes are not what this server writes.
     #[error("the room's save is damaged: {0}")]
     Damaged(#[from] serde_json::Error),
@@ -49,6 +52,11 @@ pub enum SaveError {
 }
 
 impl SaveError {
+    /// Whether a later release wrote it, and so could use it.
+    pub fn is_from_later_release(&self) -> bool {
+        matches!(self, Self::Version(_) | Self::Kind(_))
+    }
+
     /// The error for a save that parses, but contradicts itself.
     pub(super) fn damaged(problem: &str) -> Self {
         Self::Damaged(serde_json::Error::custom(problem))
@@ -89,7 +97,12 @@ impl Save {
                 let (room, game) = v1::migrate(bytes)?;
                 Ok(Self { room, embedded_game: Some(game) })
             }
-            v2::VERSION => Ok(Self { room: serde_json::from_slice(bytes)?, embedded_game: None }),
+            v2::VERSION => {
+                let room: v2::SavedRoom = serde_json::from_slice(bytes)?;
+                kind::named(&room.kind.name)
+                    .ok_or_else(|| SaveError::Kind(room.kind.name.clone()))?;
+                Ok(Self { room, embedded_game: None })
+            }
             version => Err(SaveError::Version(version)),
         }
     }

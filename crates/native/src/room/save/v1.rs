@@ -1,6 +1,6 @@
 //! Version 1 of a room's save, which held the game's source, and its migration to version 2.
 //!
-//! Thinwire 0.1.0 wrote this format, so no name here may change. Fields that version 2 does not
+//! Release 4c872d6 wrote this format, so no name here may change. Fields that version 2 does not
 //! need are left out.
 
 use std::collections::BTreeMap;

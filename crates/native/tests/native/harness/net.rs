@@ -309,9 +309,9 @@ impl Net {
                 let role = if spectate { Role::Spectator } else { Role::Player };
                 self.server.join_request(name, role, "")
             }
-            ClientMessage::Request(Op::Resume(ticket)) => {
+            ClientMessage::Request(Op::Resume(token)) => {
                 self.connections[at].has_resumed = true;
-                Request::Resume { user: user(name), ticket, capabilities: Default::default() }
+                Request::Resume { user: user(name), token, capabilities: Default::default() }
             }
             ClientMessage::Input { stamp, .. } | ClientMessage::Command { stamp, .. } => {
                 Request::Play(self.note_arrival(at, stamp, bytes).into())

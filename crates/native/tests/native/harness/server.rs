@@ -182,13 +182,13 @@ impl Server {
 
     /// Resumes as a client that has heard nothing since its welcome.
     pub fn resume(&mut self, member: &Member) -> Result<Member, RefusalCode> {
-        self.resume_with(&member.name, member.ticket())
+        self.resume_with(&member.name, member.token())
     }
 
-    pub fn resume_with(&mut self, name: &str, ticket: ResumeToken) -> Result<Member, RefusalCode> {
+    pub fn resume_with(&mut self, name: &str, token: ResumeToken) -> Result<Member, RefusalCode> {
         self.seat(
             name,
-            Request::Resume { user: user(name), ticket, capabilities: Capabilities::default() },
+            Request::Resume { user: user(name), token, capabilities: Capabilities::default() },
         )
     }
 
@@ -292,7 +292,7 @@ impl Server {
 }
 
 impl Member {
-    pub fn ticket(&self) -> ResumeToken {
+    pub fn token(&self) -> ResumeToken {
         let Welcome { room, player, key, epoch, heard, received, .. } = self.welcome.clone();
         ResumeToken { room: room.code, player, key, epoch, confirmed: received, heard }
     }

@@ -78,7 +78,7 @@ impl Lobby<'_> {
     pub async fn resume(&self, token: ResumeToken) -> JoinResult {
         let room = self.find(&token.room).await?;
         let (user, capabilities) = (self.user.clone(), self.capabilities.clone());
-        self.ask_for_seat(room, Request::Resume { user, ticket: token, capabilities }).await
+        self.ask_for_seat(room, Request::Resume { user, token, capabilities }).await
     }
 
     /// The version that a new room would get, if this client can play it.

@@ -9,7 +9,8 @@ use thinwire_store::{RecordKind, StoreError};
 
 use super::NativeService;
 use super::host::NativeHost;
-use crate::games::stored;
+use super::service::Retry;
+use crate::games::stored::{self, VersionError};
 
 /// Why a room did not come back. Its save stays in the store in every case.
 #[derive(Debug, thiserror::Error)]
@@ -29,29 +30,44 @@ pub(super) enum RestoreError {
 
 impl From<SaveError> for RestoreError {
     fn from(error: SaveError) -> Self {
+        match error.is_from_later_release() {
+            true => Self::LaterFormat(error),
+            false => Self::Unusable(error.into()),
+        }
+    }
+}
+
+impl From<VersionError> for RestoreError {
+    fn from(error: VersionError) -> Self {
         match error {
-            SaveError::Version(_) => Self::LaterFormat(error),
-            _ => Self::Unusable(error.into()),
+            VersionError::Store(error) => error.into(),
+            VersionError::Record(error) => error.into(),
+            VersionError::Unusable(error) => Self::Unusable(error),
         }
     }
 }
 
 impl NativeService {
     /// Restores every saved room that is not open. Those that nobody resumes end by themselves.
-    /// A save that this node cannot use is logged once, and not tried again.
+    /// A save that fails is logged once, and is tried again only if the store was at fault.
     pub async fn restore_all(&self) {
         let Ok(codes) = self.hosting.store.keys(RecordKind::Room).await else { return };
-        self.unusable_saves.lock().retain(|code| codes.contains(code));
+        self.failed_restores.lock().retain(|code, _| codes.contains(code));
         for code in codes {
             if self.rooms.get(&code).is_none()
-                && !self.unusable_saves.lock().contains(&code)
+                && self.failed_restores.lock().get(&code) != Some(&Retry::Never)
                 && let Ok(reservation) = self.rooms.reserve(&code).await
-                && let Err(error @ (RestoreError::LaterFormat(_) | RestoreError::Unusable(_))) =
-                    self.restore(reservation).await
+                && let Err(error) = self.restore(reservation).await
             {
-                let cause = error.to_string();
-                tracing::warn!(room = code, cause, "a saved room did not come back");
-                self.unusable_saves.lock().insert(code);
+                let retry = match error {
+                    RestoreError::NoSave | RestoreError::NotOurs => continue,
+                    RestoreError::Store(_) => Retry::Later,
+                    RestoreError::LaterFormat(_) | RestoreError::Unusable(_) => Retry::Never,
+                };
+                if self.failed_restores.lock().insert(code.clone(), retry) != Some(retry) {
+                    let cause = error.to_string();
+                    tracing::warn!(room = code, cause, "a saved room did not come back");
+                }
             }
         }
     }
@@ -77,7 +93,6 @@ impl NativeService {
         }
         let save = save?;
         let game = stored::version_of(&save, &self.games, &self.hosting.store).await?;
-        let game = game.map_err(RestoreError::Unusable)?;
         let room =
             NativeRoom::restore(Instant::now(), save, game.spec.clone(), self.start_options())?;
         tracing::info!(room = reservation.id(), "brought a room back");

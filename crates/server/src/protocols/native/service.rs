@@ -1,6 +1,6 @@
 //! What the native protocol's connections and rooms share.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -22,6 +22,13 @@ use crate::games::{Catalog, GameVersion};
 /// A sender who waits for a stalled receiver is not read, and after ten seconds would count as silent.
 const LONGEST_STALL: Duration = Duration::from_secs(7);
 
+/// Whether a save that failed to restore is worth another attempt.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Retry {
+    Later,
+    Never,
+}
+
 pub struct NativeService {
     pub rooms: Arc<RoomDirectory<NativeHost>>,
     pub metrics: Arc<GameMetrics>,
@@ -32,8 +39,8 @@ pub struct NativeService {
     pub(super) identity: Arc<Identity>,
     pub(super) access: Access,
     pub(super) login_timeout: Duration,
-    /// The codes of the saves that this node has found that it cannot use.
-    pub(super) unusable_saves: Mutex<HashSet<String>>,
+    /// By code, the saves that this node has failed to restore.
+    pub(super) failed_restores: Mutex<HashMap<String, Retry>>,
     recordings: Option<Recordings>,
 }
 
@@ -57,7 +64,7 @@ impl NativeService {
             identity,
             access: config.login.access(Protocol::Native),
             login_timeout: config.limits.handshake,
-            unusable_saves: Mutex::default(),
+            failed_restores: Mutex::default(),
             recordings,
         })
     }

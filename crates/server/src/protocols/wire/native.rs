@@ -26,7 +26,7 @@ enum RequestDef {
         #[serde(with = "UserDef")]
         user: User,
         #[serde(with = "as_json")]
-        ticket: ResumeToken,
+        token: ResumeToken,
         #[serde(with = "as_json")]
         capabilities: Capabilities,
     },

@@ -42,12 +42,12 @@ fn native_requests_and_answers() {
         capabilities: Capabilities::default(),
     };
     let (room, key) = ("CODE".into(), "key".into());
-    let ticket = ResumeToken { room, player: 1, key, epoch: 2, confirmed: 3, heard: 4 };
+    let token = ResumeToken { room, player: 1, key, epoch: 2, confirmed: 3, heard: 4 };
     let requests = [
         join(Role::Creator),
         join(Role::Player),
         join(Role::Spectator),
-        Request::Resume { user: user(), ticket, capabilities: ["relay"].into_iter().collect() },
+        Request::Resume { user: user(), token, capabilities: ["relay"].into_iter().collect() },
         Request::Play("bytes".into()),
     ];
     assert_golden("native-request", requests.map(native::WireRequest::from));

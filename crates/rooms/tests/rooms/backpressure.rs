@@ -162,6 +162,29 @@ fn passing_the_budget_finishes_the_frame_begun_and_closes_with_a_reason() {
 }
 
 #[test]
+fn a_frame_is_finished_wherever_in_or_around_its_header_a_write_ends() {
+    // A write carries 64 KiB. The first message leaves from 12 bytes of that to none.
+    for first in 65_520..=65_535 {
+        for aborted in [false, true] {
+            let mut line = Line::new(32 << 20);
+            line.push(first);
+            line.push(70_000);
+            line.write(0);
+            if aborted {
+                line.outbox.abort(line.now, Close::STALLED);
+            }
+            let second = (!aborted || first + 4 < 65_536).then_some(Ok(70_000));
+            let expected = [Some(Ok(first)), second, aborted.then_some(Err(1013))];
+            assert_eq!(
+                line.frames(),
+                expected.into_iter().flatten().collect::<Vec<_>>(),
+                "{first}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_queue_ten_minutes_old_closes_its_receiver() {
     let mut line = Line::new(32 << 20);
     line.push(1 << 20);

@@ -112,6 +112,22 @@ describe("a rolling upgrade from the release", { concurrency: 2 }, () => {
     }
   });
 
+  test("when all old nodes are stopped together, the rooms of each go on", async (t) => {
+    const { store, old, fresh } = await mixedCluster(t);
+    const olds = [old, await startNode(t, store, RELEASED)];
+    const fronts = await Promise.all(olds.map((node) => balancer(t, [node])));
+    const rooms = await Promise.all(fronts.map((front) => host(t, front, "tally")));
+    for (const room of rooms) await note([room], "before");
+
+    for (const front of fronts) front.nodes = [fresh];
+    await Promise.all(olds.map((node, index) => stop(node, [rooms[index]])));
+    await resumed(rooms);
+    for (const room of rooms) {
+      await note([room], "after");
+      assert.deepEqual(settled(room).notes, ["before", "after"]);
+    }
+  });
+
   test("an old node leaves a new save in the store, for the next new node", async (t) => {
     const { store, old, fresh } = await mixedCluster(t);
     const front = await balancer(t, [fresh]);

@@ -33,7 +33,7 @@ import { Rollback } from "./rollback.js";
 export const KINDS = new Map(Object.entries({ relay: Relay, rollback: Rollback }));
 
 /**
- * Version 0.1.0 of the server names no kind. It has only these two, and `motion` tells them apart.
+ * A server that names no kind has only these two, and `motion` tells them apart.
  * @param {Welcome} welcome
  */
 export const kindOf = ({ kind, declaration }) => kind ?? (declaration.motion ? "relay" : "rollback");

@@ -18,9 +18,9 @@ import { copyRun, step } from "./stepper.js";
  */
 export class Predictor {
   /** @type {Run} The final state, which the server has too. */
-  settled = { state: undefined, frame: 0, players: new Map() };
+  confirmed = { state: undefined, frame: 0, players: new Map() };
   /** @type {Run} */
-  guessed = { ...this.settled };
+  predicted = { ...this.confirmed };
   /** The frame of our own join, if the last snapshot came before it. */
   joined = -1;
   /** How many frames the latest rollback ran that had been run before. */
@@ -33,7 +33,7 @@ export class Predictor {
   /** @type {Map<number, GameEvent[]>} Events whose frames are certain, in order of arrival. */
   #events = new Map();
   /** @type {OwnEvent[]} Our own events that the server has not yet acknowledged. */
-  #unsettled = [];
+  #unacknowledged = [];
 
   /**
    * @param {number} me
@@ -54,7 +54,7 @@ export class Predictor {
    * @param {Snapshot} snapshot
    */
   reset({ state, frame, players, events, count }) {
-    this.settled = { state: JSON.parse(state), frame, players };
+    this.confirmed = { state: JSON.parse(state), frame, players };
     this.#events.clear();
     this.joined = -1;
     this.#isStale = true;
@@ -65,14 +65,14 @@ export class Predictor {
   /** @param {GameEvent} event */
   addRemote(event) {
     if (event.type === "join" && event.player === this.#me) this.joined = event.frame;
-    this.#isStale ||= event.frame < this.guessed.frame;
+    this.#isStale ||= event.frame < this.predicted.frame;
     this.#addConfirmed(event);
   }
 
   /** @param {OwnEvent} event */
   addOwn(event) {
-    this.#isStale ||= event.frame < this.guessed.frame;
-    this.#unsettled.push(event);
+    this.#isStale ||= event.frame < this.predicted.frame;
+    this.#unacknowledged.push(event);
   }
 
   /**
@@ -81,7 +81,7 @@ export class Predictor {
    * @param {number} frame
    */
   move(number, frame) {
-    const event = this.#unsettled.find((own) => own.number === number);
+    const event = this.#unacknowledged.find((own) => own.number === number);
     if (!event) return;
     event.frame = frame;
     this.#isStale = true;
@@ -92,8 +92,10 @@ export class Predictor {
    * @param {(event: OwnEvent) => boolean} isGone
    */
   withdraw(isGone) {
-    this.#isStale ||= this.#unsettled.some((event) => isGone(event) && event.frame < this.guessed.frame);
-    this.#unsettled = this.#unsettled.filter((event) => !isGone(event));
+    this.#isStale ||= this.#unacknowledged.some(
+      (event) => isGone(event) && event.frame < this.predicted.frame,
+    );
+    this.#unacknowledged = this.#unacknowledged.filter((event) => !isGone(event));
   }
 
   /**
@@ -102,15 +104,15 @@ export class Predictor {
    * @param {number} count
    */
   handleNotice(frame, count) {
-    for (const event of this.#unsettled) if (event.number <= count) this.#addConfirmed(event);
-    this.#unsettled = this.#unsettled.filter(({ number }) => number > count);
-    this.#isStale ||= this.#unsettled.some((event) => event.frame < frame);
+    for (const event of this.#unacknowledged) if (event.number <= count) this.#addConfirmed(event);
+    this.#unacknowledged = this.#unacknowledged.filter(({ number }) => number > count);
+    this.#isStale ||= this.#unacknowledged.some((event) => event.frame < frame);
     // The page could have modified the predicted state, so it is rebuilt after every notice.
-    this.guessed.state = undefined;
-    while (this.settled.frame < frame) {
-      const events = this.#events.get(this.settled.frame) ?? [];
-      this.#events.delete(this.settled.frame);
-      step(this.settled, events, this.#advance);
+    this.predicted.state = undefined;
+    while (this.confirmed.frame < frame) {
+      const events = this.#events.get(this.confirmed.frame) ?? [];
+      this.#events.delete(this.confirmed.frame);
+      step(this.confirmed, events, this.#advance);
     }
   }
 
@@ -119,22 +121,22 @@ export class Predictor {
    * @param {number} frame
    */
   predict(frame) {
-    const start = this.settled.frame;
+    const start = this.confirmed.frame;
     const target = clamp(frame, start, start + this.#maxDepth);
-    if (this.#isStale) this.lastRollback = Math.max(Math.min(this.guessed.frame, target) - start, 0);
-    if (this.#isStale || this.guessed.state === undefined || this.guessed.frame > target) {
-      this.guessed = copyRun(this.settled);
+    if (this.#isStale) this.lastRollback = Math.max(Math.min(this.predicted.frame, target) - start, 0);
+    if (this.#isStale || this.predicted.state === undefined || this.predicted.frame > target) {
+      this.predicted = copyRun(this.confirmed);
     }
     // If the rules throw, the state is left half changed.
     this.#isStale = true;
-    const own = this.guessed.frame < target ? this.#placeUnsettled() : [];
-    while (this.guessed.frame < target) {
-      const now = this.guessed.frame;
+    const own = this.predicted.frame < target ? this.#placeUnacknowledged() : [];
+    while (this.predicted.frame < target) {
+      const now = this.predicted.frame;
       const events = [...(this.#events.get(now) ?? []), ...own.filter(({ frame }) => frame === now)];
-      step(this.guessed, events, this.#advance);
+      step(this.predicted, events, this.#advance);
     }
     this.#isStale = false;
-    return this.guessed;
+    return this.predicted;
   }
 
   /** @param {GameEvent} event */
@@ -145,12 +147,12 @@ export class Predictor {
   }
 
   /** Our unacknowledged events, each on the earliest frame that the server could give it. */
-  #placeUnsettled() {
-    let inputFrame = Math.max(this.settled.frame, this.joined);
+  #placeUnacknowledged() {
+    let inputFrame = Math.max(this.confirmed.frame, this.joined);
     let commandFrame = inputFrame;
     /** @type {number[]} How many of each command `commandFrame` has. */
     let used = [];
-    return this.#unsettled.map((event) => {
+    return this.#unacknowledged.map((event) => {
       if (event.type !== "command")
         return { ...event, frame: (inputFrame = Math.max(inputFrame, event.frame)) };
       const frame = Math.max(

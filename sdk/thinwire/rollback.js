@@ -91,7 +91,7 @@ export class Rollback {
   }
 
   get final() {
-    const { state, frame } = this.#predictor.settled;
+    const { state, frame } = this.#predictor.confirmed;
     return { state, frame };
   }
 
@@ -100,13 +100,15 @@ export class Rollback {
   }
 
   get fraction() {
-    return this.#rules ? clamp(this.#seat.frames - this.#predictor.guessed.frame, 0, 1) : 0;
+    return this.#rules ? clamp(this.#seat.frames - this.#predictor.predicted.frame, 0, 1) : 0;
   }
 
   #predict() {
-    const { settled, guessed } = this.#predictor;
-    if (!this.#rules || this.#sync === "crashed") return settled;
-    return this.#seat.status === "closed" && guessed.state ? guessed : this.#predictor.predict(this.#present);
+    const { confirmed, predicted } = this.#predictor;
+    if (!this.#rules || this.#sync === "crashed") return confirmed;
+    return this.#seat.status === "closed" && predicted.state
+      ? predicted
+      : this.#predictor.predict(this.#present);
   }
 
   /** @param {Record<string, unknown>} fields */
@@ -177,13 +179,13 @@ export class Rollback {
       case "notice":
         if (message.offset > MAX_NOTICE_SECONDS * this.#seat.frameRate)
           throw malformed("a number is too large");
-        return this.#settle(this.#notice + message.offset, message.count, message.hash);
+        return this.#confirm(this.#notice + message.offset, message.count, message.hash);
       case "snapshot":
         this.#sync = "inSync";
         predictor.reset(message);
         this.isReady = true;
         if (!this.#rules) this.#seat.sendControl(encode.request({ op: "snapshot" }));
-        return this.#settle(message.notice, message.count);
+        return this.#confirm(message.notice, message.count);
       case "welcome":
         return this.#resume(message);
     }
@@ -234,7 +236,7 @@ export class Rollback {
    * @param {number} count
    * @param {number} [expected] The server's hash of that frame.
    */
-  #settle(frame, count, expected) {
+  #confirm(frame, count, expected) {
     this.#notice = frame;
     if (!this.#rules || this.#sync === "crashed") return;
     const wasInSync = this.#sync === "inSync";
@@ -242,8 +244,8 @@ export class Rollback {
     let cause;
     try {
       this.#predictor.handleNotice(frame, count);
-      if (!wasInSync || expected === undefined || hash(this.#predictor.settled.state) === expected) return;
-      state = JSON.stringify(this.#predictor.settled.state);
+      if (!wasInSync || expected === undefined || hash(this.#predictor.confirmed.state) === expected) return;
+      state = JSON.stringify(this.#predictor.confirmed.state);
       this.#sync = "desynced";
     } catch (error) {
       // Our state may be the cause. If the rules are, they fail on the server too, and it closes the room.

@@ -40,7 +40,7 @@ pub struct Predictor<S> {
     /// Events whose frames are certain, in order of arrival.
     events: BTreeMap<Frame, Vec<Event>>,
     /// Our own events that the server has not yet acknowledged, with their numbers.
-    unsettled: VecDeque<(u64, Event)>,
+    unacknowledged: VecDeque<(u64, Event)>,
 }
 
 impl<S: Simulation> Predictor<S> {
@@ -58,7 +58,7 @@ impl<S: Simulation> Predictor<S> {
             stale: true,
             last_rollback: 0,
             events: BTreeMap::new(),
-            unsettled: VecDeque::new(),
+            unacknowledged: VecDeque::new(),
         }
     }
 
@@ -70,7 +70,7 @@ impl<S: Simulation> Predictor<S> {
         self.events.clear();
         self.joined = 0;
         self.stale = true;
-        self.unsettled.retain(|(number, _)| *number > count);
+        self.unacknowledged.retain(|(number, _)| *number > count);
         snapshot.events.into_iter().for_each(|event| self.add_remote(event));
         Ok(())
     }
@@ -87,31 +87,39 @@ impl<S: Simulation> Predictor<S> {
     /// Adds an event of our own, which is our message with this `number`.
     pub fn add_own(&mut self, number: u64, frame: Frame, action: Action) {
         self.stale |= frame < self.predicted.frame;
-        self.unsettled.push_back((number, Event { frame, player: self.me, action }));
+        self.unacknowledged.push_back((number, Event { frame, player: self.me, action }));
     }
 
-    /// Takes the frame to which the server moved one of our events, or none if it refused it.
-    pub fn handle_verdict(&mut self, number: u64, frame: Option<Frame>) {
-        let Some(at) = self.unsettled.iter().position(|(own, _)| *own == number) else { return };
-        self.stale = true;
-        match frame {
-            Some(frame) => self.unsettled[at].1.frame = frame,
-            None => drop(self.unsettled.remove(at)),
+    /// Moves one of our events to the frame that the server gave it.
+    pub fn handle_moved(&mut self, number: u64, frame: Frame) {
+        if let Some((_, event)) = self.unacknowledged.iter_mut().find(|(own, _)| *own == number) {
+            event.frame = frame;
+            self.stale = true;
+        }
+    }
+
+    /// Forgets one of our events, which the server refused.
+    pub fn handle_refused(&mut self, number: u64) {
+        if let Some(at) = self.unacknowledged.iter().position(|(own, _)| *own == number) {
+            self.unacknowledged.remove(at);
+            self.stale = true;
         }
     }
 
     /// Forgets our events that the server has not acknowledged.
-    pub fn forget_unsettled(&mut self) {
-        self.stale |= !self.unsettled.is_empty();
-        self.unsettled.clear();
+    pub fn forget_unacknowledged(&mut self) {
+        self.stale |= !self.unacknowledged.is_empty();
+        self.unacknowledged.clear();
     }
 
     /// Takes a notice: frames before `frame` are final, and the server has `count` of our messages.
     pub fn handle_notice(&mut self, frame: Frame, count: u64) -> Result<(), Fault> {
-        while let Some((_, event)) = self.unsettled.pop_front_if(|(number, _)| *number <= count) {
+        while let Some((_, event)) =
+            self.unacknowledged.pop_front_if(|(number, _)| *number <= count)
+        {
             self.events.entry(event.frame).or_default().push(event);
         }
-        self.stale |= self.unsettled.iter().any(|(_, event)| event.frame < frame);
+        self.stale |= self.unacknowledged.iter().any(|(_, event)| event.frame < frame);
         while self.confirmed.frame < frame {
             let events = self.events.remove(&self.confirmed.frame).unwrap_or_default();
             self.confirmed.step(events)?;
@@ -159,7 +167,7 @@ impl<S: Simulation> Predictor<S> {
         let mut events = self.events.get(&frame).cloned().unwrap_or_default();
         let floor = self.confirmed.frame.max(self.joined);
         let (mut input, mut command) = (floor, floor);
-        for (_, event) in &self.unsettled {
+        for (_, event) in &self.unacknowledged {
             let previous =
                 if matches!(event.action, Action::Input(_)) { &mut input } else { &mut command };
             *previous = event.frame.max(*previous);

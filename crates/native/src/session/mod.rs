@@ -30,7 +30,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(2);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum ConnectionState {
+enum SocketState {
     /// The next attempt is at this time.
     Waiting(Instant),
     Opening,
@@ -55,7 +55,7 @@ pub struct Session<L: Loader> {
     login: Login,
     logged_in: bool,
     loader: L,
-    connection: ConnectionState,
+    socket: SocketState,
     last_heard: Instant,
     outage: Option<Outage>,
     /// Requests made before the socket opened.
@@ -75,7 +75,7 @@ impl<L: Loader> Session<L> {
             login,
             logged_in: false,
             loader,
-            connection: ConnectionState::Opening,
+            socket: SocketState::Opening,
             last_heard: now,
             outage: None,
             queued_requests: Vec::new(),
@@ -98,12 +98,12 @@ impl<L: Loader> Session<L> {
 
     /// When to call [`handle_timeout`](Self::handle_timeout).
     pub fn deadline(&self) -> Option<Instant> {
-        match self.connection {
-            ConnectionState::Waiting(until) => Some(until),
-            ConnectionState::Opening | ConnectionState::Open => {
+        match self.socket {
+            SocketState::Waiting(until) => Some(until),
+            SocketState::Opening | SocketState::Open => {
                 earliest(Some(self.last_heard + SILENCE), self.seat_deadline)
             }
-            ConnectionState::Ended => None,
+            SocketState::Ended => None,
         }
     }
 
@@ -119,8 +119,8 @@ impl<L: Loader> Session<L> {
 
     /// The socket has opened.
     pub fn handle_open(&mut self, now: Instant) {
-        if self.connection == ConnectionState::Opening {
-            (self.connection, self.last_heard) = (ConnectionState::Open, now);
+        if self.socket == SocketState::Opening {
+            (self.socket, self.last_heard) = (SocketState::Open, now);
             let (login, capabilities) = (self.login.clone(), kind::capabilities());
             self.output.send(&ClientMessage::Hello { login, capabilities });
             let resume = self.seat.as_ref().map(|seat| Op::Resume(seat.resume_token()));
@@ -132,14 +132,14 @@ impl<L: Loader> Session<L> {
 
     /// The socket has ended, or could not be opened, for this reason.
     pub fn handle_close(&mut self, now: Instant, cause: &str) {
-        if matches!(self.connection, ConnectionState::Opening | ConnectionState::Open) {
+        if matches!(self.socket, SocketState::Opening | SocketState::Open) {
             self.interrupt(now, lost(cause));
         }
     }
 
     /// A binary message has arrived.
     pub fn handle_message(&mut self, now: Instant, bytes: &[u8]) {
-        if self.connection == ConnectionState::Open {
+        if self.socket == SocketState::Open {
             self.last_heard = now;
             let message = ServerMessage::decode(bytes).map_err(Closing::from);
             let server_ended_it =
@@ -158,16 +158,16 @@ impl<L: Loader> Session<L> {
 
     /// The deadline has passed.
     pub fn handle_timeout(&mut self, now: Instant) {
-        match self.connection {
-            ConnectionState::Waiting(until) if now >= until => {
-                (self.connection, self.last_heard) = (ConnectionState::Opening, now);
+        match self.socket {
+            SocketState::Waiting(until) if now >= until => {
+                (self.socket, self.last_heard) = (SocketState::Opening, now);
                 self.output.transmits.push_back(Transmit::Connect);
             }
-            ConnectionState::Waiting(_) | ConnectionState::Ended => {}
+            SocketState::Waiting(_) | SocketState::Ended => {}
             _ if now >= self.last_heard + SILENCE => {
                 self.interrupt(now, lost("the server has been silent for 10 seconds"));
             }
-            ConnectionState::Opening | ConnectionState::Open => self.flush(now),
+            SocketState::Opening | SocketState::Open => self.flush(now),
         }
     }
 
@@ -185,10 +185,10 @@ impl<L: Loader> Session<L> {
                 return Ok(());
             }
         }
-        match (&mut self.seat, self.connection) {
+        match (&mut self.seat, self.socket) {
             (Some(seat), _) if is_seated => seat.request(now, op, &mut self.output)?,
-            (None, ConnectionState::Open) => self.output.send(&ClientMessage::Request(op)),
-            (None, ConnectionState::Opening) => self.queued_requests.push(op),
+            (None, SocketState::Open) => self.output.send(&ClientMessage::Request(op)),
+            (None, SocketState::Opening) => self.queued_requests.push(op),
             _ => return Err(SendError::NotConnected),
         }
         Ok(())
@@ -313,12 +313,12 @@ impl<L: Loader> Session<L> {
             self.output.emit(SessionEvent::Interrupted(closing));
         }
         self.outage = Some(Outage { attempts: outage.attempts + 1, ..outage });
-        self.disconnect(ConnectionState::Waiting(now + wait.mul_f64(jitter)));
+        self.disconnect(SocketState::Waiting(now + wait.mul_f64(jitter)));
     }
 
     fn end(&mut self, closing: Closing) {
-        if self.connection != ConnectionState::Ended {
-            self.disconnect(ConnectionState::Ended);
+        if self.socket != SocketState::Ended {
+            self.disconnect(SocketState::Ended);
             if let Some(seat) = &mut self.seat {
                 seat.handle_end(&mut self.output);
             }
@@ -326,13 +326,13 @@ impl<L: Loader> Session<L> {
         }
     }
 
-    fn disconnect(&mut self, next: ConnectionState) {
+    fn disconnect(&mut self, next: SocketState) {
         self.output.transmits.push_back(Transmit::Disconnect);
-        (self.connection, self.seat_deadline) = (next, None);
+        (self.socket, self.seat_deadline) = (next, None);
     }
 
     fn playing(&mut self) -> Result<(&mut Seat<L::Simulation>, &mut Output), SendError> {
-        let is_over = self.leaving || self.connection == ConnectionState::Ended;
+        let is_over = self.leaving || self.socket == SocketState::Ended;
         let seat = self.seat.as_mut().filter(|seat| seat.has_joined() && !is_over);
         Ok((seat.ok_or(SendError::NoSeat)?, &mut self.output))
     }

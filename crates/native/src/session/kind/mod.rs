@@ -1,6 +1,6 @@
 //! The kinds of room that a session can play in.
 //!
-//! A new kind needs a module that implements [`Kind`], and a line in the `kinds!` table.
+//! A new kind needs a module that implements [`ClientKind`], and a line in the `kinds!` table.
 
 mod relay;
 mod rollback;
@@ -17,7 +17,7 @@ use super::send_buffer::{Payload, SendBuffer};
 use crate::wire::{self, Capabilities, Closing, ServerMessage, Welcome};
 
 /// The part of a seat that depends on the room's kind. A kind overrides only what it supports.
-pub(super) trait Kind<S> {
+pub(super) trait ClientKind<S> {
     /// Sets the kind up from the first welcome, which it then also gets as a message.
     fn new(
         now: Instant,
@@ -86,7 +86,7 @@ pub(super) trait Kind<S> {
 /// Defines [`AnyKind`] and [`capabilities`] from a table of kinds.
 macro_rules! kinds {
     ($($name:path => $variant:ident($kind:ty),)+) => {
-        /// A `Box<dyn Kind>` would not do: a session must be `Send` whenever its simulation is.
+        /// A `Box<dyn ClientKind>` would not do: a session must be `Send` whenever its simulation is.
         pub(super) enum AnyKind<S> {
             $($variant(Box<$kind>),)+
         }
@@ -102,18 +102,18 @@ macro_rules! kinds {
                     $($name => {
                         let declaration = Declaration::from_server(&welcome.declaration);
                         let declaration = declaration.map_err(Closing::malformed)?;
-                        let kind = <$kind as Kind<S>>::new(now, welcome, &declaration, loader)?;
+                        let kind = <$kind as ClientKind<S>>::new(now, welcome, &declaration, loader)?;
                         Ok(Some((Self::$variant(Box::new(kind)), declaration)))
                     })+
                     _ => Ok(None),
                 }
             }
 
-            pub fn get(&self) -> &dyn Kind<S> {
+            pub fn get(&self) -> &dyn ClientKind<S> {
                 match self { $(Self::$variant(kind) => &**kind,)+ }
             }
 
-            pub fn get_mut(&mut self) -> &mut dyn Kind<S> {
+            pub fn get_mut(&mut self) -> &mut dyn ClientKind<S> {
                 match self { $(Self::$variant(kind) => &mut **kind,)+ }
             }
         }
@@ -130,7 +130,7 @@ kinds! {
     wire::ROLLBACK => Rollback(rollback::Rollback<S>),
 }
 
-/// Version 0.1.0 of the server names no kind. It has only these two, and `motion` tells them apart.
+/// A server that names no kind has only these two, and `motion` tells them apart.
 pub(super) fn name(welcome: &Welcome) -> &str {
     match &welcome.kind {
         Some(kind) => kind,

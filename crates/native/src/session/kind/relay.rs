@@ -6,7 +6,7 @@ use thinwire_motion::{Batcher, Schema, dense};
 use thinwire_rollback::{Declaration, Play};
 use thinwire_rooms::TokenBucket;
 
-use super::Kind;
+use super::ClientKind;
 use crate::session::api::{Loader, Output, SendError, SessionEvent};
 use crate::wire::{Closing, Reader, ServerMessage, Welcome, WireError};
 
@@ -18,7 +18,7 @@ pub(in crate::session) struct Relay {
     batches: TokenBucket,
 }
 
-impl<S> Kind<S> for Relay {
+impl<S> ClientKind<S> for Relay {
     fn new(
         now: Instant,
         _: &Welcome,

@@ -9,7 +9,7 @@ use thinwire_rollback::{
     Predictor, RollbackDeclaration, Simulation,
 };
 
-use super::Kind;
+use super::ClientKind;
 use crate::session::api::{Loader, Output, SendError, SessionEvent};
 use crate::session::send_buffer::{Payload, SendBuffer};
 use crate::wire::{
@@ -42,7 +42,7 @@ pub(in crate::session) struct Rollback<S> {
     desynced: bool,
 }
 
-impl<S: Simulation> Kind<S> for Rollback<S> {
+impl<S: Simulation> ClientKind<S> for Rollback<S> {
     fn new(
         _: Instant,
         welcome: &Welcome,
@@ -78,10 +78,8 @@ impl<S: Simulation> Kind<S> for Rollback<S> {
             ServerMessage::Welcome(_) => self.has_snapshot = false,
             ServerMessage::Snapshot(ref snapshot) => self.handle_snapshot(snapshot)?,
             ServerMessage::Event(ref event) => self.handle_event(event, output)?,
-            ServerMessage::Moved { number, frame } => {
-                self.predictor.handle_verdict(number, Some(frame));
-            }
-            ServerMessage::Refused { number, .. } => self.predictor.handle_verdict(number, None),
+            ServerMessage::Moved { number, frame } => self.predictor.handle_moved(number, frame),
+            ServerMessage::Refused { number, .. } => self.predictor.handle_refused(number),
             ServerMessage::Notice { offset, count, hash } => {
                 self.advance(offset.into(), count)?;
                 if let Some(hash) = hash.filter(|_| !self.desynced) {
@@ -101,7 +99,7 @@ impl<S: Simulation> Kind<S> for Rollback<S> {
         // The new clock may be behind the old one, and the server closes a client that stamps too
         // far ahead.
         let newest = present + self.declaration.input_delay;
-        self.predictor.forget_unsettled();
+        self.predictor.forget_unacknowledged();
         for entry in buffer.unconfirmed() {
             if let Payload::Event { frame, action, .. } = &mut entry.payload {
                 *frame = newest.min(*frame);

@@ -77,8 +77,8 @@ export interface Room<State = any> {
   /** Everyone with a seat, by player id, ourselves and spectators included. */
   readonly members: ReadonlyMap<number, Member>;
   readonly info: RoomInfo;
-  /** Says which of the members below the room has. */
-  readonly kind: "rollback" | "relay";
+  /** Says which of the members below the room has. The SDK always sets it; a mock may leave it out. */
+  readonly kind?: "rollback" | "relay";
   /** The game's game.js without its functions. */
   readonly declaration: Declaration;
   readonly status: "connected" | "reconnecting" | "closed";

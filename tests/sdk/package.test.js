@@ -33,6 +33,7 @@ const CONSUMER = `
 import { ThinwireError, connect, type RollbackGame, type Room } from "thinwire";
 
 export const game: RollbackGame<{ count: number }> = { input: { up: "flag" }, step: (state) => void state.count++ };
+export const mock = (withoutKind: Omit<Room, "kind">): Room => withoutKind;
 export async function play(): Promise<number> {
   const room: Room<{ count: number }> = await (await connect({ name: "ada" })).join("duel");
   room.on("close", (error) => error instanceof ThinwireError && error.code.length);

@@ -273,7 +273,7 @@ export class Seat {
     this.#stamp = this.#retries = this.#pingsSent = this.#controlSent = this.#controlConfirmed = 0;
     this.clock = new Clock(performance.now(), welcome.time / 1000);
     this.#ping();
-    if (welcome.rewound) this.#failAfter(welcome.received, "undone");
+    const undone = welcome.rewound ? this.#buffer.rewind(welcome.received) : [];
     this.#buffer.confirm(welcome.received);
     // The new clock may be behind the old one, and the server closes a client that stamps too far ahead.
     const newest = Math.floor(this.frames) + (welcome.declaration.inputDelay ?? 0);
@@ -282,14 +282,8 @@ export class Seat {
       this.#transmit(body);
     }
     this.#listener.message(welcome);
-  }
-
-  /**
-   * @param {number} count
-   * @param {Refusal["reason"]} reason
-   */
-  #failAfter(count, reason) {
-    for (const report of this.#buffer.rewind(count)) this.#listener.refused(report, reason);
+    // A game hears of the restored room first, and then of what it may want to send again.
+    for (const report of undone) this.#listener.refused(report, "undone");
   }
 
   /** @param {ThinwireError} reason */
@@ -297,7 +291,8 @@ export class Seat {
     this.status = "closed";
     clearTimeout(this.#timer);
     this.#connection.close();
-    this.#failAfter(this.#buffer.confirmed, "unknown");
+    for (const report of this.#buffer.rewind(this.#buffer.confirmed))
+      this.#listener.refused(report, "unknown");
     this.#listener.closed(reason);
   }
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use thinwire_rollback::{Action, Frame};
 
-use super::api::{Failure, Output, SendId, SessionEvent};
+use super::api::SendId;
 use super::rate_limit::RateLimit;
 use crate::wire::{Target, WINDOW};
 
@@ -36,15 +36,6 @@ pub(super) struct Entry {
     pub payload: Payload,
     /// What a failure is reported under. An input has none, because it cannot fail.
     id: Option<SendId>,
-}
-
-impl Entry {
-    /// Reports a failure only once, because a resume repeats refusals.
-    fn fail(&mut self, failure: Failure, output: &mut Output) {
-        if let Some(id) = self.id.take() {
-            output.emit(SessionEvent::Failed { id, failure });
-        }
-    }
 }
 
 #[derive(Debug)]
@@ -104,25 +95,19 @@ impl SendBuffer {
         self.history.drain(..self.history.len().saturating_sub(MAX_HISTORY));
     }
 
-    pub fn fail(&mut self, number: u64, failure: Failure, output: &mut Output) {
-        if let Ok(at) = self.unconfirmed.binary_search_by_key(&number, |entry| entry.number) {
-            self.unconfirmed[at].fail(failure, output);
-        }
+    /// Returns a refused message's id, but only once, because a resume repeats refusals.
+    pub fn refuse(&mut self, number: u64) -> Option<SendId> {
+        let at = self.unconfirmed.binary_search_by_key(&number, |entry| entry.number).ok()?;
+        self.unconfirmed[at].id.take()
     }
 
-    /// Drops every message after `count`, and reports it. The next number is `count + 1`.
-    pub fn fail_after(&mut self, count: u64, failure: Failure, output: &mut Output) {
-        let kept = self.history.partition_point(|(number, _)| *number <= count);
-        for (_, id) in self.history.drain(kept..) {
-            output.emit(SessionEvent::Failed { id, failure });
-        }
-        for mut entry in self.unconfirmed.drain(..) {
-            match entry.number <= count {
-                true => self.history.extend(entry.id.map(|id| (entry.number, id))),
-                false => entry.fail(failure, output),
-            }
-        }
+    /// Drops every message after `count`, and returns their ids. The next number is `count + 1`.
+    pub fn rewind(&mut self, count: u64) -> Vec<SendId> {
+        let unconfirmed = self.unconfirmed.drain(..);
+        self.history.extend(unconfirmed.filter_map(|entry| Some((entry.number, entry.id?))));
         self.confirmed = count;
+        let kept = self.history.partition_point(|(number, _)| *number <= count);
+        self.history.drain(kept..).map(|(_, id)| id).collect()
     }
 
     pub fn unconfirmed(&mut self) -> impl Iterator<Item = &mut Entry> {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use thinwire_rollback::Simulation;
 
-use super::{Phase, Seat, by_player};
+use super::{Phase, Seat, by_player, report_failed};
 use crate::session::api::{Failure, Output, SessionEvent};
 use crate::session::pinger::Pinger;
 use crate::wire::{Closing, Gone, GoneReason, MemberInfo, RoomUpdate, ServerMessage, Welcome};
@@ -40,7 +40,7 @@ impl<S: Simulation> Seat<S> {
             }
             ServerMessage::Snapshot(snapshot) => self.buffer.confirm(now, snapshot.count),
             ServerMessage::Refused { number, reason } => {
-                self.buffer.fail(number, Failure::Refused(reason), output);
+                report_failed(self.buffer.refuse(number), Failure::Refused(reason), output);
             }
             _ => {}
         }
@@ -60,7 +60,7 @@ impl<S: Simulation> Seat<S> {
         // The first ping goes before anything that is sent again, so that it waits in no queue.
         self.flush(now, output);
         match welcome.rewound {
-            true => self.buffer.fail_after(welcome.received, Failure::Undone, output),
+            true => self.undone.extend(self.buffer.rewind(welcome.received)),
             false => self.buffer.confirm(now, welcome.received),
         }
 
@@ -87,6 +87,7 @@ impl<S: Simulation> Seat<S> {
         let pending: Vec<_> = self.buffer.unconfirmed().map(|it| it.payload.clone()).collect();
         pending.iter().for_each(|payload| self.transmit(payload, output));
         output.emit(SessionEvent::Resumed { missed });
+        report_failed(self.undone.drain(..), Failure::Undone, output);
     }
 
     fn update_room(&mut self, update: RoomUpdate, output: &mut Output) {

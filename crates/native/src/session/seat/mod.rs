@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use thinwire_motion::Schema;
 use thinwire_rollback::{Declaration, Frame, PlayerId, Predictor, Simulation, frame_at};
 
-use super::api::{Failure, Output, SendError};
+use super::api::{Failure, Output, SendError, SendId, SessionEvent};
 use super::kind::AnyKind;
 use super::pinger::Pinger;
 use super::send_buffer::SendBuffer;
@@ -37,6 +37,8 @@ pub struct Seat<S> {
     has_joined: bool,
     kind: AnyKind<S>,
     buffer: SendBuffer,
+    /// Messages that a rewind undid. They are reported after `Resumed`, or else at the end.
+    undone: Vec<SendId>,
     pinger: Pinger,
     /// The frame that this connection's next stamp counts from.
     stamp: Frame,
@@ -131,6 +133,7 @@ impl<S: Simulation> Seat<S> {
             has_joined: false,
             kind,
             buffer: SendBuffer::new(now),
+            undone: Vec::new(),
             pinger: Pinger::new(now, Duration::from_micros(welcome.time)),
             stamp: 0,
         }
@@ -162,13 +165,18 @@ impl<S: Simulation> Seat<S> {
 
     pub(super) fn handle_end(&mut self, output: &mut Output) {
         self.phase = Phase::Disconnected;
-        self.buffer.fail_after(self.buffer.confirmed(), Failure::Unconfirmed, output);
+        report_failed(self.undone.drain(..), Failure::Undone, output);
+        report_failed(self.buffer.rewind(self.buffer.confirmed()), Failure::Unconfirmed, output);
     }
 
     fn require_player(&self) -> Result<(), SendError> {
         let watches = self.members.get(&self.player()).is_some_and(|me| me.spectator);
         if watches { Err(SendError::Spectator) } else { Ok(()) }
     }
+}
+
+fn report_failed(ids: impl IntoIterator<Item = SendId>, failure: Failure, output: &mut Output) {
+    ids.into_iter().for_each(|id| output.emit(SessionEvent::Failed { id, failure }));
 }
 
 fn by_player(members: &[MemberInfo]) -> BTreeMap<PlayerId, MemberInfo> {

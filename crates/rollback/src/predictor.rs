@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::{
-    Action, Event, Fault, Frame, PlayerId, Players, Simulation, Snapshot, Step, TimelineConfig,
-    canonical_order,
+    Action, CommandDeclaration, Event, Fault, Frame, FrameWindow, PlacementCursor, PlayerId,
+    Players, Simulation, Snapshot, Step, TimelineConfig, canonical_order,
 };
 
 /// One copy of the game, and the frame that it has reached.
@@ -30,6 +30,8 @@ pub struct Predictor<S> {
     me: PlayerId,
     /// The frame of our own join, if it is still to be run.
     joined: Frame,
+    frame_rate: u32,
+    commands: Vec<CommandDeclaration>,
     max_depth: Frame,
     /// The final state, which is the same as the server's.
     confirmed: Replica<S>,
@@ -45,12 +47,19 @@ pub struct Predictor<S> {
 
 impl<S: Simulation> Predictor<S> {
     /// A predictor for player `me`, which needs two instances of the game and then a snapshot.
-    pub fn new(me: PlayerId, frame_rate: u32, simulations: [S; 2]) -> Self {
+    pub fn new(
+        me: PlayerId,
+        frame_rate: u32,
+        commands: Vec<CommandDeclaration>,
+        simulations: [S; 2],
+    ) -> Self {
         let [confirmed, predicted] =
             simulations.map(|simulation| Replica { simulation, frame: 0, players: Players::new() });
         Self {
             me,
             joined: 0,
+            frame_rate,
+            commands,
             // On a healthy connection the final state is one to one and a half seconds old.
             max_depth: 4 * TimelineConfig::native(frame_rate).past_frames,
             confirmed,
@@ -154,27 +163,43 @@ impl<S: Simulation> Predictor<S> {
             self.predicted.players.clone_from(&self.confirmed.players);
             self.stale = false;
         }
+        let mut own =
+            if self.predicted.frame < target { self.place_unacknowledged() } else { Vec::new() };
         while self.predicted.frame < target {
-            let events = self.predicted_events(self.predicted.frame);
+            let frame = self.predicted.frame;
+            let mut events = self.events.get(&frame).cloned().unwrap_or_default();
+            events.extend(own.extract_if(.., |event| event.frame == frame));
             self.predicted.step(events)?;
         }
         Ok((target, &mut self.predicted.simulation))
     }
 
-    /// The events of `frame`, with our unacknowledged ones on the earliest frames that the server
-    /// could give them.
-    fn predicted_events(&self, frame: Frame) -> Vec<Event> {
-        let mut events = self.events.get(&frame).cloned().unwrap_or_default();
-        let floor = self.confirmed.frame.max(self.joined);
-        let (mut input, mut command) = (floor, floor);
-        for (_, event) in &self.unacknowledged {
-            let previous =
-                if matches!(event.action, Action::Input(_)) { &mut input } else { &mut command };
-            *previous = event.frame.max(*previous);
-            if *previous == frame {
-                events.push(Event { frame, ..event.clone() });
+    /// Our unacknowledged events, each on the earliest frame that the server could give it.
+    fn place_unacknowledged(&self) -> Vec<Event> {
+        let oldest = self.confirmed.frame.max(self.joined);
+        // Only the server refuses an event, so this window has no end and nothing is late for it.
+        let window = FrameWindow {
+            oldest,
+            present: oldest,
+            newest: Frame::MAX,
+            frame_rate: self.frame_rate,
+        };
+        let mut cursor = PlacementCursor::default();
+        let mut place = |event: &Event| {
+            let stamp = event.frame.max(oldest);
+            let Action::Command { name, .. } = &event.action else {
+                return Some(cursor.place_input(stamp, &window));
+            };
+            let index = self.commands.iter().position(|command| command.name == *name)?;
+            cursor.place_command(stamp, index, self.commands[index].per_frame, &window).ok()
+        };
+        // Our acknowledged commands may fill frames ahead, and later ones queue behind them.
+        for event in self.events.range(oldest..).flat_map(|(_, events)| events) {
+            if event.player == self.me && matches!(event.action, Action::Command { .. }) {
+                place(event);
             }
         }
-        events
+        let events = self.unacknowledged.iter().map(|(_, event)| event);
+        events.filter_map(|event| Some(Event { frame: place(event)?, ..event.clone() })).collect()
     }
 }

@@ -64,6 +64,63 @@ fn changes_within_a_frame_merge_but_a_tap_is_held_for_a_frame() {
     assert_eq!((held, net.server.actions(1).count()), ([left, left | 8 | right, left | 12], 4));
 }
 
+fn fire(net: &mut Net, count: usize) {
+    for _ in 0..count {
+        net.act(0, |session, now| session.command(now, "fire", &Value::Null)).unwrap();
+    }
+}
+
+/// Checks that the prediction so many frames ahead is the state that the server later reaches, with
+/// `fired` commands on a frame each.
+fn assert_predicts_commands(net: &mut Net, frames_ahead: Frame, fired: usize) {
+    let frame = present(net, 0) + frames_ahead;
+    let predicted = predict(net, 0, frame);
+    net.run(ms(3000));
+    let frames: Vec<_> = net
+        .server
+        .actions(1)
+        .skip(1)
+        .filter_map(|(frame, action)| matches!(action, Action::Command { .. }).then_some(frame))
+        .collect();
+    assert_eq!(frames.len(), fired);
+    assert!(frames.is_sorted_by(|earlier, later| earlier < later), "{frames:?}");
+    assert_eq!(predicted, (frame, net.server.state(frame)));
+}
+
+#[test]
+fn a_burst_of_commands_is_predicted_within_the_limit_of_each_frame() {
+    let mut net = Net::with_peers(ROLLBACK, 1);
+    fire(&mut net, 45);
+    assert_predicts_commands(&mut net, 20, 45);
+}
+
+#[test]
+fn new_commands_are_predicted_behind_those_that_are_acknowledged() {
+    let mut net = Net::with_peers(ROLLBACK, 1);
+    fire(&mut net, 40);
+    net.run(ms(600));
+    assert_eq!(net.seat(0).unconfirmed(), 0);
+    fire(&mut net, 5);
+    assert_predicts_commands(&mut net, 25, 45);
+}
+
+#[test]
+fn commands_sent_again_after_a_resume_are_predicted_within_the_limit_too() {
+    for received in [0, 20] {
+        let mut net = Net::with_peers(ROLLBACK, 1);
+        fire(&mut net, received);
+        net.run(ms(50));
+        net.cut(0, Some(ms(0)), Some(ms(0)));
+        fire(&mut net, 10);
+        net.run(ms(10));
+        assert!(!net.seat(0).is_live());
+        while !net.seat(0).is_live() {
+            net.run(ms(1));
+        }
+        assert_predicts_commands(&mut net, 25, received + 10);
+    }
+}
+
 #[test]
 fn the_clock_follows_the_room_through_delay_jitter_and_drift() {
     let mut net = Net::with_peers(ROLLBACK, 1);

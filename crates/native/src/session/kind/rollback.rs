@@ -54,7 +54,12 @@ impl<S: Simulation> ClientKind<S> for Rollback<S> {
         };
         let mut load = || loader.load(welcome).map_err(failed);
         Ok(Self {
-            predictor: Predictor::new(welcome.player, declaration.frame_rate, [load()?, load()?]),
+            predictor: Predictor::new(
+                welcome.player,
+                declaration.frame_rate,
+                rollback.commands.clone(),
+                [load()?, load()?],
+            ),
             declaration: rollback.clone(),
             frame_rate: declaration.frame_rate,
             me: welcome.player,

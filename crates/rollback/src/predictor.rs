@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::{
-    Action, Event, Fault, Frame, PlayerId, Players, Simulation, Snapshot, Step, TimelineConfig,
-    canonical_order,
+    Action, CommandDeclaration, Event, Fault, Frame, FrameWindow, PlacementCursor, PlayerId,
+    Players, Simulation, Snapshot, Step, TimelineConfig, canonical_order,
 };
 
 /// One copy of the game, and the frame that it has reached.
@@ -30,6 +30,8 @@ pub struct Predictor<S> {
     me: PlayerId,
     /// The frame of our own join, if it is still to be run.
     joined: Frame,
+    frame_rate: u32,
+    commands: Vec<CommandDeclaration>,
     max_depth: Frame,
     /// The final state, which is the same as the server's.
     confirmed: Replica<S>,
@@ -40,17 +42,24 @@ pub struct Predictor<S> {
     /// Events whose frames are certain, in order of arrival.
     events: BTreeMap<Frame, Vec<Event>>,
     /// Our own events that the server has not yet acknowledged, with their numbers.
-    unsettled: VecDeque<(u64, Event)>,
+    unacknowledged: VecDeque<(u64, Event)>,
 }
 
 impl<S: Simulation> Predictor<S> {
     /// A predictor for player `me`, which needs two instances of the game and then a snapshot.
-    pub fn new(me: PlayerId, frame_rate: u32, simulations: [S; 2]) -> Self {
+    pub fn new(
+        me: PlayerId,
+        frame_rate: u32,
+        commands: Vec<CommandDeclaration>,
+        simulations: [S; 2],
+    ) -> Self {
         let [confirmed, predicted] =
             simulations.map(|simulation| Replica { simulation, frame: 0, players: Players::new() });
         Self {
             me,
             joined: 0,
+            frame_rate,
+            commands,
             // On a healthy connection the final state is one to one and a half seconds old.
             max_depth: 4 * TimelineConfig::native(frame_rate).past_frames,
             confirmed,
@@ -58,7 +67,7 @@ impl<S: Simulation> Predictor<S> {
             stale: true,
             last_rollback: 0,
             events: BTreeMap::new(),
-            unsettled: VecDeque::new(),
+            unacknowledged: VecDeque::new(),
         }
     }
 
@@ -70,7 +79,7 @@ impl<S: Simulation> Predictor<S> {
         self.events.clear();
         self.joined = 0;
         self.stale = true;
-        self.unsettled.retain(|(number, _)| *number > count);
+        self.unacknowledged.retain(|(number, _)| *number > count);
         snapshot.events.into_iter().for_each(|event| self.add_remote(event));
         Ok(())
     }
@@ -87,31 +96,39 @@ impl<S: Simulation> Predictor<S> {
     /// Adds an event of our own, which is our message with this `number`.
     pub fn add_own(&mut self, number: u64, frame: Frame, action: Action) {
         self.stale |= frame < self.predicted.frame;
-        self.unsettled.push_back((number, Event { frame, player: self.me, action }));
+        self.unacknowledged.push_back((number, Event { frame, player: self.me, action }));
     }
 
-    /// Takes the frame to which the server moved one of our events, or none if it refused it.
-    pub fn handle_verdict(&mut self, number: u64, frame: Option<Frame>) {
-        let Some(at) = self.unsettled.iter().position(|(own, _)| *own == number) else { return };
-        self.stale = true;
-        match frame {
-            Some(frame) => self.unsettled[at].1.frame = frame,
-            None => drop(self.unsettled.remove(at)),
+    /// Moves one of our events to the frame that the server gave it.
+    pub fn handle_moved(&mut self, number: u64, frame: Frame) {
+        if let Some((_, event)) = self.unacknowledged.iter_mut().find(|(own, _)| *own == number) {
+            event.frame = frame;
+            self.stale = true;
+        }
+    }
+
+    /// Forgets one of our events, which the server refused.
+    pub fn handle_refused(&mut self, number: u64) {
+        if let Some(at) = self.unacknowledged.iter().position(|(own, _)| *own == number) {
+            self.unacknowledged.remove(at);
+            self.stale = true;
         }
     }
 
     /// Forgets our events that the server has not acknowledged.
-    pub fn forget_unsettled(&mut self) {
-        self.stale |= !self.unsettled.is_empty();
-        self.unsettled.clear();
+    pub fn forget_unacknowledged(&mut self) {
+        self.stale |= !self.unacknowledged.is_empty();
+        self.unacknowledged.clear();
     }
 
     /// Takes a notice: frames before `frame` are final, and the server has `count` of our messages.
     pub fn handle_notice(&mut self, frame: Frame, count: u64) -> Result<(), Fault> {
-        while let Some((_, event)) = self.unsettled.pop_front_if(|(number, _)| *number <= count) {
+        while let Some((_, event)) =
+            self.unacknowledged.pop_front_if(|(number, _)| *number <= count)
+        {
             self.events.entry(event.frame).or_default().push(event);
         }
-        self.stale |= self.unsettled.iter().any(|(_, event)| event.frame < frame);
+        self.stale |= self.unacknowledged.iter().any(|(_, event)| event.frame < frame);
         while self.confirmed.frame < frame {
             let events = self.events.remove(&self.confirmed.frame).unwrap_or_default();
             self.confirmed.step(events)?;
@@ -146,27 +163,43 @@ impl<S: Simulation> Predictor<S> {
             self.predicted.players.clone_from(&self.confirmed.players);
             self.stale = false;
         }
+        let mut own =
+            if self.predicted.frame < target { self.place_unacknowledged() } else { Vec::new() };
         while self.predicted.frame < target {
-            let events = self.predicted_events(self.predicted.frame);
+            let frame = self.predicted.frame;
+            let mut events = self.events.get(&frame).cloned().unwrap_or_default();
+            events.extend(own.extract_if(.., |event| event.frame == frame));
             self.predicted.step(events)?;
         }
         Ok((target, &mut self.predicted.simulation))
     }
 
-    /// The events of `frame`, with our unacknowledged ones on the earliest frames that the server
-    /// could give them.
-    fn predicted_events(&self, frame: Frame) -> Vec<Event> {
-        let mut events = self.events.get(&frame).cloned().unwrap_or_default();
-        let floor = self.confirmed.frame.max(self.joined);
-        let (mut input, mut command) = (floor, floor);
-        for (_, event) in &self.unsettled {
-            let previous =
-                if matches!(event.action, Action::Input(_)) { &mut input } else { &mut command };
-            *previous = event.frame.max(*previous);
-            if *previous == frame {
-                events.push(Event { frame, ..event.clone() });
+    /// Our unacknowledged events, each on the earliest frame that the server could give it.
+    fn place_unacknowledged(&self) -> Vec<Event> {
+        let oldest = self.confirmed.frame.max(self.joined);
+        // Only the server refuses an event, so this window has no end and nothing is late for it.
+        let window = FrameWindow {
+            oldest,
+            present: oldest,
+            newest: Frame::MAX,
+            frame_rate: self.frame_rate,
+        };
+        let mut cursor = PlacementCursor::default();
+        let mut place = |event: &Event| {
+            let stamp = event.frame.max(oldest);
+            let Action::Command { name, .. } = &event.action else {
+                return Some(cursor.place_input(stamp, &window));
+            };
+            let index = self.commands.iter().position(|command| command.name == *name)?;
+            cursor.place_command(stamp, index, self.commands[index].per_frame, &window).ok()
+        };
+        // Our acknowledged commands may fill frames ahead, and later ones queue behind them.
+        for event in self.events.range(oldest..).flat_map(|(_, events)| events) {
+            if event.player == self.me && matches!(event.action, Action::Command { .. }) {
+                place(event);
             }
         }
-        events
+        let events = self.unacknowledged.iter().map(|(_, event)| event);
+        events.filter_map(|event| Some(Event { frame: place(event)?, ..event.clone() })).collect()
     }
 }

@@ -30,7 +30,7 @@ export const golombBits = (code, order) => 2 * bitLength(code + 2 ** order) - 1 
 
 export class BitWriter {
   /** @type {number[]} */
-  bytes = [];
+  #bytes = [];
   #offset = 0;
 
   /**
@@ -40,7 +40,7 @@ export class BitWriter {
   bits(value, width = 1) {
     for (; width > 0; this.#offset++) {
       const bit = (Number(value) / 2 ** --width) & 1;
-      this.bytes[this.#offset >> 3] |= bit << (7 - (this.#offset & 7));
+      this.#bytes[this.#offset >> 3] |= bit << (7 - (this.#offset & 7));
     }
   }
 
@@ -60,6 +60,10 @@ export class BitWriter {
     this.bits(bitLength(code), 5);
     this.bits(code, bitLength(code) - 1);
   }
+
+  finish() {
+    return new Uint8Array(this.#bytes);
+  }
 }
 
 export class BitReader {
@@ -72,7 +76,7 @@ export class BitReader {
   }
 
   bits(width = 1) {
-    if (this.#offset + width > this.#bytes.length * 8) throw malformed("the batch is cut short");
+    if (this.#offset + width > this.#bytes.length * 8) throw malformed("a batch is cut short");
     let value = 0;
     for (; width > 0; width--, this.#offset++) {
       value = value * 2 + ((this.#bytes[this.#offset >> 3] >> (7 - (this.#offset & 7))) & 1);
@@ -101,5 +105,5 @@ export class BitReader {
 
 /** @param {boolean} isSound */
 export function check(isSound) {
-  if (!isSound) throw malformed("the batch is malformed");
+  if (!isSound) throw malformed("a batch is malformed");
 }

@@ -4,20 +4,12 @@ import { Connection } from "./connection.js";
 import { ThinwireError, invalid, show } from "./error.js";
 import { checkRequest } from "./json.js";
 import { KINDS, kindOf } from "./kinds.js";
+import { IDLE_MS, MAX_LOBBY_REQUESTS } from "./limits.js";
 import { Room } from "./room.js";
 import { encode } from "./wire.js";
 
 /** @import { Endpoint } from "./connection.js" */
 /** @import * as api from "../thinwire.js" */
-
-/** An idle connection is closed well before the server would time it out. */
-const IDLE_MS = 5000;
-
-/**
- * A lobby request counts as 20 messages against the connection's flood limit. A connection is reused for only
- * so many, which leaves most of its burst for play.
- */
-const MAX_LOBBY_REQUESTS = 20;
 
 /** @type {typeof api.connect} */
 export async function connect(options = {}) {
@@ -29,14 +21,11 @@ export async function connect(options = {}) {
     token,
     WebSocket,
   } = isAddress ? /** @type {api.ConnectOptions} */ ({ url: options }) : options;
-  /** @type {Endpoint} */
-  const endpoint = {
+  // The token and the user are set when the login is accepted.
+  const endpoint = /** @type {Endpoint} */ ({
     url: socketUrl(url),
     WebSocket: WebSocket ?? globalThis.WebSocket ?? (await import("./node-socket.js")).NodeSocket,
-    capabilities: [...KINDS.keys()],
-    token: "",
-    user: { id: "", name },
-  };
+  });
   const login = token ? { token } : password === undefined ? { guest: name } : { account: name, password };
   const connection = new Connection(endpoint, checkRequest(login));
   await connection.expect("accepted");
@@ -88,9 +77,9 @@ class Client {
 
   /** @type {api.Client["list"]} */
   async list(game) {
-    const { connection, answer } = await this.#request({ op: "list", game }, "listing");
+    const [connection, { games, rooms }] = await this.#request({ op: "list", game }, "listing");
     this.#swapIdle(connection);
-    return { games: answer.games, rooms: answer.rooms };
+    return { games, rooms };
   }
 
   /** @type {api.Client["join"]} */
@@ -139,7 +128,7 @@ class Client {
     const connection = this.#swapIdle() ?? new Connection(this.#endpoint);
     connection.send(bytes);
     try {
-      return { connection, answer: await connection.expect(type) };
+      return /** @type {const} */ ([connection, await connection.expect(type)]);
     } catch (error) {
       if (!connection.isClosed) this.#swapIdle(connection);
       throw error;
@@ -151,7 +140,7 @@ class Client {
    * @returns {Promise<Room>}
    */
   async #enter(request) {
-    const { connection, answer: welcome } = await this.#request(request, "welcome");
+    const [connection, welcome] = await this.#request(request, "welcome");
     const { game } = welcome.room;
     const kind = KINDS.get(kindOf(welcome));
     /** @type {Room} */

@@ -1,6 +1,8 @@
 // One WebSocket to the server, from its login to its end.
 
 import { ThinwireError } from "./error.js";
+import { KINDS } from "./kinds.js";
+import { SILENCE_MS } from "./limits.js";
 import { decode, encode } from "./wire.js";
 
 /** @import { Message } from "./wire.js" */
@@ -10,18 +12,12 @@ import { decode, encode } from "./wire.js";
  * @typedef {object} Endpoint
  * @property {string} url
  * @property {new (url: string) => any} WebSocket
- * @property {string[]} capabilities
  * @property {string} token
  * @property {{ id: string, name: string }} user
  */
 
-/** The protocol's limit. A healthy connection hears a pong every two seconds. */
-const SILENCE_MS = 10_000;
-
 /** Browsers do not show packets, so messages that arrive this close together count as one. */
 const SAME_PACKET_MS = 1;
-
-const noTraffic = () => ({ packetsSent: 0, packetsReceived: 0, bytesSent: 0, bytesReceived: 0 });
 
 /** @param {number} length */
 const framedLength = (length) => length + (length < 126 ? 2 : length < 65_536 ? 4 : 10);
@@ -50,7 +46,11 @@ export class Connection {
    * @param {object} login
    * @param traffic The counts to add to.
    */
-  constructor(endpoint, login = { token: endpoint.token }, traffic = noTraffic()) {
+  constructor(
+    endpoint,
+    login = { token: endpoint.token },
+    traffic = { packetsSent: 0, packetsReceived: 0, bytesSent: 0, bytesReceived: 0 },
+  ) {
     this.#endpoint = endpoint;
     this.traffic = traffic;
     const socket = (this.#socket = new endpoint.WebSocket(endpoint.url));
@@ -68,7 +68,7 @@ export class Connection {
     };
     globalThis.addEventListener?.("pagehide", this.#leaveWithPage);
     this.#watch();
-    this.send(encode.hello(login, endpoint.capabilities));
+    this.send(encode.hello(login, [...KINDS.keys()]));
   }
 
   /** @param {Uint8Array} bytes */
@@ -132,8 +132,10 @@ export class Connection {
     try {
       const message = decode(bytes);
       if (message?.type === "close") return this.close(message.code, message.message, message.resume);
-      if (message?.type === "accepted")
-        Object.assign(this.#endpoint, { token: message.token, user: message.user });
+      if (message?.type === "accepted") {
+        this.#endpoint.token = message.token;
+        this.#endpoint.user = message.user;
+      }
       this.#deliver(message);
     } catch (error) {
       this.abandon("malformed", `cannot follow the server: ${error}`);
@@ -150,6 +152,6 @@ export class Connection {
   #watch() {
     const leftMs = this.#heardAt + SILENCE_MS - performance.now();
     if (leftMs > 0) this.#watchdog = setTimeout(() => this.#watch(), leftMs);
-    else this.close("silent", `${this.#endpoint.url} said nothing for 10 seconds`, true);
+    else this.close("silent", `${this.#endpoint.url} was silent for 10 seconds`, true);
   }
 }

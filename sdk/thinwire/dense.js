@@ -13,17 +13,17 @@ class DeltaCoder {
   guess = 0;
   /** @type {number | undefined} */
   #lastStep;
-  #isAngle;
-  #hasMomentum;
+  #steps;
+  #momentum;
 
   /**
-   * @param {number} steps
-   * @param {number} momentum
+   * @param {number} steps The steps round an angle's circle, or 0 for a position.
+   * @param {number} momentum 1 or 0.
    */
   constructor(steps, momentum) {
-    this.#isAngle = steps > 0;
-    this.#hasMomentum = momentum > 0;
-    this.order = this.#isAngle ? 0 : 3;
+    this.#steps = steps;
+    this.#momentum = momentum;
+    this.order = steps ? 0 : 3;
   }
 
   /**
@@ -31,8 +31,8 @@ class DeltaCoder {
    * @param {number} code
    */
   learn(step, code) {
-    if (this.#isAngle) this.guess = this.#hasMomentum ? step : 0;
-    else this.guess = this.#hasMomentum ? step + Math.trunc((step - (this.#lastStep ?? step)) / 2) : step;
+    if (this.#steps) this.guess = this.#momentum ? step : 0;
+    else this.guess = this.#momentum ? step + Math.trunc((step - (this.#lastStep ?? step)) / 2) : step;
     this.order = this.#lastStep === undefined ? 0 : bitLength(code / 8);
     this.#lastStep = step;
   }
@@ -58,10 +58,10 @@ function writeCurve(writer, values, steps) {
       return miss;
     });
   });
-  const costs = choices.map((misses) =>
+  const [plainBits, momentumBits] = choices.map((misses) =>
     misses.reduce((sum, { code, order }) => sum + golombBits(code, order), 0),
   );
-  const momentum = Number(costs[1] < costs[0]);
+  const momentum = Number(momentumBits < plainBits);
   writer.bits(momentum);
   for (const { code, order } of choices[momentum]) writer.golomb(code, order);
 }
@@ -146,7 +146,7 @@ export function encode(schema, frames) {
     if (steps || kind === "position") writeCurve(writer, values, steps);
     else writeLevels(writer, values, kind === "flag");
   });
-  return Uint8Array.from(writer.bytes);
+  return writer.finish();
 }
 
 /**

@@ -3,7 +3,8 @@
 import { bitLength } from "./bits.js";
 import { clamp } from "./clock.js";
 import { invalid, show } from "./error.js";
-import { modulo } from "./schema.js";
+import { isContainer } from "./sandbox.js";
+import { TAU, modulo } from "./schema.js";
 
 /** @import { Declaration } from "../thinwire.js" */
 
@@ -18,16 +19,19 @@ import { modulo } from "./schema.js";
  * @property {(level: number) => number | boolean} toValue
  */
 
-const TAU = 2 * Math.PI;
-
 /**
  * @param {InputField} field
  * @returns {Scale}
  */
 function scaleOf(field) {
   if (field === "flag") {
-    const toLevel = (/** @type {unknown} */ value) => (typeof value === "boolean" ? Number(value) : NaN);
-    return { levels: 2, rest: 0, expected: "true or false", toLevel, toValue: Boolean };
+    return {
+      levels: 2,
+      rest: 0,
+      expected: "true or false",
+      toLevel: (value) => (typeof value === "boolean" ? Number(value) : NaN),
+      toValue: Boolean,
+    };
   }
   if ("angle" in field) {
     const levels = field.angle;
@@ -71,7 +75,7 @@ export class InputLayout {
    * @param {Record<string, unknown>} input
    */
   pack(input) {
-    if (!input || typeof input !== "object") throw invalid(`an input is an object, not ${show(input)}`);
+    if (!isContainer(input)) throw invalid(`the input must be an object, not ${show(input)}`);
     const given = new Map(Object.entries(input));
     /** @type {number[]} Bytes are added only for set bits, so none trail. */
     const bytes = [];
@@ -83,7 +87,7 @@ export class InputLayout {
       for (let at = start; code; at++, code >>= 1) if (code & 1) bytes[at >> 3] |= 1 << (at & 7);
     }
     if (given.size) throw invalid(`the game declares no input named ${[...given.keys()][0]}`);
-    return Uint8Array.from(bytes);
+    return new Uint8Array(bytes);
   }
 
   /** @param {Uint8Array} packed */

@@ -1,10 +1,9 @@
 // Checks JSON against the server's limits, so that a bad value throws and does not end the connection.
 
 import { invalid, show } from "./error.js";
+import { MAX_JSON_DEPTH, MAX_REQUEST_BYTES } from "./limits.js";
+import { isContainer } from "./sandbox.js";
 import { utf8 } from "./wire.js";
-
-const MAX_DEPTH = 32;
-const MAX_REQUEST_BYTES = 8 * 1024;
 
 /**
  * @param {string} what
@@ -32,17 +31,17 @@ export function toJson(what, value, maxBytes) {
       if (/\p{Surrogate}/u.test(typeof item === "string" ? `${key} ${item}` : key)) {
         throw new Error("a string has half of a surrogate pair");
       }
-      if (item && typeof item === "object") {
+      if (isContainer(item)) {
         const depth = (depths.get(this) ?? 0) + 1;
-        if (depth > MAX_DEPTH) throw new Error(`it is over ${MAX_DEPTH} levels deep`);
+        if (depth > MAX_JSON_DEPTH) throw new Error(`it is over ${MAX_JSON_DEPTH} levels deep`);
         depths.set(item, depth);
       }
       return item;
     });
+    if (text === undefined) throw new Error(`it is ${show(value)}`);
   } catch (error) {
     throw invalid(`${what} cannot be sent: ${/** @type {Error} */ (error).message}`);
   }
-  if (text === undefined) throw invalid(`${what} cannot be sent: it is ${show(value)}`);
   return checkSize(what, text, maxBytes);
 }
 
@@ -53,13 +52,13 @@ const REQUEST_TYPES = {
   room: "string",
   title: "string",
   password: "string",
-  maxPlayers: "number",
-  locked: "boolean",
-  unlisted: "boolean",
-  spectate: "boolean",
   guest: "string",
   account: "string",
   token: "string",
+  maxPlayers: "whole number",
+  locked: "boolean",
+  unlisted: "boolean",
+  spectate: "boolean",
 };
 
 /**
@@ -70,9 +69,8 @@ export function checkRequest(request) {
   for (const [key, value] of Object.entries(request)) {
     if (!Object.hasOwn(REQUEST_TYPES, key)) throw invalid(`there is no setting named ${key}`);
     const type = REQUEST_TYPES[key];
-    if (value === undefined || (typeof value === type && (type !== "number" || value >>> 0 === value)))
-      continue;
-    throw invalid(`${key} must be a ${type === "number" ? "whole number" : type}`);
+    const actual = typeof value === "number" && value >>> 0 === value ? "whole number" : typeof value;
+    if (value !== undefined && actual !== type) throw invalid(`${key} must be a ${type}`);
   }
   toJson("the request", request, MAX_REQUEST_BYTES);
   return request;

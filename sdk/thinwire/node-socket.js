@@ -2,7 +2,11 @@
 
 /** @import { Socket } from "node:net" */
 
-const [CONTINUATION, BINARY, CLOSE, PING, PONG] = [0, 2, 8, 9, 10];
+const CONTINUATION = 0;
+const BINARY = 2;
+const CLOSE = 8;
+const PING = 9;
+const PONG = 10;
 const FINAL = 0x80;
 const MASKED = 0x80;
 const ACCEPT_SUFFIX = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
@@ -30,8 +34,8 @@ export class NodeSocket {
   #chunks = [];
   /** How many more bytes are needed before it is worth looking at them again. */
   #missing = 0;
-  /** The fragments so far of a message. */
-  #message = Buffer.alloc(0);
+  /** @type {Uint8Array} The fragments so far of a message. */
+  #message = new Uint8Array();
 
   /** @param {string} url */
   constructor(url) {
@@ -41,13 +45,13 @@ export class NodeSocket {
   /** @param {Uint8Array} payload */
   send(payload, opcode = BINARY) {
     const lengthBytes = payload.length < 126 ? 0 : payload.length < 65_536 ? 2 : 8;
-    const head = Buffer.alloc(2 + lengthBytes);
-    head[0] = FINAL | opcode;
-    head[1] = MASKED | (lengthBytes ? 126 + (lengthBytes >> 3) : payload.length);
-    const width = Math.min(lengthBytes, 6);
-    if (width) head.writeUIntBE(payload.length, head.length - width, width);
+    const head = [FINAL | opcode, MASKED | (lengthBytes ? 126 + (lengthBytes >> 3) : payload.length)];
+    // An array of bytes keeps only the low eight bits of each number.
+    for (let place = lengthBytes - 1; place >= 0; place--) head.push(payload.length / 256 ** place);
     const mask = crypto.getRandomValues(new Uint8Array(4));
-    this.#socket?.write(Buffer.concat([head, mask, payload.map((byte, index) => byte ^ mask[index & 3])]));
+    this.#socket?.write(
+      Buffer.concat([new Uint8Array(head), mask, payload.map((byte, index) => byte ^ mask[index & 3])]),
+    );
   }
 
   close() {
@@ -61,26 +65,28 @@ export class NodeSocket {
 
   /** @param {string} url */
   async #open(url) {
-    /** @type {[typeof import("node:http"), typeof import("node:crypto")]} */
-    const [http, { createHash, randomBytes }] = await Promise.all([
-      builtin(url.split(":")[0]),
-      builtin("crypto"),
-    ]);
+    /** @type {typeof import("node:http")} */
+    const http = await builtin(url.split(":")[0]);
+    /** @type {typeof import("node:crypto")} */
+    const { createHash, randomBytes } = await builtin("crypto");
     const key = randomBytes(16).toString("base64");
-    const headers = {
-      connection: "Upgrade",
-      upgrade: "websocket",
-      "sec-websocket-version": "13",
-      "sec-websocket-key": key,
-    };
-    const request = http.get(url, { headers, agent: false, signal: this.#abort.signal });
+    const accept = createHash("sha1")
+      .update(key + ACCEPT_SUFFIX)
+      .digest("base64");
+    const request = http.get(url, {
+      headers: {
+        connection: "Upgrade",
+        upgrade: "websocket",
+        "sec-websocket-version": "13",
+        "sec-websocket-key": key,
+      },
+      agent: false,
+      signal: this.#abort.signal,
+    });
     request.on("error", (error) => this.onclose?.(error));
     request.on("response", ({ statusCode }) => request.destroy(new Error(`HTTP status ${statusCode}`)));
     request.on("upgrade", (response, socket, head) => {
       socket.on("error", (error) => this.onclose?.(error)).on("close", () => this.onclose?.());
-      const accept = createHash("sha1")
-        .update(key + ACCEPT_SUFFIX)
-        .digest("base64");
       if (response.headers["sec-websocket-accept"] !== accept) {
         return socket.destroy(new Error("the handshake is not a WebSocket's"));
       }
@@ -99,8 +105,7 @@ export class NodeSocket {
       const short = bytes[1] & 0x7f;
       const start = short < 126 ? 2 : short === 126 ? 4 : 10;
       if (bytes.length < start) break;
-      const length =
-        short < 126 ? short : short === 126 ? bytes.readUInt16BE(2) : Number(bytes.readBigUInt64BE(2));
+      const length = short < 126 ? short : bytes.subarray(2, start).reduce((sum, byte) => sum * 256 + byte);
       if (this.#message.length + length > MAX_MESSAGE_BYTES) {
         return this.#socket.destroy(new Error("a message is too large"));
       }
@@ -124,7 +129,7 @@ export class NodeSocket {
     }
     if (opcode !== BINARY && opcode !== CONTINUATION) return;
     const data = Buffer.concat([this.#message, payload]);
-    this.#message = first & FINAL ? Buffer.alloc(0) : data;
+    this.#message = first & FINAL ? new Uint8Array() : data;
     if (first & FINAL) this.onmessage?.({ data });
   }
 }

@@ -1,7 +1,8 @@
 // The receiver's side of a relay game: batches that arrive unevenly become motion that can be drawn at any
 // rate. It is the twin of crates/motion/src/playback.rs, which gives the reason for each constant.
 
-import { axes } from "./schema.js";
+import { clamp } from "./clock.js";
+import { TAU, axes } from "./schema.js";
 
 /** @import { Update } from "./dense.js" */
 /** @import { Channel } from "./schema.js" */
@@ -20,7 +21,7 @@ const TELEPORT_STEPS = 50;
  * The same angle within -π to π.
  * @param {number} radians
  */
-const turn = (radians) => radians - 2 * Math.PI * Math.floor((radians + Math.PI) / (2 * Math.PI));
+const turn = (radians) => radians - TAU * Math.floor((radians + Math.PI) / TAU);
 
 /** One sender's interpolation buffer. Times are milliseconds from any moment. */
 export class Playback {
@@ -133,7 +134,7 @@ export class Playback {
     if (elapsedMs <= 0) return;
     this.#playedUntilMs = now;
     const fastest = GENTLE_RATE + Math.max(this.#surplusMs, 0) / CATCH_UP_MS;
-    const gainedMs = Math.min(Math.max(this.#surplusMs, -GENTLE_RATE * elapsedMs), fastest * elapsedMs);
+    const gainedMs = clamp(this.#surplusMs, -GENTLE_RATE * elapsedMs, fastest * elapsedMs);
     this.#surplusMs -= gainedMs;
     this.#progress += (elapsedMs + gainedMs) / this.#frameMs;
     for (; this.#progress >= 1 && this.#queue.length > 1; this.#progress--) this.#leaveFrame();

@@ -2,8 +2,10 @@
 // crates/rollback/src/predictor.rs, and likewise uses no socket and no clock.
 
 import { clamp } from "./clock.js";
+import { placeCommand } from "./placement.js";
 import { copyRun, step } from "./stepper.js";
 
+/** @import { Cursor } from "./placement.js" */
 /** @import { Advance, Run } from "./stepper.js" */
 /** @import { GameEvent, Snapshot } from "./wire.js" */
 
@@ -24,7 +26,7 @@ export class Predictor {
   /** The frame of our own join, if the last snapshot came before it. */
   joined = -1;
   /** How many frames the latest rollback ran that had been run before. */
-  lastRollback = 0;
+  rollbackFrames = 0;
   #me;
   #advance;
   #maxDepth;
@@ -55,7 +57,7 @@ export class Predictor {
    */
   reset({ state, frame, players, events, count }) {
     this.confirmed = { state: JSON.parse(state), frame, players };
-    this.#events.clear();
+    this.#events = new Map();
     this.joined = -1;
     this.#isStale = true;
     this.withdraw(({ number }) => number <= count);
@@ -123,7 +125,7 @@ export class Predictor {
   predict(frame) {
     const start = this.confirmed.frame;
     const target = clamp(frame, start, start + this.#maxDepth);
-    if (this.#isStale) this.lastRollback = Math.max(Math.min(this.predicted.frame, target) - start, 0);
+    if (this.#isStale) this.rollbackFrames = Math.max(Math.min(this.predicted.frame, target) - start, 0);
     if (this.#isStale || this.predicted.state === undefined || this.predicted.frame > target) {
       this.predicted = copyRun(this.confirmed);
     }
@@ -148,20 +150,15 @@ export class Predictor {
 
   /** Our unacknowledged events, each on the earliest frame that the server could give it. */
   #placeUnacknowledged() {
-    let inputFrame = Math.max(this.confirmed.frame, this.joined);
-    let commandFrame = inputFrame;
-    /** @type {number[]} How many of each command `commandFrame` has. */
-    let used = [];
+    const oldest = Math.max(this.confirmed.frame, this.joined);
+    let inputFrame = oldest;
+    /** @type {Cursor} */
+    let cursor = { frame: 0, used: [] };
     return this.#unacknowledged.map((event) => {
       if (event.type !== "command")
         return { ...event, frame: (inputFrame = Math.max(inputFrame, event.frame)) };
-      const frame = Math.max(
-        commandFrame + Number(used[event.index] >= this.#perFrame[event.index]),
-        event.frame,
-      );
-      if (frame > commandFrame) used = [];
-      used[event.index] = (used[event.index] ?? 0) + 1;
-      return { ...event, frame: (commandFrame = frame) };
+      cursor = placeCommand(cursor, Math.max(oldest, event.frame), event.index, this.#perFrame[event.index]);
+      return { ...event, frame: cursor.frame };
     });
   }
 }

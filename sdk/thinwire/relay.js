@@ -93,7 +93,7 @@ export class Relay {
     this.pause();
     for (; dueAt - EARLY * this.#frameMs <= now; dueAt += this.#frameMs) {
       const batch = this.#batcher.push(this.#latest);
-      if (batch) this.#seat.sendUnnumbered(encode.batch(batch));
+      if (batch) this.#seat.send(encode.batch(batch));
       if (!batch && this.#batcher.isSilent) return;
     }
     this.#dueAt = dueAt;

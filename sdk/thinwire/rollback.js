@@ -4,20 +4,18 @@ import { clamp } from "./clock.js";
 import { invalid, malformed, show } from "./error.js";
 import { InputLayout } from "./input.js";
 import { toJson } from "./json.js";
+import { MAX_DESYNC_STATE_BYTES, MAX_NOTICE_SECONDS } from "./limits.js";
+import { placeCommand } from "./placement.js";
 import { Predictor } from "./predictor.js";
 import { hash, loadRules } from "./sandbox.js";
 import { advanceBy } from "./stepper.js";
 import { encode, utf8 } from "./wire.js";
 
+/** @import { Cursor } from "./placement.js" */
 /** @import { OwnEvent } from "./predictor.js" */
 /** @import { Rules } from "./sandbox.js" */
 /** @import { Seat } from "./seat.js" */
 /** @import { Message, Welcome } from "./wire.js" */
-
-const MAX_DESYNC_STATE_BYTES = 2 ** 20;
-
-/** No real notice moves the horizon this far, and running so many frames at once would hang the page. */
-const MAX_NOTICE_SECONDS = 10;
 
 export class Rollback {
   /** A room can be drawn from its first snapshot on. */
@@ -30,17 +28,17 @@ export class Rollback {
   #onDesync;
   #layout;
   #commands;
-  #inputDelay;
   /** The frame of the last notice, from which the server's events count. */
   #notice = 0;
   /** The stamp of the latest input. Later ones never go below it, even if the clock does. */
   #inputStamp = 0;
-  /** The frame of our latest command, and how many of each command it has, by index. */
-  #commandCursor = { frame: 0, used: /** @type {number[]} */ ([]) };
+  /** @type {Cursor} */
+  #commandCursor = { frame: 0, used: [] };
   /** @type {Uint8Array} What the player holds. */
   #input = new Uint8Array();
-  /** The frame of the last change of input, and the input before that frame. */
-  #change = { frame: -1, before: this.#input };
+  /** The frame of the last change of input. */
+  #changeFrame = -1;
+  #inputBeforeChange = this.#input;
   /** @type {OwnEvent | undefined} A change that is predicted already, and is sent when this frame ends. */
   #unsentInput;
   /** The frame during which an input was last sent. */
@@ -69,7 +67,6 @@ export class Rollback {
     this.#onDesync = onDesync;
     this.#layout = new InputLayout(declaration.input ?? {});
     this.#commands = Object.entries(declaration.commands ?? {});
-    this.#inputDelay = declaration.inputDelay ?? 0;
     const perFrame = this.#commands.map(([, { perFrame = 1 }]) => perFrame);
     const { frameRate } = seat;
     const commandNames = this.#commands.map(([name]) => name);
@@ -96,7 +93,7 @@ export class Rollback {
   }
 
   get rollbackFrames() {
-    return this.#predictor.lastRollback;
+    return this.#predictor.rollbackFrames;
   }
 
   get fraction() {
@@ -118,12 +115,13 @@ export class Rollback {
     this.#input = input;
     if (this.#seat.status !== "connected") return;
     const stamp = this.#nextInputStamp();
-    let frame = Math.max(stamp, this.#change.frame);
+    let frame = Math.max(stamp, this.#changeFrame);
     // The last change in a frame wins, so a key pressed and released within one is held for that frame.
-    if (this.#change.frame === stamp && this.#layout.hasTap(this.#change.before, held, input)) frame++;
-    if (frame > this.#change.frame) {
+    if (this.#changeFrame === stamp && this.#layout.hasTap(this.#inputBeforeChange, held, input)) frame++;
+    if (frame > this.#changeFrame) {
       this.#sendInput();
-      this.#change = { frame, before: held };
+      this.#changeFrame = frame;
+      this.#inputBeforeChange = held;
     }
     this.#queueInput(frame);
   }
@@ -139,20 +137,17 @@ export class Rollback {
     const argument = value === undefined ? "" : toJson(`the argument of ${name}`, value, maxBytes);
     const { frameRate } = this.#seat;
     const present = this.#present;
-    const earliest = present + this.#inputDelay;
-    const cursor = this.#commandCursor;
-    // This is the server's rule: a command takes the first frame that has room, up to the future horizon.
-    const frame = Math.max(earliest, cursor.frame + Number(cursor.used[index] >= perFrame));
-    const isFull = frame > present + 3 * Math.ceil(frameRate / 2);
+    const earliest = present + this.#seat.inputDelay;
+    const cursor = placeCommand(this.#commandCursor, earliest, index, perFrame);
+    // The server refuses a command that finds no room up to the future horizon.
+    const isFull = cursor.frame > present + 3 * Math.ceil(frameRate / 2);
     // Stamps stay well inside the horizon, in case our clock is ahead. The server moves the rest further.
-    const stamp = Math.min(frame, earliest + Math.floor(frameRate / 4));
+    const stamp = Math.min(cursor.frame, earliest + Math.floor(frameRate / 4));
     /** @type {OwnEvent} */
     const event = { type: "command", player: this.#me, frame: stamp, index, argument, number: 0 };
     event.number = this.#seat.sendNumbered(event, { kind: "command", name, value }, isFull && "full");
     if (!event.number) return;
-    if (frame > cursor.frame) cursor.used = [];
-    cursor.frame = frame;
-    cursor.used[index] = (cursor.used[index] ?? 0) + 1;
+    this.#commandCursor = cursor;
     this.#predictor.addOwn(event);
   }
 
@@ -165,24 +160,23 @@ export class Rollback {
 
   /** @param {Message} message */
   handle(message) {
-    const predictor = this.#predictor;
     switch (message.type) {
       case "join":
       case "command":
       case "input":
       case "leave":
-        return predictor.addRemote({ ...message, frame: this.#notice + message.frame });
+        return this.#predictor.addRemote({ ...message, frame: this.#notice + message.frame });
       case "moved":
-        return predictor.move(message.number, message.frame);
+        return this.#predictor.move(message.number, message.frame);
       case "refused":
-        return predictor.withdraw(({ number }) => number === message.number);
+        return this.#predictor.withdraw(({ number }) => number === message.number);
       case "notice":
         if (message.offset > MAX_NOTICE_SECONDS * this.#seat.frameRate)
           throw malformed("a number is too large");
         return this.#confirm(this.#notice + message.offset, message.count, message.hash);
       case "snapshot":
         this.#sync = "inSync";
-        predictor.reset(message);
+        this.#predictor.reset(message);
         this.isReady = true;
         if (!this.#rules) this.#seat.sendControl(encode.request({ op: "snapshot" }));
         return this.#confirm(message.notice, message.count);
@@ -192,7 +186,7 @@ export class Rollback {
   }
 
   #nextInputStamp() {
-    return (this.#inputStamp = Math.max(this.#inputStamp, this.#present + this.#inputDelay));
+    return (this.#inputStamp = Math.max(this.#inputStamp, this.#present + this.#seat.inputDelay));
   }
 
   /** @param {number} frame */
@@ -212,8 +206,9 @@ export class Rollback {
   }
 
   #sendInput() {
-    const number = this.#unsentInput && this.#seat.sendNumbered(this.#unsentInput);
-    if (!this.#unsentInput || !number) return;
+    if (!this.#unsentInput) return;
+    const number = this.#seat.sendNumbered(this.#unsentInput);
+    if (!number) return;
     this.#unsentInput.number = number;
     this.#unsentInput = undefined;
     this.#sentDuring = this.#present;
@@ -226,7 +221,8 @@ export class Rollback {
     if (rewound) this.#predictor.withdraw(() => true);
     this.#inputStamp = 0;
     this.#commandCursor = { frame: 0, used: [] };
-    this.#change = { frame: this.#nextInputStamp(), before: this.#input };
+    this.#changeFrame = this.#nextInputStamp();
+    this.#inputBeforeChange = this.#input;
     // The server released our keys, and what was just sent again may have pressed some.
     if (!this.#isSpectator) this.#queueInput(this.#inputStamp);
   }

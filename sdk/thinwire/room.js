@@ -3,6 +3,7 @@
 import { invalid, show } from "./error.js";
 import { checkRequest, checkSize, toJson } from "./json.js";
 import { kindOf } from "./kinds.js";
+import { MAX_CHAT_BYTES, MAX_MESSAGE_BYTES } from "./limits.js";
 import { Seat } from "./seat.js";
 import { encode } from "./wire.js";
 
@@ -11,9 +12,6 @@ import { encode } from "./wire.js";
 /** @import * as api from "../thinwire.js" */
 /** @import { Member, RoomEvents } from "../thinwire.js" */
 /** @import { Message, Welcome, WireMember } from "./wire.js" */
-
-const MAX_MESSAGE_BYTES = 16 * 1024;
-const MAX_CHAT_BYTES = 1024;
 
 /**
  * @param {WireMember} member
@@ -25,8 +23,8 @@ const memberOf = ({ player, name, user, spectator, away }) => ({ id: player, nam
 export class Room {
   #seat;
   #kind;
-  #info;
-  #owner;
+  /** @type {Pick<Welcome, "room" | "owner">} The latest message that described the room. */
+  #described;
   /** @type {Map<number, Member>} */
   #members;
   /** @type {Set<{ name: string, listener: Function }>} */
@@ -48,8 +46,7 @@ export class Room {
     this.me = welcome.player;
     this.kind = /** @type {api.Room["kind"]} */ (kindOf(welcome));
     this.declaration = welcome.declaration;
-    this.#info = welcome.room;
-    this.#owner = welcome.owner;
+    this.#described = welcome;
     this.#members = new Map(welcome.members.map((member) => [member.player, memberOf(member)]));
     this.#closed = new Promise((resolve) => this.on("close", resolve));
     let isReady = false;
@@ -66,14 +63,11 @@ export class Room {
         checkReady();
       },
       refused: (report, reason) => this.#emit("refused", { ...report, reason }),
-      dropped: () => {
+      pause: (reason) => {
         this.#kind.pause();
         this.#emit("change");
-      },
-      closed: (reason) => {
-        this.#kind.pause();
+        if (!reason) return;
         onClose(reason);
-        this.#emit("change");
         this.#emit("close", reason);
       },
     });
@@ -83,15 +77,15 @@ export class Room {
   }
 
   get code() {
-    return this.#info.code;
+    return this.info.code;
   }
 
   get info() {
-    return this.#info;
+    return this.#described.room;
   }
 
   get owner() {
-    return this.#owner;
+    return this.#described.owner;
   }
 
   get members() {
@@ -103,8 +97,11 @@ export class Room {
   }
 
   get stats() {
-    const rollbackFrames = this.#kind.rollbackFrames ?? 0;
-    return { roundTripMs: this.#seat.clock.roundTrip, ...this.#seat.traffic, rollbackFrames };
+    return {
+      roundTripMs: this.#seat.clock.roundTrip,
+      ...this.#seat.traffic,
+      rollbackFrames: this.#kind.rollbackFrames ?? 0,
+    };
   }
 
   get state() {
@@ -155,7 +152,7 @@ export class Room {
 
   /** @type {api.Room["chat"]} */
   chat(text) {
-    if (typeof text !== "string") throw invalid(`a line of chat is a string, not ${show(text)}`);
+    if (typeof text !== "string") throw invalid(`the line must be a string, not ${show(text)}`);
     this.#seat.sendNumbered(encode.chat(checkSize("the line", text, MAX_CHAT_BYTES)), {
       kind: "chat",
       value: text,
@@ -195,7 +192,7 @@ export class Room {
    */
   #kindWith(member) {
     if (member in this.#kind) return /** @type {KindApi} */ (this.#kind);
-    throw invalid(`room.${member} is not available: ${this.#info.game} is a ${this.kind} game`);
+    throw invalid(`room.${member} is not available: ${this.info.game} is a ${this.kind} game`);
   }
 
   /** @param {string} use */
@@ -224,8 +221,7 @@ export class Room {
         if (message.missed) this.#emit("missed");
       // falls through
       case "room":
-        this.#info = message.room;
-        this.#owner = message.owner;
+        this.#described = message;
         break;
       default:
         return;
@@ -274,6 +270,7 @@ export class Room {
 
 /** @param {number} id */
 function checkPlayer(id) {
-  if (!Number.isInteger(id) || id < 1 || id >= 2 ** 32 - 1) throw invalid(`${show(id)} is not a player id`);
+  if (!Number.isSafeInteger(id) || id < 1 || id >= 2 ** 32 - 1)
+    throw invalid(`${show(id)} is not a player id`);
   return id;
 }

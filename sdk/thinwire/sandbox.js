@@ -97,7 +97,7 @@ export function randomSource(seed, frame) {
 }
 
 /** @type {(value: unknown) => value is Record<string, any>} */
-const isContainer = (value) => typeof value === "object" && value !== null;
+export const isContainer = (value) => typeof value === "object" && value !== null;
 
 /**
  * A deep copy of a state.

@@ -12,6 +12,7 @@ import { invalid, show } from "./error.js";
  * @property {number} steps The steps round an angle's circle, or 0.
  */
 
+export const TAU = 2 * Math.PI;
 export const MAX_POSITION_STEPS = 2 ** 30 - 1;
 
 /**
@@ -23,7 +24,7 @@ export const parseSchema = (motion) =>
   Object.entries(motion).map(([name, kind]) => {
     if (typeof kind === "string") return { name, kind, scale: 1, steps: 0 };
     if ("position" in kind) return { name, kind: "position", scale: 1 / kind.position, steps: 0 };
-    return { name, kind: "angle", scale: kind.angle / (2 * Math.PI), steps: kind.angle };
+    return { name, kind: "angle", scale: kind.angle / TAU, steps: kind.angle };
   });
 
 /**

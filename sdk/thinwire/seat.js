@@ -3,6 +3,15 @@
 import { Clock } from "./clock.js";
 import { Connection } from "./connection.js";
 import { ThinwireError } from "./error.js";
+import {
+  FIRST_RETRY_MS,
+  GIVE_UP_MS,
+  LONGEST_RETRY_MS,
+  PING_IDS,
+  SETTLED_PING_MS,
+  SETTLING_PING_MS,
+  STALLED_PINGS,
+} from "./limits.js";
 import { RateLimit } from "./rate-limit.js";
 import { SendBuffer } from "./send-buffer.js";
 import { encode } from "./wire.js";
@@ -16,34 +25,17 @@ import { encode } from "./wire.js";
  * @typedef {object} SeatListener
  * @property {(message: Message) => void} message Each message while seated, a resume's welcome included.
  * @property {(report: Report, reason: Refusal["reason"]) => void} refused
- * @property {() => void} dropped
- * @property {(reason: ThinwireError) => void} closed
+ * @property {(reason?: ThinwireError) => void} pause The connection has ended: for good, if there is a reason.
  */
 
 /**
  * An unanswered ping. Its pong confirms that the server has handled everything sent before it.
  * @typedef {object} Ping
  * @property {number} id
- * @property {number} sentAt
- * @property {number} controlSent How many control messages had been sent, this ping included.
+ * @property {number} time When it was sent.
+ * @property {number} count How many control messages had been sent, this ping included.
  * @property {{ resolve(): void, reject(error: Error): void }} [request] The request just before it.
  */
-
-const SETTLING_PING_MS = 200;
-const SETTLED_PING_MS = 2000;
-
-/** With this many pings unanswered the link has stalled, and more would all arrive at once. */
-const STALLED_PINGS = 4;
-
-/** Ids take one byte. The limit on control messages keeps fewer pings than this in flight. */
-const PING_IDS = 128;
-
-/** The delay before a reconnection doubles from the first to the longest. */
-const FIRST_RETRY_MS = 100;
-const LONGEST_RETRY_MS = 2000;
-
-/** A seat is held for 30 seconds, but a server that restarts counts them from its return. */
-const GIVE_UP_MS = 120_000;
 
 /** @type {Refusal["reason"][]} By their number on the wire. */
 const REASONS = ["late", "full", "noPlayer", "flood"];
@@ -54,9 +46,9 @@ export class Seat {
   #buffer = new SendBuffer();
   #endpoint;
   #connection;
+  /** The latest welcome. Its `heard` is kept up to date, for the next resume. */
   #welcome;
   #listener;
-  #heard;
   /** The frame of the last event sent on this connection. */
   #stamp = 0;
   /** @type {Ping[]} */
@@ -87,9 +79,9 @@ export class Seat {
     this.#connection = connection;
     this.#welcome = welcome;
     this.#listener = listener;
-    this.#heard = welcome.heard;
     this.traffic = connection.traffic;
     this.frameRate = welcome.declaration.frameRate ?? 30;
+    this.inputDelay = welcome.declaration.inputDelay ?? 0;
     this.clock = new Clock(performance.now(), welcome.time / 1000);
   }
 
@@ -107,16 +99,16 @@ export class Seat {
    * Sends a message that is not sent again after a reconnection, such as a batch.
    * @param {Uint8Array} bytes
    */
-  sendUnnumbered(bytes) {
+  send(bytes) {
     // The server's limit on a connection counts every message.
-    this.#buffer.rateLimit.charge(1);
-    this.#send(bytes);
+    this.#buffer.charge(1);
+    this.#write(bytes);
   }
 
   /** @param {Uint8Array} bytes A ping, a request or a desync report. */
   sendControl(bytes) {
     this.#controlSent++;
-    this.sendUnnumbered(bytes);
+    this.send(bytes);
   }
 
   /**
@@ -149,31 +141,31 @@ export class Seat {
   }
 
   leave() {
-    this.#send(encode.request({ op: "leave" }));
+    this.#write(encode.request({ op: "leave" }));
     this.#isLeaving = true;
     if (this.status === "reconnecting") this.#end(new ThinwireError("left", "you left the room"));
   }
 
   /** @param {Uint8Array} bytes */
-  #send(bytes) {
+  #write(bytes) {
     if (this.status === "connected" && !this.#isLeaving) this.#connection.send(bytes);
   }
 
   /** @param {Entry["body"]} body */
   #transmit(body) {
-    if (body instanceof Uint8Array) return this.#send(body);
+    if (body instanceof Uint8Array) return this.#write(body);
     const stamp = body.frame - this.#stamp;
     this.#stamp = body.frame;
-    if (body.type === "input") this.#send(encode.input(stamp, body.input));
-    if (body.type === "command") this.#send(encode.command(stamp, body.index, body.argument));
+    if (body.type === "input") this.#write(encode.input(stamp, body.input));
+    if (body.type === "command") this.#write(encode.command(stamp, body.index, body.argument));
   }
 
   /** @param {Ping["request"]} [request] */
   #ping(request) {
     const id = this.#pingsSent++ % PING_IDS;
     this.sendControl(encode.ping(id));
-    const sentAt = (this.#pingedAt = performance.now());
-    this.#pings.push({ id, sentAt, controlSent: this.#controlSent, request });
+    this.#pingedAt = performance.now();
+    this.#pings.push({ id, time: this.#pingedAt, count: this.#controlSent, request });
     this.#pingWhenDue();
   }
 
@@ -215,7 +207,7 @@ export class Seat {
         break;
       case "message":
       case "chat":
-        this.#heard = message.serial;
+        this.#welcome.heard = message.serial;
     }
     // Browsers throttle the timers of a hidden tab, but still deliver its messages.
     if (this.status === "connected" && performance.now() - this.#pingedAt >= SETTLED_PING_MS) this.#ping();
@@ -227,9 +219,9 @@ export class Seat {
     const answered = this.#pings.splice(0, this.#pings.findIndex((ping) => ping.id === id) + 1);
     const ping = answered.at(-1);
     if (!ping) return;
-    this.clock.handlePong(performance.now(), ping.sentAt, time / 1000, held / 1000);
-    this.#controlLimit.charge(ping.controlSent - this.#controlConfirmed);
-    this.#controlConfirmed = ping.controlSent;
+    this.clock.handlePong(performance.now(), ping.time, time / 1000, held / 1000);
+    this.#controlLimit.charge(ping.count - this.#controlConfirmed);
+    this.#controlConfirmed = ping.count;
     for (const { request } of answered) request?.resolve();
     this.#pingWhenDue();
   }
@@ -244,23 +236,31 @@ export class Seat {
     // The server handles a leave after everything that was sent before it.
     if (error.code === "left") this.#buffer.confirm(Infinity);
     if (!canResume || this.#isLeaving) return this.#end(error);
-    const wasConnected = this.status === "connected";
-    if (wasConnected) this.#droppedAt = performance.now();
+    if (this.status === "connected") {
+      this.status = "reconnecting";
+      this.#droppedAt = performance.now();
+      this.#listener.pause();
+    }
     if (performance.now() - this.#droppedAt >= GIVE_UP_MS) return this.#end(error);
     // The jitter keeps clients that were dropped together from reconnecting together.
     const waitMs =
       Math.min(FIRST_RETRY_MS * 2 ** this.#retries++, LONGEST_RETRY_MS) * (0.5 + Math.random() / 2);
     this.#timer = setTimeout(() => this.#reconnect(), waitMs);
-    this.status = "reconnecting";
-    if (wasConnected) this.#listener.dropped();
   }
 
   #reconnect() {
-    const { room, player, key, epoch } = this.#welcome;
-    const { confirmed } = this.#buffer;
+    const { room, player, key, epoch, heard } = this.#welcome;
     this.#connection = new Connection(this.#endpoint, undefined, this.traffic);
     this.#connection.send(
-      encode.request({ op: "resume", room: room.code, player, key, epoch, confirmed, heard: this.#heard }),
+      encode.request({
+        op: "resume",
+        room: room.code,
+        player,
+        key,
+        epoch,
+        confirmed: this.#buffer.confirmed,
+        heard,
+      }),
     );
     this.#connection.listen((message) => this.#receive(message));
   }
@@ -269,14 +269,13 @@ export class Seat {
   #resume(welcome) {
     this.status = "connected";
     this.#welcome = welcome;
-    this.#heard = welcome.heard;
     this.#stamp = this.#retries = this.#pingsSent = this.#controlSent = this.#controlConfirmed = 0;
     this.clock = new Clock(performance.now(), welcome.time / 1000);
     this.#ping();
     const undone = welcome.rewound ? this.#buffer.rewind(welcome.received) : [];
     this.#buffer.confirm(welcome.received);
     // The new clock may be behind the old one, and the server closes a client that stamps too far ahead.
-    const newest = Math.floor(this.frames) + (welcome.declaration.inputDelay ?? 0);
+    const newest = Math.floor(this.frames) + this.inputDelay;
     for (const { body } of this.#buffer.unconfirmed) {
       if ("frame" in body) body.frame = Math.min(body.frame, newest);
       this.#transmit(body);
@@ -293,6 +292,6 @@ export class Seat {
     this.#connection.close();
     for (const report of this.#buffer.rewind(this.#buffer.confirmed))
       this.#listener.refused(report, "unknown");
-    this.#listener.closed(reason);
+    this.#listener.pause(reason);
   }
 }

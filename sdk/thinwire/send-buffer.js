@@ -1,5 +1,6 @@
 // A seat's numbered messages, kept so that they can be sent again or reported as lost.
 
+import { MAX_HISTORY, WINDOW } from "./limits.js";
 import { RateLimit } from "./rate-limit.js";
 
 /** @import { OwnEvent } from "./predictor.js" */
@@ -13,19 +14,13 @@ import { RateLimit } from "./rate-limit.js";
  * @typedef {{ number: number, body: Uint8Array | OwnEvent, report?: Report }} Entry
  */
 
-/** The protocol's limit on unconfirmed messages. */
-const WINDOW = 1024;
-
-/** How many confirmed messages can still be reported as undone: over ten seconds' worth at the highest rate. */
-const MAX_HISTORY = 4096;
-
 export class SendBuffer {
   /** How many messages the server has confirmed. */
   confirmed = 0;
   /** @type {Entry[]} */
   unconfirmed = [];
   /** The server allows 300 a second in bursts of 2,048. The margins are for clock drift and for inputs. */
-  rateLimit = new RateLimit(297, 2000);
+  #rateLimit = new RateLimit(297, 2000);
   /** @type {Entry[]} Confirmed messages, which a room that is restored from a save may still undo. */
   #history = [];
 
@@ -37,17 +32,22 @@ export class SendBuffer {
    */
   add(body, report) {
     const inFlight = this.unconfirmed.length + 1;
-    if (inFlight > WINDOW || (report && !this.rateLimit.allows(inFlight))) return 0;
+    if (inFlight > WINDOW || (report && !this.#rateLimit.allows(inFlight))) return 0;
     const number = this.confirmed + inFlight;
     this.unconfirmed.push({ number, body, report });
     return number;
+  }
+
+  /** @param {number} messages How many to count against the server's rate limit. */
+  charge(messages) {
+    this.#rateLimit.charge(messages);
   }
 
   /** @param {number} count */
   confirm(count) {
     const entries = this.unconfirmed.splice(0, count - this.confirmed);
     this.confirmed += entries.length;
-    this.rateLimit.charge(entries.length);
+    this.#rateLimit.charge(entries.length);
     this.#history.push(...entries.filter(({ report }) => report));
     this.#history.splice(0, this.#history.length - MAX_HISTORY);
   }
@@ -73,6 +73,6 @@ export class SendBuffer {
     this.#history = all.filter(({ number }) => number <= count);
     this.unconfirmed = [];
     this.confirmed = count;
-    return all.slice(this.#history.length).map(({ report }) => /** @type {Report} */ (report));
+    return all.filter(({ number }) => number > count).map(({ report }) => /** @type {Report} */ (report));
   }
 }

@@ -47,7 +47,7 @@ export function step(run, events, advance) {
     }
   }
   advance(run, events);
-  for (const { type, player } of events) if (type === "leave") players.delete(player);
+  for (const event of events) if (event.type === "leave") players.delete(event.player);
   run.frame++;
 }
 

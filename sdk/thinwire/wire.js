@@ -144,21 +144,6 @@ export class Reader {
     if (length > this.remaining) throw malformed("a message is cut short");
     return this.#bytes.subarray(this.#offset, (this.#offset += length));
   }
-
-  /** @param {number} [length] */
-  text(length) {
-    return decoder.decode(this.bytes(length));
-  }
-
-  /**
-   * @template Item
-   * @param {() => Item} readItem
-   */
-  list(readItem) {
-    const items = [];
-    for (let count = this.uint(); count > 0; count--) items.push(readItem());
-    return items;
-  }
 }
 
 /**
@@ -170,6 +155,8 @@ export function decode(bytes) {
   const reader = new Reader(bytes);
   const [tag] = reader.bytes(1);
   const uint = () => reader.uint();
+  /** @type {(length?: number) => string} */
+  const text = (length) => decoder.decode(reader.bytes(length));
   const event = () => ({ player: uint(), frame: uint() });
   switch (tag) {
     case 0x10:
@@ -177,45 +164,44 @@ export function decode(bytes) {
     case 0x11:
       return { type: "input", ...event(), input: reader.bytes() };
     case 0x12:
-      return { type: "command", ...event(), index: uint(), argument: reader.text() };
+      return { type: "command", ...event(), index: uint(), argument: text() };
     case 0x13:
       return { type: "motion", updates: reader.bytes() };
     case 0x14:
-      return { type: "message", serial: uint(), sender: uint(), value: JSON.parse(reader.text()) };
+      return { type: "message", serial: uint(), sender: uint(), value: JSON.parse(text()) };
     case 0x15:
-      return { type: "chat", serial: uint(), sender: uint(), name: reader.text(uint()), text: reader.text() };
+      return { type: "chat", serial: uint(), sender: uint(), name: text(uint()), text: text() };
     case 0x16:
-      return { type: "join", ...event(), name: reader.text(uint()), user: reader.text() };
+      return { type: "join", ...event(), name: text(uint()), user: text() };
     case 0x17:
       return { type: "leave", ...event() };
-    case 0x18: {
-      const word = () => reader.bytes(4).reduceRight((sum, byte) => sum * 256 + byte);
-      return { type: "notice", offset: uint(), count: uint(), hash: reader.remaining ? word() : undefined };
-    }
+    case 0x18:
+      return {
+        type: "notice",
+        offset: uint(),
+        count: uint(),
+        hash: reader.remaining ? reader.bytes(4).reduceRight((sum, byte) => sum * 256 + byte) : undefined,
+      };
     case 0x19:
       return { type: "ack", count: uint() };
     case 0x1a:
       return { type: "moved", number: uint(), frame: uint() };
     case 0x1b:
       return { type: "refused", number: uint(), reason: uint() };
-    case 0x1c:
-      return { type: "snapshot", ...readSnapshot(reader) };
+    case 0x1c: {
+      const head = { frame: uint(), notice: uint(), count: uint() };
+      const players = new Map();
+      for (let left = uint(); left > 0; left--) {
+        players.set(uint(), { name: text(uint()), user: text(uint()), input: reader.bytes(uint()) });
+      }
+      const events = [];
+      for (let left = uint(); left > 0; left--) {
+        const event = decode(reader.bytes(uint()));
+        if (event) events.push(/** @type {GameEvent} */ (event));
+      }
+      return { type: "snapshot", ...head, players, events, state: text() };
+    }
     default:
-      return JSON_TYPES[tag - 1] && { ...JSON.parse(reader.text()), type: JSON_TYPES[tag - 1] };
+      return JSON_TYPES[tag - 1] && { ...JSON.parse(text()), type: JSON_TYPES[tag - 1] };
   }
-}
-
-/**
- * @param {Reader} reader
- * @returns {Snapshot}
- */
-function readSnapshot(reader) {
-  const [frame, notice, count] = [reader.uint(), reader.uint(), reader.uint()];
-  const blob = () => reader.bytes(reader.uint());
-  const text = () => decoder.decode(blob());
-  const players = new Map(
-    reader.list(() => /** @type {const} */ ([reader.uint(), { name: text(), user: text(), input: blob() }])),
-  );
-  const events = /** @type {GameEvent[]} */ (reader.list(() => decode(blob())).filter(Boolean));
-  return { frame, notice, count, players, events, state: reader.text() };
 }

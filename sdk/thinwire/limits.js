@@ -1,0 +1,46 @@
+// The limits and timings of a session: first the server's, which docs/protocol.md specifies, and then those
+// that the SDK chooses in order to stay inside them.
+
+export const MAX_REQUEST_BYTES = 8192;
+export const MAX_MESSAGE_BYTES = 16_384;
+export const MAX_CHAT_BYTES = 1024;
+export const MAX_DESYNC_STATE_BYTES = 2 ** 20;
+export const MAX_JSON_DEPTH = 32;
+
+/** How many numbered messages may be unconfirmed. */
+export const WINDOW = 1024;
+
+/** How long a connection may be silent. A healthy one hears a pong every two seconds. */
+export const SILENCE_MS = 10_000;
+
+/** An idle connection is closed well before the server would time it out. */
+export const IDLE_MS = 5000;
+
+/**
+ * A lobby request counts as 20 messages against the connection's flood limit. A connection is reused for only
+ * so many, which leaves most of its burst for play.
+ */
+export const MAX_LOBBY_REQUESTS = 20;
+
+/** Pings are frequent until the clock has settled. */
+export const SETTLING_PING_MS = 200;
+export const SETTLED_PING_MS = 2000;
+
+/** With this many pings unanswered the link has stalled, and more would all arrive at once. */
+export const STALLED_PINGS = 4;
+
+/** Ids take one byte. The limit on control messages keeps fewer pings than this in flight. */
+export const PING_IDS = 128;
+
+/** The delay before a reconnection doubles from the first to the longest. */
+export const FIRST_RETRY_MS = 100;
+export const LONGEST_RETRY_MS = 2000;
+
+/** A seat is held for 30 seconds, but a server that restarts counts them from its return. */
+export const GIVE_UP_MS = 120_000;
+
+/** How many confirmed messages can still be reported as undone: over ten seconds' worth at the highest rate. */
+export const MAX_HISTORY = 4096;
+
+/** No real notice moves the horizon this far, and running so many frames at once would hang the page. */
+export const MAX_NOTICE_SECONDS = 10;

@@ -72,3 +72,18 @@ test("the packed SDK installs in a fresh project, plays, lets Node exit, and has
   const flags = "--strict --noEmit --module nodenext --target es2022 --skipDefaultLibCheck".split(" ");
   assert.equal(run(join(ROOT, "node_modules/.bin/tsc"), [...flags, "typed.ts"]), "");
 });
+
+test("a bundle made with the default settings connects on a Node that has no WebSocket", async (t) => {
+  const outfile = join(folder(), "play.mjs");
+  await build({
+    stdin: { contents: PLAYER.replace('"thinwire"', '"./thinwire.js"'), resolveDir: join(ROOT, "sdk") },
+    // Node 20 has none, and later versions must take the same path.
+    banner: { js: "delete globalThis.WebSocket;" },
+    bundle: true,
+    format: "esm",
+    outfile,
+  });
+  const { url } = await serve(t);
+  const output = execFileSync(process.execPath, [outfile, url], { encoding: "utf8", timeout: 120_000 });
+  assert.equal(output.trim(), "ThinwireError,connect ada");
+});

@@ -11,8 +11,9 @@ use super::VERSION;
 /// The largest integer that JavaScript holds exactly.
 const MAX_UINT: u64 = (1 << 53) - 1;
 
-/// The longest `op` that an error repeats.
-const MAX_QUOTED_OP_BYTES: usize = 16;
+/// The `op` of each kind of request.
+const OPS: [&str; 10] =
+    ["list", "create", "join", "match", "resume", "leave", "kick", "ban", "configure", "snapshot"];
 
 /// Why a message cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -65,7 +66,7 @@ impl WireError {
     }
 }
 
-/// Replaces every string and number, but for a request's `op`, which decides what else it needs.
+/// Replaces every string and number, but for a known `op`, which decides what else a request needs.
 fn blank_out(value: &mut Value) {
     match value {
         Value::String(text) => text.clear(),
@@ -73,7 +74,7 @@ fn blank_out(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(blank_out),
         Value::Object(entries) => {
             for (key, value) in entries {
-                if key != "op" || value.as_str().is_none_or(|op| op.len() > MAX_QUOTED_OP_BYTES) {
+                if key != "op" || value.as_str().is_none_or(|op| !OPS.contains(&op)) {
                     blank_out(value);
                 }
             }
@@ -210,13 +211,18 @@ mod tests {
             (r#"{"op":"join","room":"R","password":2222}"#, "expected a string"),
             (r#"{"op":"kick","player":"hunter2"}"#, "expected u32"),
             (r#"{"op":"kick","player":-2222}"#, "out of range"),
-            (r#"{"op":"dance"}"#, "expected one of `list`"),
-            (r#"{"op":"a long text with hunter2 in it"}"#, "expected one of `list`"),
+            (r#"{"op":"hunter2"}"#, "expected one of `list`"),
             (r#"{"op":"join","password":"hunter2"#, "EOF"),
         ] {
             let error = Reader(json.as_bytes()).json::<Op>().unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
             assert!(!error.contains("hunter2") && !error.contains("2222"), "{error}");
         }
+    }
+
+    #[test]
+    fn the_list_of_ops_is_whole() {
+        let error = Reader(br#"{"op":""}"#).json::<Op>().unwrap_err().to_string();
+        assert!(error.ends_with(&format!("one of `{}`", OPS.join("`, `"))), "{error}");
     }
 }

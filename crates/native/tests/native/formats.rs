@@ -117,8 +117,12 @@ fn each_stored_reason_for_a_refusal_reaches_the_client_that_resumes() {
 fn a_save_is_restored_only_with_its_own_rules_and_kind() {
     let edited = GameText { source: Some("export default {}".into()), ..game_of("relay") };
     assert!(matches!(restore(&version_2("relay"), edited), Err(SaveError::WrongGame)));
-    let other_kind = version_2("relay").replace(r#""name":"relay""#, r#""name":"hidden""#);
-    assert!(matches!(restore(&other_kind, game_of("relay")), Err(SaveError::WrongGame)));
+    let as_kind = |kind: &str| {
+        let save = version_2("relay").replace(r#""name":"relay""#, &format!(r#""name":"{kind}""#));
+        restore(&save, game_of("relay"))
+    };
+    assert!(matches!(as_kind("rollback"), Err(SaveError::WrongGame)));
+    assert!(matches!(as_kind("hidden"), Err(SaveError::Kind(_))));
 }
 
 #[test]

@@ -5,6 +5,9 @@
  * @typedef {{ frame: number, used: number[] }} Cursor
  */
 
+/** @type {Cursor} */
+export const NO_COMMANDS = { frame: 0, used: [] };
+
 /**
  * The cursor after one more command, which takes the first frame from `earliest` on that has room for it.
  * @param {Cursor} cursor

@@ -2,10 +2,9 @@
 // crates/rollback/src/predictor.rs, and likewise uses no socket and no clock.
 
 import { clamp } from "./clock.js";
-import { placeCommand } from "./placement.js";
+import { NO_COMMANDS, placeCommand } from "./placement.js";
 import { copyRun, step } from "./stepper.js";
 
-/** @import { Cursor } from "./placement.js" */
 /** @import { Advance, Run } from "./stepper.js" */
 /** @import { GameEvent, Snapshot } from "./wire.js" */
 
@@ -36,6 +35,8 @@ export class Predictor {
   #events = new Map();
   /** @type {OwnEvent[]} Our own events that the server has not yet acknowledged. */
   #unacknowledged = [];
+  /** Our acknowledged commands may fill frames ahead, and later ones queue behind them. */
+  #cursor = NO_COMMANDS;
 
   /**
    * @param {number} me
@@ -58,6 +59,7 @@ export class Predictor {
   reset({ state, frame, players, events, count }) {
     this.confirmed = { state: JSON.parse(state), frame, players };
     this.#events = new Map();
+    this.#cursor = NO_COMMANDS;
     this.joined = -1;
     this.#isStale = true;
     this.withdraw(({ number }) => number <= count);
@@ -146,14 +148,15 @@ export class Predictor {
     const events = this.#events.get(event.frame);
     if (events) events.push(event);
     else this.#events.set(event.frame, [event]);
+    if (event.type === "command" && event.player === this.#me)
+      this.#cursor = placeCommand(this.#cursor, event.frame, event.index, this.#perFrame[event.index]);
   }
 
   /** Our unacknowledged events, each on the earliest frame that the server could give it. */
   #placeUnacknowledged() {
     const oldest = Math.max(this.confirmed.frame, this.joined);
     let inputFrame = oldest;
-    /** @type {Cursor} */
-    let cursor = { frame: 0, used: [] };
+    let cursor = this.#cursor;
     return this.#unacknowledged.map((event) => {
       if (event.type !== "command")
         return { ...event, frame: (inputFrame = Math.max(inputFrame, event.frame)) };

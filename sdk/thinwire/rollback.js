@@ -5,13 +5,12 @@ import { invalid, malformed, show } from "./error.js";
 import { InputLayout } from "./input.js";
 import { toJson } from "./json.js";
 import { MAX_DESYNC_STATE_BYTES, MAX_NOTICE_SECONDS } from "./limits.js";
-import { placeCommand } from "./placement.js";
+import { NO_COMMANDS, placeCommand } from "./placement.js";
 import { Predictor } from "./predictor.js";
 import { hash, loadRules } from "./sandbox.js";
 import { advanceBy } from "./stepper.js";
 import { encode, utf8 } from "./wire.js";
 
-/** @import { Cursor } from "./placement.js" */
 /** @import { OwnEvent } from "./predictor.js" */
 /** @import { Rules } from "./sandbox.js" */
 /** @import { Seat } from "./seat.js" */
@@ -32,8 +31,7 @@ export class Rollback {
   #notice = 0;
   /** The stamp of the latest input. Later ones never go below it, even if the clock does. */
   #inputStamp = 0;
-  /** @type {Cursor} */
-  #commandCursor = { frame: 0, used: [] };
+  #commandCursor = NO_COMMANDS;
   /** @type {Uint8Array} What the player holds. */
   #input = new Uint8Array();
   /** The frame of the last change of input. */
@@ -220,7 +218,7 @@ export class Rollback {
     this.#predictor.joined = this.#sentDuring = -1;
     if (rewound) this.#predictor.withdraw(() => true);
     this.#inputStamp = 0;
-    this.#commandCursor = { frame: 0, used: [] };
+    this.#commandCursor = NO_COMMANDS;
     this.#changeFrame = this.#nextInputStamp();
     this.#inputBeforeChange = this.#input;
     // The server released our keys, and what was just sent again may have pressed some.

@@ -29,7 +29,7 @@ pub use connections::{ConnectionPolicy, Connections, LoggedIn};
 pub use disconnect::Disconnect;
 pub use file_limit::raise_file_limit;
 pub use listener::{Endpoint, Listener};
-pub use network::{Network, NetworkSettings};
+pub use network::{CLOSE_TIMEOUT, Network, NetworkSettings};
 pub use threads::{block_in_place, lower_thread_priority};
 pub use tls::{Tls, TlsError, TlsFiles};
 pub use traffic::{DELAY_BOUNDS_MS, DelayHistogram, Traffic};

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
@@ -17,7 +18,7 @@ use tokio_rustls::TlsAcceptor;
 use tower_service::Service;
 
 use crate::stream::{Io, Stream};
-use crate::{ClientAddress, Network};
+use crate::{CLOSE_TIMEOUT, ClientAddress, Network};
 
 /// Enough for everyone to reconnect at once after a restart.
 const BACKLOG: u32 = 4096;
@@ -94,8 +95,8 @@ impl Listener {
             match accepted {
                 Ok((io, ip)) => {
                     let address = ClientAddress::of_socket(ip, &network.settings.trusted_proxies);
-                    let (network, tls) = (network.clone(), tls.clone());
-                    tokio::spawn(serve_socket(network, io, address, tls, routes.clone()));
+                    let (tls, routes) = (tls.clone(), routes.clone());
+                    network.tasks.spawn(serve_socket(network.clone(), io, address, tls, routes));
                 }
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                 // Usually the process is out of file descriptors. Open connections are unaffected.
@@ -147,7 +148,9 @@ async fn serve_socket(
         return;
     }
     if let Some(tls) = tls {
-        match timeout(time_limit, tls.accept(io)).await.unwrap_or_else(|late| Err(late.into())) {
+        let handshake = timeout(time_limit, tls.accept(io));
+        let Some(outcome) = network.stopping.run_until_cancelled(handshake).await else { return };
+        match outcome.unwrap_or_else(|late| Err(late.into())) {
             Ok(secured) => io = Box::new(secured),
             Err(error) => return tracing::debug!(%error, "a TLS handshake failed"),
         }
@@ -158,13 +161,21 @@ async fn serve_socket(
         request.extensions_mut().insert(network.clone());
         routes.clone().call(request)
     });
-    let served = http1::Builder::new()
+    let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(time_limit)
         .max_buf_size(MAX_HEAD_BYTES)
         .serve_connection(TokioIo::new(Stream { io, slot }), service)
         .with_upgrades();
-    if let Some(Err(error)) = network.stopping.run_until_cancelled(served).await {
+    let mut connection = pin!(connection);
+    let mut outcome = network.stopping.run_until_cancelled(connection.as_mut()).await;
+    if outcome.is_none() {
+        // This closes an idle connection at once. A request in progress still gets its answer,
+        // which matters most to the one that asked for the stop.
+        connection.as_mut().graceful_shutdown();
+        outcome = timeout(CLOSE_TIMEOUT, connection).await.ok();
+    }
+    if let Some(Err(error)) = outcome {
         tracing::debug!(%error, "an HTTP connection failed");
     }
 }

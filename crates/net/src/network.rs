@@ -12,6 +12,9 @@ use tokio_util::task::TaskTracker;
 use crate::address::{AddressSlot, AddressTable};
 use crate::{ClientAddress, PerAddress};
 
+/// How long a stop waits for HTTP answers and clients' last messages to be sent.
+pub const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+
 /// The limits that apply before a connection's protocol is known.
 #[derive(Clone)]
 pub struct NetworkSettings {
@@ -25,9 +28,9 @@ pub struct NetworkSettings {
 
 /// The process's sockets, taken together.
 pub struct Network {
-    /// Cancel it to close the listeners, and any connection that is still to be upgraded.
+    /// Cancel it to close the listeners, and each HTTP connection once its request is answered.
     pub stopping: CancellationToken,
-    /// The tasks of listeners and of WebSocket connections.
+    /// The tasks of listeners, and of HTTP and WebSocket connections.
     pub tasks: TaskTracker,
     /// Connections that were refused because their address had too many.
     pub refused_connections: Counter,

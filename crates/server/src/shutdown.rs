@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use thinwire_host::NodePhase;
-use thinwire_net::Network;
+use thinwire_net::{CLOSE_TIMEOUT, Network};
 use thinwire_rooms::Close;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::protocols::Protocols;
 
-/// How long rooms have for their last saves, and then clients for their last messages.
+/// How long rooms have for their last saves.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(8);
-const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Waits for a drain or a stop, and sees it through. Rooms end before connections do, so that
 /// members get their room's own last message, and its save has all that they were sent.

@@ -28,7 +28,8 @@ pub struct NetworkSettings {
 
 /// The process's sockets, taken together.
 pub struct Network {
-    /// Cancel it to close the listeners, and each HTTP connection once its request is answered.
+    /// Cancel it to close the listeners, and each HTTP connection once its request is answered or
+    /// [`CLOSE_TIMEOUT`] has passed.
     pub stopping: CancellationToken,
     /// The tasks of listeners, and of HTTP and WebSocket connections.
     pub tasks: TaskTracker,

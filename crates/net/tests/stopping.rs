@@ -63,6 +63,8 @@ async fn sent_before_exit(path: &str) -> String {
 async fn a_request_in_progress_is_answered() {
     let answer = sent_before_exit("/answer").await;
     assert!(answer.starts_with("HTTP/1.1 200 OK") && answer.ends_with("stopping"), "{answer:?}");
+    // With keep-alive, the stop would wait for its time limit.
+    assert!(answer.contains("connection: close"), "{answer:?}");
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-//! A listener on loopback with one WebSocket route, for the tests of every crate that needs one.
+//! A listener on loopback, for the tests of every crate that needs one.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -33,7 +33,7 @@ pub fn policy() -> ConnectionPolicy {
 
 pub struct TestListener {
     pub network: Arc<Network>,
-    url: String,
+    pub address: String,
 }
 
 impl TestListener {
@@ -43,6 +43,12 @@ impl TestListener {
         most: usize,
         session: impl FnOnce(Connection) -> F + Clone + Send + Sync + 'static,
     ) -> Self {
+        let connect = async |upgrade: Upgrade| upgrade.accept(connections, session);
+        Self::serve(most, Router::new().route("/", get(connect)))
+    }
+
+    /// Serves `routes` to at most `most` connections at once.
+    pub fn serve(most: usize, routes: Router) -> Self {
         let network = Network::new(NetworkSettings {
             trusted_proxies: Vec::new(),
             connections_per_address: PerAddress { most, exempt_loopback: false },
@@ -50,14 +56,14 @@ impl TestListener {
         });
         let listener = Listener::bind(&Endpoint::Tcp(SocketAddr::from((Ipv4Addr::LOCALHOST, 0))));
         let listener = listener.unwrap();
-        let url = listener.url(false).unwrap().replace("http", "ws");
-        let connect = async |upgrade: Upgrade| upgrade.accept(connections, session);
-        tokio::spawn(listener.serve(network.clone(), None, Router::new().route("/", get(connect))));
-        Self { network, url }
+        let address = listener.url(false).unwrap().replace("http://", "");
+        network.tasks.spawn(listener.serve(network.clone(), None, routes));
+        Self { network, address }
     }
 
     pub async fn connect(&self) -> Result<Socket, tokio_websockets::Error> {
-        Ok(ClientBuilder::new().uri(&self.url).unwrap().connect().await?.0)
+        let url = format!("ws://{}", self.address);
+        Ok(ClientBuilder::new().uri(&url).unwrap().connect().await?.0)
     }
 }
 

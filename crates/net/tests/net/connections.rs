@@ -1,13 +1,11 @@
 //! Connections on real sockets, with a protocol that only echoes.
 
-#[path = "support/sockets.rs"]
-mod sockets;
-
 use futures_util::{SinkExt, StreamExt};
-use sockets::{TestListener, next_text, policy};
 use thinwire_net::{Connection, ConnectionPolicy, Connections, Disconnect, Received};
 use thinwire_rooms::{Class, Close, Message, User};
 use tokio_websockets::Message as Frame;
+
+use crate::sockets::{Socket, TestListener, next_text, policy};
 
 /// Logs in under the first message's text, and sends back every message.
 async fn echo(mut connection: Connection) -> Disconnect {
@@ -25,7 +23,7 @@ async fn echo(mut connection: Connection) -> Disconnect {
     }
 }
 
-async fn close_code(socket: &mut sockets::Socket) -> u16 {
+async fn close_code(socket: &mut Socket) -> u16 {
     loop {
         if let Some((code, _)) = socket.next().await.unwrap().unwrap().as_close() {
             return code.into();

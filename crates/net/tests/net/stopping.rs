@@ -1,19 +1,16 @@
 //! What becomes of HTTP connections when the network stops.
 
-use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::routing::get;
 use axum::{Extension, Router};
-use thinwire_net::{Endpoint, Listener, Network, NetworkSettings, PerAddress};
+use thinwire_net::Network;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::task::yield_now;
 use tokio::time::timeout;
 
-/// Only a test that is failing waits this long.
-const PATIENCE: Duration = Duration::from_secs(20);
+use crate::sockets::{PATIENCE, TestListener};
 
 async fn stop_then_answer(Extension(network): Extension<Arc<Network>>) -> &'static str {
     network.stopping.cancel();
@@ -31,18 +28,10 @@ async fn stop_and_never_answer(Extension(network): Extension<Arc<Network>>) {
 /// Asks for `path`, waits for the network's tasks as a node does, and returns what had been sent
 /// by then: the process may exit at that moment.
 async fn sent_before_exit(path: &str) -> String {
-    let network = Network::new(NetworkSettings {
-        trusted_proxies: Vec::new(),
-        connections_per_address: PerAddress { most: 10, exempt_loopback: false },
-        handshake_timeout: PATIENCE,
-    });
-    let any_port = Endpoint::Tcp(SocketAddr::from((Ipv4Addr::LOCALHOST, 0)));
-    let listener = Listener::bind(&any_port).unwrap();
-    let address = listener.url(false).unwrap().replace("http://", "");
     let routes = Router::new()
         .route("/answer", get(stop_then_answer))
         .route("/never", get(stop_and_never_answer));
-    network.tasks.spawn(listener.serve(network.clone(), None, routes));
+    let TestListener { network, address } = &TestListener::serve(10, routes);
 
     let mut socket = TcpStream::connect(address).await.unwrap();
     socket

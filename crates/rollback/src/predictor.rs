@@ -176,6 +176,9 @@ impl<S: Simulation> Predictor<S> {
 
     /// Our unacknowledged events, each on the earliest frame that the server could give it.
     fn place_unacknowledged(&self) -> Vec<Event> {
+        if self.unacknowledged.is_empty() {
+            return Vec::new();
+        }
         let oldest = self.confirmed.frame.max(self.joined);
         // Only the server refuses an event, so this window has no end and nothing is late for it.
         let window = FrameWindow {

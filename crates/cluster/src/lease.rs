@@ -10,10 +10,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::time::sleep;
 
-use bytes::Bytes;
 use thinwire_store::nats::{KvBucket, Nats, token};
 use thinwire_store::{StoreError, StoreResult};
 

@@ -3,23 +3,32 @@
 import { once } from "node:events";
 import { existsSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
-import { delimiter, join } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import { SECRET } from "../noita/app.js";
 import { PLAYSETS_FILE } from "../okayworld/client.js";
-import { folder, launch, serve, until } from "../support/server.js";
+import { badLink } from "../support/bad-link.js";
+import { ROOT, folder, launch, serve, until } from "../support/server.js";
 
-const program = [...process.env.PATH.split(delimiter), "/usr/sbin"]
+const installed = [...process.env.PATH.split(delimiter), "/usr/sbin"]
   .map((path) => join(path, "nats-server"))
   .find(existsSync);
 
 /** The `skip` option of these suites. CI may not skip, so there they fail instead. */
-export const skip = !program && !process.env.CI && "there is no nats-server";
+export const skip = !installed && !process.env.CI && "there is no nats-server";
+
+/** A nats-server that is new enough for replicas. ./test puts it there. */
+const CURRENT_NATS =
+  process.env.CURRENT_NATS ??
+  resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "current-nats/bin/nats-server");
+
+/** The `skip` option of the tests that need it. */
+export const skipReplicas = !existsSync(CURRENT_NATS) && !process.env.CI && "there is no current nats-server";
 
 export const ADMIN = { authorization: "Bearer the admin token of the tests" };
 const GAMES = new URL("../sdk/games", import.meta.url).pathname;
 
 /** `config` is the text of a nats.conf. `start()` brings it back after `kill()`, with its data and port. */
-export async function nats(t, config = "") {
+export async function nats(t, config = "", program = installed) {
   const store = folder();
   writeFileSync(join(store, "nats.conf"), config);
   const server = { port: -1 };
@@ -39,8 +48,8 @@ export async function nats(t, config = "") {
   return server.start();
 }
 
-/** Three NATS servers that are a cluster themselves, once they have a leader. */
-export async function replicatedNats(t) {
+/** Three NATS servers that are a cluster themselves, once they have a leader. `url` names them all. */
+export async function replicatedNats(t, shared = "") {
   // Each must be told of the others' ports, so those are found free first.
   const holders = [0, 1, 2].map(() => createServer().listen(0, "127.0.0.1"));
   await Promise.all(holders.map((holder) => once(holder, "listening")));
@@ -48,10 +57,18 @@ export async function replicatedNats(t) {
   await Promise.all(holders.map((holder) => once(holder.close(), "close")));
   const routes = JSON.stringify(addresses.map((address) => `nats://${address}`));
   const config = (address, index) =>
-    `server_name: n${index}\ncluster { name: c, listen: "${address}", routes: ${routes} }`;
-  const servers = await Promise.all(addresses.map((address, index) => nats(t, config(address, index))));
+    `server_name: n${index}\ncluster { name: c, listen: "${address}", routes: ${routes} }\n${shared}`;
+  const servers = await Promise.all(
+    addresses.map((address, index) => nats(t, config(address, index), CURRENT_NATS)),
+  );
   await until(() => servers.every(({ log }) => /metadata leader/.test(log())), "NATS to elect a leader");
-  return servers;
+  return Object.assign(servers, { url: servers.map(({ url }) => url).join() });
+}
+
+/** A `badLink` to a NATS server, with the `url` for a node. */
+export async function natsLink(t, bus, options) {
+  const link = await badLink(t, bus, options);
+  return Object.assign(link, { url: link.url.replace("http", "nats") });
 }
 
 /** A node that serves every dialect. `lines()` is its log, and `okayworld` the address for that dialect. */

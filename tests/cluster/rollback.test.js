@@ -6,7 +6,7 @@ import { Connection, Player, ask } from "../okayworld/client.js";
 import { importState, saved } from "../okayworld/host.js";
 import { guest, host, joiner, settled } from "../sdk/harness.js";
 import { folder, run, until } from "../support/server.js";
-import { balancer, cluster, nats, node, replicatedNats, skip } from "./cluster.js";
+import { balancer, cluster, nats, node, replicatedNats, skip, skipReplicas } from "./cluster.js";
 
 /** A cluster that starts from a single node's accounts and worlds. */
 async function migrated(t, count, world = { frames: 0, digest: 0, present: 0, notes: [] }) {
@@ -143,27 +143,30 @@ describe("rollback rooms across nodes", { skip, concurrency: 2 }, () => {
       assert.equal((await ask(held.okayworld, { k: "getMyConfig", u, p })).d, d);
   });
 
-  test("with three replicas, play and accounts outlive any one NATS server", async (t) => {
-    const servers = await replicatedNats(t);
-    const bus = { url: servers.map(({ url }) => url).join() };
-    const start = () => node(t, bus, ["--nats-replicas", "3"]);
-    const nodes = [await start(), await start()];
-    assert.equal((await run(["user", "add", "ann", "--nats", bus.url], { input: "sesame" })).code, 0);
-    const owner = await host(t, nodes[0], "tally");
-    const seats = [owner, await joiner(t, nodes[1], owner)].map((seat) => keepPlaying(t, seat));
-    await allPlaying(seats);
+  test(
+    "with three replicas, play and accounts outlive any one NATS server",
+    { skip: skipReplicas },
+    async (t) => {
+      const bus = await replicatedNats(t);
+      const start = () => node(t, bus, ["--nats-replicas", "3"]);
+      const nodes = [await start(), await start()];
+      assert.equal((await run(["user", "add", "ann", "--nats", bus.url], { input: "sesame" })).code, 0);
+      const owner = await host(t, nodes[0], "tally");
+      const seats = [owner, await joiner(t, nodes[1], owner)].map((seat) => keepPlaying(t, seat));
+      await allPlaying(seats);
 
-    const leader = servers.find(({ log }) => /new stream leader for .*leases/.test(log())) ?? servers[0];
-    await leader.kill("SIGKILL");
-    const knowsAnn = async (server) =>
-      (await ask(server.okayworld, { k: "getMyConfig", u: "ann", p: "sesame" })).k === "D";
-    const takesRooms = (server) => host(t, server, "dots").catch(() => sleep(200));
-    for (const server of nodes)
-      await until(async () => (await takesRooms(server)) && knowsAnn(server), "NATS to recover", 60);
-    await allPlaying(seats);
-    await assertAgreement(t, nodes[1], seats);
-    assertOneOwner(nodes);
-  });
+      const leader = bus.find(({ log }) => /new stream leader for .*leases/.test(log())) ?? bus[0];
+      await leader.kill("SIGKILL");
+      const knowsAnn = async (server) =>
+        (await ask(server.okayworld, { k: "getMyConfig", u: "ann", p: "sesame" })).k === "D";
+      const takesRooms = (server) => host(t, server, "dots").catch(() => sleep(200));
+      for (const server of nodes)
+        await until(async () => (await takesRooms(server)) && knowsAnn(server), "NATS to recover", 60);
+      await allPlaying(seats);
+      await assertAgreement(t, nodes[1], seats);
+      assertOneOwner(nodes);
+    },
+  );
 
   test("a draining node hands its room over with nothing lost", async (t) => {
     const { nodes } = await cluster(t, 2);

@@ -5,9 +5,10 @@ import { connect, createServer } from "node:net";
 
 /**
  * Starts a link to `server`, which ends with test `t`. `delayMs` is for each direction, and each chunk waits up
- * to `jitterMs` more. Both can be changed later. Like TCP it keeps the order.
+ * to `jitterMs` more. Both can be changed later. Like TCP it keeps the order. `rewrite(chunk, direction)` may
+ * return another chunk in its place.
  */
-export async function badLink(t, server, { delayMs = 0, jitterMs = 0, random = Math.random } = {}) {
+export async function badLink(t, server, { delayMs = 0, jitterMs = 0, random = Math.random, rewrite } = {}) {
   const sockets = new Set();
   const stalledUntil = { up: 0, down: 0 };
   let isDown = false;
@@ -45,7 +46,7 @@ export async function badLink(t, server, { delayMs = 0, jitterMs = 0, random = M
     };
     sockets.add(from);
     from.setNoDelay().on("error", () => {});
-    from.on("data", (chunk) => send(() => to.write(chunk)));
+    from.on("data", (chunk) => send(() => to.write(rewrite?.(chunk, direction) ?? chunk)));
     from.on("close", () => {
       sockets.delete(from);
       send(() => to.end());

@@ -59,6 +59,8 @@ const PREFIX = "$KV.thinwire-records.";
 /** The first byte of a record says whether its value follows, or else where its parts are. */
 const WHOLE = 0;
 
+const TOMBSTONE = Buffer.from("\x010 1");
+
 /** JetStream's error code for a subject that holds no message. */
 const NO_MESSAGE = 10037;
 
@@ -80,7 +82,7 @@ export class JetStreamStore {
   /** `{value, revision}`, or `undefined` if there is no such record. */
   async get(kind, key) {
     const head = await this.#message(PREFIX + entry(kind, key));
-    if (!head) return undefined;
+    if (!head || head.bytes.equals(TOMBSTONE)) return undefined;
     if (head.bytes[0] === WHOLE) return { value: head.bytes.subarray(1), revision: head.sequence };
     const [tag, count] = head.bytes.toString("utf8", 1).split(" ");
     const parts = [];
@@ -97,6 +99,11 @@ export class JetStreamStore {
 
   async delete(kind, key) {
     await this.#api("PURGE", { filter: PREFIX + entry(kind, key) });
+  }
+
+  /** Leaves a record as a node does that dies halfway through deleting it. */
+  async leaveTombstone(kind, key) {
+    await this.#call(PREFIX + entry(kind, key), TOMBSTONE, "NATS/1.0\r\nKV-Operation: DEL\r\n\r\n");
   }
 
   async keys(kind) {
@@ -138,8 +145,8 @@ export class JetStreamStore {
     return this.#call(`$JS.API.STREAM.${operation}.${STREAM}`, Buffer.from(JSON.stringify(body)));
   }
 
-  async #call(subject, payload) {
-    const answer = JSON.parse(await natsRequest(this.bus.port, subject, payload));
+  async #call(subject, payload, headers) {
+    const answer = JSON.parse(await natsRequest(this.bus.port, subject, payload, headers));
     assert.ok(!answer.error || answer.error.err_code === NO_MESSAGE, JSON.stringify(answer.error));
     return answer;
   }
@@ -149,13 +156,20 @@ const entry = (kind, key) => `${kind}.k${Buffer.from(key).toString("base64url")}
 
 let requestCount = 0;
 
+/** Calls JetStream's API on a bucket's stream, and returns the answer, which may be an `error`. */
+export async function streamApi(bus, operation, bucket, body = {}) {
+  const subject = `$JS.API.STREAM.${operation}.KV_thinwire-${bucket}`;
+  return JSON.parse(await natsRequest(bus.port, subject, Buffer.from(JSON.stringify(body))));
+}
+
 /** Makes one request in the NATS client protocol, on a connection of its own, and returns the reply. */
-async function natsRequest(port, subject, payload) {
+async function natsRequest(port, subject, payload, headers = "") {
   const inbox = `_INBOX.test.${requestCount++}`;
   const socket = connect({ port, host: "127.0.0.1", noDelay: true, signal: AbortSignal.timeout(30_000) });
-  socket.write(
-    `CONNECT {"verbose":false}\r\nSUB ${inbox} 1\r\nPUB ${subject} ${inbox} ${payload.length}\r\n`,
-  );
+  const publish = headers
+    ? `HPUB ${subject} ${inbox} ${headers.length} ${headers.length + payload.length}`
+    : `PUB ${subject} ${inbox} ${payload.length}`;
+  socket.write(`CONNECT {"verbose":false,"headers":true}\r\nSUB ${inbox} 1\r\n${publish}\r\n${headers}`);
   socket.write(Buffer.concat([payload, Buffer.from("\r\n")]));
   let received = "";
   for await (const chunk of socket.setEncoding("latin1")) {

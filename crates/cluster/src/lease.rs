@@ -14,7 +14,8 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::time::sleep;
 
-use thinwire_store::nats::{KvBucket, Nats, token};
+use thinwire_store::nats::{BucketSpec, KvBucket, Nats, token};
+use thinwire_store::retry::{MAX_ATTEMPTS, back_off};
 use thinwire_store::{StoreError, StoreResult};
 
 use crate::wire::NodeId;
@@ -25,6 +26,24 @@ const LIFETIME: Duration = Duration::from_secs(5);
 const TRUSTED: Duration = Duration::from_secs(4);
 
 pub(crate) const RENEW_EVERY: Duration = Duration::from_millis(500);
+
+/// A lease is about 150 bytes. A tombstone that is mistaken for one only delays a takeover.
+const LEASES: BucketSpec = BucketSpec {
+    name: "leases",
+    max_age: LIFETIME,
+    wanted_bytes: 1 << 20,
+    account_percent: 5,
+    tombstone: b"",
+};
+
+/// A claim is about 250 bytes. A tombstone reads as a claim whose lease is gone, and so as free.
+const CLAIMS: BucketSpec = BucketSpec {
+    name: "claims",
+    max_age: Duration::ZERO,
+    wanted_bytes: 64 << 20,
+    account_percent: 15,
+    tombstone: b"released",
+};
 
 /// A period in which a node has held its lease without a break. Once it has lapsed, it never holds
 /// again.
@@ -58,8 +77,7 @@ pub struct Leases {
 
 impl Leases {
     pub(crate) async fn open(nats: &Nats, node: NodeId) -> anyhow::Result<Arc<Self>> {
-        let (leases, claims) =
-            (nats.bucket("leases", LIFETIME).await?, nats.bucket("claims", Duration::ZERO).await?);
+        let (leases, claims) = (nats.bucket(LEASES).await?, nats.bucket(CLAIMS).await?);
         let term = Mutex::new(begin(&leases, node).await?);
         Ok(Arc::new(Self { node, leases, claims, term }))
     }
@@ -95,10 +113,14 @@ impl Leases {
     /// Gives up a term, and with it every claim.
     pub(crate) async fn end(&self, term: &Term) -> StoreResult<()> {
         *term.until.lock() = Instant::now();
-        if let Some(entry) = self.leases.get(&term.key).await? {
-            self.leases.delete(entry.sequence).await?;
+        // A renewal that is still in flight may replace the revision that was read.
+        for _ in 0..MAX_ATTEMPTS {
+            let Some(entry) = self.leases.get(&term.key).await? else { return Ok(()) };
+            if self.leases.delete(&term.key, entry.sequence).await? {
+                return Ok(());
+            }
         }
-        Ok(())
+        Err(StoreError::contended())
     }
 
     /// The nodes that have a lease.
@@ -121,25 +143,34 @@ impl Leases {
     /// node does.
     pub async fn try_take(self: &Arc<Self>, name: &str) -> StoreResult<Option<Lease>> {
         let (term, key) = (self.term(), token(name));
-        let found = self.claims.get(&key).await?;
-        if !term.holds() {
-            return Err(StoreError::new("this node has lost touch with NATS; try again shortly"));
+        // A lost race does not mean that the name is held: the winner may have been a delete.
+        for attempt in 0..MAX_ATTEMPTS {
+            let found = self.claims.get(&key).await?;
+            if !term.holds() {
+                return Err(StoreError::new(
+                    "this node has lost touch with NATS; try again shortly",
+                ));
+            }
+            if let Some(claim) = &found
+                && !claim.payload.starts_with(term.key.as_bytes())
+                && self.is_live(&claim.payload).await?
+            {
+                return Ok(None);
+            }
+            // Create the guard before writing, so that a write whose answer is lost is released too.
+            let value = format!("{} {}", term.key, rand::random::<u64>());
+            let (leases, term) = (self.clone(), term.clone());
+            let mut lease = Lease { leases, term, key: key.clone(), value, revision: 0 };
+            let expected = found.map_or(0, |claim| claim.sequence);
+            if let Some(revision) =
+                self.claims.put(&key, lease.value.clone().into(), expected).await?
+            {
+                lease.revision = revision;
+                return Ok(Some(lease));
+            }
+            back_off(attempt).await;
         }
-        if let Some(claim) = &found
-            && !claim.payload.starts_with(term.key.as_bytes())
-            && self.is_live(&claim.payload).await?
-        {
-            return Ok(None);
-        }
-        // Create the guard before writing, so that a write whose answer is lost is released too.
-        let value = format!("{} {}", term.key, rand::random::<u64>());
-        let mut lease = Lease { leases: self.clone(), term, key, value, revision: 0 };
-        let written = self
-            .claims
-            .put(&lease.key, lease.value.clone().into(), found.map_or(0, |claim| claim.sequence))
-            .await?;
-        lease.revision = written.unwrap_or(0);
-        Ok(written.map(|_| lease))
+        Err(StoreError::contended())
     }
 
     /// Deletes the claims of terms that are over, which would otherwise stay until next wanted.
@@ -148,7 +179,7 @@ impl Leases {
             if let Some(claim) = self.claims.get(&key).await?
                 && !self.is_live(&claim.payload).await?
             {
-                self.claims.delete(claim.sequence).await?;
+                self.claims.delete(&key, claim.sequence).await?;
             }
         }
         Ok(())
@@ -161,7 +192,7 @@ impl Leases {
 
     async fn release(&self, key: &str, value: &str) -> StoreResult<()> {
         if let Some(claim) = self.claims.get(key).await?.filter(|claim| claim.payload == value) {
-            self.claims.delete(claim.sequence).await?;
+            self.claims.delete(key, claim.sequence).await?;
         }
         Ok(())
     }

@@ -1,8 +1,5 @@
 //! How the store fails.
 
-/// How often a compare-and-swap is retried because someone else wrote first.
-pub(crate) const MAX_ATTEMPTS: usize = 64;
-
 /// The store could not do it. What it held before is intact.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("the store failed: {0}")]
@@ -19,7 +16,8 @@ impl StoreError {
         Self(format!("a record of kind {kind} is damaged"))
     }
 
-    pub(crate) fn contended() -> Self {
+    /// A compare-and-swap has lost [`MAX_ATTEMPTS`](crate::retry::MAX_ATTEMPTS) times.
+    pub fn contended() -> Self {
         Self::new("too many others are changing the same record")
     }
 }

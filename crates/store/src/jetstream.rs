@@ -8,12 +8,22 @@ use std::time::Duration;
 
 use async_nats::jetstream::message::StreamMessage;
 
-use crate::error::MAX_ATTEMPTS;
-use crate::nats::{KvBucket, Nats, from_token, token};
+use crate::nats::{BucketSpec, KvBucket, Nats, from_token, token};
+use crate::retry::{MAX_ATTEMPTS, back_off};
 use crate::{Expect, Record, RecordKind, StoreError, StoreResult};
 
 const WHOLE: u8 = 0;
 const IN_PARTS: u8 = 1;
+
+const RECORDS: BucketSpec = BucketSpec {
+    name: "records",
+    max_age: Duration::ZERO,
+    wanted_bytes: 1 << 30,
+    account_percent: 60,
+    // The index of a part that does not exist. A reader that meets it reads the record again, and
+    // by then finds none.
+    tombstone: &[IN_PARTS, b'0', b' ', b'1'],
+};
 
 /// A handle to the bucket of records.
 #[derive(Clone)]
@@ -23,7 +33,7 @@ pub struct JetStream {
 
 impl JetStream {
     pub(crate) async fn open(nats: &Nats) -> anyhow::Result<Self> {
-        Ok(Self { bucket: nats.bucket("records", Duration::ZERO).await? })
+        Ok(Self { bucket: nats.bucket(RECORDS).await? })
     }
 
     pub(crate) fn nats(&self) -> &Nats {
@@ -59,7 +69,7 @@ impl JetStream {
         expect: Expect,
     ) -> StoreResult<Option<u64>> {
         let key = entry_key(kind, key);
-        for _ in 0..MAX_ATTEMPTS {
+        for attempt in 0..MAX_ATTEMPTS {
             let old = self.bucket.get(&key).await?;
             if !expect.is_met(old.as_ref().map(|old| old.sequence)) {
                 return Ok(None);
@@ -75,6 +85,7 @@ impl JetStream {
                 }
                 return Ok(Some(revision));
             }
+            back_off(attempt).await;
         }
         Err(StoreError::contended())
     }
@@ -86,15 +97,16 @@ impl JetStream {
         expect: Expect,
     ) -> StoreResult<bool> {
         let key = entry_key(kind, key);
-        for _ in 0..MAX_ATTEMPTS {
+        for attempt in 0..MAX_ATTEMPTS {
             let old = self.bucket.get(&key).await?.filter(|old| expect.is_met(Some(old.sequence)));
             let Some(old) = old else { return Ok(false) };
-            if self.bucket.delete(old.sequence).await? {
+            if self.bucket.delete(&key, old.sequence).await? {
                 if has_parts(&old) {
                     self.purge_parts(&key, old.sequence).await;
                 }
                 return Ok(true);
             }
+            back_off(attempt).await;
         }
         Err(StoreError::contended())
     }

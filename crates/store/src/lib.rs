@@ -10,6 +10,7 @@ mod jetstream;
 mod lock;
 pub mod nats;
 mod record;
+pub mod retry;
 mod shared_record;
 mod sqlite;
 mod store;

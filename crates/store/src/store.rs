@@ -3,9 +3,9 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::MAX_ATTEMPTS;
 use crate::jetstream::JetStream;
 use crate::nats::Nats;
+use crate::retry::{MAX_ATTEMPTS, back_off};
 use crate::{Expect, Record, RecordKind, Sqlite, StoreError, StoreResult, encode};
 
 /// A handle to the store. Clones share it.
@@ -122,8 +122,7 @@ impl Store {
             if self.write(kind, key, &new, Expect::unchanged(record.as_ref())).await? {
                 return Ok(Some(new));
             }
-            let pause = rand::random_range(0..=4 * attempt as u64);
-            tokio::time::sleep(std::time::Duration::from_millis(pause)).await;
+            back_off(attempt).await;
         }
         Err(StoreError::contended())
     }

@@ -5,6 +5,7 @@ mod nats;
 
 use futures_util::future::join_all;
 use nats::NatsServer;
+use thinwire_store::nats::BucketSpec;
 use thinwire_store::{Expect, RecordKind, SharedRecord, Sqlite, Store};
 
 async fn on_each_store(test: impl AsyncFn(&Store)) {
@@ -12,6 +13,16 @@ async fn on_each_store(test: impl AsyncFn(&Store)) {
     test(&Store::Sqlite(Sqlite::open(folder.path()).unwrap())).await;
     if let Some((_server, address)) = NatsServer::start(folder.path()) {
         test(&Store::on_nats(&nats::connect(&address).await).await.unwrap()).await;
+    }
+}
+
+fn spec(name: &'static str) -> BucketSpec {
+    BucketSpec {
+        name,
+        max_age: std::time::Duration::ZERO,
+        wanted_bytes: 1 << 20,
+        account_percent: 1,
+        tombstone: b"",
     }
 }
 
@@ -95,7 +106,7 @@ async fn a_large_value_is_replaced_whole_and_leaves_nothing_behind() {
 
         put(vec![1]).await;
         if let Some(nats) = store.nats() {
-            let bucket = nats.bucket("records", std::time::Duration::ZERO).await.unwrap();
+            let bucket = nats.bucket(spec("records")).await.unwrap();
             assert_eq!(bucket.keys("").await.unwrap().len(), 1);
         }
     })
@@ -126,11 +137,11 @@ async fn deleting_an_entry_that_was_replaced_or_deleted_is_no_failure() {
     let folder = tempfile::tempdir().unwrap();
     let Some((_server, address)) = NatsServer::start(folder.path()) else { return };
     let nats = nats::connect(&address).await;
-    let bucket = nats.bucket("test", std::time::Duration::ZERO).await.unwrap();
+    let bucket = nats.bucket(spec("test")).await.unwrap();
     bucket.put("older", "".into(), 0).await.unwrap();
     let first = bucket.put("key", "1".into(), 0).await.unwrap().unwrap();
     let second = bucket.put("key", "2".into(), first).await.unwrap().unwrap();
-    assert!(!bucket.delete(first).await.unwrap());
-    assert!(bucket.delete(second).await.unwrap());
-    assert!(!bucket.delete(second).await.unwrap());
+    assert!(!bucket.delete("key", first).await.unwrap());
+    assert!(bucket.delete("key", second).await.unwrap());
+    assert!(!bucket.delete("key", second).await.unwrap());
 }

@@ -1,6 +1,7 @@
 //! A real nats-server, for the tests of every crate that needs one.
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use thinwire_store::nats::{Nats, NatsSettings};
@@ -10,29 +11,43 @@ pub struct NatsServer(Child);
 
 impl NatsServer {
     /// Starts one, and returns it with its address. None where it is not installed, which the test command reports.
-    pub fn start(folder: &std::path::Path) -> Option<(Self, String)> {
-        let file = folder.join("nats.conf");
-        std::fs::write(&file, "max_payload: 16384").unwrap();
-        let spawn = |program| {
-            let mut command = Command::new(program);
-            command
-                .args(["-js", "-a", "127.0.0.1", "-p", "-1", "-sd"])
-                .arg(folder)
-                .arg("-c")
-                .arg(&file);
-            command.stderr(Stdio::piped()).spawn().ok()
-        };
-        let Some(mut child) = spawn("nats-server").or_else(|| spawn("/usr/sbin/nats-server"))
+    pub fn start(folder: &Path) -> Option<(Self, String)> {
+        let spawn = |program: &str| Self::spawn(program.as_ref(), folder, "max_payload: 16384");
+        let Some((server, mut log)) =
+            spawn("nats-server").or_else(|| spawn("/usr/sbin/nats-server"))
         else {
             assert!(std::env::var_os("CI").is_none(), "nats-server is not installed");
             return None;
         };
-        let mut log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
-        let address =
-            log.find_map(|line| Some(line.split_once("client connections on ")?.1.to_owned()));
+        let address = after(&mut log, "client connections on ");
         std::thread::spawn(|| log.count());
-        Some((Self(child), address.expect("nats-server says where it listens")))
+        Some((server, address))
     }
+
+    /// Starts `program` on a free port with this configuration, and returns it with its log.
+    pub fn spawn(
+        program: &Path,
+        folder: &Path,
+        config: &str,
+    ) -> Option<(Self, impl Iterator<Item = String> + use<>)> {
+        let file = folder.join("nats.conf");
+        std::fs::write(&file, config).unwrap();
+        let mut command = Command::new(program);
+        command
+            .args(["-js", "-a", "127.0.0.1", "-p", "-1", "-sd"])
+            .arg(folder)
+            .arg("-c")
+            .arg(&file);
+        let mut child = command.stderr(Stdio::piped()).spawn().ok()?;
+        let log = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        Some((Self(child), log))
+    }
+}
+
+/// The rest of the next line of a log that has this text.
+pub fn after(log: &mut impl Iterator<Item = String>, text: &str) -> String {
+    let found = log.find_map(|line| Some(line.split_once(text)?.1.to_owned()));
+    found.unwrap_or_else(|| panic!("nats-server ended before it logged {text:?}"))
 }
 
 impl Drop for NatsServer {

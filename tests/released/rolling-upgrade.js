@@ -6,7 +6,7 @@ import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { balancer } from "../cluster/cluster.js";
 import { GAMES, guest, host, joiner, settled } from "../sdk/harness.js";
-import { until } from "../support/server.js";
+import { run, until } from "../support/server.js";
 import { JetStreamStore, logLines, serveOn } from "../support/stores.js";
 
 const RELEASED = process.env.THINWIRE_RELEASED_BIN;
@@ -126,6 +126,20 @@ describe("a rolling upgrade from the release", { concurrency: 2 }, () => {
       await note([room], "after");
       assert.deepEqual(settled(room).notes, ["before", "after"]);
     }
+  });
+
+  test("an old node never takes a tombstone for a value, and a new one clears it away", async (t) => {
+    const store = await JetStreamStore.create(t);
+    const user = (program, ...args) =>
+      run(["user", ...args, ...store.options.args], { program, input: "sesame\n" });
+    await user(RELEASED, "add", "ann");
+    await store.leaveTombstone("account", "ann");
+    assert.match((await user(RELEASED, "list")).stderr, /a part of the record is missing/);
+    assert.equal((await user(undefined, "list")).code, 0);
+    assert.equal((await user(RELEASED, "add", "ann")).code, 0);
+    assert.equal((await user(undefined, "remove", "ann")).code, 0);
+    const { code, stdout } = await user(RELEASED, "list");
+    assert.deepEqual([code, stdout.includes("ann")], [0, false]);
   });
 
   test("an old node leaves a new save in the store, for the next new node", async (t) => {

@@ -65,7 +65,7 @@ describe("faults", { concurrency: true }, () => {
     ["loop", /ran for over 1s/, "state.turns++"],
     ["hoard", /ran out of its 64 MiB/, "state.hoard.push"],
     ["recurse", /stack/, "faults.recurse"],
-    ["search", /fell two seconds behind/],
+    ["search", /stuck in one call/],
   ]) {
     test(`a game that fails by "${command}" closes its own instance, which can start again`, async (t) => {
       const server = await host(t, { config: { hashSyncInterval: 5 } });
@@ -78,7 +78,7 @@ describe("faults", { concurrency: true }, () => {
       await assertStillPlaying(bystander);
       const line = culprit
         ? `playsets.js:${lines.findIndex((text) => text.includes(culprit)) + 1}`
-        : "behind";
+        : "stuck";
       await until(() => server.stderr.includes(line), `${line} in the log`);
 
       const returner = await Player.join(server.url, "p1", "faulty");

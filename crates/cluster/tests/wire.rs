@@ -42,6 +42,7 @@ fn peer_messages() {
         protected,
         locked,
         unlisted: false,
+        slow_motion: true,
         members: vec![member.clone()],
     };
     let listed = |listing| {

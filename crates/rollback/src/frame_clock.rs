@@ -1,8 +1,9 @@
-//! A room's own time, which stands still while the room is suspended.
+//! A room's own time, which slows while its game lags and stands still while it is suspended.
 
 use std::time::{Duration, Instant};
 
 use crate::Frame;
+use crate::slow_motion::FULL_SPEED;
 
 const NANOS_PER_SECOND: u128 = 1_000_000_000;
 
@@ -20,14 +21,15 @@ pub fn start_of(frame: Frame, frame_rate: u32) -> Duration {
 
 #[derive(Debug)]
 pub(crate) struct FrameClock {
-    /// The room's time when the clock was last started or stopped.
+    /// The room's time when the clock was last started, stopped or given another speed.
     elapsed: Duration,
     running_since: Option<Instant>,
+    speed_percent: u8,
 }
 
 impl FrameClock {
     pub(crate) fn stopped_at(time: Duration) -> Self {
-        Self { elapsed: time, running_since: None }
+        Self { elapsed: time, running_since: None, speed_percent: FULL_SPEED }
     }
 
     pub(crate) fn is_running(&self) -> bool {
@@ -38,12 +40,26 @@ impl FrameClock {
         self.running_since.get_or_insert(now);
     }
 
-    pub(crate) fn time(&self, now: Instant) -> Duration {
-        self.elapsed + self.running_since.map_or(Duration::ZERO, |since| now.duration_since(since))
+    pub(crate) fn speed_percent(&self) -> u8 {
+        self.speed_percent
     }
 
-    /// When the room's time will be `time`, unless the clock is stopped.
+    /// It does nothing to a stopped clock, which starts at full speed.
+    pub(crate) fn set_speed_percent(&mut self, now: Instant, speed_percent: u8) {
+        if self.is_running() && speed_percent != self.speed_percent {
+            *self = Self { elapsed: self.time(now), running_since: Some(now), speed_percent };
+        }
+    }
+
+    pub(crate) fn time(&self, now: Instant) -> Duration {
+        let real = self.running_since.map_or(Duration::ZERO, |since| now.duration_since(since));
+        self.elapsed + real * self.speed_percent.into() / FULL_SPEED.into()
+    }
+
+    /// When the room's time will have reached `time`, unless the clock stands still.
     pub(crate) fn instant_of(&self, time: Duration) -> Option<Instant> {
-        Some(self.running_since? + time.saturating_sub(self.elapsed))
+        let since = self.running_since.filter(|_| self.speed_percent > 0)?;
+        let nanos = time.saturating_sub(self.elapsed).as_nanos() * u128::from(FULL_SPEED);
+        Some(since + Duration::from_nanos(nanos.div_ceil(self.speed_percent.into()) as u64))
     }
 }

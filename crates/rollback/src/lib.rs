@@ -25,6 +25,7 @@ mod placement;
 mod predictor;
 mod random;
 mod simulation;
+mod slow_motion;
 mod timeline;
 
 pub use clock::Clock;

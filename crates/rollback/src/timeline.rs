@@ -5,21 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::frame_clock::{FrameClock, frame_at, start_of};
+use crate::slow_motion::{FULL_SPEED, MAX_LAG, SlowMotionDetector, speed_for};
 use crate::{
-    Event, EventOrder, Fault, Frame, Players, Report, SimulationRequest, Snapshot, Step,
-    canonical_order,
+    Event, EventOrder, Frame, Players, Report, SimulationRequest, Snapshot, Step, canonical_order,
 };
-
-/// A game that leaves a report unanswered for this long is treated as failed.
-const MAX_LAG: Duration = Duration::from_secs(2);
-
-/// A longer gap between two calls of `advance` means that the server stalled, so it does not
-/// count against the game.
-const MAX_LAG_PER_ADVANCE: Duration = Duration::from_millis(250);
-
-/// After a longer stall of the server, the room's clock is set back rather than running every
-/// missed frame.
-const MAX_CATCH_UP_SECONDS: u64 = 10;
 
 /// The frame rate, horizons and intervals of a timeline. Intervals
 /// count from frame 0, and 0 means never.
@@ -37,6 +26,8 @@ pub struct TimelineConfig {
     pub hash_frames: Frame,
     /// The interval between saved states, which bounds a snapshot's age and the events kept.
     pub state_frames: Frame,
+    /// After a longer pause of the server, the clock is set back and the missed frames are not run.
+    pub max_catch_up: Duration,
     /// The order of events within a frame.
     pub order: EventOrder,
 }
@@ -53,6 +44,8 @@ impl TimelineConfig {
             notice_frames: half_second,
             hash_frames: 2 * half_second,
             state_frames: 2 * half_second,
+            // Nobody could see or steer the missed frames, so it is fairer to go on where play stopped.
+            max_catch_up: Duration::from_secs(1),
             order: canonical_order,
         }
     }
@@ -73,8 +66,6 @@ struct PendingReport {
     frame: Frame,
     /// Whether clients get a notice when it arrives.
     notice: bool,
-    /// The timeline's `awake_time` when it was requested.
-    since: Duration,
     /// Who was in the game at its frame, if it will bring a state.
     players: Option<Players>,
 }
@@ -84,6 +75,8 @@ struct PendingReport {
 /// Call [`advance`](Self::advance) at each [`deadline`](Self::deadline), pass what
 /// [`take_requests`](Self::take_requests) yields to the game, and bring its answers to
 /// [`handle_report`](Self::handle_report). A timeline starts suspended.
+///
+/// A game that is late is never a fault here. The clock slows until the game keeps up.
 #[derive(Debug)]
 pub struct Timeline {
     config: TimelineConfig,
@@ -98,11 +91,10 @@ pub struct Timeline {
     /// Every event from the base's frame on, in order of arrival.
     events: BTreeMap<Frame, Vec<Event>>,
     game_started: bool,
+    stop_wanted: bool,
     requests: VecDeque<SimulationRequest>,
     pending_reports: VecDeque<PendingReport>,
-    /// The time that has passed, without the server's own stalls. The game's lag is measured in it.
-    awake_time: Duration,
-    last_advance: Option<Instant>,
+    slow_motion: SlowMotionDetector,
 }
 
 impl Timeline {
@@ -117,10 +109,10 @@ impl Timeline {
             base: None,
             events: BTreeMap::new(),
             game_started: false,
+            stop_wanted: false,
             requests: VecDeque::new(),
             pending_reports: VecDeque::new(),
-            awake_time: Duration::ZERO,
-            last_advance: None,
+            slow_motion: SlowMotionDetector::default(),
         }
     }
 
@@ -203,15 +195,25 @@ impl Timeline {
         self.players.is_empty() && self.pending().next().is_none()
     }
 
-    /// Whether the room's clock is stopped.
-    pub fn is_suspended(&self) -> bool {
+    /// Whether it is paused or suspended.
+    pub fn is_stopped(&self) -> bool {
         !self.clock.is_running()
+    }
+
+    /// How fast the room's clock runs, as a percentage of real time.
+    pub fn speed_percent(&self) -> u8 {
+        self.clock.speed_percent()
+    }
+
+    /// Whether the clock has been well under full speed for the last few seconds.
+    pub fn is_in_slow_motion(&self) -> bool {
+        self.slow_motion.is_slow
     }
 
     /// Starts the clock, and the game if it was stopped. It does nothing to a running timeline.
     pub fn resume(&mut self, now: Instant) {
         self.clock.start(now);
-        self.last_advance.get_or_insert(now);
+        self.stop_wanted = false;
         if !std::mem::replace(&mut self.game_started, true) {
             let state = self.base.as_ref().map(|base| base.state.clone());
             self.requests.push_back(SimulationRequest::Start { seed: self.seed, state });
@@ -220,10 +222,17 @@ impl Timeline {
         }
     }
 
-    /// Stops the clock. The game reports its state once more, and is then stopped.
-    pub fn suspend(&mut self) {
+    /// Stops the clock, and has the game report its state. The game stays loaded.
+    pub fn pause(&mut self) {
         self.stop_clock();
+        self.slow_motion = SlowMotionDetector::default();
         self.request_state();
+    }
+
+    /// The same, and the game is stopped once it has reported.
+    pub fn suspend(&mut self) {
+        self.pause();
+        self.stop_wanted = true;
         self.stop_game_if_done();
     }
 
@@ -238,31 +247,23 @@ impl Timeline {
     }
 
     /// Closes every frame that the past horizon has passed by `now`.
-    ///
-    /// # Errors
-    ///
-    /// If the game has fallen two seconds behind. Its room must close.
-    pub fn advance(&mut self, now: Instant) -> Result<(), Fault> {
-        if let Some(last) = &mut self.last_advance {
-            self.awake_time += now.duration_since(*last).min(MAX_LAG_PER_ADVANCE);
-            *last = now.max(*last);
+    pub fn advance(&mut self, now: Instant) {
+        if self.is_stopped() {
+            return;
         }
-        if self
-            .pending_reports
-            .front()
-            .is_some_and(|pending| self.awake_time - pending.since >= MAX_LAG)
-        {
-            return Err(Fault::new("the game fell two seconds behind"));
-        }
-        let missed =
-            frame_at(self.time(now), self.config.frame_rate).saturating_sub(self.present());
-        if missed > MAX_CATCH_UP_SECONDS * Frame::from(self.config.frame_rate) {
+        let frame_rate = self.config.frame_rate;
+        let missed = frame_at(self.time(now), frame_rate).saturating_sub(self.present());
+        if start_of(missed.saturating_sub(1), frame_rate) > self.config.max_catch_up {
             self.stop_clock();
             self.clock.start(now);
+            self.slow_motion.restart_period();
         } else {
             (0..missed).for_each(|_| self.close_frame());
         }
-        Ok(())
+        if self.pending_reports.front().is_some_and(|it| self.lag_behind(it.frame) >= MAX_LAG) {
+            self.clock.set_speed_percent(now, 0);
+        }
+        self.slow_motion.observe(now, self.time(now));
     }
 
     /// Closes every frame before `horizon` at once, and sets the clock to match. A restored room
@@ -274,13 +275,9 @@ impl Timeline {
         self.clock.start(now);
     }
 
-    /// When to call [`advance`](Self::advance) next. A suspended timeline soon has no deadline.
+    /// When to call [`advance`](Self::advance) next. There is no such time while the clock stands still.
     pub fn deadline(&self) -> Option<Instant> {
-        let next_frame =
-            self.clock.instant_of(start_of(self.present() + 1, self.config.frame_rate));
-        next_frame.or_else(|| {
-            self.pending_reports.front().and(Some(self.last_advance? + MAX_LAG_PER_ADVANCE))
-        })
+        self.clock.instant_of(start_of(self.present() + 1, self.config.frame_rate))
     }
 
     /// Takes the requests that are waiting to go to the game, oldest first.
@@ -289,15 +286,22 @@ impl Timeline {
     }
 
     /// Takes the game's answer. Returns whether clients are due a notice of its frame.
-    pub fn handle_report(&mut self, report: &Report) -> bool {
+    pub fn handle_report(&mut self, now: Instant, report: &Report) -> bool {
         let Some(pending) = self.pending_reports.pop_front() else { return false };
         let frame = report.frame;
         if let (Some(players), Some(state)) = (pending.players, report.state.clone()) {
             self.base = Some(Snapshot { frame, state, players, events: Vec::new() });
             self.events = self.events.split_off(&frame);
         }
+        let is_behind = !self.pending_reports.is_empty();
+        let speed = if is_behind { speed_for(self.lag_behind(frame)) } else { FULL_SPEED };
+        self.clock.set_speed_percent(now, speed);
         self.stop_game_if_done();
         pending.notice
+    }
+
+    fn lag_behind(&self, frame: Frame) -> Duration {
+        start_of(self.horizon.saturating_sub(frame), self.config.frame_rate)
     }
 
     fn close_frame(&mut self) {
@@ -316,12 +320,7 @@ impl Timeline {
         let frame = self.horizon;
         let hash = notice && falls_on(frame, self.config.hash_frames);
         let players = state.then(|| self.players.clone());
-        self.pending_reports.push_back(PendingReport {
-            frame,
-            notice,
-            since: self.awake_time,
-            players,
-        });
+        self.pending_reports.push_back(PendingReport { frame, notice, players });
         self.requests.push_back(SimulationRequest::Report { frame, hash, state });
     }
 
@@ -330,12 +329,11 @@ impl Timeline {
     }
 
     fn stop_game_if_done(&mut self) {
-        if self.is_suspended()
+        if self.stop_wanted
             && self.pending_reports.is_empty()
             && std::mem::take(&mut self.game_started)
         {
             self.requests.push_back(SimulationRequest::Stop);
-            self.last_advance = None;
         }
     }
 }

@@ -66,11 +66,11 @@ fn play(actions: impl IntoIterator<Item = (u64, Action)>) -> Result<Arc<str>, Fa
         timeline.push(Event { frame, player: 1, action });
     }
     timeline.resume(start);
-    timeline.advance(start + Duration::from_secs(1))?;
+    timeline.advance(start + Duration::from_secs(1));
     let mut runner = Runner::new(Arc::new(GameRules::new(Diary).unwrap()));
     for request in Vec::from_iter(timeline.take_requests()) {
         if let Some(report) = runner.run(request) {
-            timeline.handle_report(&report?);
+            timeline.handle_report(start, &report?);
         }
     }
     Ok(timeline.state().unwrap().1.clone())
@@ -107,16 +107,6 @@ fn an_input_type_that_does_not_fit_the_declaration_is_refused() {
     }
     let error = GameRules::new(Misdeclared).err().unwrap();
     assert!(error.field == "input" && error.problem.contains("push"), "{error}");
-}
-
-#[test]
-fn time_slips_after_a_long_stall_of_the_server_and_the_game_is_not_blamed() {
-    let (start, mut timeline) = (Instant::now(), Timeline::new(TimelineConfig::native(30), 0));
-    timeline.resume(start);
-    for (second, horizon) in [(5, 150), (65, 150), (66, 180)] {
-        timeline.advance(start + Duration::from_secs(second)).unwrap();
-        assert_eq!(timeline.horizon(), horizon);
-    }
 }
 
 #[test]

@@ -122,6 +122,8 @@ pub struct Listing {
     pub locked: bool,
     /// Whether it is left out of public lists and matchmaking.
     pub unlisted: bool,
+    /// Whether its clock has slowed, because its game needs more CPU than it gets.
+    pub slow_motion: bool,
     /// Everyone with a seat, in order of arrival.
     pub members: Vec<Member>,
 }

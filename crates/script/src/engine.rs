@@ -4,8 +4,9 @@ use std::cell::Cell;
 use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use cpu_time::ThreadTime;
 use rquickjs::context::EvalOptions;
 use rquickjs::function::IntoArgs;
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
@@ -24,8 +25,8 @@ const SILENT_CONSOLE: &str = "globalThis.console = new Proxy({}, { get: () => ()
 /// What one room's game may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// The time for one call, such as a frame. Keep it under the two seconds after which a room
-    /// gives up on its game, so that an endless loop is reported with its line.
+    /// The CPU time for one call, such as a frame. Keep it under the two seconds after which a room
+    /// gives up on a call, so that an endless loop is reported with its line.
     pub time: Duration,
     /// The size of the JavaScript heap. QuickJS collects cycles each time the heap has grown by
     /// half, so a game can count on two thirds of this.
@@ -169,34 +170,35 @@ fn innermost_line(stack: &str, file: &str) -> Option<u32> {
     })
 }
 
-/// Times one call.
+/// Times one call in the CPU time of its thread, so that a busy or paused machine adds nothing.
 struct Stopwatch {
     limit: Duration,
-    spent: Cell<Duration>,
-    checked: Cell<Instant>,
+    /// Set by the call's first check. Most calls end before it, and so never read the clock.
+    started: Cell<Option<ThreadTime>>,
+    expired: Cell<bool>,
 }
 
 impl Stopwatch {
     fn new(limit: Duration) -> Self {
-        Self { limit, spent: Cell::default(), checked: Cell::new(Instant::now()) }
+        Self { limit, started: Cell::default(), expired: Cell::default() }
     }
 
     fn restart(&self) {
-        self.spent.take();
-        self.checked.set(Instant::now());
+        self.started.take();
+        self.expired.take();
     }
 
-    /// Adds the time since the last check, and returns whether the limit is reached. One interval
-    /// counts for at most half the limit, because the whole process may have been suspended.
+    /// Returns whether the limit is reached.
     fn check(&self) -> bool {
-        let now = Instant::now();
-        let gap = now - self.checked.replace(now);
-        self.spent.update(|spent| spent + gap.min(self.limit / 2));
+        match self.started.get() {
+            Some(started) => self.expired.set(started.elapsed() >= self.limit),
+            None => self.started.set(Some(ThreadTime::now())),
+        }
         self.expired()
     }
 
     fn expired(&self) -> bool {
-        self.spent.get() >= self.limit
+        self.expired.get()
     }
 }
 

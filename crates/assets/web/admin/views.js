@@ -43,7 +43,15 @@ export function rooms(all, search) {
   if (found.length === 0) return [note(all.length > 0 ? "Nothing matches." : "No room is open.")];
   const more =
     found.length > MAX_SHOWN ? [note(`${found.length - MAX_SHOWN} more. Search to find them.`)] : [];
-  return [...found.slice(0, MAX_SHOWN).map(room), ...more];
+  return [...slowMotionWarning(all), ...found.slice(0, MAX_SHOWN).map(room), ...more];
+}
+
+/** @param {Room[]} all */
+function slowMotionWarning(all) {
+  const slowed = all.filter((it) => it.slowMotion);
+  const games = [...new Set(slowed.map((it) => it.game))].join(", ");
+  const text = `Rooms in slow motion, for want of CPU: ${count(slowed.length)}. They play ${games}.`;
+  return slowed.length > 0 ? [element("p", { className: "warning" }, text)] : [];
 }
 
 /** @param {Room} it */
@@ -58,6 +66,7 @@ function room(it) {
     element("strong", {}, userText(it.name || it.id)),
     element("span", { className: "muted" }, `${players} of ${it.capacity}`),
     ...tags.map((tag) => element("span", { className: "tag" }, tag)),
+    ...(it.slowMotion ? [element("span", { className: "tag warning" }, "slow motion")] : []),
   );
   const tools = element(
     "div",

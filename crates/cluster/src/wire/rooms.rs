@@ -141,6 +141,7 @@ struct ListingDef {
     protected: bool,
     locked: bool,
     unlisted: bool,
+    slow_motion: bool,
     #[serde(with = "members")]
     members: Vec<Member>,
 }

@@ -138,7 +138,8 @@ impl NativeRoom {
             let closing = Closing::new(CloseCode::Silent, "nothing arrived for 10 seconds");
             self.expel(now, slot, &closing, out);
         }
-        let expired = self.roster.select(|seat| seat.data.held_until.is_some_and(|end| now >= end));
+        // During a drain new connections go to another server, so a player may be unable to return.
+        let expired = self.roster.select(|seat| self.drain.is_none() && seat.data.is_expired(now));
         for slot in expired.iter() {
             self.free(now, slot, GoneReason::Timeout, out);
         }

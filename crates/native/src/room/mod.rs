@@ -33,6 +33,9 @@ use crate::wire::{self, CloseCode, Closing, Refusal, RefusalCode, ServerMessage,
 /// One timer serves saves, acks and every timeout, so that a room of any size wakes once for them.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
+/// A sweep that is less overdue than this is within the ordinary lateness of a timer.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+
 /// How long a new room waits for its first member.
 const FIRST_JOIN_WAIT: Duration = Duration::from_secs(10);
 
@@ -126,20 +129,28 @@ impl NativeRoom {
         out: &mut Out,
         event: impl FnOnce(&mut Self, &mut Out) -> T,
     ) -> Option<T> {
-        if !self.finished
-            && let Err(fault) = self.kind.advance(now, out)
-        {
-            self.fail(fault, out);
-        }
         if self.finished {
             return None;
         }
+        self.discount_pause(now);
+        self.kind.advance(now, out);
         let result = event(self, out);
         let awaited = self.last_player == 0 && now < self.started + FIRST_JOIN_WAIT;
         if self.roster.is_empty() && !awaited && !self.finished {
             self.end(&Closing::new(CloseCode::Closed, "the room is empty"), out);
         }
         Some(result)
+    }
+
+    /// An overdue sweep means that the server was not running. Nobody could have been heard or come
+    /// back meanwhile, so that time counts against no timeout.
+    fn discount_pause(&mut self, now: Instant) {
+        let pause = now.saturating_duration_since(self.next_sweep);
+        if pause >= SHORTEST_PAUSE {
+            self.roster.iter_mut().for_each(|seat| seat.data.postpone_timeouts(now, pause));
+            self.started += pause;
+            self.next_sweep = now;
+        }
     }
 
     fn sweep(&mut self, now: Instant, out: &mut Out) {
@@ -156,7 +167,9 @@ impl NativeRoom {
         // The grace period counts from the start of the drain, however late the last player left.
         let playing = self.roster.iter().any(|seat| !seat.spectator && seat.client().is_some());
         timer.set_idle_since((!playing).then_some(timer.started()));
-        match timer.poll(now) {
+        let deserted =
+            !self.roster.is_empty() && self.roster.iter().all(|seat| seat.data.is_expired(now));
+        match if deserted { Some(DrainStep::Close) } else { timer.poll(now) } {
             Some(DrainStep::Close) => self.hand_over(now, out),
             Some(DrainStep::Warn { remaining }) => {
                 let seconds = remaining.as_secs_f64().ceil();
@@ -272,7 +285,9 @@ impl Room for NativeRoom {
 
     fn handle_report(&mut self, now: Instant, report: Self::Report, out: &mut Out) {
         self.turn(now, out, |room, out| match report {
-            Ok(report) => room.unsaved |= room.kind.handle_report(&report, &room.roster, out),
+            Ok(report) => {
+                room.unsaved |= room.kind.handle_report(now, &report, &room.roster, out);
+            }
             Err(fault) => room.fail(fault, out),
         });
     }
@@ -301,6 +316,7 @@ impl Room for NativeRoom {
             rules: Some(self.game.hash().to_owned()),
             owner: owner.map(|seat| seat.user.name.clone()).unwrap_or_default(),
             unlisted: self.unlisted || self.drain.is_some(),
+            slow_motion: self.kind.is_in_slow_motion(),
             ..self.roster.listing()
         }
     }

@@ -78,6 +78,17 @@ impl SeatState {
         self.held_until = Some(now + HOLD);
     }
 
+    pub fn is_expired(&self, now: Instant) -> bool {
+        self.held_until.is_some_and(|end| now >= end)
+    }
+
+    pub fn postpone_timeouts(&mut self, now: Instant, by: Duration) {
+        self.held_until = self.held_until.map(|end| end + by);
+        if let Some(connection) = &mut self.connection {
+            connection.last_heard = now.min(connection.last_heard + by);
+        }
+    }
+
     pub fn connection(&mut self) -> &mut ConnectionState {
         self.connection.as_mut().expect("only a connected seat sends messages")
     }

@@ -8,6 +8,7 @@ mod fuzz;
 mod harness;
 mod kinds;
 mod late_events;
+mod lateness;
 mod lobby;
 mod prediction;
 mod relay;

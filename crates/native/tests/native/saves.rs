@@ -92,6 +92,7 @@ fn a_room_saved_before_its_game_first_answered_keeps_its_events() {
     server.control(Control::Shutdown);
     server.game_lag = ms(0);
     server.restore();
+    server.resume(&ann).unwrap();
     server.wait(ms(1000));
     assert!(matches!(server.actions(ann.player).next(), Some((15, Action::Join { .. }))));
 }

@@ -71,10 +71,10 @@ impl Instance {
 
     /// Moves the horizon up to `now`. Every event starts with this.
     pub(super) fn begin_turn(&mut self, now: Instant, out: &mut Out) {
-        if !self.is_finished()
-            && let Err(fault) = self.timeline.advance(now)
-        {
-            self.fail(fault, out);
+        if !self.is_finished() {
+            let was_slow = self.timeline.is_in_slow_motion();
+            self.timeline.advance(now);
+            out.relist |= was_slow != self.timeline.is_in_slow_motion();
         }
         self.release(self.timeline.horizon(), out);
     }
@@ -103,8 +103,8 @@ impl Instance {
         }
     }
 
-    pub(super) fn apply_report(&mut self, report: &Report, out: &mut Out) {
-        if self.timeline.handle_report(report) {
+    pub(super) fn apply_report(&mut self, now: Instant, report: &Report, out: &mut Out) {
+        if self.timeline.handle_report(now, report) {
             out.send(self.playing(), encode::notice(report));
         }
         if report.state.is_none() {

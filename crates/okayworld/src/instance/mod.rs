@@ -31,6 +31,10 @@ const SAVE_FRAMES: Frame = FRAME_RATE as Frame;
 /// How long a new instance waits for the login that it was started for.
 const FIRST_LOGIN_WAIT: Duration = Duration::from_secs(5);
 
+/// The client cannot follow a clock that is set back by seconds: it would be closed for running
+/// ahead, and cannot resume. So the frames that a pause of the server has missed are run.
+const MAX_CATCH_UP: Duration = Duration::from_secs(60);
+
 type Out = Output<Effect>;
 
 /// One okayworld instance.
@@ -81,6 +85,7 @@ impl Instance {
             notice_frames: settings.frame_broadcast_interval.into(),
             hash_frames: settings.hash_sync_interval.into(),
             state_frames: SAVE_FRAMES,
+            max_catch_up: MAX_CATCH_UP,
             order: event_order,
         };
         let policy =
@@ -176,7 +181,7 @@ impl Room for Instance {
     fn handle_report(&mut self, now: Instant, report: Self::Report, out: &mut Out) {
         match report {
             _ if self.is_finished() => return,
-            Ok(report) => self.apply_report(&report, out),
+            Ok(report) => self.apply_report(now, &report, out),
             Err(fault) => self.fail(fault, out),
         }
         self.begin_turn(now, out);
@@ -215,7 +220,8 @@ impl Room for Instance {
 
     fn listing(&self) -> Listing {
         let (name, game) = (self.name.clone(), self.saved.playset.clone());
-        Listing { name, game, ..self.roster.listing() }
+        let slow_motion = self.timeline.is_in_slow_motion();
+        Listing { name, game, slow_motion, ..self.roster.listing() }
     }
 
     fn is_finished(&self) -> bool {

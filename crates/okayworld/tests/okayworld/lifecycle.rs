@@ -185,18 +185,23 @@ fn a_failing_game_closes_its_instance_and_leaves_the_last_save() {
 }
 
 #[test]
-fn a_stuck_game_holds_up_neither_its_players_nor_a_shutdown_for_long() {
-    for shut_down in [false, true] {
-        let (mut table, ann, _) = Table::pair();
-        table.stuck = true;
-        if shut_down {
-            table.harness.control(Control::Shutdown);
-        }
-        table.wait(2600);
-        assert!(table.harness.room.is_finished() && table.saves.is_empty());
-        assert_eq!(table.error(ann).ends_with("fell two seconds behind"), !shut_down);
-        assert_eq!((table.faults.len(), table.released), (1, vec![1, 2]));
-    }
+fn a_game_that_does_not_answer_stops_the_clock_and_closes_nobody() {
+    let (mut table, ann, _) = Table::pair();
+    table.stuck = true;
+    table.wait(10_000);
+    table.send(ann, input(100, ""));
+    assert_eq!((table.harness.closed(ann), table.faults.len()), (None, 0));
+    assert!(table.harness.room.listing().slow_motion);
+}
+
+#[test]
+fn the_frames_that_a_pause_has_missed_are_run_so_that_no_client_is_ahead() {
+    let (mut table, ann, bob) = Table::pair();
+    table.harness.now += Duration::from_secs(30);
+    table.send(ann, input(915, "left"));
+    table.wait(1000);
+    assert_eq!(table.harness.closed(ann), None);
+    assert_eq!(table.read_kind(bob, "f")[0]["i"], "left");
 }
 
 #[test]

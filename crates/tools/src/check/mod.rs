@@ -130,7 +130,7 @@ fn print_stats(mut stats: SyncTestStats, frame_rate: u32, out: &mut impl Write) 
     if share > 0.25 {
         let replayed = TimelineConfig::native(frame_rate).past_frames;
         eprintln!(
-            "warning: the rules are slow. A room closes if they fall behind, and a client runs \
+            "warning: the rules are slow. A room slows down if they fall behind, and a client runs \
              {replayed} frames or more for each event that it had not predicted"
         );
     }

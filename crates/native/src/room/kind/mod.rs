@@ -14,7 +14,7 @@ use std::ops::{Index, IndexMut};
 use std::time::{Duration, Instant};
 
 use serde_json::value::RawValue;
-use thinwire_rollback::{Fault, Report};
+use thinwire_rollback::Report;
 use thinwire_rooms::{Seats, Slot};
 
 pub(super) use self::relay::SavedRelay;
@@ -71,9 +71,12 @@ pub(super) trait RoomKind: Send + Sync {
         None
     }
 
-    /// Catches up with the clock. It is called before every event, and a fault closes the room.
-    fn advance(&mut self, _now: Instant, _out: &mut Out) -> Result<(), Fault> {
-        Ok(())
+    /// Catches up with the clock. It is called before every event.
+    fn advance(&mut self, _now: Instant, _out: &mut Out) {}
+
+    /// See [`Listing::slow_motion`](thinwire_rooms::Listing::slow_motion).
+    fn is_in_slow_motion(&self) -> bool {
+        false
     }
 
     /// A player or a spectator has taken a new seat, and is about to be welcomed.
@@ -104,7 +107,7 @@ pub(super) trait RoomKind: Send + Sync {
 
     /// Handles the answer to an [`Effect::Game`](super::Effect::Game). Returns whether the room
     /// needs saving again.
-    fn handle_report(&mut self, _report: &Report, _roster: &Roster, _out: &mut Out) -> bool {
+    fn handle_report(&mut self, _: Instant, _: &Report, _: &Roster, _: &mut Out) -> bool {
         false
     }
 

@@ -23,6 +23,7 @@ pub struct Server {
     /// The effects that are neither for the game nor for the store.
     pub effects: Vec<Effect>,
     pub is_down: bool,
+    pub is_game_loaded: bool,
     runner: Runner,
     reports: VecDeque<(Instant, Result<Report, Fault>)>,
     /// Those whom [`Server::wait`] keeps from falling silent.
@@ -65,6 +66,7 @@ impl Server {
             stored: None,
             effects: Vec::new(),
             is_down: false,
+            is_game_loaded: false,
             runner: Runner::new(Arc::new(Checksum::default())),
             reports: VecDeque::new(),
             pinging: Vec::new(),
@@ -151,7 +153,7 @@ impl Server {
         let room = NativeRoom::restore(now, save, self.harness.room.game().clone(), options);
         self.harness = TestHarness::new(now, room.unwrap());
         self.runner = Runner::new(Arc::new(Checksum::default()));
-        (self.reports, self.pinging, self.is_down) = Default::default();
+        (self.reports, self.pinging, self.is_down, self.is_game_loaded) = Default::default();
         self.advance_to(now);
     }
 
@@ -279,7 +281,8 @@ impl Server {
             }
             // A restored room starts with a report of the frame that it has gone back to.
             SimulationRequest::Report { frame, .. } => self.history.truncate(*frame as usize),
-            SimulationRequest::Start { .. } | SimulationRequest::Stop => {}
+            SimulationRequest::Start { .. } => self.is_game_loaded = true,
+            SimulationRequest::Stop => self.is_game_loaded = false,
         }
         let due = self.harness.now + self.game_lag;
         self.reports.extend(self.runner.run(order).map(|report| (due, report)));

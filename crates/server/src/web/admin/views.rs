@@ -50,15 +50,15 @@ pub async fn bans(
 }
 
 fn room_json(protocol: Protocol, ListedRoom { id, opened, listing }: &ListedRoom) -> Value {
-    let Listing { name, game, rules, owner, capacity, protected, locked, unlisted, members } =
-        listing;
-    let members = members.iter().map(|Member { id, name, present, spectator }| {
+    let Listing { name, game, rules, owner, capacity, protected, locked, unlisted, .. } = listing;
+    let members = listing.members.iter().map(|Member { id, name, present, spectator }| {
         json!({ "id": id, "name": name, "present": present, "spectator": spectator })
     });
     let mut room = json!({
         "dialect": protocol, "id": id, "opened": unix_ms(*opened), "name": name, "game": game,
         "owner": owner, "capacity": capacity, "protected": protected, "locked": locked,
-        "unlisted": unlisted, "members": members.collect::<Value>(),
+        "unlisted": unlisted, "slowMotion": listing.slow_motion,
+        "members": members.collect::<Value>(),
     });
     if let Some(hash) = rules {
         room["rules"] = hash.as_str().into();

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use serde_json::value::RawValue;
 use thinwire_rollback::{
-    Action, Digest, Event, Fault, Frame, FrameWindow, PlacementCursor, Play, Report,
-    RollbackDeclaration, SimulationRequest, Timeline, TimelineConfig, first_difference,
+    Action, Digest, Event, Frame, FrameWindow, PlacementCursor, Play, Report, RollbackDeclaration,
+    SimulationRequest, Timeline, TimelineConfig, first_difference,
 };
 use thinwire_rooms::{Seats, Slot};
 
@@ -25,11 +25,7 @@ use crate::wire::{
 
 pub(super) const KIND: Registration = Registration {
     name: wire::ROLLBACK,
-    create: |setup| {
-        let mut kind = RollbackKind::new(setup, Timeline::new(config(setup), setup.seed));
-        kind.timeline.resume(setup.now);
-        Box::new(kind)
-    },
+    create: |setup| Box::new(RollbackKind::new(setup, Timeline::new(config(setup), setup.seed))),
     restore: |setup, saved, roster| Ok(Box::new(save::read(setup, saved, roster)?)),
 };
 
@@ -40,8 +36,26 @@ const HASHED_STATES: usize = 8;
 /// Rules that are not deterministic desync every second, so the reports are rate-limited.
 const DESYNC_REPORT_INTERVAL: Duration = Duration::from_secs(10);
 
+/// How long the game stays loaded with nobody connected. Loading it again costs as much as many
+/// frames, so a connection that comes and goes must not cause that each time.
+const UNLOAD_AFTER: Duration = Duration::from_secs(5);
+
+/// The rules run only while someone is connected.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Activity {
+    /// Nobody has connected since the room was made or restored, so the game is sent no requests.
+    NotStarted,
+    Running,
+    Paused {
+        since: Instant,
+    },
+    Unloaded,
+}
+
 struct RollbackKind {
     timeline: Timeline,
+    activity: Activity,
+    connected: Seats,
     declaration: RollbackDeclaration,
     senders: PerSeat<Sender>,
     late: LateCounts,
@@ -88,6 +102,8 @@ impl RollbackKind {
         });
         Self {
             timeline,
+            activity: Activity::NotStarted,
+            connected: Seats::NONE,
             declaration: declaration.clone(),
             senders: PerSeat::new(),
             late: LateCounts::default(),
@@ -188,9 +204,24 @@ impl RollbackKind {
         self.awaiting_snapshot = self.awaiting_snapshot.without(seat.slot);
     }
 
-    fn unsubscribe(&mut self, slot: Slot) {
+    fn forget_connection(&mut self, slot: Slot) {
+        self.connected = self.connected.without(slot);
         self.subscribed = self.subscribed.without(slot);
         self.awaiting_snapshot = self.awaiting_snapshot.without(slot);
+    }
+
+    /// Passes the timeline's requests on to the game, and their events to the recording.
+    fn flush_requests(&mut self, out: &mut Out) {
+        out.effects.extend(self.first_entry.take().map(Effect::Record));
+        for request in self.timeline.take_requests() {
+            if let SimulationRequest::Step(step) = &request
+                && self.record
+                && !step.events.is_empty()
+            {
+                out.effects.push(Effect::Record(RecordingEntry::Events(step.events.clone())));
+            }
+            out.effects.push(Effect::Game(request));
+        }
     }
 
     fn flush_late_counts(&mut self, out: &mut Out) {
@@ -209,19 +240,27 @@ impl RoomKind for RollbackKind {
         self.timeline.deadline()
     }
 
-    fn advance(&mut self, now: Instant, out: &mut Out) -> Result<(), Fault> {
-        self.timeline.advance(now)?;
-        out.effects.extend(self.first_entry.take().map(Effect::Record));
-        for request in self.timeline.take_requests() {
-            if let SimulationRequest::Step(step) = &request
-                && self.record
-                && !step.events.is_empty()
-            {
-                out.effects.push(Effect::Record(RecordingEntry::Events(step.events.clone())));
+    fn advance(&mut self, now: Instant, out: &mut Out) {
+        let was_slow = self.is_in_slow_motion();
+        match self.activity {
+            Activity::NotStarted => return,
+            Activity::Running if self.connected.is_empty() => {
+                self.timeline.pause();
+                self.activity = Activity::Paused { since: now };
             }
-            out.effects.push(Effect::Game(request));
+            Activity::Running => self.timeline.advance(now),
+            Activity::Paused { since } if now >= since + UNLOAD_AFTER => {
+                self.timeline.suspend();
+                self.activity = Activity::Unloaded;
+            }
+            Activity::Paused { .. } | Activity::Unloaded => {}
         }
-        Ok(())
+        out.relist |= was_slow != self.is_in_slow_motion();
+        self.flush_requests(out);
+    }
+
+    fn is_in_slow_motion(&self) -> bool {
+        self.timeline.is_in_slow_motion()
     }
 
     fn add_seat(&mut self, _: Instant, seat: &Seat, out: &mut Out) {
@@ -234,7 +273,10 @@ impl RoomKind for RollbackKind {
         }
     }
 
-    fn connect(&mut self, _: Instant, seat: &Seat, out: &mut Out) {
+    fn connect(&mut self, now: Instant, seat: &Seat, out: &mut Out) {
+        (self.activity, self.connected) = (Activity::Running, self.connected.with(seat.slot));
+        self.timeline.resume(now);
+        self.flush_requests(out);
         let sender = &mut self.senders[seat.slot];
         (sender.stamp, sender.last_desync_report) = (0, None);
         self.schedule_snapshot(seat.slot);
@@ -243,7 +285,7 @@ impl RoomKind for RollbackKind {
 
     /// Releases the player's keys, or their character would keep running while they are away.
     fn disconnect(&mut self, seat: &Seat, out: &mut Out) {
-        self.unsubscribe(seat.slot);
+        self.forget_connection(seat.slot);
         let (window, sender) = (self.window(), &mut self.senders[seat.slot]);
         if std::mem::take(&mut sender.holds_keys) {
             let frame = sender.cursor.place_input(sender.cursor.after_last(&window), &window);
@@ -252,7 +294,7 @@ impl RoomKind for RollbackKind {
     }
 
     fn remove_seat(&mut self, _: Instant, seat: &Seat, out: &mut Out) {
-        self.unsubscribe(seat.slot);
+        self.forget_connection(seat.slot);
         if !seat.spectator {
             let frame = self.senders[seat.slot].cursor.after_last(&self.window());
             self.publish(seat, frame, Action::Leave, out);
@@ -289,13 +331,21 @@ impl RoomKind for RollbackKind {
     }
 
     /// Sends the notices and snapshots that were waiting for this report.
-    fn handle_report(&mut self, report: &Report, roster: &Roster, out: &mut Out) -> bool {
+    fn handle_report(
+        &mut self,
+        now: Instant,
+        report: &Report,
+        roster: &Roster,
+        out: &mut Out,
+    ) -> bool {
         let before = self.timeline.state().map(|(_, state)| state.clone());
         let hash = match report.hash {
             Some(Digest::Word(hash)) => Some(hash),
             Some(Digest::Json(_)) | None => None,
         };
-        if self.timeline.handle_report(report) {
+        // The state that a pause asks for is between two notices, and a snapshot may not be newer
+        // than the last of those.
+        if self.timeline.handle_report(now, report) || report.frame > self.notice {
             let offset = (report.frame - self.notice) as u32;
             self.notice = report.frame;
             for seat in roster.iter().filter(|seat| self.subscribed.contains(seat.slot)) {

@@ -113,6 +113,7 @@ pub(super) fn read(
         kind.senders.insert(seat.slot, sender.into());
     }
     kind.timeline.skip_to(horizon, setup.now);
+    kind.timeline.pause();
     Ok(kind)
 }
 

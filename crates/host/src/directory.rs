@@ -1,17 +1,18 @@
 //! Finds the open rooms of one protocol, on this node and on any others, and reserves new ones.
 
+use std::net::IpAddr;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use thinwire_cluster::{RemoteRoom, RoomProxy};
-use thinwire_net::Connections;
+use thinwire_net::{AddressCounter, ClientAddress, Connections};
 use thinwire_rooms::{Control, ListedRoom, Listing};
 use thinwire_store::{StoreError, StoreResult};
 use tokio::sync::watch;
 
 use crate::mailbox::RoomEvent;
-use crate::table::RoomTable;
-use crate::{Hosting, NodePhase, RoomHandle, RoomHost, RoomReservation, proxy};
+use crate::table::{Creator, RoomTable};
+use crate::{Hosting, NewRoomPermit, NodePhase, RoomHandle, RoomHost, RoomReservation, proxy};
 
 /// How long to wait for a room that is claimed but not open, and how often to look.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
@@ -23,15 +24,26 @@ pub enum OpenError {
     /// Another node may open it.
     #[error("this server is stopping and opens no more rooms")]
     Draining,
-    /// It may be opened once another has closed.
-    #[error("this server has as many rooms as it allows")]
-    Limit,
     /// It is open already, or is just being opened or closed.
     #[error("the room is busy; try again in a moment")]
     Taken,
     /// The store or the cluster failed.
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+/// Why no new room may be created just now. The text is for the player.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RoomLimit {
+    /// Another has to close first.
+    #[error("this server has as many rooms as it allows")]
+    Total,
+    /// One that this address created has to close first.
+    #[error("your address has as many rooms as this server allows")]
+    Address,
+    /// The running rooms need the CPU.
+    #[error("this server is too busy for another room; try again later")]
+    Cpu,
 }
 
 /// The result of [`RoomDirectory::find_or_reserve`].
@@ -45,8 +57,9 @@ pub enum Found<H: RoomHost> {
 /// The rooms of one protocol.
 pub struct RoomDirectory<H: RoomHost> {
     table: Arc<RoomTable<H>>,
-    /// Each reservation has a clone, so that rooms count against the limit before they open.
-    reservations: Arc<()>,
+    /// Each permit has a clone, so that rooms count against the limit before they open.
+    pending: Arc<()>,
+    created: AddressCounter,
 }
 
 impl<H: RoomHost> RoomDirectory<H> {
@@ -54,7 +67,8 @@ impl<H: RoomHost> RoomDirectory<H> {
     pub fn new(hosting: Arc<Hosting>, connections: Arc<Connections>) -> Arc<Self> {
         let phases = hosting.phase.subscribe();
         let table = Arc::new(RoomTable { hosting, connections, entries: Default::default() });
-        let directory = Arc::new(Self { table, reservations: Arc::default() });
+        let directory =
+            Arc::new(Self { table, pending: Arc::default(), created: Default::default() });
         tokio::spawn(follow_phases(Arc::downgrade(&directory), phases));
         directory
     }
@@ -90,18 +104,34 @@ impl<H: RoomHost> RoomDirectory<H> {
         self.local_where(|_| true)
     }
 
-    /// The sole right to open a room with this id.
+    /// Leave to create a room. It may take a few seconds, while the node is busy.
+    pub async fn admit(&self, creator: ClientAddress) -> Result<NewRoomPermit, RoomLimit> {
+        let (hosting, address) = (&self.table.hosting, creator.subscriber());
+        let (share, limit) = (self.created.count(address), hosting.settings.rooms_per_address);
+        // A load run is exempt for the rooms that it plays in, and not for any that it abandons.
+        if share.at_address() > limit.most
+            && (limit.applies_to(address) || self.count_deserted(address) >= limit.most)
+        {
+            return Err(RoomLimit::Address);
+        }
+        let pending = self.pending.clone();
+        if Arc::strong_count(&pending) - 1 + self.count() > hosting.settings.max_rooms {
+            return Err(RoomLimit::Total);
+        }
+        let admitted = hosting.admission.admit(address).await.ok_or(RoomLimit::Cpu)?;
+        let creator = Creator { address, _share: share, _admitted: admitted };
+        Ok(NewRoomPermit { creator, _pending: pending })
+    }
+
+    /// The sole right to open a room with this id. No limit applies, so that a saved room always
+    /// comes back. A new room needs [a permit](Self::admit) too.
     pub async fn reserve(&self, id: &str) -> Result<RoomReservation<H>, OpenError> {
         let hosting = &self.table.hosting;
         if hosting.phase() > NodePhase::Serving {
             return Err(OpenError::Draining);
         }
-        let counted = self.reservations.clone();
-        if Arc::strong_count(&counted) - 1 + self.count() > hosting.settings.max_rooms {
-            return Err(OpenError::Limit);
-        }
         let claim = hosting.claims.try_take(&self.claim_name(id)).await?.ok_or(OpenError::Taken)?;
-        Ok(RoomReservation { table: self.table.clone(), id: id.into(), claim, _counted: counted })
+        Ok(RoomReservation { table: self.table.clone(), id: id.into(), claim, permit: None })
     }
 
     /// The room if it is open, and otherwise the right to open it. This waits for a room that is
@@ -118,6 +148,13 @@ impl<H: RoomHost> RoomDirectory<H> {
             }
         }
         Err(OpenError::Taken)
+    }
+
+    /// How many of the rooms that this address created have nobody connected.
+    fn count_deserted(&self, creator: IpAddr) -> usize {
+        let entries = self.table.entries.read();
+        let created = entries.values().filter(|entry| entry.creator == Some(creator));
+        created.filter(|entry| !entry.listed.listing.members.iter().any(|it| it.present)).count()
     }
 
     fn local_where(&self, wanted: impl Fn(&str) -> bool) -> Vec<RoomHandle<H::Room>> {

@@ -1,27 +1,70 @@
 //! Runs one room's game on a thread of its own.
 //!
 //! A call into a game cannot always be interrupted. With a thread each, one that is stuck holds up
-//! no other room. Its own room closes, and the thread ends when the call returns.
+//! no other room. The watchdog closes its own room, and the thread ends when the call returns.
 
-use std::sync::{Arc, mpsc};
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::{Arc, OnceLock, Weak, mpsc};
+use std::time::{Duration, Instant};
 
+use cpu_time::ThreadTime;
+use parking_lot::Mutex;
+use thinwire_net::ThreadClock;
 use thinwire_rollback::{Fault, Report, Rules, Runner, SimulationRequest};
 
+use crate::run_queue::RunQueue;
 use crate::{HostedRoom, RoomHandle};
 
 /// Enough for the script engine's own stack limit and the Rust frames around it.
 const STACK_BYTES: usize = 4 << 20;
 
+/// A request, and when it was queued.
+type Order = (Instant, SimulationRequest);
+
+/// What all of a node's game threads share.
+pub(crate) struct GameThreads {
+    run_queue: RunQueue,
+    /// Those that the watchdog has yet to see.
+    pub started: Mutex<Vec<Weak<ThreadStatus>>>,
+}
+
+impl GameThreads {
+    pub fn new(cores: usize) -> Arc<Self> {
+        Arc::new(Self { run_queue: RunQueue::new(cores), started: Mutex::default() })
+    }
+}
+
+/// What the watchdog sees of a game thread, for as long as that lives.
+pub(crate) struct ThreadStatus {
+    /// The address that created the room, unless it came from a save.
+    pub creator: Option<IpAddr>,
+    pub clock: OnceLock<ThreadClock>,
+    pub progress: Mutex<Progress>,
+    pub report: Box<dyn Fn(Result<Report, Fault>) + Send + Sync>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Progress {
+    pub finished_calls: u64,
+    pub is_in_call: bool,
+    /// The thread's CPU time when its last call finished.
+    pub cpu: Duration,
+    /// The longest that an order has waited since the watchdog last looked.
+    pub longest_wait: Duration,
+}
+
 pub(crate) struct GameThread {
+    threads: Arc<GameThreads>,
     rules: Arc<dyn Rules>,
-    /// Its length is bounded by the room, which closes when the game is two seconds behind.
-    orders: Option<mpsc::Sender<SimulationRequest>>,
+    creator: Option<IpAddr>,
+    /// Its length is bounded by the room, whose clock stops while the game is far behind.
+    orders: Option<mpsc::Sender<Order>>,
 }
 
 impl GameThread {
     /// It has no thread until the game starts, and none after it stops.
-    pub fn new(rules: Arc<dyn Rules>) -> Self {
-        Self { rules, orders: None }
+    pub fn new(threads: Arc<GameThreads>, rules: Arc<dyn Rules>, creator: Option<IpAddr>) -> Self {
+        Self { threads, rules, creator, orders: None }
     }
 
     /// Queues an order, whose report will go to `room`.
@@ -37,23 +80,63 @@ impl GameThread {
             Some(orders) => orders,
             None => {
                 let room = room.clone();
-                self.orders.insert(spawn(self.rules.clone(), move |report| room.report(report))?)
+                let orders = self.spawn(Box::new(move |report| room.report(report)))?;
+                self.orders.insert(orders)
             }
         };
-        orders.send(order).map_err(|_| Fault::new("the game's thread has died"))
+        orders.send((Instant::now(), order)).map_err(|_| Fault::new("the game's thread has died"))
+    }
+
+    fn spawn(
+        &self,
+        report: Box<dyn Fn(Result<Report, Fault>) + Send + Sync>,
+    ) -> Result<mpsc::Sender<Order>, Fault> {
+        let (clock, progress) = Default::default();
+        let status = Arc::new(ThreadStatus { creator: self.creator, clock, progress, report });
+        self.threads.started.lock().push(Arc::downgrade(&status));
+        let (orders, queue) = mpsc::channel();
+        let (threads, rules) = (self.threads.clone(), self.rules.clone());
+        let thread = std::thread::Builder::new().name("game".into()).stack_size(STACK_BYTES);
+        let started = thread.spawn(move || work(&threads.run_queue, rules, &queue, &status));
+        started
+            .map(|_| orders)
+            .map_err(|error| Fault::new(format!("no thread for the game: {error}")))
     }
 }
 
-fn spawn(
+fn work(
+    run_queue: &RunQueue,
     rules: Arc<dyn Rules>,
-    report: impl Fn(Result<Report, Fault>) + Send + 'static,
-) -> Result<mpsc::Sender<SimulationRequest>, Fault> {
-    let (orders, queue) = mpsc::channel();
-    let thread = std::thread::Builder::new().name("game".into()).stack_size(STACK_BYTES);
-    let started = thread.spawn(move || {
-        thinwire_net::lower_thread_priority();
-        let mut runner = Runner::new(rules);
-        queue.iter().filter_map(|order| runner.run(order)).for_each(report);
-    });
-    started.map(|_| orders).map_err(|error| Fault::new(format!("no thread for the game: {error}")))
+    orders: &mpsc::Receiver<Order>,
+    status: &ThreadStatus,
+) {
+    thinwire_net::lower_thread_priority();
+    ThreadClock::of_this_thread().map(|clock| status.clock.set(clock));
+    let line = run_queue.line_of(status.creator.unwrap_or(Ipv4Addr::UNSPECIFIED.into()));
+    let mut runner = Runner::new(rules);
+    for first in orders {
+        let turn = run_queue.take_turn(&line);
+        for (queued_at, order) in std::iter::once(first).chain(orders.try_iter()) {
+            status.begin_call(queued_at.elapsed());
+            let report = runner.run(order);
+            status.end_call(ThreadTime::now().as_duration());
+            report.map(&status.report);
+            if turn.is_over() {
+                break;
+            }
+        }
+    }
+}
+
+impl ThreadStatus {
+    fn begin_call(&self, waited: Duration) {
+        let mut progress = self.progress.lock();
+        (progress.is_in_call, progress.longest_wait) = (true, progress.longest_wait.max(waited));
+    }
+
+    fn end_call(&self, cpu: Duration) {
+        let mut progress = self.progress.lock();
+        (progress.is_in_call, progress.cpu) = (false, cpu);
+        progress.finished_calls += 1;
+    }
 }

@@ -4,12 +4,19 @@ use std::sync::Arc;
 
 use prometheus_client::metrics::counter::Counter;
 use thinwire_cluster::Cluster;
+use thinwire_net::PerAddress;
 use thinwire_rooms::Drain;
 use thinwire_store::Store;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::task::TaskTracker;
 
-use crate::Claims;
+use crate::admission::Admission;
+use crate::game_thread::GameThreads;
+use crate::replay_budget::ReplayBudget;
+use crate::{Claims, watchdog};
+
+/// Each large save is copied on its way to the store, and holds up the small ones behind it.
+const LARGE_SAVES_AT_ONCE: usize = 4;
 
 /// How far a node is on its way to stopping. It only ever moves down this list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +34,14 @@ pub enum NodePhase {
 pub struct HostingSettings {
     /// The most rooms in each directory, on all nodes together.
     pub max_rooms: usize,
+    /// The most rooms in each directory that one address may have created on this node.
+    pub rooms_per_address: PerAddress,
+    /// The fraction of its cores that the process may be using when a room is created, if limited.
+    pub max_cpu_load: Option<f64>,
+    /// The memory for the messages that all rooms keep for members who resume.
+    pub replay_bytes: usize,
+    /// The part of that for the rooms that one address has created.
+    pub replay_bytes_per_address: usize,
     /// How many bytes of large messages a room may have queued.
     pub bulk_bytes: usize,
     /// The timetable of a drain.
@@ -50,6 +65,10 @@ pub struct Hosting {
     /// The limits on rooms.
     pub settings: HostingSettings,
     pub(crate) phase: watch::Sender<NodePhase>,
+    pub(crate) admission: Arc<Admission>,
+    pub(crate) game_threads: Arc<GameThreads>,
+    pub(crate) replay_budget: ReplayBudget,
+    pub(crate) large_saves: Semaphore,
 }
 
 impl Hosting {
@@ -59,7 +78,18 @@ impl Hosting {
         store: Store,
         cluster: Option<Arc<Cluster>>,
     ) -> Arc<Self> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let (admission, game_threads) =
+            (Admission::new(cores, settings.max_cpu_load), GameThreads::new(cores));
+        tokio::spawn(watchdog::run(game_threads.clone(), Arc::downgrade(&admission)));
         Arc::new(Self {
+            admission,
+            game_threads,
+            replay_budget: ReplayBudget::new(
+                settings.replay_bytes,
+                settings.replay_bytes_per_address,
+            ),
+            large_saves: Semaphore::new(LARGE_SAVES_AT_ONCE),
             store,
             claims: Claims::new(cluster.clone()),
             cluster,

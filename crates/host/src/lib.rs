@@ -7,6 +7,7 @@
 //!
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 
+mod admission;
 mod claims;
 mod client;
 mod directory;
@@ -15,18 +16,21 @@ mod game_thread;
 mod hosting;
 mod mailbox;
 mod proxy;
+mod replay_budget;
 mod reservation;
 mod room_host;
+mod run_queue;
 mod saver;
 mod table;
 mod task;
+mod watchdog;
 
 pub use claims::{Claim, Claims};
 pub use client::RoomClient;
-pub use directory::{AnyDirectory, Found, OpenError, RoomDirectory};
+pub use directory::{AnyDirectory, Found, OpenError, RoomDirectory, RoomLimit};
 pub use game_host::{GameHost, GameReport};
 pub use hosting::{Hosting, HostingSettings, NodePhase};
 pub use mailbox::RoomHandle;
-pub use reservation::RoomReservation;
+pub use reservation::{NewRoomPermit, RoomReservation};
 pub use room_host::{Answer, Effect, HostedRoom, ListChange, Report, Request, RoomHost};
 pub use saver::Saver;

@@ -13,6 +13,9 @@ use crate::claims::Fence;
 const RETRY: Duration = Duration::from_millis(500);
 const CHECK_DEPENDENCY_EVERY: Duration = Duration::from_secs(60);
 
+/// Saves above this size take turns, so that at a stop they cannot keep ordinary ones waiting.
+const LARGE_BYTES: usize = 64 << 10;
+
 /// None deletes the record.
 type Save = Option<Vec<u8>>;
 
@@ -76,10 +79,13 @@ struct SaveWriter {
 
 impl SaveWriter {
     async fn write_all(mut self, mut saves: watch::Receiver<Save>) {
-        let mut failing = false;
+        let (hosting, mut failing) = (self.hosting.clone(), false);
         while (failing || saves.changed().await.is_ok()) && self.fence.holds() {
+            let is_large = saves.borrow().as_ref().is_some_and(|save| save.len() > LARGE_BYTES);
+            let turn = if is_large { hosting.large_saves.acquire().await.ok() } else { None };
             let latest = saves.borrow_and_update().clone();
             let written = self.write_with_dependency(latest).await;
+            drop(turn);
             match (&written, failing) {
                 (Err(error), false) => {
                     tracing::error!(%error, room = self.key, "cannot save; will keep trying")

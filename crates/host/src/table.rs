@@ -1,13 +1,14 @@
 //! The open rooms of one protocol, as this node knows them.
 
 use std::collections::HashMap;
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use parking_lot::RwLock;
 use thinwire_cluster::wire::{Unreadable, decode, encode};
 use thinwire_cluster::{AnswerCallback, LocalRoom, NodeId, RoomKey};
-use thinwire_net::Connections;
+use thinwire_net::{Connections, Counted};
 use thinwire_rooms::{ClientId, Control, ListedRoom, Listing, SendPermit};
 
 use crate::mailbox::RoomEvent;
@@ -19,6 +20,15 @@ pub(crate) struct Entry<H: RoomHost> {
     pub key: RoomKey,
     /// The node that runs it, unless this one does.
     pub remote_node: Option<NodeId>,
+    /// The address that created it on this node.
+    pub creator: Option<IpAddr>,
+}
+
+/// Counts a room against the address that created it.
+pub(crate) struct Creator {
+    pub address: IpAddr,
+    pub _share: Counted,
+    pub _admitted: Arc<Counted>,
 }
 
 /// Rooms' tasks and proxies keep it up to date, and the directory reads it.
@@ -48,6 +58,11 @@ impl<H: RoomHost> RoomTable<H> {
     /// Changes a listing. The handle tells the room apart from a later one with its id.
     pub fn update(&self, id: &str, handle: &RoomHandle<H::Room>, listing: Listing) {
         if let Some(entry) = self.entries.write().get_mut(id).filter(|it| it.handle.is(handle)) {
+            if listing.slow_motion != entry.listed.listing.slow_motion
+                && entry.remote_node.is_none()
+            {
+                self.log_speed(id, &listing);
+            }
             let opened = entry.listed.opened;
             entry.listed = Arc::new(ListedRoom { id: id.to_owned(), opened, listing });
             self.tell_peers(entry);
@@ -72,6 +87,16 @@ impl<H: RoomHost> RoomTable<H> {
             NodePhase::Draining if H::CLIENTS_RESUME && has_successor() => Some(Control::Shutdown),
             NodePhase::Draining => Some(Control::Drain(self.hosting.settings.drain)),
             NodePhase::Stopping => Some(Control::Shutdown),
+        }
+    }
+
+    fn log_speed(&self, room: &str, Listing { game, slow_motion, .. }: &Listing) {
+        let dialect = self.protocol();
+        if *slow_motion {
+            let cause = "its game needs more CPU than it gets";
+            tracing::warn!(dialect, room, game, cause, "a room runs in slow motion");
+        } else {
+            tracing::info!(dialect, room, game, "a room is no longer in slow motion");
         }
     }
 

@@ -16,7 +16,8 @@ use tokio::time::{Sleep, sleep_until};
 
 use crate::claims::Fence;
 use crate::mailbox::{Mailbox, RoomEvent, receive_until, set_timer};
-use crate::table::RoomTable;
+use crate::replay_budget::ReplayShare;
+use crate::table::{Creator, RoomTable};
 use crate::{Claim, Effect, RoomHandle, RoomHost};
 
 /// The most events handled before writing. Under load, those that arrive together share writes.
@@ -40,6 +41,8 @@ pub(crate) struct RoomTask<H: RoomHost> {
     had_deferrable: bool,
     /// None once it is unlisted.
     listed: Option<RoomKey>,
+    replay_share: ReplayShare,
+    _creator: Option<Creator>,
 }
 
 impl<H: RoomHost> RoomTask<H> {
@@ -49,6 +52,7 @@ impl<H: RoomHost> RoomTask<H> {
         room: H::Room,
         handle: RoomHandle<H::Room>,
         claim: &Claim,
+        creator: Option<Creator>,
     ) -> Self {
         Self {
             remote_fanout: table.hosting.cluster.as_ref().map(|it| it.fanout(claim.key())),
@@ -62,6 +66,8 @@ impl<H: RoomHost> RoomTask<H> {
             next_tick: None,
             had_deferrable: false,
             listed: Some(claim.key()),
+            replay_share: ReplayShare::new(creator.as_ref().map(|it| it.address)),
+            _creator: creator,
         }
     }
 
@@ -91,6 +97,7 @@ impl<H: RoomHost> RoomTask<H> {
                 self.perform_effects(&mut host).await;
             }
             self.write(now);
+            self.replay_share.enforce(&self.table.hosting.replay_budget, &mut self.room);
             if !mailbox.is_empty() {
                 self.handle.urgent.notify_one();
             }

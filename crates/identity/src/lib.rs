@@ -22,6 +22,7 @@ pub use accounts::{Account, Accounts, check_name, check_password};
 pub use error::LoginError;
 pub use identity::{Access, Ban, Identity};
 pub use passwords::hash_password;
+pub use throttle::Throttle;
 pub use tokens::{
     ACCESS_LIFETIME, Principal, PrincipalKind, SECRET_KEY, TokenKind, Tokens, generated_secret,
 };

@@ -24,7 +24,13 @@ impl<K: Hash + Eq> Throttle<K> {
         Self { burst, per_second: burst / period.as_secs_f64(), buckets: Mutex::default() }
     }
 
+    /// Counts one, unless the key is over its limit.
     pub fn take(&self, key: K) -> bool {
+        self.take_many(key, 1.0)
+    }
+
+    /// Counts so many, or none.
+    pub fn take_many(&self, key: K, count: f64) -> bool {
         let (now, mut buckets) = (Instant::now(), self.buckets.lock());
         // Sweep only when the table would have to grow, which keeps the amortised cost constant.
         if buckets.len() == buckets.capacity() {
@@ -34,9 +40,10 @@ impl<K: Hash + Eq> Throttle<K> {
             buckets.clear();
         }
         let fresh = || TokenBucket::new(now, self.per_second, self.burst);
-        buckets.entry(key).or_insert_with(fresh).take(now, 1.0)
+        buckets.entry(key).or_insert_with(fresh).take(now, count)
     }
 
+    /// Takes back one that turned out not to count.
     pub fn refund(&self, key: &K) {
         if let Some(bucket) = self.buckets.lock().get_mut(key) {
             bucket.refund(1.0);

@@ -1,12 +1,9 @@
-//! Where a connection comes from, and how many each address has.
+//! Where a connection comes from.
 
-use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::sync::Arc;
 
 use axum::http::HeaderMap;
 use ipnet::IpNet;
-use parking_lot::Mutex;
 
 /// Where a request comes from. The listener adds it to every request's extensions.
 #[derive(Debug, Clone, Copy)]
@@ -69,47 +66,5 @@ impl PerAddress {
     /// Whether this address is limited.
     pub fn applies_to(&self, ip: IpAddr) -> bool {
         !(self.exempt_loopback && ip.is_loopback())
-    }
-}
-
-type Counts = Arc<Mutex<HashMap<IpAddr, usize>>>;
-
-/// How many connections each subscriber has.
-pub(crate) struct AddressTable {
-    limit: PerAddress,
-    counts: Counts,
-}
-
-impl AddressTable {
-    pub fn new(limit: PerAddress) -> Self {
-        Self { limit, counts: Counts::default() }
-    }
-
-    /// Counts one more connection, unless its address has too many.
-    pub fn take_slot(&self, address: ClientAddress) -> Option<AddressSlot> {
-        let subscriber = address.subscriber();
-        let mut counts = self.counts.lock();
-        let count = counts.entry(subscriber).or_default();
-        if *count >= self.limit.most && self.limit.applies_to(subscriber) {
-            return None;
-        }
-        *count += 1;
-        Some(AddressSlot { subscriber, counts: self.counts.clone() })
-    }
-}
-
-/// One connection, counted until this is dropped.
-pub(crate) struct AddressSlot {
-    subscriber: IpAddr,
-    counts: Counts,
-}
-
-impl Drop for AddressSlot {
-    fn drop(&mut self) {
-        let mut counts = self.counts.lock();
-        let left = counts.remove(&self.subscriber).unwrap_or(1) - 1;
-        if left > 0 {
-            counts.insert(self.subscriber, left);
-        }
     }
 }

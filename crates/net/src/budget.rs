@@ -36,3 +36,12 @@ impl Budget {
         Arc::new(permit.expect("the semaphore is never closed"))
     }
 }
+
+/// A limit on one use of memory.
+#[derive(Debug, Clone, Copy)]
+pub struct MemoryBudget {
+    /// For the whole process.
+    pub total_bytes: usize,
+    /// For each address.
+    pub address_bytes: usize,
+}

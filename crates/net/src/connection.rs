@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::future::poll_fn;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant, SystemTime};
@@ -12,15 +11,17 @@ use bytes::{Buf, Bytes};
 use thinwire_rooms::websocket::{self, Incoming, Reader};
 use thinwire_rooms::{Close, Message, Outbox, QueuedMessage, SendPermit, TokenBucket, User};
 use tokio::io::ReadBuf;
-use tokio::time::{Sleep, sleep, sleep_until, timeout};
+use tokio::time::{sleep, sleep_until, timeout};
 use tracing::Span;
 use tracing::field::Empty;
 
 use crate::budget::OVERHEAD_BYTES;
+use crate::idle::{Idle, IdleTimer};
+use crate::large_messages::{Arrival, LargeMessage};
 use crate::stream::Stream;
 use crate::{
     BULK_BYTES, Budget, ClientAddress, Connections, Disconnect, Network, SENDER_BUDGET_BYTES,
-    SocketWriter, Traffic,
+    SocketWriter, Traffic, peer_timeout,
 };
 
 /// From this size on, messages are slowed by their bytes rather than counted as a flood.
@@ -29,6 +30,8 @@ const LARGE_BYTES: usize = 1 << 10;
 /// How fast large messages are read. Each counts as at least 8 KiB, so at most 2,048 a second.
 const BYTES_PER_SECOND: f64 = (16 << 20) as f64;
 const LEAST_CHARGE_BYTES: usize = 8 << 10;
+
+const PROGRESS_CHECKS_PER_STALL: u32 = 4;
 
 /// How long a closed connection has to take the rest of its queue and its close frame.
 const LINGER: Duration = Duration::from_secs(30);
@@ -43,6 +46,9 @@ pub enum Received {
     Binary(Vec<u8>),
     /// A text message.
     Text(String),
+    /// A message over [`BULK_BYTES`] from a client in no room. No lobby has a use for one, so it was
+    /// discarded as it arrived.
+    TooLarge,
 }
 
 /// The reading half of a connection.
@@ -54,24 +60,26 @@ pub struct Connection {
     /// The parent of its log lines. The session does not enter it, since that would cost CPU for
     /// every message.
     pub span: Span,
+    network: Arc<Network>,
     connections: Arc<Connections>,
     traffic: Arc<Traffic>,
     reader: Reader,
     /// What the last read held beyond the last message.
     unread: Bytes,
     heard_at: Instant,
-    idle: Option<(Duration, Pin<Box<Sleep>>)>,
+    idle: Option<IdleTimer>,
     flood: TokenBucket,
     volume: TokenBucket,
     budget: Budget,
     last_length: usize,
+    large: Option<LargeMessage>,
 }
 
 impl Connection {
     /// Runs a session on an upgraded socket, of which `early` has already been read, and then
     /// closes the socket in order.
     pub(crate) async fn run<F: Future<Output = Disconnect>>(
-        network: &Network,
+        network: &Arc<Network>,
         connections: Arc<Connections>,
         stream: Stream,
         early: Vec<u8>,
@@ -93,17 +101,20 @@ impl Connection {
             writer: writer.clone(),
             address,
             span: span.clone(),
+            network: network.clone(),
             connections: connections.clone(),
             traffic: traffic.clone(),
-            reader: Reader::new(policy.max_message_bytes),
+            reader: Reader::new(policy.max_message_bytes).announce_above(BULK_BYTES),
             unread: early.into(),
             heard_at: now,
-            idle: policy.idle_timeout.map(|idle| (idle, Box::pin(sleep(idle / 2)))),
+            idle: policy.idle_timeout.map(IdleTimer::new),
             flood: TokenBucket::new(now, rate, 10.0 * rate),
             volume: TokenBucket::new(now, BYTES_PER_SECOND, 2.0 * BYTES_PER_SECOND),
             budget: Budget::new(SENDER_BUDGET_BYTES),
             last_length: 0,
+            large: None,
         };
+        let _listed = network.backlogs.list(address.subscriber(), writer.clone());
         let registration = connections.register(writer.clone());
         if network.stopping.is_cancelled() {
             writer.close(Close::SHUTDOWN);
@@ -127,13 +138,26 @@ impl Connection {
     /// The next message. Pings are answered on the way. It is cancel-safe: nothing is lost
     /// if the future is dropped.
     pub async fn receive(&mut self) -> Result<Received, Disconnect> {
+        self.large.take_if(|large| matches!(large, LargeMessage::Received(_)));
         loop {
             let debt = self.volume.borrow(self.heard_at, 0.0);
             if !debt.is_zero() {
                 sleep_until((self.heard_at + debt).into()).await;
             }
-            let incoming = poll_fn(|cx| self.poll_incoming(cx)).await?;
+            let incoming = match self.large {
+                Some(_) => Box::pin(self.continue_large_message()).await?,
+                None => poll_fn(|cx| self.poll_incoming(cx)).await?,
+            };
             self.last_length = match &incoming {
+                Incoming::Large(bytes) if self.writer.is_seated() => {
+                    self.large = Some(LargeMessage::Waiting(*bytes));
+                    continue;
+                }
+                Incoming::Large(_) => {
+                    self.reader.skip_message();
+                    continue;
+                }
+                Incoming::Skipped(length) => *length,
                 Incoming::Binary(bytes) | Incoming::Ping(bytes) => bytes.len(),
                 Incoming::Text(text) => text.len(),
                 Incoming::Pong | Incoming::Close(_) => 0,
@@ -148,7 +172,8 @@ impl Connection {
                 Incoming::Binary(bytes) => return Ok(Received::Binary(bytes)),
                 Incoming::Text(text) => return Ok(Received::Text(text)),
                 Incoming::Ping(payload) => self.send_control_frame(websocket::PONG, &payload),
-                Incoming::Pong => {}
+                Incoming::Skipped(_) => return Ok(Received::TooLarge),
+                Incoming::Pong | Incoming::Large(_) => {}
                 Incoming::Close(code) => return Err(Disconnect::ByClient(code)),
             }
         }
@@ -179,11 +204,12 @@ impl Connection {
     /// Waits until the last message may be queued, and charges it to this client, or to `bulk` if
     /// it is large. Nothing is read meanwhile, which is how a heavy sender is slowed.
     pub async fn charge(&self, bulk: &Budget) -> SendPermit {
-        let (budget, bytes) = match self.last_length {
-            length @ ..=BULK_BYTES => (&self.budget, length + OVERHEAD_BYTES),
-            length => (bulk, length),
-        };
-        budget.acquire(bytes).await
+        match &self.large {
+            Some(LargeMessage::Received(reservation)) => {
+                Arc::new([bulk.acquire(self.last_length).await, reservation.clone()])
+            }
+            _ => self.budget.acquire(self.last_length + OVERHEAD_BYTES).await,
+        }
     }
 
     /// Waits for so many bytes of this client's budget.
@@ -196,6 +222,36 @@ impl Connection {
     pub async fn reply(&self, answer: Message) {
         let permit = self.reserve(answer.payload.len()).await;
         self.writer.send(answer, Some(permit));
+    }
+
+    /// Reads on in a large message once there is memory for it, up to its end or a control frame.
+    async fn continue_large_message(&mut self) -> Result<Incoming, Disconnect> {
+        if let Some(LargeMessage::Waiting(bytes)) = self.large {
+            let reservation =
+                self.network.large_messages.reserve(self.address.subscriber(), bytes).await;
+            self.heard_at = Instant::now();
+            self.large = Some(LargeMessage::Arriving(Arrival::new(reservation)));
+        }
+        let stall = self.connections.policy.pacing.stall;
+        loop {
+            let check_in = stall / PROGRESS_CHECKS_PER_STALL;
+            let incoming = peer_timeout(check_in, poll_fn(|cx| self.poll_incoming(cx))).await.ok();
+            let incoming = incoming.transpose()?;
+            let Some(LargeMessage::Arriving(mut arrival)) = self.large.take() else {
+                unreachable!("a large message is in progress");
+            };
+            self.large = Some(match &incoming {
+                Some(Incoming::Binary(bytes)) => arrival.finish(bytes.len()),
+                Some(Incoming::Text(text)) => arrival.finish(text.len()),
+                _ => {
+                    arrival.check_progress(self.reader.buffered_bytes(), stall)?;
+                    LargeMessage::Arriving(arrival)
+                }
+            });
+            if let Some(incoming) = incoming {
+                return Ok(incoming);
+            }
+        }
     }
 
     fn send_control_frame(&self, opcode: u8, payload: &[u8]) {
@@ -244,21 +300,12 @@ impl Connection {
         })
     }
 
-    /// The timer is moved only when it fires, so traffic costs it nothing.
     fn poll_idle(&mut self, cx: &mut Context) -> Poll<Disconnect> {
         loop {
-            let Some((limit, timer)) = &mut self.idle else { return Poll::Pending };
-            ready!(timer.as_mut().poll(cx));
-            let (limit, silence) = (*limit, self.heard_at.elapsed());
-            if silence >= limit {
-                return Poll::Ready(Close::IDLE.into());
-            }
-            let half_idle = silence >= limit / 2;
-            timer
-                .as_mut()
-                .reset((self.heard_at + if half_idle { limit } else { limit / 2 }).into());
-            if half_idle {
-                self.send_control_frame(websocket::PING, &[]);
+            let Some(idle) = &mut self.idle else { return Poll::Pending };
+            match ready!(idle.poll(cx, self.heard_at)) {
+                Idle::Ping => self.send_control_frame(websocket::PING, &[]),
+                Idle::Close => return Poll::Ready(Close::IDLE.into()),
             }
         }
     }

@@ -8,29 +8,37 @@
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 
 mod address;
+mod backlogs;
 mod budget;
+mod by_address;
 mod connection;
 mod connections;
 mod disconnect;
 mod file_limit;
+mod head_timeout;
+mod idle;
+mod large_messages;
 mod listener;
 mod network;
 mod stream;
 mod threads;
+mod timeout;
 mod tls;
 mod traffic;
 mod upgrade;
 mod writer;
 
 pub use address::{ClientAddress, PerAddress};
-pub use budget::{BULK_BYTES, Budget, SENDER_BUDGET_BYTES};
+pub use budget::{BULK_BYTES, Budget, MemoryBudget, SENDER_BUDGET_BYTES};
+pub use by_address::{AddressCounter, AddressMap, Counted};
 pub use connection::{Connection, Received};
 pub use connections::{ConnectionPolicy, Connections, LoggedIn};
 pub use disconnect::Disconnect;
 pub use file_limit::raise_file_limit;
 pub use listener::{Endpoint, Listener};
 pub use network::{CLOSE_TIMEOUT, Network, NetworkSettings};
-pub use threads::{block_in_place, lower_thread_priority};
+pub use threads::{ThreadClock, block_in_place, lower_thread_priority};
+pub use timeout::peer_timeout;
 pub use tls::{Tls, TlsError, TlsFiles};
 pub use traffic::{DELAY_BOUNDS_MS, DelayHistogram, Traffic};
 pub use upgrade::Upgrade;

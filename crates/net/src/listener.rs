@@ -17,14 +17,20 @@ use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tower_service::Service;
 
+use crate::head_timeout::HeadTimeout;
 use crate::stream::{Io, Stream};
-use crate::{CLOSE_TIMEOUT, ClientAddress, Network};
+use crate::{CLOSE_TIMEOUT, ClientAddress, Counted, Network};
 
 /// Enough for everyone to reconnect at once after a restart.
 const BACKLOG: u32 = 4096;
 
 /// The most that a request's line and headers may take.
 const MAX_HEAD_BYTES: usize = 32 << 10;
+
+/// How long an idle HTTP connection stays open. It should outlast the other side's own limit: that is
+/// a minute in nginx and in Amazon's load balancers, and ten in Google's.
+const KEEP_ALIVE: Duration = Duration::from_secs(75);
+const KEEP_ALIVE_FOR_PROXIES: Duration = Duration::from_secs(620);
 
 /// An address to listen on.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -130,6 +136,17 @@ fn tune(socket: &TcpStream) {
     let _ = socket2::SockRef::from(socket).set_tcp_notsent_lowat(128 << 10);
 }
 
+/// A crowd's browsers open several connections each, which must not use up its address's share.
+fn keep_alive(network: &Network, address: ClientAddress, slot: &Counted) -> Duration {
+    if address.proxied {
+        KEEP_ALIVE_FOR_PROXIES
+    } else if slot.at_address() <= network.settings.connections_per_address.most.div_ceil(2) {
+        KEEP_ALIVE
+    } else {
+        network.settings.handshake_timeout
+    }
+}
+
 async fn serve_socket(
     network: Arc<Network>,
     mut io: Box<dyn Io>,
@@ -138,15 +155,17 @@ async fn serve_socket(
     routes: Router,
 ) {
     let time_limit = network.settings.handshake_timeout;
-    // A proxy's clients are counted when they ask for a WebSocket, by the address that it reports.
-    let slot = if address.proxied { None } else { network.admit(address) };
-    if !address.proxied && slot.is_none() {
-        if tls.is_none() {
-            let refusal = b"HTTP/1.1 429 Too Many Connections\r\ncontent-length: 0\r\n\r\n";
-            let _ = timeout(time_limit, io.write_all(refusal)).await;
+    let slot = match network.admit_socket(address) {
+        Ok(slot) => slot,
+        Err(_) if tls.is_some() => return,
+        Err(refusal) => {
+            let (status, text) = refusal.response();
+            let response =
+                format!("HTTP/1.1 {status}\r\ncontent-length: {}\r\n\r\n{text}", text.len());
+            return drop(timeout(time_limit, io.write_all(response.as_bytes())).await);
         }
-        return;
-    }
+    };
+    let keep_alive = keep_alive(&network, address, &slot).max(time_limit);
     if let Some(tls) = tls {
         let handshake = timeout(time_limit, tls.accept(io));
         let Some(outcome) = network.stopping.run_until_cancelled(handshake).await else { return };
@@ -155,17 +174,20 @@ async fn serve_socket(
             Err(error) => return tracing::debug!(%error, "a TLS handshake failed"),
         }
     }
+    let (stream, phase) = HeadTimeout::new(Stream { io, slot }, time_limit);
     let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
         let address = address.forwarded(request.headers(), &network.settings.trusted_proxies);
         request.extensions_mut().insert(address);
         request.extensions_mut().insert(network.clone());
-        routes.clone().call(request)
+        phase.head_arrived();
+        let (response, phase) = (routes.clone().call(request), phase.clone());
+        async move { response.await.inspect(|_| phase.answered()) }
     });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(time_limit)
+        .header_read_timeout(keep_alive)
         .max_buf_size(MAX_HEAD_BYTES)
-        .serve_connection(TokioIo::new(Stream { io, slot }), service)
+        .serve_connection(TokioIo::new(stream), service)
         .with_upgrades();
     let mut connection = pin!(connection);
     let mut outcome = network.stopping.run_until_cancelled(connection.as_mut()).await;

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use crate::address::AddressSlot;
+use crate::Counted;
 
 pub trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
 
@@ -16,7 +16,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
 pub struct Stream {
     pub io: Box<dyn Io>,
     /// Counts it against its address for as long as it is open.
-    pub slot: Option<AddressSlot>,
+    pub slot: Counted,
 }
 
 impl AsyncRead for Stream {

@@ -12,9 +12,8 @@ use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 
-use crate::address::AddressSlot;
-use crate::stream::Stream;
-use crate::{ClientAddress, Connection, Connections, Disconnect, Network};
+use crate::head_timeout::HeadTimeout;
+use crate::{ClientAddress, Connection, Connections, Counted, Disconnect, Network};
 
 /// From RFC 6455.
 const KEY_SUFFIX: &[u8] = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
@@ -25,7 +24,7 @@ pub struct Upgrade {
     address: ClientAddress,
     pending: OnUpgrade,
     accept: String,
-    slot: Option<AddressSlot>,
+    slot: Option<Counted>,
 }
 
 impl<S: Sync> FromRequestParts<S> for Upgrade {
@@ -46,14 +45,11 @@ impl<S: Sync> FromRequestParts<S> for Upgrade {
         let address = *parts.extensions.get::<ClientAddress>().expect(from_listener);
         let network = parts.extensions.remove::<Arc<Network>>().expect(from_listener);
         // A direct client was counted when its socket was accepted.
-        let slot = address.proxied.then(|| network.admit(address));
-        if let Some(None) = slot {
-            let text = "Too many connections from your address.\n";
-            return Err((StatusCode::TOO_MANY_REQUESTS, text).into_response());
-        }
+        let slot = address.proxied.then(|| network.admit_proxied(address)).transpose();
+        let slot = slot.map_err(|refusal| refusal.response().into_response())?;
         let proof = digest(&SHA1_FOR_LEGACY_USE_ONLY, &[key, KEY_SUFFIX].concat());
         let accept = BASE64_STANDARD.encode(proof);
-        Ok(Self { network, address, pending, accept, slot: slot.flatten() })
+        Ok(Self { network, address, pending, accept, slot })
     }
 }
 
@@ -72,12 +68,14 @@ impl Upgrade {
         network.tasks.clone().spawn(async move {
             // Taking the socket back from hyper frees its buffers.
             let Some((mut stream, early)) = pending.await.ok().and_then(|upgraded| {
-                let parts = upgraded.downcast::<TokioIo<Stream>>().ok()?;
-                Some((parts.io.into_inner(), parts.read_buf.to_vec()))
+                let parts = upgraded.downcast::<TokioIo<HeadTimeout>>().ok()?;
+                Some((parts.io.into_inner().stream, parts.read_buf.to_vec()))
             }) else {
                 return;
             };
-            stream.slot = slot.or(stream.slot.take());
+            if let Some(slot) = slot {
+                stream.slot = slot;
+            }
             Connection::run(&network, connections, stream, early, address, session).await;
         });
         let headers = [

@@ -21,6 +21,7 @@ use tokio::task::unconstrained;
 use tokio::time::{Sleep, sleep_until};
 
 use crate::stream::Stream;
+use crate::timeout::SECOND_LOOK;
 use crate::{Disconnect, Traffic};
 
 thread_local! {
@@ -45,6 +46,8 @@ struct State {
     delegated: bool,
     /// Whether the socket is backed up, so that rooms should not try it.
     busy: bool,
+    /// When a receiver whose stall deadline has passed is closed.
+    second_look: Option<Instant>,
     failure: Option<io::ErrorKind>,
     task: Waker,
 }
@@ -58,8 +61,9 @@ impl State {
 
 impl SocketWriter {
     pub(crate) fn new(id: ClientId, stream: Stream, outbox: Outbox, traffic: Arc<Traffic>) -> Self {
-        let task = Waker::noop().clone();
-        let state = State { outbox, stream, delegated: false, busy: false, failure: None, task };
+        let (task, (delegated, busy, second_look, failure)) =
+            (Waker::noop().clone(), Default::default());
+        let state = State { outbox, stream, delegated, busy, second_look, failure, task };
         Self(Arc::new(Shared { id, traffic, state: Mutex::new(state) }))
     }
 
@@ -97,6 +101,17 @@ impl SocketWriter {
     /// Whether the socket is too full to take what is queued.
     pub fn is_slow(&self) -> bool {
         self.0.state.lock().outbox.stall_deadline().is_some()
+    }
+
+    pub(crate) fn backlog_bytes(&self) -> usize {
+        self.0.state.lock().outbox.backlog_bytes()
+    }
+
+    /// Ends the session, and discards what is queued.
+    pub(crate) fn abort(&self, close: Close) {
+        let mut state = self.0.state.lock();
+        state.outbox.abort(Instant::now(), close);
+        state.delegate();
     }
 
     pub(crate) fn poll_read(&self, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
@@ -141,7 +156,12 @@ impl SocketWriter {
                 state.outbox.stall_deadline()
             }
         };
-        match next {
+        // Give the runtime time to notice that the socket has room, if the process was paused.
+        state.second_look = match next {
+            Some(stalled) if stalled <= now => state.second_look.or(Some(now + SECOND_LOOK)),
+            _ => None,
+        };
+        match state.second_look.or(next) {
             Some(stalled) if stalled <= now => state.outbox.abort(now, Close::STALLED),
             Some(next) => {
                 timer.as_mut().reset(next.into());

@@ -232,6 +232,14 @@ impl Outbox {
         self.blocked.map(|(since, _)| since + self.pacing.stall)
     }
 
+    /// The memory that a full socket keeps queued here. A message that several outboxes share is
+    /// divided between them.
+    pub fn backlog_bytes(&self) -> usize {
+        let part =
+            |queued: &Arc<QueuedMessage>| queued.message.payload.len() / Arc::strong_count(queued);
+        self.blocked.map_or(0, |_| self.messages.iter().map(part).sum())
+    }
+
     /// Why the outbox takes no more, if so.
     pub fn closed(&self) -> Option<&Close> {
         self.closed.as_ref()

@@ -68,6 +68,14 @@ pub trait Room {
     /// How the room appears in lists. The server asks again after [`Output::relist`].
     fn listing(&self) -> Listing;
 
+    /// How many bytes of messages it keeps for members who may resume.
+    fn replay_bytes(&self) -> usize {
+        0
+    }
+
+    /// Forgets the oldest of those until so many bytes are left, because the server is short of memory.
+    fn trim_replay(&mut self, _bytes: usize) {}
+
     /// Whether the room is over: it has let go of its clients and awaits no report.
     fn is_finished(&self) -> bool;
 }

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail};
 use axum::Router;
 use futures_util::future::BoxFuture;
 use thinwire_cluster::Cluster;
-use thinwire_host::{Hosting, HostingSettings, NodePhase};
+use thinwire_host::{Hosting, NodePhase};
 use thinwire_identity::Identity;
-use thinwire_net::{Endpoint, Listener, Network, NetworkSettings, Tls};
+use thinwire_net::{Endpoint, Listener, Network, Tls};
 use thinwire_recording::Recordings;
 use thinwire_store::{DataLock, Store};
 use tokio::time::sleep;
@@ -66,11 +66,7 @@ impl RunningNode {
         let identity = open_identity(&config, &store).await?;
         let protocols = open_protocols(&config, store, &identity, &games).await?;
         let hosting = protocols.hosting.clone();
-        let network = Network::new(NetworkSettings {
-            trusted_proxies: config.trusted_proxies.clone(),
-            connections_per_address: config.limits.connections,
-            handshake_timeout: config.limits.handshake,
-        });
+        let network = Network::new(config.network_settings());
         let monitor = Monitor::new(protocols.clone(), network.clone());
 
         let (native, stopping) = (protocols.native.clone(), &network.stopping);
@@ -80,13 +76,18 @@ impl RunningNode {
                 cluster.spawn(monitor.clone().publish_figures());
                 cluster.spawn(adopt_rooms(hosting.clone(), native.clone()));
             }
-            None if lock.is_some() => native.restore_all().await,
+            // Whoever comes for a room before its turn restores it at once.
+            None if lock.is_some() => {
+                let native = native.clone();
+                spawn_until(stopping, async move { native.restore_all().await });
+            }
             None => {
                 native.may_restore.store(false, Ordering::Relaxed);
                 spawn_until(stopping, inherit_rooms(config.data.clone(), native.clone()));
             }
         }
         spawn_until(stopping, sweep_rules(hosting.clone(), native));
+        spawn_until(stopping, protocols.noita.stats.clone().keep_swept());
         spawn_until(stopping, monitor.clone().keep_history());
 
         let serve = |listener: Listener, tls: Option<&Arc<Tls>>, routes| {
@@ -215,12 +216,7 @@ async fn open_protocols(
     };
     let node_name =
         cluster.as_ref().map_or_else(|| config.endpoint.to_string(), |it| it.id.to_string());
-    let settings = HostingSettings {
-        max_rooms: config.limits.max_rooms,
-        bulk_bytes: config.limits.bulk_bytes(),
-        drain: config.drain,
-    };
-    let hosting = Hosting::new(settings, store, cluster);
+    let hosting = Hosting::new(config.hosting_settings(), store, cluster);
     let recordings =
         config.recording.as_ref().map(|it| Recordings::new(&config.data, it.max_bytes));
     Ok(Arc::new(Protocols {

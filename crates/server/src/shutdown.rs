@@ -5,12 +5,15 @@ use std::time::Duration;
 use thinwire_host::NodePhase;
 use thinwire_net::{CLOSE_TIMEOUT, Network};
 use thinwire_rooms::Close;
+use thinwire_store::Store;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::protocols::Protocols;
 
 /// How long rooms have for their last saves.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(8);
+
+const CHECKPOINT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Waits for a drain or a stop, and sees it through. Rooms end before connections do, so that
 /// members get their room's own last message, and its save has all that they were sent.
@@ -43,6 +46,11 @@ pub async fn shut_down_in_order(protocols: &Protocols, network: &Network) {
     let _ = timeout(CLOSE_TIMEOUT, network.tasks.wait()).await;
     if let Some(cluster) = &hosting.cluster {
         cluster.leave().await;
+    }
+    if let Store::Sqlite(sqlite) = &hosting.store
+        && !matches!(timeout(CHECKPOINT_TIMEOUT, sqlite.checkpoint()).await, Ok(Ok(())))
+    {
+        tracing::warn!("the latest data is still in thinwire.db-wal; keep that with thinwire.db");
     }
     tracing::info!("stopped");
 }

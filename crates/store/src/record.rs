@@ -15,6 +15,8 @@ pub enum RecordKind {
     Ban,
     /// A Noita run's statistics, by room and run.
     Stats,
+    /// Empty. Its key gives the date, the size and the key of one of those.
+    StatsIndex,
     /// An okayworld instance, by name.
     World,
     /// A native room, by code.
@@ -25,11 +27,12 @@ pub enum RecordKind {
 
 impl RecordKind {
     /// Every kind. Rules come before the rooms that refer to them, so that a copy is never without.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Meta,
         Self::Account,
         Self::SignUps,
         Self::Ban,
+        Self::StatsIndex,
         Self::Stats,
         Self::World,
         Self::Rules,
@@ -44,6 +47,7 @@ impl RecordKind {
             Self::SignUps => "sign-ups",
             Self::Ban => "ban",
             Self::Stats => "stats",
+            Self::StatsIndex => "stats-index",
             Self::World => "world",
             Self::Room => "room",
             Self::Rules => "rules",

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -16,12 +17,27 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/0001_records.sql")];
 /// How many calls may be queued for the thread. More wait their turn.
 const QUEUE_CALLS: usize = 1024;
 
+/// How long the last handle waits for the file to be closed.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+
 type Call = Box<dyn FnOnce(&mut Connection) + Send>;
 
 /// A handle to the database's thread. Clones share it.
 #[derive(Clone)]
 pub struct Sqlite {
     calls: mpsc::Sender<Call>,
+    /// It is dropped after `calls`, whose end is what closes the file.
+    _closed: Arc<WaitForClose>,
+}
+
+/// Closing the last connection moves the write-ahead log into the file, so that a copy of the file
+/// alone is whole. A command must not exit before that.
+struct WaitForClose(std::sync::Mutex<std::sync::mpsc::Receiver<()>>);
+
+impl Drop for WaitForClose {
+    fn drop(&mut self) {
+        let _ = self.0.get_mut().map(|closed| closed.recv_timeout(CLOSE_TIMEOUT));
+    }
 }
 
 impl Sqlite {
@@ -34,12 +50,19 @@ impl Sqlite {
         let mut connection = connect(folder, &path)
             .with_context(|| format!("cannot open the store {}", path.display()))?;
         let (calls, mut queue) = mpsc::channel::<Call>(QUEUE_CALLS);
+        let (open, closed) = std::sync::mpsc::channel();
         std::thread::Builder::new().name("store".into()).spawn(move || {
             while let Some(call) = queue.blocking_recv() {
                 call(&mut connection);
             }
+            drop((connection, open));
         })?;
-        Ok(Self { calls })
+        Ok(Self { calls, _closed: Arc::new(WaitForClose(closed.into())) })
+    }
+
+    /// Moves the write-ahead log into the file, for a process that may exit with handles left.
+    pub async fn checkpoint(&self) -> StoreResult<()> {
+        self.call(|db| db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))).await
     }
 
     pub(crate) async fn contains(&self, kind: RecordKind, key: &str) -> StoreResult<bool> {
@@ -176,6 +199,8 @@ fn connect(folder: &Path, path: &Path) -> anyhow::Result<Connection> {
     let mut db = Connection::open(path)?;
     ensure!(!db.is_readonly(rusqlite::MAIN_DB)?, "it is read-only");
     db.busy_timeout(Duration::from_secs(5))?;
+    // On macOS an ordinary sync leaves the data in the drive's cache. Elsewhere this does nothing.
+    db.pragma_update(None, "fullfsync", true)?;
     if version(&db)? < MIGRATIONS.len() {
         let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         // Another process may have migrated it since we looked.

@@ -9,7 +9,7 @@ use thinwire_cluster::{Cluster, Delegate, RemoteRoom, RoomProxy};
 use thinwire_host::{
     AnyDirectory, Hosting, HostingSettings, RoomClient, RoomDirectory, RoomReservation, Saver,
 };
-use thinwire_net::{Connection, Connections, Disconnect, Received};
+use thinwire_net::{Connection, Connections, Disconnect, PerAddress, Received};
 use thinwire_rooms::{Close, Drain, ListedRoom};
 use thinwire_store::{RecordKind, SharedRecord, Store};
 use tokio_websockets::Message as Frame;
@@ -27,7 +27,7 @@ pub struct Node {
 }
 
 impl Node {
-    /// It is in a cluster if the store is on NATS, and has room for two rooms.
+    /// It is in a cluster if the store is on NATS, and has room for three rooms, two for each address.
     pub async fn start(store: Store) -> Self {
         let cluster = match store.nats() {
             Some(nats) => Some(Cluster::new(nats.clone()).await.unwrap()),
@@ -35,7 +35,15 @@ impl Node {
         };
         let hour = Duration::from_secs(3600);
         let drain = Drain { grace: hour, drop_dead: hour, notify_interval: hour };
-        let settings = HostingSettings { max_rooms: 2, bulk_bytes: 1 << 20, drain };
+        let settings = HostingSettings {
+            max_rooms: 3,
+            rooms_per_address: PerAddress { most: 2, exempt_loopback: true },
+            max_cpu_load: None,
+            replay_bytes: 1 << 20,
+            replay_bytes_per_address: 1 << 20,
+            bulk_bytes: 1 << 20,
+            drain,
+        };
         let hosting = Hosting::new(settings, store, cluster);
         let rooms = RoomDirectory::new(hosting.clone(), Connections::new(policy()));
         if let Some(cluster) = &hosting.cluster {

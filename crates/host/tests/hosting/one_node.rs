@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use tempfile::TempDir;
-use thinwire_host::{AnyDirectory, Found, NodePhase, OpenError, RoomDirectory, Saver};
+use thinwire_host::{AnyDirectory, Found, NodePhase, OpenError, RoomDirectory, RoomLimit, Saver};
+use thinwire_net::ClientAddress;
 use thinwire_store::{RecordKind, SharedRecord, Sqlite, Store};
 
 use crate::chat::ChatHost;
@@ -26,17 +27,45 @@ async fn a_room_hears_of_a_lost_connection_and_is_relisted_before_its_members_do
     assert_eq!(node.rooms.list()[0].listing.players(), 1);
 }
 
+fn from(ip: &str) -> ClientAddress {
+    ClientAddress { ip: ip.parse().unwrap(), proxied: false }
+}
+
+async fn create(node: &Node, id: &str, ip: &str) -> Result<(), RoomLimit> {
+    let permit = node.rooms.admit(from(ip)).await?;
+    node.open(node.rooms.reserve(id).await.unwrap().for_new_room(permit));
+    Ok(())
+}
+
 #[tokio::test]
-async fn an_id_is_reserved_once_and_reservations_count_against_the_limit() {
+async fn an_id_is_reserved_once() {
     let (node, _data) = start().await;
-    let first = node.rooms.reserve("a").await.unwrap();
+    let _first = node.rooms.reserve("a").await.unwrap();
     assert!(matches!(node.rooms.reserve("a").await, Err(OpenError::Taken)));
-    let second = node.rooms.reserve("b").await.unwrap();
-    assert!(matches!(node.rooms.reserve("c").await, Err(OpenError::Limit)));
-    node.open(first);
-    assert!(matches!(node.rooms.reserve("c").await, Err(OpenError::Limit)));
-    drop(second);
-    assert!(node.rooms.reserve("c").await.is_ok());
+}
+
+#[tokio::test]
+async fn permits_count_against_the_limits_which_keep_no_saved_room_out() {
+    let (node, _data) = start().await;
+    create(&node, "a", "2001:db8::1").await.unwrap();
+    let permit = node.rooms.admit(from("2001:db8::2")).await.unwrap();
+    assert_eq!(create(&node, "b", "2001:db8::3").await, Err(RoomLimit::Address));
+    create(&node, "b", "192.0.2.1").await.unwrap();
+    assert_eq!(create(&node, "c", "192.0.2.2").await, Err(RoomLimit::Total));
+    drop(permit);
+    create(&node, "c", "2001:db8::3").await.unwrap();
+    assert!(matches!(node.rooms.find_or_reserve("saved").await, Ok(Found::Reserved(_))));
+}
+
+#[tokio::test]
+async fn loopback_is_charged_only_for_rooms_with_nobody_connected() {
+    let (node, _data) = start().await;
+    for id in ["a", ROOM] {
+        create(&node, id, "127.0.0.1").await.unwrap();
+    }
+    assert_eq!(create(&node, "b", "127.0.0.1").await, Err(RoomLimit::Address));
+    let _ann = node.join("ann").await;
+    create(&node, "b", "127.0.0.1").await.unwrap();
 }
 
 #[tokio::test]

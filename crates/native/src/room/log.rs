@@ -57,6 +57,11 @@ impl MessageLog {
         self.serial
     }
 
+    /// The memory that the entries take.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// The serial just before the oldest entry.
     pub fn start(&self) -> u64 {
         self.serial - self.entries.len() as u64
@@ -96,7 +101,12 @@ impl MessageLog {
         out.send(to, Message::binary(class, payload.clone()));
 
         self.append(audience, payload);
-        while self.entries.len() > MAX_ENTRIES || self.bytes > MAX_BYTES {
+        self.trim(MAX_BYTES, roster);
+    }
+
+    /// Forgets the oldest entries until the rest fit, and notes which seats would miss them.
+    pub fn trim(&mut self, max_bytes: usize, roster: &mut Roster) {
+        while self.entries.len() > MAX_ENTRIES || self.bytes > max_bytes {
             let Some(oldest) = self.entries.pop_front() else { break };
             self.bytes -= oldest.payload.len();
             for seat in roster.iter_mut().filter(|seat| oldest.audience.includes(seat.data.player))

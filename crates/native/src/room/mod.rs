@@ -321,6 +321,14 @@ impl Room for NativeRoom {
         }
     }
 
+    fn replay_bytes(&self) -> usize {
+        self.log.bytes()
+    }
+
+    fn trim_replay(&mut self, bytes: usize) {
+        self.log.trim(bytes, &mut self.roster);
+    }
+
     fn is_finished(&self) -> bool {
         self.finished
     }

@@ -14,6 +14,7 @@ async fn echo(mut connection: Connection) -> Disconnect {
         let text = match connection.receive().await {
             Ok(Received::Text(text)) => text,
             Ok(Received::Binary(_)) => return Close::fixed(1003, "text only").into(),
+            Ok(Received::TooLarge) => "too large".into(),
             Err(cause) => return cause,
         };
         if !std::mem::replace(&mut logged_in, true) {

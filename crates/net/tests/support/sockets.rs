@@ -8,8 +8,8 @@ use axum::Router;
 use axum::routing::get;
 use futures_util::StreamExt;
 use thinwire_net::{
-    Connection, ConnectionPolicy, Connections, Disconnect, Endpoint, Listener, Network,
-    NetworkSettings, PerAddress, Upgrade,
+    Connection, ConnectionPolicy, Connections, Disconnect, Endpoint, Listener, MemoryBudget,
+    Network, NetworkSettings, PerAddress, Upgrade,
 };
 use thinwire_rooms::{Pacing, WriteHooks};
 use tokio::net::TcpStream;
@@ -49,10 +49,14 @@ impl TestListener {
 
     /// Serves `routes` to at most `most` connections at once.
     pub fn serve(most: usize, routes: Router) -> Self {
+        let budget = MemoryBudget { total_bytes: 8 << 20, address_bytes: 2 << 20 };
         let network = Network::new(NetworkSettings {
             trusted_proxies: Vec::new(),
             connections_per_address: PerAddress { most, exempt_loopback: false },
             handshake_timeout: PATIENCE,
+            max_connections: 1000,
+            large_messages: budget,
+            backlogs: budget,
         });
         let listener = Listener::bind(&Endpoint::Tcp(SocketAddr::from((Ipv4Addr::LOCALHOST, 0))));
         let listener = listener.unwrap();

@@ -6,18 +6,26 @@
 
 use thinwire_rooms::{ClientId, JoinRefusal, Slot, User};
 
+use super::run::Readiness;
 use super::{NoitaRoom, OWNER, Output};
 use crate::pb::{self, lobby_action::Lobby};
 use crate::reply;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct SeatState {
-    pub ready: pb::ReadyState,
+    pub ready: Readiness,
     /// Whether the others have been told that this player left.
     pub dropped: bool,
     /// The connection whose leave or disconnect ends the seat. After a takeover it has not yet
     /// joined, so the roster does not know it.
     connection: Option<ClientId>,
+}
+
+impl SeatState {
+    pub fn new(user: &User) -> Self {
+        let ready = Readiness::new(&user.id, &pb::ReadyState::default());
+        Self { ready, dropped: false, connection: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,7 +59,10 @@ impl NoitaRoom {
     ) -> Result<(), JoinRefusal> {
         let held = self.admit(&user, password)?;
         let joined = pb::UserJoined { user_id: user.id.clone(), name: user.name.clone() };
-        let slot = held.unwrap_or_else(|| self.roster.add(user, false, SeatState::default()));
+        let slot = held.unwrap_or_else(|| {
+            let state = SeatState::new(&user);
+            self.roster.add(user, false, state)
+        });
         self.roster.attach(slot, client, out);
         self.relay.forget(slot);
         let player = &mut self.roster[slot].data;
@@ -71,7 +82,7 @@ impl NoitaRoom {
         out.send(slot, reply::lobby(Lobby::SJoinRoomSuccess(state)).barrier());
         out.send(slot, self.flags.clone());
         for seat in self.roster.iter().filter(|seat| seat.slot != slot) {
-            out.send(slot, reply::ready_state(&seat.user.id, &seat.data.ready));
+            out.send(slot, seat.data.ready.message.clone());
         }
         Ok(())
     }
@@ -144,7 +155,7 @@ impl NoitaRoom {
         let users = self.roster.iter().map(|seat| pb::RoomUser {
             user_id: seat.user.id.clone(),
             name: seat.user.name.clone(),
-            ready: seat.data.ready.ready,
+            ready: seat.data.ready.is_ready,
             owner: seat.slot == OWNER,
         });
         pb::RoomState {

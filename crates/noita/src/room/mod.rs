@@ -65,7 +65,8 @@ impl NoitaRoom {
     pub fn new(id: String, entropy: u64, owner: User, options: Options) -> Self {
         let pb::RoomCreate { name, gamemode, max_users, password } = options.0;
         let mut roster = Roster::new(JoinPolicy { capacity: max_users, password, locked: false });
-        roster.add(owner, false, SeatState::default());
+        let state = SeatState::new(&owner);
+        roster.add(owner, false, state);
         Self {
             id,
             name,

@@ -1,9 +1,10 @@
 //! A run from its start to its end, and the room's end when the server drains.
 
 use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
-use thinwire_rooms::{Drain, DrainStep, DrainTimer, Slot};
+use thinwire_rooms::{Drain, DrainStep, DrainTimer, Message, Slot};
 
 use super::{Effect, NoitaRoom, OWNER, Output};
 use crate::stats::{MAX_RUN_PLAYERS, RunStats};
@@ -15,17 +16,37 @@ const CO_OP: u32 = 0;
 pub(super) struct Run {
     /// Only co-op runs have statistics.
     pub stats: Option<RunStats>,
-    /// Each user's mods at the start. Someone who restarts their game with the same ones may go
+    /// The hash of each user's mods at the start. Someone who restarts their game with the same ones may go
     /// straight back in.
-    mods: HashMap<String, Vec<String>>,
+    mods: HashMap<String, u64>,
+}
+
+/// A member's ready state, in a form that takes no more memory than it did on the wire. Decoded, a
+/// list of empty names would take twelve times that, and a run would keep a copy for each user.
+#[derive(Debug)]
+pub(super) struct Readiness {
+    pub is_ready: bool,
+    /// What tells the others of it.
+    pub message: Message,
+    mods_hash: u64,
+}
+
+impl Readiness {
+    pub fn new(user_id: &str, state: &pb::ReadyState) -> Self {
+        let mut mods = DefaultHasher::new();
+        state.mods.hash(&mut mods);
+        let message = reply::ready_state(user_id, state);
+        Self { is_ready: state.ready, message, mods_hash: mods.finish() }
+    }
 }
 
 impl NoitaRoom {
     pub(super) fn set_ready(&mut self, from: Slot, state: pb::ReadyState, out: &mut Output) {
         let user_id = &self.roster[from].user.id;
-        out.send(self.roster.present(), reply::ready_state(user_id, &state));
+        let state = Readiness::new(user_id, &state);
+        out.send(self.roster.present(), state.message.clone());
         let at_start = self.run.as_ref().and_then(|run| run.mods.get(user_id));
-        if state.ready && at_start == Some(&state.mods) {
+        if state.is_ready && at_start == Some(&state.mods_hash) {
             out.send(from, reply::host_start());
         }
         self.roster[from].data.ready = state;
@@ -45,7 +66,7 @@ impl NoitaRoom {
             run.mods.clear();
         }
         for seat in self.roster.iter() {
-            run.mods.insert(seat.user.id.clone(), seat.data.ready.mods.clone());
+            run.mods.insert(seat.user.id.clone(), seat.data.ready.mods_hash);
             if let Some(stats) = &mut run.stats {
                 stats.count(&seat.user, None);
             }

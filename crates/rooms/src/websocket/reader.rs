@@ -12,6 +12,11 @@ pub enum Incoming {
     Binary(Vec<u8>),
     /// A text message.
     Text(String),
+    /// The message that has begun needs more than [`Reader::announce_above`] bytes, and at most so
+    /// many. Read on to take it, or else [skip](Reader::skip_message) it.
+    Large(usize),
+    /// The end of a message that was skipped, and its length.
+    Skipped(usize),
     /// A ping, with the payload for its pong.
     Ping(Vec<u8>),
     /// A pong.
@@ -33,12 +38,16 @@ struct Frame {
 #[derive(Debug)]
 pub struct Reader {
     max_message_bytes: usize,
+    announce_above: usize,
     header: [u8; 14],
     header_length: usize,
     frame: Option<Frame>,
     /// The opcode of the message in progress, and how many frames it has had.
     started: Option<(u8, usize)>,
     message: Vec<u8>,
+    /// Its length by the headers so far.
+    declared_bytes: usize,
+    is_skipping: bool,
     /// A control frame may come between the fragments of a message.
     control: Vec<u8>,
 }
@@ -48,13 +57,32 @@ impl Reader {
     pub fn new(max_message_bytes: usize) -> Self {
         Self {
             max_message_bytes,
+            announce_above: usize::MAX,
             header: [0; 14],
             header_length: 0,
             frame: None,
             started: None,
             message: Vec::new(),
+            declared_bytes: 0,
+            is_skipping: false,
             control: Vec::new(),
         }
+    }
+
+    /// Makes it yield [`Incoming::Large`] before it holds more than so much of a message.
+    #[must_use]
+    pub fn announce_above(self, bytes: usize) -> Self {
+        Self { announce_above: bytes, ..self }
+    }
+
+    /// Discards the message in progress as it arrives.
+    pub fn skip_message(&mut self) {
+        (self.is_skipping, self.message) = (true, Vec::new());
+    }
+
+    /// How much it holds of the message in progress.
+    pub fn buffered_bytes(&self) -> usize {
+        self.message.len()
     }
 
     /// Consumes `input` up to the end of the next message, or all of it. An error is final.
@@ -62,15 +90,29 @@ impl Reader {
         loop {
             let mut frame = match self.frame.take() {
                 Some(frame) => frame,
-                None => match self.read_header(input)? {
-                    Some(frame) => frame,
-                    None => return Ok(None),
-                },
+                None => {
+                    let was_small = self.declared_bytes <= self.announce_above;
+                    let Some(frame) = self.read_header(input)? else { return Ok(None) };
+                    if was_small && self.declared_bytes > self.announce_above {
+                        let most = if frame.is_final {
+                            self.declared_bytes
+                        } else {
+                            self.max_message_bytes
+                        };
+                        self.frame = Some(frame);
+                        return Ok(Some(Incoming::Large(most)));
+                    }
+                    frame
+                }
             };
             let (part, rest) = input.split_at(frame.remaining.min(input.len()));
             *input = rest;
-            let target = if frame.opcode >= CLOSE { &mut self.control } else { &mut self.message };
-            unmask(part, &mut frame.mask, target);
+            if frame.opcode >= CLOSE {
+                unmask(part, &mut frame.mask, &mut self.control);
+            } else if !self.is_skipping {
+                self.make_room();
+                unmask(part, &mut frame.mask, &mut self.message);
+            }
             frame.remaining -= part.len();
             if frame.remaining > 0 {
                 self.frame = Some(frame);
@@ -104,7 +146,7 @@ impl Reader {
         Ok(Some(Frame { opcode, is_final, mask, remaining: length as usize }))
     }
 
-    /// Checks that such a frame may come now, and makes room for it.
+    /// Checks that such a frame may come now.
     fn begin(&mut self, opcode: u8, is_final: bool, length: u64) -> Result<(), Close> {
         let limit = self.max_message_bytes;
         self.started = match (opcode, self.started) {
@@ -120,16 +162,19 @@ impl Reader {
             }
             _ => return Err(violation("unknown opcode or reserved bit")),
         };
-        if length > (limit - self.message.len()) as u64 {
+        if length > (limit - self.declared_bytes) as u64 {
             return Err(Close::new(1009, format!("a message may have at most {limit} bytes")));
         }
-        let needed = self.message.len() + length as usize;
-        if needed > self.message.capacity() {
-            let mut larger = transient_buffer(needed.max(2 * self.message.len()));
+        self.declared_bytes += length as usize;
+        Ok(())
+    }
+
+    fn make_room(&mut self) {
+        if self.declared_bytes > self.message.capacity() {
+            let mut larger = transient_buffer(self.declared_bytes.max(2 * self.message.len()));
             larger.extend_from_slice(&self.message);
             self.message = larger;
         }
-        Ok(())
     }
 
     fn finish(&mut self, opcode: u8) -> Result<Incoming, Close> {
@@ -137,18 +182,32 @@ impl Reader {
         match opcode {
             PING => return Ok(Incoming::Ping(control)),
             PONG => return Ok(Incoming::Pong),
-            CLOSE => {
-                return Ok(Incoming::Close(control.first_chunk().map(|c| u16::from_be_bytes(*c))));
-            }
+            CLOSE => return read_close(&control).map(Incoming::Close),
             _ => {}
         }
-        let message = std::mem::take(&mut self.message);
+        let (message, length) =
+            (std::mem::take(&mut self.message), std::mem::take(&mut self.declared_bytes));
         match self.started.take() {
+            _ if std::mem::take(&mut self.is_skipping) => Ok(Incoming::Skipped(length)),
             Some((TEXT, _)) => String::from_utf8(message)
                 .map(Incoming::Text)
                 .map_err(|_| Close::fixed(1007, "a text message is not UTF-8")),
             _ => Ok(Incoming::Binary(message)),
         }
+    }
+}
+
+/// The code of a close frame, by sections 5.5.1 and 7.4 of RFC 6455 and IANA's registry.
+fn read_close(payload: &[u8]) -> Result<Option<u16>, Close> {
+    if payload.is_empty() {
+        return Ok(None);
+    }
+    let (code, reason) =
+        payload.split_first_chunk().ok_or(violation("a close frame has half of a code"))?;
+    match (u16::from_be_bytes(*code), str::from_utf8(reason)) {
+        (code @ (1000..=1003 | 1007..=1014 | 3000..=4999), Ok(_)) => Ok(Some(code)),
+        (_, Ok(_)) => Err(violation("a close frame has a code that may not be sent")),
+        (_, Err(_)) => Err(Close::fixed(1007, "a close frame's reason is not UTF-8")),
     }
 }
 

@@ -67,6 +67,14 @@ fn each_breach_has_its_close_code() {
         ("a stray continuation", frame(FINAL, b""), 1002),
         ("a message within a message", frame(BINARY, b"").repeat(2), 1002),
         ("broken UTF-8", frame(FINAL | TEXT, &[0xc3]), 1007),
+        ("half of a close code", frame(FINAL | CLOSE, &[3]), 1002),
+        (
+            "a close code that is only for reports",
+            frame(FINAL | CLOSE, &1005_u16.to_be_bytes()),
+            1002,
+        ),
+        ("an unassigned close code", frame(FINAL | CLOSE, &2999_u16.to_be_bytes()), 1002),
+        ("a close reason in broken UTF-8", frame(FINAL | CLOSE, &[3, 232, 0xc3]), 1007),
         ("empty fragments", [frame(BINARY, b""), frame(0, b"").repeat(1000)].concat(), 1008),
         ("a length alone that is too large", endless, 1009),
         ("fragments that add up", [frame(BINARY, &half), frame(FINAL, &half)].concat(), 1009),
@@ -85,6 +93,28 @@ fn every_length_up_to_the_limit_goes_both_ways() {
         assert_eq!(websocket::split_frame(&mut &ours[..ours.len() - 1]), None);
         assert_eq!(read(&frame(FINAL | BINARY, &payload), 999), [Ok(Incoming::Binary(payload))]);
     }
+}
+
+#[test]
+fn a_large_message_is_announced_before_it_is_held_and_can_be_skipped() {
+    let (small, ping) = (frame(FINAL | BINARY, &[1; 10]), frame(FINAL | PING, b""));
+    let fragmented = [frame(BINARY, &[1; 8]), frame(0, &[1; 8]), ping, frame(FINAL, &[1; 8])];
+    let stream = [frame(FINAL | BINARY, &[1; 11]), fragmented.concat(), small].concat();
+    let (mut reader, mut seen) = (Reader::new(LIMIT).announce_above(10), Vec::new());
+    for mut input in stream.chunks(3) {
+        while !input.is_empty() {
+            let incoming = reader.read(&mut input).unwrap();
+            assert!(reader.buffered_bytes() <= 10);
+            if let Some(Incoming::Large(_)) = incoming {
+                reader.skip_message();
+            }
+            seen.extend(incoming);
+        }
+    }
+    use Incoming::{Binary, Large, Ping, Skipped};
+    let expected =
+        [Large(11), Skipped(11), Large(LIMIT), Ping(Vec::new()), Skipped(24), Binary(vec![1; 10])];
+    assert_eq!(seen, expected);
 }
 
 proptest! {

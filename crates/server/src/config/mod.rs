@@ -97,9 +97,16 @@ pub struct NoitaSettings {
     pub webface_origin: String,
     /// None if the statistics page is our own.
     pub stats_url_template: Option<String>,
+    pub stats_retention: StatsRetention,
     pub dev_mode: bool,
     pub env_name: Option<String>,
     pub color_name: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct StatsRetention {
+    pub max_age: Option<Duration>,
+    pub max_kib: u64,
 }
 
 pub struct Limits {
@@ -110,7 +117,11 @@ pub struct Limits {
     pub handshake: Duration,
     pub connections: PerAddress,
     pub guests_per_hour: PerAddress,
+    pub max_connections: usize,
     pub max_rooms: usize,
+    pub rooms: PerAddress,
+    pub max_cpu_load: Option<f64>,
+    pub buffered_bytes: usize,
 }
 
 /// Loopback is exempt unless the operator sets the limit, so that load runs fit the defaults.
@@ -253,11 +264,16 @@ impl NoitaSettings {
         let on_webface =
             has_webface.then(|| format!("{webface_origin}/api/stats/[ROOM_ID]/[STATS_ID]/html"));
         let template = sources.optional(STATS_URL_TEMPLATE, parse::stats_template)?;
+        let keep_days = sources.optional(STATS_KEEP_DAYS, parse::number(1..=100_000_u64))?;
         Ok(Self {
             ws_path: sources.get(WS_PATH, parse::route)?,
             api_path: sources.get(API_PATH, parse::route)?,
             webface_origin,
             stats_url_template: template.or(on_webface),
+            stats_retention: StatsRetention {
+                max_age: keep_days.map(|days| Duration::from_secs(days * 24 * 3600)),
+                max_kib: sources.get(STATS_MAX_MIB, parse::number(1..=1 << 20))? << 10,
+            },
             dev_mode: sources.get(DEV_MODE, parse::switch)?,
             env_name: sources.optional(ENV_NAME, parse::text)?,
             color_name: sources.optional(COLOR_NAME, parse::text)?,
@@ -270,6 +286,7 @@ impl Limits {
         let size = parse::number(1..=1 << 30);
         let max_message_bytes = sources.get(MAX_MESSAGE_BYTES, &size)?;
         let warn_message_bytes = sources.optional(WARN_MESSAGE_BYTES, &size)?;
+        let cpu_percent = sources.get(MAX_CPU_PERCENT, parse::number(0..=100_u8))?;
         Ok(Self {
             max_message_bytes,
             warn_message_bytes: warn_message_bytes.unwrap_or(max_message_bytes * 4 / 5),
@@ -279,6 +296,11 @@ impl Limits {
             connections: per_address(sources, CONNECTIONS_PER_ADDRESS)?,
             guests_per_hour: per_address(sources, GUESTS_PER_ADDRESS)?,
             max_rooms: sources.get(MAX_ROOMS, parse::number(1..=MAX_COUNT))?,
+            max_connections: sources.get(MAX_CONNECTIONS, parse::number(1..=MAX_COUNT))?,
+            rooms: per_address(sources, ROOMS_PER_ADDRESS)?,
+            max_cpu_load: (cpu_percent > 0).then_some(f64::from(cpu_percent) / 100.0),
+            buffered_bytes: sources.get(MAX_BUFFERED_MIB, parse::number(16..=usize::MAX >> 24))?
+                << 20,
         })
     }
 

@@ -1,8 +1,9 @@
 //! Opens what the settings describe. An error names the setting at fault.
 
 use anyhow::{Context, Result};
+use thinwire_host::HostingSettings;
 use thinwire_identity::{Tokens, generated_secret};
-use thinwire_net::{ConnectionPolicy, TlsError};
+use thinwire_net::{ConnectionPolicy, MemoryBudget, NetworkSettings, TlsError};
 use thinwire_rooms::WriteHooks;
 use thinwire_store::nats::{ConnectError, Nats};
 use thinwire_store::{Sqlite, Store};
@@ -31,6 +32,40 @@ impl Config {
             None => generated_secret(&open_store().await?).await?,
         };
         Ok(Tokens::new(&secret, self.jwt_refresh.as_ref().unwrap_or(&secret)))
+    }
+
+    /// One of the parts of `--max-buffered-mib`, as divisors of it. It is never too small for the
+    /// largest message, or for a few of them in all.
+    fn message_budget(&self, total_divisor: usize, address_divisor: usize) -> MemoryBudget {
+        let (buffered, largest) = (self.limits.buffered_bytes, self.limits.bulk_bytes());
+        MemoryBudget {
+            total_bytes: (buffered / total_divisor).max(4 * largest),
+            address_bytes: (buffered / address_divisor).max(2 * largest),
+        }
+    }
+
+    pub(crate) fn network_settings(&self) -> NetworkSettings {
+        NetworkSettings {
+            trusted_proxies: self.trusted_proxies.clone(),
+            max_connections: self.limits.max_connections,
+            connections_per_address: self.limits.connections,
+            handshake_timeout: self.limits.handshake,
+            large_messages: self.message_budget(2, 16),
+            backlogs: self.message_budget(4, 8),
+        }
+    }
+
+    pub(crate) fn hosting_settings(&self) -> HostingSettings {
+        let limits = &self.limits;
+        HostingSettings {
+            max_rooms: limits.max_rooms,
+            rooms_per_address: limits.rooms,
+            max_cpu_load: limits.max_cpu_load,
+            replay_bytes: limits.buffered_bytes / 8,
+            replay_bytes_per_address: limits.buffered_bytes / 16,
+            bulk_bytes: limits.bulk_bytes(),
+            drain: self.drain,
+        }
     }
 
     /// The policy that the settings give a protocol's connections. The protocol may tighten it.

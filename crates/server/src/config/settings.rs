@@ -113,6 +113,10 @@ settings! {
             "The link to a run's statistics, with [ROOM_ID] and [STATS_ID] in it";
         DEV_MODE: "dev-mode", "DEV_MODE", Switch, "false",
             "Only privileged users may create rooms";
+        STATS_KEEP_DAYS: "stats-keep-days", "THINWIRE_STATS_KEEP_DAYS", Value("DAYS"), "",
+            "Delete a run's statistics after this long. Otherwise they stay while there is space";
+        STATS_MAX_MIB: "stats-max-mib", "THINWIRE_STATS_MAX_MIB", Value("MIB"), "256",
+            "The most space for statistics. The oldest make room";
         ENV_NAME: "env-name", "ENV_NAME", Value("TEXT"), "",
             "Shown as `env` by the health route";
         COLOR_NAME: "color-name", "COLOR_NAME", Value("TEXT"), "",
@@ -144,7 +148,15 @@ settings! {
         GUESTS_PER_ADDRESS: "guests-per-address", "THINWIRE_GUESTS_PER_ADDRESS", Value("N"), "1000",
             "The most new guests an hour from one address. Loopback is exempt unless this is set";
         MAX_ROOMS: "max-rooms", "THINWIRE_MAX_ROOMS", Value("N"), "2000",
-            "The most open rooms in each dialect";
+            "The most open rooms in each dialect. Saved rooms come back even beyond it";
+        ROOMS_PER_ADDRESS: "rooms-per-address", "THINWIRE_ROOMS_PER_ADDRESS", Value("N"), "250",
+            "The most of those that one address has created. Unless this is set, loopback counts only rooms with nobody connected";
+        MAX_CPU_PERCENT: "max-cpu-percent", "THINWIRE_MAX_CPU_PERCENT", Value("N"), "85",
+            "Refuse new rooms while the server uses this much of its cores, and sooner for an address with many. 0 is never";
+        MAX_CONNECTIONS: "max-connections", "THINWIRE_MAX_CONNECTIONS", Value("N"), "50000",
+            "The most connections in all";
+        MAX_BUFFERED_MIB: "max-buffered-mib", "THINWIRE_MAX_BUFFERED_MIB", Value("MIB"), "1024",
+            "The memory for large messages, slow readers' queues and messages kept for resuming. One address gets a quarter";
     }
     "Draining (SIGQUIT)" {
         DRAIN_DROP_DEAD_TIMEOUT_S: "drain-drop-dead-timeout-s", "DRAIN_DROP_DEAD_TIMEOUT_S", Value("SECONDS"), "3600",

@@ -4,7 +4,10 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Instant;
 
-use thinwire_host::{AnyDirectory, Found, OpenError, RoomClient, RoomHandle, RoomReservation};
+use futures_util::FutureExt;
+use thinwire_host::{
+    AnyDirectory, Found, NewRoomPermit, OpenError, RoomClient, RoomHandle, RoomReservation,
+};
 use thinwire_native::wire::{
     Capabilities, Directory, Refusal, RefusalCode, ResumeToken, RoomEntry, Settings,
 };
@@ -49,7 +52,21 @@ impl Lobby<'_> {
 
     pub async fn create(&self, game: &str, settings: Settings) -> JoinResult {
         let game = self.playable_game(game).await?;
-        let reservation = self.reserve_new_code().await.map_err(not_opened)?;
+        self.open_new(game, settings, self.admit().await?).await
+    }
+
+    async fn admit(&self) -> Result<NewRoomPermit, Refusal> {
+        let permit = self.service.rooms.admit(self.connection.address).await;
+        permit.map_err(|limit| Refusal::new(RefusalCode::Limit, limit))
+    }
+
+    async fn open_new(
+        &self,
+        game: Arc<GameVersion>,
+        settings: Settings,
+        permit: NewRoomPermit,
+    ) -> JoinResult {
+        let reservation = self.reserve_new_code().await.map_err(unavailable)?.for_new_room(permit);
         let (code, options) = (reservation.id().to_owned(), self.service.start_options());
         let room = NativeRoom::new(Instant::now(), code, game.spec.clone(), settings, options)?;
         let room = self.service.open(reservation, room, game);
@@ -67,11 +84,18 @@ impl Lobby<'_> {
         if let Some(client) = self.join_any(&current).await {
             return Ok(client);
         }
-        let claims = &self.service.hosting.claims;
-        let _turn = claims.take(&format!("match/{game}")).await.map_err(unavailable)?;
-        match self.join_any(&current).await {
-            Some(client) => Ok(client),
-            None => self.create(game, Settings::default()).await,
+        let (claims, mut admitted) = (&self.service.hosting.claims, None);
+        loop {
+            let turn = claims.take(&format!("match/{game}")).await.map_err(unavailable)?;
+            if let Some(client) = self.join_any(&current).await {
+                return Ok(client);
+            }
+            if let Some(permit) = admitted.take().or_else(|| self.admit().now_or_never()) {
+                return self.open_new(current, Settings::default(), permit?).await;
+            }
+            // On a busy node admission takes seconds, for which other addresses must not wait.
+            drop(turn);
+            admitted = Some(self.admit().await);
         }
     }
 
@@ -107,7 +131,7 @@ impl Lobby<'_> {
         if code.len() != CODE_LENGTH {
             return Err(not_restored(RestoreError::NoSave));
         }
-        match self.service.rooms.find_or_reserve(code).await.map_err(not_opened)? {
+        match self.service.rooms.find_or_reserve(code).await.map_err(unavailable)? {
             Found::Open(room) => Ok(room),
             Found::Reserved(reservation) => {
                 self.service.restore(reservation).await.map_err(not_restored)
@@ -160,13 +184,6 @@ fn not_restored(error: RestoreError) -> Refusal {
         RestoreError::NotOurs | RestoreError::Store(_) | RestoreError::LaterFormat(_) => {
             unavailable(error)
         }
-    }
-}
-
-fn not_opened(error: OpenError) -> Refusal {
-    match error {
-        OpenError::Limit => Refusal::new(RefusalCode::Limit, error),
-        _ => unavailable(error),
     }
 }
 

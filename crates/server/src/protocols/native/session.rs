@@ -10,13 +10,12 @@ use axum::routing::get;
 use thinwire_host::{AnyDirectory, RoomClient};
 use thinwire_identity::{LoginError, Principal, TokenKind};
 use thinwire_native::wire::{
-    Accepted, Capabilities, ClientMessage, CloseCode, Closing, Login, Op, Refusal, RefusalCode,
-    ServerMessage, UserInfo, WireError,
+    Accepted, Capabilities, ClientMessage, CloseCode, Closing, Login, MAX_REQUEST_BYTES, Op,
+    Refusal, RefusalCode, ServerMessage, UserInfo, WireError,
 };
 use thinwire_native::{NativeRoom, Request};
-use thinwire_net::{ClientAddress, Connection, Disconnect, Received, Upgrade};
+use thinwire_net::{ClientAddress, Connection, Disconnect, Received, Upgrade, peer_timeout};
 use thinwire_rooms::{Close, User};
-use tokio::time::timeout;
 
 use super::NativeService;
 use super::lobby::Lobby;
@@ -27,34 +26,35 @@ const REQUEST_WEIGHT: f64 = 20.0;
 
 /// Why a session ends.
 enum Stop {
-    /// The server ends it, and sends the client this message first.
-    Close(Closing),
+    /// The server ends it with this message, and then this close frame.
+    Close(Closing, Close),
     /// The connection is already gone.
     Disconnect(Disconnect),
 }
 
 impl From<Closing> for Stop {
     fn from(closing: Closing) -> Self {
-        Self::Close(closing)
+        let frame = closing.frame();
+        Self::Close(closing, frame)
     }
 }
 
 impl From<WireError> for Stop {
     fn from(error: WireError) -> Self {
-        Self::Close(error.into())
+        Closing::from(error).into()
     }
 }
 
-/// What the connection refuses by itself also gets a `Close` message.
+/// What the connection refuses by itself also gets a `Close` message, and keeps its own close code.
 impl From<Disconnect> for Stop {
     fn from(cause: Disconnect) -> Self {
         let Disconnect::ByServer(close) = cause else { return Self::Disconnect(cause) };
         let code = match close.code {
             code if code == Close::FLOOD.code => CloseCode::Flood,
-            code if code == Close::IDLE.code => CloseCode::Silent,
+            code if code == Close::IDLE.code || code == Close::STALLED.code => CloseCode::Silent,
             _ => CloseCode::Malformed,
         };
-        Self::Close(Closing::new(code, close.reason))
+        Self::Close(Closing::new(code, &close.reason), close)
     }
 }
 
@@ -71,8 +71,7 @@ async fn run(service: Arc<NativeService>, mut connection: Connection) -> Disconn
     let Err(stop) = serve(&service, &mut connection).await;
     match stop {
         Stop::Disconnect(cause) => cause,
-        Stop::Close(closing) => {
-            let close = closing.frame();
+        Stop::Close(closing, close) => {
             send(&connection, &ServerMessage::Close(closing));
             close.into()
         }
@@ -94,7 +93,8 @@ async fn log_in(
     connection: &mut Connection,
 ) -> Result<(User, Capabilities), Stop> {
     let silent = |_| Closing::new(CloseCode::Silent, "no Hello arrived");
-    let hello = timeout(service.login_timeout, receive(connection)).await.map_err(silent)??;
+    let hello =
+        peer_timeout(service.login_timeout, receive(connection)).await.map_err(silent)??;
     let ClientMessage::Hello { login, capabilities } = ClientMessage::decode(&hello)? else {
         return Err(Closing::new(CloseCode::Malformed, "the first message must be Hello").into());
     };
@@ -166,6 +166,10 @@ async fn find_seat(
 async fn receive(connection: &mut Connection) -> Result<Vec<u8>, Stop> {
     match connection.receive().await? {
         Received::Binary(message) => Ok(message),
+        Received::TooLarge => {
+            let cause = format!("a login or a request may have at most {MAX_REQUEST_BYTES} bytes");
+            Err(Disconnect::from(Close::new(1009, cause)).into())
+        }
         Received::Text(_) => {
             Err(Closing::new(CloseCode::Malformed, "messages must be binary").into())
         }

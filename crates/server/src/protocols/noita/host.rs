@@ -1,19 +1,22 @@
 //! Stores a room's run statistics, records its movement, and tells the lobby of it.
 
-use std::time::Instant;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
 
 use thinwire_host::{ListChange, RoomHandle, RoomHost};
 use thinwire_net::{Connections, SocketWriter};
 use thinwire_noita::{Effect, NoitaRoom, RunStats, reply};
 use thinwire_recording::{Recorder, Recordings};
 use thinwire_rooms::QueuedMessage;
-use thinwire_store::{Expect, RecordKind, Store};
 
+use super::stats::{StatsArchive, StatsError};
 use crate::protocols::wire::noita::{WireAnswer, WireRequest};
 
 pub struct NoitaHost {
     room_id: String,
-    store: Store,
+    creator: IpAddr,
+    stats: Arc<StatsArchive>,
     /// The link to a run's statistics, with `[ROOM_ID]` and `[STATS_ID]` in it.
     stats_url_template: String,
     recordings: Option<Recordings>,
@@ -24,29 +27,27 @@ pub struct NoitaHost {
 impl NoitaHost {
     pub fn new(
         room_id: String,
-        store: Store,
+        creator: IpAddr,
+        stats: Arc<StatsArchive>,
         stats_url_template: String,
         recordings: Option<Recordings>,
     ) -> Self {
-        Self { room_id, store, stats_url_template, recordings, recorder: None }
+        Self { room_id, creator, stats, stats_url_template, recordings, recorder: None }
     }
 
     /// Returns the link. The room waits for this, so that players get the link only once it works,
     /// and before the room can end.
     async fn store_stats(&self, stats: RunStats) -> Option<String> {
-        let key = stats_key(&stats.room_id, &stats.id);
-        let stored =
-            self.store.put(RecordKind::Stats, &key, stats.encode(), Expect::Anything).await;
-        stored
-            .inspect_err(|error| tracing::error!(%error, "cannot store a run's statistics"))
-            .ok()?;
+        let stored = self.stats.add(SystemTime::now(), self.creator, &stats).await;
+        let log = |error: &StatsError| match error {
+            StatsError::Store(_) => tracing::error!(%error, "cannot store a run's statistics"),
+            // The visitor decides how often this happens, and must not fill the log with it.
+            StatsError::TooMany => tracing::debug!(%error, "did not store a run's statistics"),
+        };
+        stored.inspect_err(log).ok()?;
         let link = self.stats_url_template.replace("[ROOM_ID]", &stats.room_id);
         Some(link.replace("[STATS_ID]", &stats.id))
     }
-}
-
-pub fn stats_key(room: &str, run: &str) -> String {
-    format!("{room}/{run}")
 }
 
 impl RoomHost for NoitaHost {

@@ -4,7 +4,8 @@ mod host;
 mod routes;
 mod service;
 mod session;
+mod stats;
 
-pub use host::stats_key;
 pub use routes::routes;
 pub use service::NoitaService;
+pub use stats::stats_key;

@@ -11,11 +11,13 @@ use thinwire_recording::Recordings;
 use thinwire_rooms::Room;
 
 use super::host::NoitaHost;
+use super::stats::StatsArchive;
 use crate::Protocol;
 use crate::config::Config;
 
 pub struct NoitaService {
     pub rooms: Arc<RoomDirectory<NoitaHost>>,
+    pub stats: Arc<StatsArchive>,
     pub(super) config: Arc<Config>,
     pub(super) hosting: Arc<Hosting>,
     pub(super) identity: Arc<Identity>,
@@ -31,7 +33,8 @@ impl NoitaService {
     ) -> Arc<Self> {
         let policy = config.connection_policy(Protocol::Noita, NoitaRoom::WRITE_HOOKS);
         let rooms = RoomDirectory::new(hosting.clone(), Connections::new(policy));
-        Arc::new(Self { rooms, config, hosting, identity, recordings })
+        let stats = StatsArchive::new(hosting.store.clone(), config.noita.stats_retention);
+        Arc::new(Self { rooms, stats, config, hosting, identity, recordings })
     }
 
     /// Closes the connections to this node that a user made before the one made `at` this time.

@@ -76,7 +76,7 @@ impl Session {
     /// None for a message that is ignored.
     async fn receive(&mut self) -> Result<Option<Inbound>, Disconnect> {
         let Received::Binary(envelope) = self.connection.receive().await? else {
-            self.connection.ignore(&"it is text");
+            self.connection.ignore(&"it is text, or too large for the lobby");
             return Ok(None);
         };
         if envelope.len() > self.service.config.limits.warn_message_bytes {
@@ -115,15 +115,17 @@ impl Session {
         let options = Options::new(wanted, &self.user).map_err(|error| error.to_string())?;
         // The app expects a room's id to be a UUID.
         let id = uuid::Uuid::new_v4().to_string();
-        let reservation = service.rooms.reserve(&id).await.map_err(sentence)?;
+        let permit = service.rooms.admit(self.connection.address).await.map_err(sentence)?;
+        let reservation = service.rooms.reserve(&id).await.map_err(sentence)?.for_new_room(permit);
         self.leave().await;
         let room = NoitaRoom::new(id.clone(), rand::random(), self.user.clone(), options);
         let room = room.recorded(service.recordings.is_some());
         let stats_url = settings.stats_url_template.clone().unwrap_or_else(|| {
             format!("{}{}/stats/[ROOM_ID]/[STATS_ID]/html", self.origin, settings.api_path)
         });
-        let (store, recordings) = (service.hosting.store.clone(), service.recordings.clone());
-        let room = reservation.open(room, NoitaHost::new(id, store, stats_url, recordings));
+        let (creator, stats) = (self.connection.address.subscriber(), service.stats.clone());
+        let host = NoitaHost::new(id, creator, stats, stats_url, service.recordings.clone());
+        let room = reservation.open(room, host);
         self.enter(room, String::new(), None).await
     }
 

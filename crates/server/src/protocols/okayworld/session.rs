@@ -12,14 +12,14 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use thinwire_host::{AnyDirectory, RoomClient};
 use thinwire_identity::Account;
-use thinwire_net::{Connection, Disconnect, Received, Upgrade};
+use thinwire_net::{Connection, Disconnect, Received, Upgrade, peer_timeout};
 use thinwire_okayworld::{
     AccountAction, ClientMessage, EntryError, Instance, Request, parse, reply,
 };
 use thinwire_rollback::PlayerId;
 use thinwire_rooms::{Close, User};
 use thinwire_store::RecordKind;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::{CONTROLLER_COUNTER, OkayworldService, account};
 use crate::notice::Notice;
@@ -195,7 +195,7 @@ impl Session {
     }
 
     async fn next_in_time(&mut self) -> Result<ClientMessage, Stop> {
-        timeout(SILENCE, self.next())
+        peer_timeout(SILENCE, self.next())
             .await
             .map_err(|_| anyhow!("nothing arrived for five seconds"))?
     }
@@ -208,6 +208,7 @@ impl Session {
             let text = match self.connection.receive().await {
                 Ok(Received::Text(text)) => text,
                 Ok(Received::Binary(_)) => return Err(anyhow!("messages must be text").into()),
+                Ok(Received::TooLarge) => return Err(anyhow!("the message is too large").into()),
                 Err(Disconnect::ByServer(close)) => {
                     self.connection.writer.send(reply::error(&close.reason), None);
                     return Err(Stop::Disconnect(close.into()));

@@ -1,0 +1,103 @@
+//! Bounds what is queued for all slow readers together.
+//!
+//! Each reader's own queue may be large, since a Noita bank is. Summing them from time to time costs
+//! a message nothing, where charging each to its receivers would.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use thinwire_rooms::{ClientId, Close};
+
+use crate::{MemoryBudget, SocketWriter};
+
+const CHECK_EVERY: Duration = Duration::from_millis(500);
+
+/// Every WebSocket, also those that are closed and still have a queue to write.
+pub(crate) struct Backlogs {
+    readers: Mutex<HashMap<ClientId, (IpAddr, SocketWriter)>>,
+}
+
+/// Keeps a reader listed until it is dropped.
+pub(crate) struct Listed<'a>(&'a Backlogs, ClientId);
+
+impl Backlogs {
+    /// Starts a task that keeps the budget for as long as the result lives.
+    pub fn start(budget: MemoryBudget) -> Arc<Self> {
+        let backlogs = Arc::new(Self { readers: Mutex::default() });
+        tokio::spawn(enforce(Arc::downgrade(&backlogs), budget));
+        backlogs
+    }
+
+    pub fn list(&self, address: IpAddr, writer: SocketWriter) -> Listed<'_> {
+        let id = writer.id();
+        self.readers.lock().insert(id, (address, writer));
+        Listed(self, id)
+    }
+}
+
+impl Drop for Listed<'_> {
+    fn drop(&mut self) {
+        self.0.readers.lock().remove(&self.1);
+    }
+}
+
+async fn enforce(backlogs: Weak<Backlogs>, budget: MemoryBudget) {
+    loop {
+        tokio::time::sleep(CHECK_EVERY).await;
+        let Some(backlogs) = backlogs.upgrade() else { return };
+        let readers: Vec<_> = backlogs.readers.lock().values().cloned().collect();
+        let sizes =
+            readers.iter().map(|(address, writer)| (*address, writer.backlog_bytes(), writer));
+        for writer in over_budget(sizes.filter(|(_, bytes, _)| *bytes > 0), budget) {
+            writer.abort(Close::BACKLOG);
+        }
+    }
+}
+
+/// The readers to close: the largest of the address that holds the most, until the rest fit.
+fn over_budget<T>(
+    readers: impl Iterator<Item = (IpAddr, usize, T)>,
+    budget: MemoryBudget,
+) -> Vec<T> {
+    let mut readers: Vec<_> = readers.collect();
+    readers.sort_by_key(|(_, bytes, _)| *bytes);
+    // Rank each reader by what its address would still hold if all larger ones there were closed.
+    let mut held = HashMap::new();
+    let mut ranked: Vec<_> = (readers.into_iter())
+        .map(|(address, bytes, reader)| {
+            (*held.entry(address).and_modify(|sum| *sum += bytes).or_insert(bytes), bytes, reader)
+        })
+        .collect();
+    ranked.sort_by_key(|(address_bytes, ..)| *address_bytes);
+    let (mut total, mut closed) = (held.values().sum::<usize>(), Vec::new());
+    while let Some((_, bytes, reader)) = ranked.pop_if(|(address_bytes, ..)| {
+        *address_bytes > budget.address_bytes || total > budget.total_bytes
+    }) {
+        total -= bytes;
+        closed.push(reader);
+    }
+    closed
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::Ipv4Addr;
+
+    use super::*;
+
+    #[test]
+    fn the_address_that_holds_the_most_loses_its_largest_queues_first() {
+        let closed = |total_bytes, address_bytes| {
+            let readers = [(1, 30), (1, 20), (1, 25), (2, 40), (3, 5)].into_iter();
+            let readers = readers.map(|(n, bytes)| (Ipv4Addr::from_bits(n).into(), bytes, bytes));
+            over_budget(readers, MemoryBudget { total_bytes, address_bytes })
+        };
+        assert_eq!(closed(120, 75), [0; 0]);
+        assert_eq!(closed(120, 50), [30]);
+        assert_eq!(closed(70, 75), [30, 25]);
+        assert_eq!(closed(60, 75), [30, 25, 40]);
+    }
+}

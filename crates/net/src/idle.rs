@@ -1,0 +1,53 @@
+//! Notices a client that has gone silent.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use tokio::time::{Sleep, sleep};
+
+use crate::timeout::SECOND_LOOK;
+
+/// What a silence calls for.
+pub(crate) enum Idle {
+    /// It has lasted half of the limit.
+    Ping,
+    /// The other half has passed since the ping.
+    Close,
+}
+
+/// Each wait counts from the step before, so a pause of the process cannot use up the client's time.
+pub(crate) struct IdleTimer {
+    half_limit: Duration,
+    timer: Pin<Box<Sleep>>,
+    /// When the latest silence began, and how often the timer has fired in it.
+    silence: Option<(Instant, u8)>,
+}
+
+impl IdleTimer {
+    pub fn new(limit: Duration) -> Self {
+        Self { half_limit: limit / 2, timer: Box::pin(sleep(limit / 2)), silence: None }
+    }
+
+    /// The timer is moved only when it fires, so traffic costs it nothing.
+    pub fn poll(&mut self, cx: &mut Context, heard_at: Instant) -> Poll<Idle> {
+        loop {
+            ready!(self.timer.as_mut().poll(cx));
+            let now = Instant::now();
+            if now < heard_at + self.half_limit {
+                self.timer.as_mut().reset((heard_at + self.half_limit).into());
+                continue;
+            }
+            let fired = self.silence.filter(|(since, _)| *since == heard_at).map_or(0, |it| it.1);
+            self.silence = Some((heard_at, fired.saturating_add(1)));
+            match fired {
+                0 => {
+                    self.timer.as_mut().reset((now + self.half_limit).into());
+                    return Poll::Ready(Idle::Ping);
+                }
+                1 => self.timer.as_mut().reset((now + SECOND_LOOK).into()),
+                _ => return Poll::Ready(Idle::Close),
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The memory for large messages, from their first byte until their slowest receiver has them.
+//!
+//! A message reserves all that it may need before it is read, so that messages which are half read
+//! can never wait for each other. Its sender is not read until then.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use thinwire_rooms::{Close, SendPermit};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::{AddressMap, MemoryBudget};
+
+/// Others may be waiting for a message's memory, so it must grow by this much in each stall timeout.
+const PROGRESS_BYTES: usize = 16 << 10;
+
+const STOPPED_ARRIVING: Close = Close::fixed(1013, "a large message stopped arriving");
+
+pub(crate) struct LargeMessages {
+    total: Arc<Semaphore>,
+    shares: AddressMap<Semaphore>,
+    address_bytes: usize,
+}
+
+/// Bytes of both budgets, which return to them when it is dropped.
+pub(crate) struct Reservation([OwnedSemaphorePermit; 2]);
+
+impl LargeMessages {
+    pub fn new(MemoryBudget { total_bytes, address_bytes }: MemoryBudget) -> Self {
+        let (total, shares) = (Semaphore::new(total_bytes).into(), AddressMap::default());
+        Self { total, shares, address_bytes: address_bytes.min(total_bytes) }
+    }
+
+    /// The share is taken first, so that an address cannot queue for more of the total than that.
+    pub async fn reserve(&self, address: IpAddr, bytes: usize) -> Reservation {
+        let bytes = bytes.min(self.address_bytes) as u32;
+        let acquire = async |budget: Arc<Semaphore>| {
+            budget.acquire_many_owned(bytes).await.expect("the semaphore is never closed")
+        };
+        let share = self.shares.get_or_make(address, || Semaphore::new(self.address_bytes));
+        Reservation([acquire(share).await, acquire(self.total.clone()).await])
+    }
+}
+
+/// How far a connection's large message has got.
+pub(crate) enum LargeMessage {
+    /// It needs so many bytes.
+    Waiting(usize),
+    Arriving(Arrival),
+    /// It is the last message that was received.
+    Received(SendPermit),
+}
+
+pub(crate) struct Arrival {
+    reservation: Reservation,
+    /// When it last made progress, and its length then.
+    progress: (Instant, usize),
+}
+
+impl Arrival {
+    pub fn new(reservation: Reservation) -> Self {
+        Self { reservation, progress: (Instant::now(), 0) }
+    }
+
+    pub fn check_progress(&mut self, bytes: usize, stall: Duration) -> Result<(), Close> {
+        let (since, had) = self.progress;
+        if bytes >= had + PROGRESS_BYTES {
+            self.progress = (Instant::now(), bytes);
+        } else if since.elapsed() >= stall {
+            return Err(STOPPED_ARRIVING);
+        }
+        Ok(())
+    }
+
+    /// Gives back what a fragmented message turned out not to need.
+    pub fn finish(mut self, bytes: usize) -> LargeMessage {
+        for permit in &mut self.reservation.0 {
+            drop(permit.split(permit.num_permits().saturating_sub(bytes)));
+        }
+        LargeMessage::Received(Arc::new(self.reservation))
+    }
+}

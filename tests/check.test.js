@@ -80,6 +80,11 @@ describe("thinwire check", { concurrency: 2 }, () => {
       /frame 5\d\d failed/,
     ],
     ["a loop with no end", { step: "for (;;) state.n++;" }, /game\.js:\d: the game ran for over 1s/],
+    [
+      "a state over the limit",
+      { step: 'if (frame === 3) state.who = Array(33).fill("x".repeat(1 << 20));' },
+      /^error: after frame 3, the state is 33\.1 MiB as JSON, and the limit is 32 MiB\n$/,
+    ],
     ["a wrong declaration", { rest: "maxPlayer: 2" }, /game\.js: maxPlayer is not one of/],
   ]) {
     test(`it catches ${name}`, async () => {
@@ -88,6 +93,13 @@ describe("thinwire check", { concurrency: 2 }, () => {
       assert.deepEqual([code, stdout], [1, ""]);
     });
   }
+
+  test("a large state passes, and is compared less often", async () => {
+    const rest = "setup: () => ({ n: 0, cells: Array(160_000).fill(1 / 3) })";
+    const { code, stdout, stderr } = await check({ step: "state.n++;", rest }, ["--frames", "50"]);
+    assert.match(stdout, /compared after only 3 of the frames[^]*2\.90 MiB, and the limit is 32 MiB/, stderr);
+    assert.equal(code, 0);
+  });
 
   test("a locale gets a warning with its line", async () => {
     const { stderr } = await check({ step: 'state.n = "a".localeCompare("B");' });

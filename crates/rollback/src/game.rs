@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     Action, Declaration, DeclarationError, Digest, Event, Fault, Frame, InputLayout, Play,
-    PlayerId, Random, Rules, Simulation, Step, hash,
+    PlayerId, Random, Rules, Simulation, StateSize, Step, hash,
 };
 
 /// The rules of a rollback game.
@@ -196,7 +196,7 @@ impl<G: Game> Simulation for GameSimulation<G> {
     }
 
     fn save(&mut self) -> Result<String, Fault> {
-        Ok(self.to_value()?.to_string())
+        to_json(&self.to_value()?)
     }
 
     fn load(&mut self, state: &str) -> Result<(), Fault> {
@@ -209,10 +209,20 @@ impl<G: Game> Simulation for GameSimulation<G> {
         Ok(Some(Digest::Word(hash(&self.to_value()?))))
     }
 
+    fn save_and_hash(&mut self) -> Result<(String, Option<Digest>), Fault> {
+        let state = self.to_value()?;
+        Ok((to_json(&state)?, Some(Digest::Word(hash(&state)))))
+    }
+
     fn copy_from(&mut self, other: &mut Self) -> Result<(), Fault> {
         self.state.clone_from(&other.state);
         Ok(())
     }
+}
+
+fn to_json(state: &Value) -> Result<String, Fault> {
+    let json = serde_json::to_string(state).expect("a value has only string keys");
+    StateSize(json.len()).check().map(|()| json)
 }
 
 fn read_input<G: Game>(layout: &InputLayout, packed: &[u8]) -> serde_json::Result<G::Input> {

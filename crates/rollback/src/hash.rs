@@ -21,23 +21,71 @@ pub fn hash(value: &Value) -> u32 {
     match value {
         Value::Null => 1,
         Value::Bool(flag) => 2 + u32::from(*flag),
-        Value::Number(number) => {
-            // Adding zero turns -0 into 0, as saving the state would.
-            let bits = number.as_f64().map_or(0, |number| (number + 0.0).to_bits());
-            mix(mix(4, bits as u32), (bits >> 32) as u32)
+        Value::Number(number) => hash_number(number.as_f64().unwrap_or_default()),
+        Value::String(text) => hash_utf16(text.encode_utf16()),
+        Value::Array(items) => {
+            let mut hasher = ArrayHasher::default();
+            items.iter().for_each(|item| hasher.push(hash(item)));
+            hasher.finish()
         }
-        Value::String(text) => hash_text(text),
-        Value::Array(items) => items.iter().map(hash).fold(6, mix),
         Value::Object(entries) => {
-            let entries =
-                entries.iter().map(|(key, value)| mix(mix(8, hash_text(key)), hash(value)));
-            mix(7, entries.fold(0, u32::wrapping_add))
+            let mut hasher = ObjectHasher::default();
+            for (key, value) in entries {
+                hasher.insert(hash_utf16(key.encode_utf16()), hash(value));
+            }
+            hasher.finish()
         }
     }
 }
 
-fn hash_text(text: &str) -> u32 {
-    text.encode_utf16().map(u32::from).fold(5, mix)
+/// The [`hash`] of a finite number.
+pub fn hash_number(number: f64) -> u32 {
+    // Adding zero turns -0 into 0, as saving the state would.
+    let bits = (number + 0.0).to_bits();
+    mix(mix(4, bits as u32), (bits >> 32) as u32)
+}
+
+/// The [`hash`] of a string, which may have unpaired surrogates.
+pub fn hash_utf16(units: impl IntoIterator<Item = u16>) -> u32 {
+    units.into_iter().map(u32::from).fold(5, mix)
+}
+
+/// Computes the [`hash`] of an array from those of its items.
+#[derive(Clone, Copy, Debug)]
+pub struct ArrayHasher(u32);
+
+impl Default for ArrayHasher {
+    fn default() -> Self {
+        Self(6)
+    }
+}
+
+impl ArrayHasher {
+    /// Adds the next item.
+    pub fn push(&mut self, item_hash: u32) {
+        self.0 = mix(self.0, item_hash);
+    }
+
+    /// The array's hash.
+    pub fn finish(self) -> u32 {
+        self.0
+    }
+}
+
+/// Computes the [`hash`] of an object from those of its keys and values.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ObjectHasher(u32);
+
+impl ObjectHasher {
+    /// Adds an entry. Their order does not matter.
+    pub fn insert(&mut self, key_hash: u32, value_hash: u32) {
+        self.0 = self.0.wrapping_add(mix(mix(8, key_hash), value_hash));
+    }
+
+    /// The object's hash.
+    pub fn finish(self) -> u32 {
+        mix(7, self.0)
+    }
 }
 
 /// The first place where two states differ.

@@ -26,6 +26,7 @@ mod predictor;
 mod random;
 mod simulation;
 mod slow_motion;
+mod state_size;
 mod timeline;
 
 pub use clock::Clock;
@@ -37,10 +38,13 @@ pub use event::{
 };
 pub use frame_clock::{frame_at, start_of};
 pub use game::{Game, GameRules, GameSimulation, Participant, Tick};
-pub use hash::{Difference, first_difference, hash};
+pub use hash::{
+    ArrayHasher, Difference, ObjectHasher, first_difference, hash, hash_number, hash_utf16,
+};
 pub use input::{InputError, InputLayout};
 pub use placement::{FrameWindow, PlacementCursor, Unplaced};
 pub use predictor::Predictor;
 pub use random::Random;
 pub use simulation::{Digest, Fault, Report, Rules, Runner, Simulation, SimulationRequest};
+pub use state_size::{MAX_STATE_BYTES, StateSize};
 pub use timeline::{Timeline, TimelineConfig};

@@ -22,7 +22,7 @@ pub trait Simulation {
     /// Runs one frame.
     fn step(&mut self, step: &Step) -> Result<(), Fault>;
 
-    /// Writes the state as text.
+    /// Writes the state as text. One over [`MAX_STATE_BYTES`](crate::MAX_STATE_BYTES) is a fault.
     fn save(&mut self) -> Result<String, Fault>;
 
     /// Replaces the state with one that [`save`](Self::save) wrote.
@@ -30,6 +30,12 @@ pub trait Simulation {
 
     /// Hashes the state, unless the game has turned hashing off.
     fn hash(&mut self) -> Result<Option<Digest>, Fault>;
+
+    /// Does both. Rules that can should override it, to walk the state only once.
+    fn save_and_hash(&mut self) -> Result<(String, Option<Digest>), Fault> {
+        let hash = self.hash()?;
+        Ok((self.save()?, hash))
+    }
 
     /// Copies the state of another instance, as a predictor does to rewind.
     fn copy_from(&mut self, other: &mut Self) -> Result<(), Fault>
@@ -55,6 +61,10 @@ impl<S: Simulation + ?Sized> Simulation for Box<S> {
 
     fn hash(&mut self) -> Result<Option<Digest>, Fault> {
         (**self).hash()
+    }
+
+    fn save_and_hash(&mut self) -> Result<(String, Option<Digest>), Fault> {
+        (**self).save_and_hash()
     }
 }
 
@@ -137,12 +147,14 @@ pub struct Report {
 pub struct Runner {
     rules: Arc<dyn Rules>,
     simulation: Option<Box<dyn Simulation>>,
+    /// The state last reported. While it stays the same, all reports share this one copy.
+    reported: Option<Arc<str>>,
 }
 
 impl Runner {
     /// A runner that waits for [`SimulationRequest::Start`].
     pub fn new(rules: Arc<dyn Rules>) -> Self {
-        Self { rules, simulation: None }
+        Self { rules, simulation: None, reported: None }
     }
 
     /// Handles a request, and returns the answer for the room, if there is one. A fault drops the
@@ -156,15 +168,27 @@ impl Runner {
             (SimulationRequest::Start { seed, state }, slot) => {
                 *slot = Some(self.rules.start(seed, state.as_deref())?);
             }
-            (SimulationRequest::Stop, slot) => *slot = None,
+            (SimulationRequest::Stop, slot) => (*slot, self.reported) = (None, None),
             (SimulationRequest::Step(step), Some(game)) => game.step(&step)?,
             (SimulationRequest::Report { frame, hash, state }, Some(game)) => {
-                let hash = if hash { game.hash()? } else { None };
-                let state = if state { Some(game.save()?.into()) } else { None };
+                let (state, hash) = match (state, hash) {
+                    (true, true) => {
+                        game.save_and_hash().map(|(state, hash)| (Some(state), hash))?
+                    }
+                    (true, false) => (Some(game.save()?), None),
+                    (false, true) => (None, game.hash()?),
+                    (false, false) => (None, None),
+                };
+                let state = state.map(|state| self.share(state));
                 return Ok(Some(Report { frame, hash, state }));
             }
             (SimulationRequest::Step(_) | SimulationRequest::Report { .. }, None) => {}
         }
         Ok(None)
+    }
+
+    fn share(&mut self, state: String) -> Arc<str> {
+        self.reported.take_if(|reported| **reported != *state);
+        self.reported.get_or_insert_with(|| state.into()).clone()
     }
 }

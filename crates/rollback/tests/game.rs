@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::json;
 use thinwire_rollback::{
-    Action, Event, Fault, Game, GameRules, PlayerId, Random, Runner, Tick, Timeline,
-    TimelineConfig, first_difference,
+    Action, Event, Fault, Game, GameRules, MAX_STATE_BYTES, PlayerId, Random, Runner,
+    SimulationRequest, Tick, Timeline, TimelineConfig, first_difference,
 };
 
 #[derive(Deserialize)]
@@ -92,6 +92,31 @@ fn rules_get_typed_inputs_and_commands_and_skip_an_argument_that_does_not_fit() 
 fn a_panic_is_a_fault() {
     let fault = play([(3, command("panic", ""))]).unwrap_err();
     assert_eq!(fault.message, "the rules panicked: on purpose");
+}
+
+#[test]
+fn a_state_over_the_limit_is_named_and_an_unchanged_one_is_kept_once() {
+    struct Text(usize);
+    impl Game for Text {
+        const DECLARATION: &str = "{}";
+        type State = String;
+        type Input = ();
+        type Command = ();
+        fn setup(&self, _: &mut Random) -> String {
+            "x".repeat(self.0 - "\"\"".len())
+        }
+        fn step(&self, _: &mut String, _: &mut Tick<Self>) {}
+    }
+    let start = |bytes| {
+        let mut runner = Runner::new(Arc::new(GameRules::new(Text(bytes)).unwrap()));
+        runner.run(SimulationRequest::Start { seed: 0, state: None });
+        move || runner.run(SimulationRequest::Report { frame: 0, hash: true, state: true }).unwrap()
+    };
+    let fault = start(MAX_STATE_BYTES + 1)().err().unwrap();
+    assert_eq!(fault.to_string(), "the state is 32.1 MiB as JSON, and the limit is 32 MiB");
+
+    let mut report = start(100);
+    assert!(Arc::ptr_eq(&report().unwrap().state.unwrap(), &report().unwrap().state.unwrap()));
 }
 
 #[test]

@@ -1,7 +1,6 @@
 // The server's side of the sandbox: checks a game.js, and holds one room's state.
 
-import { audit } from "./audit.js";
-import { hash, rulesOf } from "./sandbox.js";
+import { hash, isContainer, rulesOf } from "./sandbox.js";
 
 export { STAND_INS, confine } from "./sandbox.js";
 
@@ -31,31 +30,20 @@ export function describe(game) {
 /** @param {any} game */
 export function start(game) {
   const rules = rulesOf(game);
-  /** @type {unknown} */
-  let state;
-  /** @type {unknown} What `setup` returned, until the state changes. */
-  let unsaved;
-  return {
+  const room = {
+    /** @type {unknown} Rust loads it, and also saves and hashes it if it is plain data. */
+    state: undefined,
     /** @param {number} seed */
     setup(seed) {
-      state = rules.setup(seed);
-      if (typeof state !== "object" || state === null) {
+      room.state = rules.setup(seed);
+      if (!isContainer(room.state)) {
         throw new TypeError("`setup` must return the state, as an object or an array");
       }
-      // Clients get state 0 as JSON, in which no two places share an object.
-      [unsaved, state] = [state, JSON.parse(JSON.stringify(state))];
     },
-    /** @param {string} json */
-    load(json) {
-      [unsaved, state] = [undefined, JSON.parse(json)];
-    },
-    save: () => JSON.stringify(state),
     /** @param {string} json A `Frame` of the sandbox. */
-    step(json) {
-      unsaved = undefined;
-      rules.advance(state, JSON.parse(json));
-    },
-    hash: () => hash(state),
-    audit: () => audit(unsaved ?? state),
+    step: (json) => rules.advance(room.state, JSON.parse(json)),
+    save: () => JSON.stringify(room.state),
+    hash: () => hash(room.state),
   };
+  return room;
 }

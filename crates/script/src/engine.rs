@@ -235,7 +235,6 @@ impl Loader for BuiltinModules {
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<Module<'js>> {
         match name.strip_prefix(BUILTIN_PREFIX) {
-            Some("audit.js") => Module::declare(ctx.clone(), name, include_str!("../js/audit.js")),
             Some("math.js") => Module::declare(ctx.clone(), name, thinwire_sdk::MATH_JS),
             Some("sandbox.js") => Module::declare(ctx.clone(), name, thinwire_sdk::SANDBOX_JS),
             _ => Err(Error::new_loading(name)),

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use rquickjs::convert::List;
-use rquickjs::{Ctx, Function, Module, Object, Persistent, Value};
+use rquickjs::{Ctx, Exception, Function, Module, Object, Persistent, Value};
 use serde_json::{Map, json};
 use thinwire_rollback::{
-    Action, Declaration, Digest, Event, Fault, InputLayout, Play, Rules, Simulation, Step,
+    Action, Declaration, Digest, Event, Fault, InputLayout, Play, Rules, Simulation, StateSize,
+    Step,
 };
 
+use crate::audit::{Audit, audit};
 use crate::engine::{BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, run_module};
+use crate::state_writer::{self, MAX_WRITTEN_BYTES, Written};
 
 /// A game.js that loads, and whose declaration is valid.
 #[derive(Clone, Debug)]
@@ -78,6 +80,27 @@ impl Game {
 
     /// Starts one room's game in a fresh runtime, from a saved state or else from its `setup`.
     pub fn simulation(&self, seed: u32, state: Option<&str>) -> Result<GameSimulation, Fault> {
+        let mut simulation = self.without_state(seed)?;
+        match state {
+            Some(state) => simulation.load(state)?,
+            None => {
+                simulation.setup()?;
+                // Clients get state 0 as JSON, in which no two places share an object.
+                let state = simulation.save()?;
+                simulation.load(&state)?;
+            }
+        }
+        Ok(simulation)
+    }
+
+    /// Looks through what `setup` returns for what would not survive saving.
+    pub fn audit_setup(&self, seed: u32) -> Result<Audit, Fault> {
+        let mut simulation = self.without_state(seed)?;
+        simulation.setup()?;
+        simulation.audit()
+    }
+
+    fn without_state(&self, seed: u32) -> Result<GameSimulation, Fault> {
         let Play::Rollback(declaration) = &self.declaration.play else {
             return Err(self.source.fault("a relay game has no rules to run"));
         };
@@ -86,12 +109,7 @@ impl Game {
             Ok(Persistent::save(ctx, call_driver(ctx, &self.source, "start")?.get::<Object>()?))
         })?;
         let (input, frame_rate) = (declaration.input.clone(), self.declaration.frame_rate);
-        let mut simulation = GameSimulation { room, engine, input, frame_rate, seed };
-        match state {
-            Some(state) => simulation.load(state)?,
-            None => simulation.engine.call(&simulation.room, "setup", (seed,))?,
-        }
-        Ok(simulation)
+        Ok(GameSimulation { room, engine, input, frame_rate, seed })
     }
 }
 
@@ -126,20 +144,39 @@ pub struct GameSimulation {
     seed: u32,
 }
 
-/// What saving would do to a state. Each finding is a sentence that starts with a field's path.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Audit {
-    /// The first value that JSON cannot hold, such as NaN or a `Map`.
-    pub lost: Option<String>,
-    /// The first object that is in two places, and would come back as two objects.
-    pub shared: Option<String>,
-}
-
 impl GameSimulation {
     /// Looks through the state for what would not survive saving.
     pub fn audit(&mut self) -> Result<Audit, Fault> {
-        let List((lost, shared)) = self.engine.call(&self.room, "audit", ())?;
-        Ok(Audit { lost, shared })
+        self.engine.run(|ctx| audit(ctx, self.room.clone().restore(ctx)?.get("state")?))
+    }
+
+    fn setup(&mut self) -> Result<(), Fault> {
+        self.engine.call(&self.room, "setup", (self.seed,))
+    }
+
+    /// The state as JSON and its hash, or none if only the interpreter can tell them.
+    fn write(&mut self) -> Result<Option<(String, u32)>, Fault> {
+        let written = self
+            .engine
+            .run(|ctx| state_writer::write(ctx, &self.room.clone().restore(ctx)?.get("state")?));
+        match written? {
+            Written::Whole(json, hash) => {
+                StateSize(json.len()).check().map(|()| Some((json, hash)))
+            }
+            Written::TooLarge => {
+                Err(Fault::state_too_large(format_args!("over {}", StateSize(MAX_WRITTEN_BYTES))))
+            }
+            Written::Irregular => Ok(None),
+        }
+    }
+
+    fn save_in_interpreter(&mut self) -> Result<String, Fault> {
+        let json: String = self.engine.call(&self.room, "save", ())?;
+        StateSize(json.len()).check().map(|()| json)
+    }
+
+    fn hash_in_interpreter(&mut self) -> Result<u32, Fault> {
+        self.engine.call(&self.room, "hash", ())
     }
 
     /// The sandbox's `Frame`, as JSON. Command arguments are inserted exactly as they were sent.
@@ -184,14 +221,42 @@ impl Simulation for GameSimulation {
     }
 
     fn save(&mut self) -> Result<String, Fault> {
-        self.engine.call(&self.room, "save", ())
+        self.write()?.map_or_else(|| self.save_in_interpreter(), |(json, _)| Ok(json))
     }
 
+    /// The game's heap holds neither the text nor the old state meanwhile.
     fn load(&mut self, state: &str) -> Result<(), Fault> {
-        self.engine.call(&self.room, "load", (state,))
+        let loaded = self.engine.run(|ctx| {
+            let room = self.room.clone().restore(ctx)?;
+            room.set("state", ())?;
+            room.set("state", parse(ctx, state)?)
+        });
+        loaded.map_err(|Fault { message, .. }| {
+            let size = StateSize(state.len());
+            Fault::new(format!("the state is {size} as JSON, and cannot be loaded: {message}"))
+        })
     }
 
     fn hash(&mut self) -> Result<Option<Digest>, Fault> {
-        self.engine.call(&self.room, "hash", ()).map(|word| Some(Digest::Word(word)))
+        let hash =
+            self.write()?.map_or_else(|| self.hash_in_interpreter(), |(_, hash)| Ok(hash))?;
+        Ok(Some(Digest::Word(hash)))
     }
+
+    fn save_and_hash(&mut self) -> Result<(String, Option<Digest>), Fault> {
+        let (json, hash) = match self.write()? {
+            Some(both) => both,
+            None => (self.save_in_interpreter()?, self.hash_in_interpreter()?),
+        };
+        Ok((json, Some(Digest::Word(hash))))
+    }
+}
+
+fn parse<'js>(ctx: &Ctx<'js>, json: &str) -> rquickjs::Result<Value<'js>> {
+    ctx.json_parse(json).map_err(|error| match error.is_exception().then(|| ctx.catch()) {
+        // The heap was too full for an error. The half-built value has been freed since.
+        Some(thrown) if thrown.is_null() => Exception::throw_internal(ctx, "out of memory"),
+        Some(thrown) => ctx.throw(thrown),
+        None => error,
+    })
 }

@@ -8,10 +8,13 @@
 //!
 //! [`Rules`]: thinwire_rollback::Rules
 
+mod audit;
 mod engine;
 mod game;
 mod playset;
+mod state_writer;
 
+pub use audit::Audit;
 pub use engine::Limits;
-pub use game::{Audit, Game, GameSimulation};
+pub use game::{Game, GameSimulation};
 pub use playset::Playset;

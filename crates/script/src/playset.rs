@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rquickjs::convert::List;
 use rquickjs::{Function, Object, Persistent};
 use serde_json::json;
-use thinwire_rollback::{Action, Digest, Event, Fault, Rules, Simulation, Step};
+use thinwire_rollback::{Action, Digest, Event, Fault, Rules, Simulation, StateSize, Step};
 
 use crate::engine::{
     BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, run_module, run_script,
@@ -84,7 +84,8 @@ impl Simulation for PlaysetSimulation {
     }
 
     fn save(&mut self) -> Result<String, Fault> {
-        self.engine.call(&self.instance, "save", ())
+        let state: String = self.engine.call(&self.instance, "save", ())?;
+        StateSize(state.len()).check().map(|()| state)
     }
 
     fn load(&mut self, state: &str) -> Result<(), Fault> {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use indicatif::{HumanBytes, HumanCount};
 use thinwire_native::{GameSpec, GameText};
-use thinwire_rollback::{Frame, Play, TimelineConfig};
+use thinwire_rollback::{Frame, MAX_STATE_BYTES, Play, StateSize, TimelineConfig};
 use thinwire_script::{Game, Limits};
 use thinwire_server::games::{RULES_FILE, read_source};
 
@@ -117,15 +117,23 @@ fn print_stats(mut stats: SyncTestStats, frame_rate: u32, out: &mut impl Write) 
          changes and {commands} commands.\nEvery state was the same through {rewinds} rewinds and \
          {restores} restores in a fresh runtime."
     )?;
+    if stats.rounds < frame_times.len() as u64 {
+        let compared = HumanCount(stats.rounds);
+        writeln!(
+            out,
+            "The state is large, so it was compared after only {compared} of the frames."
+        )?;
+    }
     let mean = frame_times.iter().sum::<Duration>() / frame_times.len() as u32;
     let share = mean.as_secs_f64() * f64::from(frame_rate);
     writeln!(
         out,
         "A frame takes {mean:.1?} on average and {:.1?} at the 99th percentile, so a room takes \
-         {:.1}% of a core.\nThe largest state is {}.",
+         {:.1}% of a core.\nThe largest state is {}, and the limit is {}.",
         frame_times[(frame_times.len() - 1) * 99 / 100],
         share * 100.0,
         HumanBytes(stats.largest_state_bytes as u64),
+        StateSize(MAX_STATE_BYTES),
     )?;
     if share > 0.25 {
         let replayed = TimelineConfig::native(frame_rate).past_frames;

@@ -1,20 +1,30 @@
 //! The determinism test. It plays the same frames in three runtimes, as the server, a predicting
 //! client and a late joiner would, and stops at the first state on which they disagree.
+//!
+//! It plays in rounds, and compares the states after each. A round is one frame, or several if the
+//! state is large.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::Value;
 use thinwire_rollback::{Action, Event, Fault, Frame, Simulation, Step, first_difference};
-use thinwire_script::{Game, GameSimulation};
+use thinwire_script::{Audit, Game, GameSimulation};
 
 use super::random_players::RandomPlayers;
 
 /// How often the client mispredicts, and for how many frames. These and the restore interval are
 /// primes, so that they do not coincide with a game's own periodic events.
-const REWIND_EVERY_FRAMES: Frame = 7;
+const REWIND_EVERY_ROUNDS: u64 = 7;
 const MISPREDICTED_FRAMES: usize = 3;
-const RESTORE_EVERY_FRAMES: Frame = 53;
+const RESTORE_EVERY_ROUNDS: u64 = 53;
+
+/// A round has one more frame for each so many bytes of state. Comparing takes up to a fifth of a
+/// second a megabyte, so 3,000 rounds of a large state would take many minutes.
+const STATE_BYTES_PER_FRAME: usize = 128 << 10;
+
+const RESTORED: &str = " in a fresh runtime, restored from a saved state";
+const REWOUND: &str = " after a rewind";
 
 const HIDDEN_STATE_ADVICE: &str = "The rules keep something outside the state: look for a \
     top-level variable or object that they change, or one object in two places of the state";
@@ -31,6 +41,8 @@ pub struct SyncTestStats {
     pub largest_state_bytes: usize,
     /// How long the server's simulation took for each frame, in order.
     pub frame_times: Vec<Duration>,
+    /// How many states were compared.
+    pub rounds: u64,
     /// The first object seen in two places of the state, with its frame.
     pub shared: Option<String>,
 }
@@ -42,7 +54,7 @@ pub struct SyncTest<'a> {
     server: GameSimulation,
     client: GameSimulation,
     joiner: GameSimulation,
-    /// The server's latest state, as JSON.
+    /// The server's state after the last round, as JSON.
     state: String,
     stats: SyncTestStats,
 }
@@ -55,39 +67,56 @@ impl<'a> SyncTest<'a> {
         frames: Frame,
     ) -> Result<SyncTestStats> {
         let mut stats = SyncTestStats::default();
+        judge(game.audit_setup(seed)?, "after `setup`", &mut stats)?;
         let mut server = game.simulation(seed, None)?;
-        audit(&mut server, "after `setup`", &mut stats)?;
         let state = server.save()?;
         let restore = || game.simulation(seed, Some(&state));
         let (client, joiner) = (restore()?, restore()?);
         let mut test = Self { game, seed, players, server, client, joiner, state, stats };
-        (0..frames).try_for_each(|frame| test.play(frame))?;
+        let mut frame = 0;
+        while frame < frames {
+            let end = frames.min(frame + 1 + (test.state.len() / STATE_BYTES_PER_FRAME) as Frame);
+            test.start_round()?;
+            (frame..end).try_for_each(|_| test.play_frame())?;
+            test.compare(end - 1)?;
+            frame = end;
+        }
         Ok(test.stats)
     }
 
-    fn play(&mut self, frame: Frame) -> Result<()> {
-        if frame.is_multiple_of(REWIND_EVERY_FRAMES) {
+    fn start_round(&mut self) -> Result<()> {
+        if self.stats.rounds.is_multiple_of(REWIND_EVERY_ROUNDS) {
             self.mispredict()?;
         }
-        if frame.is_multiple_of(RESTORE_EVERY_FRAMES) {
+        if self.stats.rounds.is_multiple_of(RESTORE_EVERY_ROUNDS) {
             self.joiner = self.game.simulation(self.seed, Some(&self.state))?;
             self.stats.restores += 1;
         }
+        self.stats.rounds += 1;
+        Ok(())
+    }
+
+    fn play_frame(&mut self) -> Result<()> {
         let step = self.players.step();
         let started = Instant::now();
         self.server.step(&step).map_err(|fault| step_error(&step, "", &fault))?;
         self.stats.frame_times.push(started.elapsed());
-        audit(&mut self.server, &format!("after frame {frame}"), &mut self.stats)?;
-        self.state = self.server.save()?;
-        self.stats.count(&step, &self.state);
+        self.stats.count(&step);
+        let failure = [(&mut self.joiner, RESTORED), (&mut self.client, REWOUND)]
+            .into_iter()
+            .find_map(|(copy, how)| Some((copy.step(&step).err()?, how)));
+        let Some((fault, how)) = failure else { return Ok(()) };
+        // The copy may have failed for want of a value that saving lost.
+        self.audit(step.frame)?;
+        bail!("{}\n{HIDDEN_STATE_ADVICE}", step_error(&step, how, &fault))
+    }
 
-        for (copy, how) in [
-            (&mut self.joiner, " in a fresh runtime, restored from a saved state"),
-            (&mut self.client, " after a rewind"),
-        ] {
-            copy.step(&step).map_err(|fault| {
-                anyhow!("{}\n{HIDDEN_STATE_ADVICE}", step_error(&step, how, &fault))
-            })?;
+    /// Compares the states that `frame` left.
+    fn compare(&mut self, frame: Frame) -> Result<()> {
+        self.audit(frame)?;
+        self.state = self.server.save().map_err(|fault| anyhow!("after frame {frame}, {fault}"))?;
+        self.stats.largest_state_bytes = self.stats.largest_state_bytes.max(self.state.len());
+        for (copy, how) in [(&mut self.joiner, RESTORED), (&mut self.client, REWOUND)] {
             if let Some(difference) = describe_difference(&self.state, &copy.save()?) {
                 bail!(
                     "frame {frame} came out differently{how}: {difference}\n{HIDDEN_STATE_ADVICE}"
@@ -95,6 +124,10 @@ impl<'a> SyncTest<'a> {
             }
         }
         Ok(())
+    }
+
+    fn audit(&mut self, frame: Frame) -> Result<()> {
+        judge(self.server.audit()?, &format!("after frame {frame}"), &mut self.stats)
     }
 
     /// Runs the client through wrongly predicted frames, then rolls it back.
@@ -110,7 +143,7 @@ impl<'a> SyncTest<'a> {
 }
 
 impl SyncTestStats {
-    fn count(&mut self, step: &Step, state: &str) {
+    fn count(&mut self, step: &Step) {
         for event in &step.events {
             match event.action {
                 Action::Join { .. } => self.joins += 1,
@@ -120,12 +153,10 @@ impl SyncTestStats {
             }
         }
         self.most_players = self.most_players.max(step.players.len());
-        self.largest_state_bytes = self.largest_state_bytes.max(state.len());
     }
 }
 
-fn audit(simulation: &mut GameSimulation, when: &str, stats: &mut SyncTestStats) -> Result<()> {
-    let audit = simulation.audit()?;
+fn judge(audit: Audit, when: &str, stats: &mut SyncTestStats) -> Result<()> {
     if let Some(lost) = audit.lost {
         bail!(
             "{when}, {lost}, which does not survive saving\nThe state travels as JSON: keep to \

@@ -9,6 +9,7 @@ use serde_json::Value;
 const MAX_QUOTE_BYTES: usize = 120;
 
 /// MurmurHash3's finaliser over two words. JavaScript does it with two `Math.imul`s.
+#[inline]
 pub(crate) fn mix(a: u32, b: u32) -> u32 {
     let mut x = (a ^ b).wrapping_add(0x9e37_79b9);
     x = (x ^ (x >> 16)).wrapping_mul(0x85eb_ca6b);
@@ -39,6 +40,7 @@ pub fn hash(value: &Value) -> u32 {
 }
 
 /// The [`hash`] of a finite number.
+#[inline]
 pub fn hash_number(number: f64) -> u32 {
     // Adding zero turns -0 into 0, as saving the state would.
     let bits = (number + 0.0).to_bits();
@@ -62,6 +64,7 @@ impl Default for ArrayHasher {
 
 impl ArrayHasher {
     /// Adds the next item.
+    #[inline]
     pub fn push(&mut self, item_hash: u32) {
         self.0 = mix(self.0, item_hash);
     }
@@ -78,6 +81,7 @@ pub struct ObjectHasher(u32);
 
 impl ObjectHasher {
     /// Adds an entry. Their order does not matter.
+    #[inline]
     pub fn insert(&mut self, key_hash: u32, value_hash: u32) {
         self.0 = self.0.wrapping_add(mix(mix(8, key_hash), value_hash));
     }

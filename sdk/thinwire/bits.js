@@ -104,6 +104,6 @@ export class BitReader {
 }
 
 /** @param {boolean} isSound */
-export function check(isSound) {
+export const check = (isSound) => {
   if (!isSound) throw malformed("a batch is malformed");
-}
+};

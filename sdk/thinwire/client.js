@@ -5,6 +5,7 @@ import { ThinwireError, invalid, show } from "./error.js";
 import { checkRequest } from "./json.js";
 import { KINDS, kindOf } from "./kinds.js";
 import { IDLE_MS, MAX_LOBBY_REQUESTS } from "./limits.js";
+import { NodeSocket } from "./node-socket.js";
 import { Room } from "./room.js";
 import { encode } from "./wire.js";
 
@@ -12,7 +13,7 @@ import { encode } from "./wire.js";
 /** @import * as api from "../thinwire.js" */
 
 /** @type {typeof api.connect} */
-export async function connect(options = {}) {
+export const connect = async (options = {}) => {
   const isAddress = typeof options === "string" || options instanceof URL;
   const {
     url,
@@ -24,29 +25,29 @@ export async function connect(options = {}) {
   // The token and the user are set when the login is accepted.
   const endpoint = /** @type {Endpoint} */ ({
     url: socketUrl(url),
-    WebSocket: WebSocket ?? globalThis.WebSocket ?? (await import("./node-socket.js")).NodeSocket,
+    WebSocket: WebSocket ?? globalThis.WebSocket ?? NodeSocket,
   });
   const login = token ? { token } : password === undefined ? { guest: name } : { account: name, password };
   const connection = new Connection(endpoint, checkRequest(login));
   await connection.expect("accepted");
   return new Client(endpoint, connection);
-}
+};
 
 /** @param {string | URL} [address] */
-function socketUrl(address) {
+const socketUrl = (address) => {
   const home = [import.meta.url, globalThis.location?.href].find((href) => href?.startsWith("http"));
   const text = String(address ?? (home ? new URL(home).origin : "http://127.0.0.1:4444"));
   const url = text.replace(/^http/, "ws").replace(/(\/play)?\/?$/, "/play");
   if (/^wss?:\/\/[^?#]+$/.test(url) && URL.canParse?.(url) !== false) return url;
   throw invalid(`${show(text)} is not a server's address, such as "https://example.com"`);
-}
+};
 
 /** The game or room that the page's address names: /games/NAME/, perhaps with ?room=CODE. */
-function pageTarget() {
+const pageTarget = () => {
   const { pathname, search } = globalThis.location ?? {};
   const code = new URLSearchParams(search).get("room");
   return code ? { code } : decodeURIComponent(/\/games\/([^/]+)\//.exec(pathname)?.[1] ?? "") || undefined;
-}
+};
 
 /** @implements {api.Client} */
 class Client {

@@ -16,6 +16,9 @@ const TOLERANCE_MS = 10;
 /** @type {(value: number, min: number, max: number) => number} */
 export const clamp = (value, min, max) => Math.min(Math.max(value, min), max);
 
+/** Our own time. */
+export const nowMs = () => performance.now();
+
 /** Follows the room's clock, trusting the pong with the least round trip. */
 export class Clock {
   /** The offset at `#slewingSince`, from which it moves towards `#target`. */

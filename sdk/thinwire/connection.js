@@ -1,8 +1,9 @@
 // One WebSocket to the server, from its login to its end.
 
+import { nowMs } from "./clock.js";
 import { ThinwireError } from "./error.js";
 import { KINDS } from "./kinds.js";
-import { SILENCE_MS } from "./limits.js";
+import { SAME_PACKET_MS, SILENCE_MS } from "./limits.js";
 import { decode, encode } from "./wire.js";
 
 /** @import { Message } from "./wire.js" */
@@ -15,9 +16,6 @@ import { decode, encode } from "./wire.js";
  * @property {string} token
  * @property {{ id: string, name: string }} user
  */
-
-/** Browsers do not show packets, so messages that arrive this close together count as one. */
-const SAME_PACKET_MS = 1;
 
 /** @param {number} length */
 const framedLength = (length) => length + (length < 126 ? 2 : length < 65_536 ? 4 : 10);
@@ -34,7 +32,7 @@ export class Connection {
   #inbox = [];
   /** @type {((message: Message) => void) | undefined} */
   #listener;
-  #heardAt = performance.now();
+  #heardAt = nowMs();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #watchdog;
   /** A page that is closed or reloaded can never resume, so free its seat, also one that is only requested. */
@@ -57,7 +55,7 @@ export class Connection {
     socket.binaryType = "arraybuffer";
     socket.onopen = () => {
       const waiting = this.#outbox;
-      this.#heardAt = performance.now();
+      this.#heardAt = nowMs();
       this.#outbox = undefined;
       waiting?.forEach((bytes) => this.send(bytes));
     };
@@ -127,7 +125,7 @@ export class Connection {
   /** @param {Uint8Array} bytes */
   #receive(bytes) {
     if (this.isClosed) return;
-    if (performance.now() - this.#heardAt >= SAME_PACKET_MS) this.traffic.packetsReceived++;
+    if (nowMs() - this.#heardAt >= SAME_PACKET_MS) this.traffic.packetsReceived++;
     this.traffic.bytesReceived += framedLength(bytes.length);
     try {
       const message = decode(bytes);
@@ -140,7 +138,7 @@ export class Connection {
     } catch (error) {
       this.abandon("malformed", `cannot follow the server: ${error}`);
     }
-    this.#heardAt = performance.now();
+    this.#heardAt = nowMs();
   }
 
   /** @param {Message} [message] */
@@ -150,7 +148,7 @@ export class Connection {
   }
 
   #watch() {
-    const leftMs = this.#heardAt + SILENCE_MS - performance.now();
+    const leftMs = this.#heardAt + SILENCE_MS - nowMs();
     if (leftMs > 0) this.#watchdog = setTimeout(() => this.#watch(), leftMs);
     else this.close("silent", `${this.#endpoint.url} was silent for 10 seconds`, true);
   }

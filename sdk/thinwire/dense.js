@@ -44,7 +44,7 @@ class DeltaCoder {
  * @param {number[]} values
  * @param {number} steps
  */
-function writeCurve(writer, values, steps) {
+const writeCurve = (writer, values, steps) => {
   if (values.length === 1) return;
   const moves = values.some((value) => value !== values[0]);
   writer.bits(moves);
@@ -53,18 +53,19 @@ function writeCurve(writer, values, steps) {
     const coder = new DeltaCoder(steps, momentum);
     return values.slice(1).map((value, before) => {
       const step = wrap(value - values[before], steps);
-      const miss = { code: zigzag(wrap(step - coder.guess, steps)), order: coder.order };
-      coder.learn(step, miss.code);
+      const code = zigzag(wrap(step - coder.guess, steps));
+      const miss = [code, coder.order];
+      coder.learn(step, code);
       return miss;
     });
   });
   const [plainBits, momentumBits] = choices.map((misses) =>
-    misses.reduce((sum, { code, order }) => sum + golombBits(code, order), 0),
+    misses.reduce((sum, [code, order]) => sum + golombBits(code, order), 0),
   );
   const momentum = Number(momentumBits < plainBits);
   writer.bits(momentum);
-  for (const { code, order } of choices[momentum]) writer.golomb(code, order);
-}
+  for (const [code, order] of choices[momentum]) writer.golomb(code, order);
+};
 
 /**
  * @param {BitReader} reader
@@ -72,7 +73,7 @@ function writeCurve(writer, values, steps) {
  * @param {number} count
  * @param {number} steps
  */
-function readCurve(reader, first, count, steps) {
+const readCurve = (reader, first, count, steps) => {
   /** @type {number[]} */
   const values = Array(count).fill(first);
   if (count === 1 || !reader.bits()) return values;
@@ -85,7 +86,7 @@ function readCurve(reader, first, count, steps) {
     check(Math.abs(values[index]) <= MAX_POSITION_STEPS);
   }
   return values;
-}
+};
 
 /**
  * Writes a flag's or a stable's first value, then each change with its frame.
@@ -93,7 +94,7 @@ function readCurve(reader, first, count, steps) {
  * @param {number[]} values
  * @param {boolean} isFlag
  */
-function writeLevels(writer, values, isFlag) {
+const writeLevels = (writer, values, isFlag) => {
   if (isFlag) writer.bits(values[0]);
   for (let at = 0; ;) {
     const level = values[at];
@@ -105,14 +106,14 @@ function writeLevels(writer, values, isFlag) {
     writer.bits(gap, bitLength(values.length - at - 2));
     at += gap + 1;
   }
-}
+};
 
 /**
  * @param {BitReader} reader
  * @param {number} count
  * @param {boolean} isFlag
  */
-function readLevels(reader, count, isFlag) {
+const readLevels = (reader, count, isFlag) => {
   const readInteger = () => {
     const code = reader.golomb(1);
     const value = code % 16 === 15 ? -(code + 1) / 16 : code - Math.floor(code / 16);
@@ -127,14 +128,14 @@ function readLevels(reader, count, isFlag) {
     values.fill(isFlag ? 1 - values[at] : readInteger(), at);
   }
   return values;
-}
+};
 
 /**
  * Encodes 1 to 32 frames.
  * @param {Channel[]} schema
  * @param {unknown[][]} frames
  */
-export function encode(schema, frames) {
+export const encode = (schema, frames) => {
   const columns = schema.map((channel, index) => frames.map((frame) => quantize(channel, frame[index])));
   const writer = new BitWriter();
   writer.bits(1);
@@ -147,7 +148,7 @@ export function encode(schema, frames) {
     else writeLevels(writer, values, kind === "flag");
   });
   return writer.finish();
-}
+};
 
 /**
  * Decodes the update at the start of `bytes`, and says how many bytes it took.
@@ -155,7 +156,7 @@ export function encode(schema, frames) {
  * @param {Uint8Array} bytes
  * @returns {Update & { length: number }}
  */
-export function decode(schema, bytes) {
+export const decode = (schema, bytes) => {
   const reader = new BitReader(bytes);
   const hasFrames = reader.bits();
   const origin = schema.map(({ kind }) => (kind === "position" ? unzigzag(reader.sized()) : 0));
@@ -178,4 +179,4 @@ export function decode(schema, bytes) {
     schema.map(({ scale }, index) => columns[index][frame] / scale),
   );
   return { frames, length: reader.finish() };
-}
+};

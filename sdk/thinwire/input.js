@@ -23,7 +23,7 @@ import { TAU, modulo } from "./schema.js";
  * @param {InputField} field
  * @returns {Scale}
  */
-function scaleOf(field) {
+const scaleOf = (field) => {
   if (field === "flag") {
     return {
       levels: 2,
@@ -55,7 +55,7 @@ function scaleOf(field) {
     toLevel,
     toValue: (level) => min + ((max - min) * level) / steps,
   };
-}
+};
 
 /** The fields of a game's input, in their order on the wire. */
 export class InputLayout {

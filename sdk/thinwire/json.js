@@ -10,18 +10,18 @@ import { utf8 } from "./wire.js";
  * @param {string} text
  * @param {number} maxBytes
  */
-export function checkSize(what, text, maxBytes) {
+export const checkSize = (what, text, maxBytes) => {
   const { length } = utf8(text);
   if (length > maxBytes) throw invalid(`${what} takes ${length} bytes, and the limit is ${maxBytes}`);
   return text;
-}
+};
 
 /**
  * @param {string} what How errors name the value.
  * @param {unknown} value
  * @param {number} maxBytes
  */
-export function toJson(what, value, maxBytes) {
+export const toJson = (what, value, maxBytes) => {
   /** @type {Map<unknown, number>} */
   const depths = new Map();
   let text;
@@ -43,7 +43,7 @@ export function toJson(what, value, maxBytes) {
     throw invalid(`${what} cannot be sent: ${/** @type {Error} */ (error).message}`);
   }
   return checkSize(what, text, maxBytes);
-}
+};
 
 /** @type {Record<string, string>} The type of each key that a caller can put into a request. */
 const REQUEST_TYPES = {
@@ -65,7 +65,7 @@ const REQUEST_TYPES = {
  * Returns a request or a login, if it can be sent. Errors leave the values out, since some are secret.
  * @param {object} request
  */
-export function checkRequest(request) {
+export const checkRequest = (request) => {
   for (const [key, value] of Object.entries(request)) {
     if (!Object.hasOwn(REQUEST_TYPES, key)) throw invalid(`there is no setting named ${key}`);
     const type = REQUEST_TYPES[key];
@@ -74,4 +74,4 @@ export function checkRequest(request) {
   }
   toJson("the request", request, MAX_REQUEST_BYTES);
   return request;
-}
+};

@@ -1,6 +1,9 @@
 // The limits and timings of a session: first the server's, which docs/protocol.md specifies, and then those
 // that the SDK chooses in order to stay inside them.
 
+/** The version of the protocol that these are for. */
+export const VERSION = 1;
+
 export const MAX_REQUEST_BYTES = 8192;
 export const MAX_MESSAGE_BYTES = 16_384;
 export const MAX_CHAT_BYTES = 1024;
@@ -44,3 +47,15 @@ export const MAX_HISTORY = 4096;
 
 /** No real notice moves the horizon this far, and running so many frames at once would hang the page. */
 export const MAX_NOTICE_SECONDS = 10;
+
+/**
+ * Motion that is set up to this fraction of a frame early still counts for that frame. A game loop at the
+ * frame rate, or at a multiple of it, is then sampled evenly, which a timer of our own would not achieve.
+ */
+export const EARLY = 0.25;
+
+/** After a longer pause, the frames of motion that it skipped are not made up for. */
+export const MAX_BEHIND_MS = 1000;
+
+/** Browsers do not show packets, so messages that arrive this close together count as one. */
+export const SAME_PACKET_MS = 1;

@@ -29,6 +29,7 @@ export class NodeSocket {
   onclose;
   /** @type {Socket | undefined} */
   #socket;
+  #fail = (/** @type {unknown} */ error) => this.onclose?.(error);
   #abort = new AbortController();
   /** @type {Buffer[]} Bytes that are not yet a whole frame. */
   #chunks = [];
@@ -39,7 +40,7 @@ export class NodeSocket {
 
   /** @param {string} url */
   constructor(url) {
-    this.#open(url.replace("ws", "http")).catch((error) => this.onclose?.(error));
+    this.#open(url.replace("ws", "http")).catch(this.#fail);
   }
 
   /** @param {Uint8Array} payload */
@@ -83,10 +84,10 @@ export class NodeSocket {
       agent: false,
       signal: this.#abort.signal,
     });
-    request.on("error", (error) => this.onclose?.(error));
+    request.on("error", this.#fail);
     request.on("response", ({ statusCode }) => request.destroy(new Error(`HTTP status ${statusCode}`)));
     request.on("upgrade", (response, socket, head) => {
-      socket.on("error", (error) => this.onclose?.(error)).on("close", () => this.onclose?.());
+      socket.on("error", this.#fail).on("close", () => this.onclose?.());
       if (response.headers["sec-websocket-accept"] !== accept) {
         return socket.destroy(new Error("the handshake is not a WebSocket's"));
       }

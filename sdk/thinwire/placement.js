@@ -16,9 +16,9 @@ export const NO_COMMANDS = { frame: 0, used: [] };
  * @param {number} perFrame
  * @returns {Cursor}
  */
-export function placeCommand(cursor, earliest, index, perFrame) {
+export const placeCommand = (cursor, earliest, index, perFrame) => {
   const frame = Math.max(earliest, cursor.frame + Number(cursor.used[index] >= perFrame));
   const used = frame > cursor.frame ? [] : [...cursor.used];
   used[index] = (used[index] ?? 0) + 1;
   return { frame, used };
-}
+};

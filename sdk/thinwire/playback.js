@@ -1,21 +1,22 @@
 // The receiver's side of a relay game: batches that arrive unevenly become motion that can be drawn at any
-// rate. It is the twin of crates/motion/src/playback.rs, which gives the reason for each constant.
+// rate. It is the twin of crates/motion/src/playback.rs.
 
 import { clamp } from "./clock.js";
+import {
+  CATCH_UP_MS,
+  CUSHION_DECAY_PER_MS,
+  FIRST_CUSHION_MS,
+  GENTLE_RATE,
+  MARGIN_MS,
+  MAX_CUSHION_MS,
+  MAX_QUEUED_FRAMES,
+  TELEPORT_RATIO,
+  TELEPORT_STEPS,
+} from "./playback-tuning.js";
 import { TAU, axes } from "./schema.js";
 
 /** @import { Update } from "./dense.js" */
 /** @import { Channel } from "./schema.js" */
-
-const MARGIN_MS = 40;
-const FIRST_CUSHION_MS = 80;
-const MAX_CUSHION_MS = 600;
-const CUSHION_DECAY_PER_MS = 1 / 20_000;
-const GENTLE_RATE = 0.1;
-const CATCH_UP_MS = 500;
-const MAX_QUEUED_FRAMES = 128;
-const TELEPORT_RATIO = 4;
-const TELEPORT_STEPS = 50;
 
 /**
  * The same angle within -π to π.

@@ -1,6 +1,8 @@
 // Keeps a client inside one of the server's token buckets. "Staying inside the limits" in docs/protocol.md
 // specifies it, and crates/native/src/session/rate_limit.rs is its counterpart.
 
+import { nowMs } from "./clock.js";
+
 /**
  * A stalled link delivers its messages all at once, so the time of sending proves nothing. A message
  * therefore reserves a token while it is in flight, and is charged only when the server has confirmed it.
@@ -25,11 +27,11 @@ export class RateLimit {
    * @param {number} messages
    */
   allows(messages) {
-    return Math.max(this.#fullAt - performance.now(), 0) / this.#tokenMs + messages <= this.#burst;
+    return Math.max(this.#fullAt - nowMs(), 0) / this.#tokenMs + messages <= this.#burst;
   }
 
   /** @param {number} messages */
   charge(messages) {
-    this.#fullAt = Math.max(this.#fullAt, performance.now()) + messages * this.#tokenMs;
+    this.#fullAt = Math.max(this.#fullAt, nowMs()) + messages * this.#tokenMs;
   }
 }

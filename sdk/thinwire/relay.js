@@ -1,7 +1,9 @@
 // Playing in a relay room: our motion out at the game's frame rate, and the others' in.
 
 import { Batcher } from "./batcher.js";
+import { nowMs } from "./clock.js";
 import { decode } from "./dense.js";
+import { EARLY, MAX_BEHIND_MS } from "./limits.js";
 import { Playback } from "./playback.js";
 import { parseSchema, quantize } from "./schema.js";
 import { Reader, encode } from "./wire.js";
@@ -9,15 +11,6 @@ import { Reader, encode } from "./wire.js";
 /** @import { Motion } from "./schema.js" */
 /** @import { Seat } from "./seat.js" */
 /** @import { Message, Welcome } from "./wire.js" */
-
-/**
- * A value that is set up to this fraction of a frame early still counts for that frame. A game loop at the
- * frame rate, or at a multiple of it, is then sampled evenly, which a timer of our own would not achieve.
- */
-const EARLY = 0.25;
-
-/** After a longer pause, the frames that it skipped are not made up for. */
-const MAX_BEHIND_MS = 1000;
 
 export class Relay {
   isReady = true;
@@ -46,7 +39,7 @@ export class Relay {
   }
 
   get others() {
-    const now = performance.now();
+    const now = nowMs();
     /** @type {Map<number, Record<string, any>>} */
     const others = new Map();
     for (const [player, playback] of this.#playbacks) {
@@ -88,7 +81,7 @@ export class Relay {
 
   #takeFrames() {
     if (!this.#latest || this.#seat.status !== "connected") return;
-    const now = performance.now();
+    const now = nowMs();
     let dueAt = Math.max(this.#dueAt ?? now, now - MAX_BEHIND_MS);
     this.pause();
     for (; dueAt - EARLY * this.#frameMs <= now; dueAt += this.#frameMs) {
@@ -103,7 +96,7 @@ export class Relay {
 
   /** @param {Uint8Array} updates */
   #receive(updates) {
-    const now = performance.now();
+    const now = nowMs();
     try {
       for (const reader = new Reader(updates); reader.remaining;) {
         const player = reader.uint();

@@ -269,8 +269,8 @@ export class Room {
 }
 
 /** @param {number} id */
-function checkPlayer(id) {
+const checkPlayer = (id) => {
   if (!Number.isSafeInteger(id) || id < 1 || id >= 2 ** 32 - 1)
     throw invalid(`${show(id)} is not a player id`);
   return id;
-}
+};

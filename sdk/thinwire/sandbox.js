@@ -1,7 +1,7 @@
 // Runs a game's rules. The server's QuickJS and every JavaScript client load this same file, so that
 // they cannot disagree. "Rules" in docs/protocol.md specifies it.
 
-import { math } from "./math.js";
+import { bits, math } from "./math.js";
 
 /** @typedef {{ id: number, name: string, user: string }} Player */
 
@@ -32,12 +32,12 @@ const SHADOWED = `Math,${REMOVED}`;
 export const STAND_INS = `export let ${SHADOWED};export default(values)=>{[${SHADOWED}]=values}`;
 
 /** @param {string} name */
-function removed(name) {
+const removed = (name) => {
   const refuse = () => {
     throw new Error(`${name} differs between players: rules may use only their state and arguments`);
   };
   return new Proxy(function () {}, { get: refuse, apply: refuse, construct: refuse });
-}
+};
 
 /**
  * Returns the source of a game.js with globals shadowed, and every line where it was.
@@ -45,27 +45,27 @@ function removed(name) {
  * @param {string} specifier What imports `STAND_INS`.
  * @param {{ default(values: unknown[]): void }} standIns That module.
  */
-export function confine(source, specifier, standIns) {
+export const confine = (source, specifier, standIns) => {
   standIns.default([math, ...REMOVED.split(",").map(removed)]);
   return `import{${SHADOWED}}from"${specifier}";${source}`;
-}
+};
 
 /**
  * Loads the text of a game.js in a browser or in Node.
  * @param {string} source
  */
-export async function loadRules(source) {
+export const loadRules = async (source) => {
   const url = (/** @type {string} */ text) => `data:text/javascript,${encodeURIComponent(text)}`;
   const standIns = url(STAND_INS);
   const confined = confine(source, standIns, await import(standIns));
   return rulesOf((await import(url(`${confined}\n//# sourceURL=game.js`))).default);
-}
+};
 
 /**
  * @param {any} game The default export of a game.js.
  * @returns {Rules}
  */
-export function rulesOf(game) {
+export const rulesOf = (game) => {
   return {
     setup: (seed) => (game.setup ? game.setup({ random: randomSource(seed, -1) }) : {}),
     advance(state, { seed, frameRate, frame, players, joiners, leavers, inputs, commands }) {
@@ -79,22 +79,22 @@ export function rulesOf(game) {
       for (const player of leaving) game.leave?.(state, player, context);
     },
   };
-}
+};
 
 /** @type {(a: number, b: number) => number} */
-function mix(a, b) {
+const mix = (a, b) => {
   let x = ((a ^ b) + 0x9e3779b9) | 0;
   x = Math.imul(x ^ (x >>> 16), 0x85ebca6b);
   x = Math.imul(x ^ (x >>> 13), 0xc2b2ae35);
   return (x ^ (x >>> 16)) >>> 0;
-}
+};
 
 /** @type {(seed: number, frame: number) => () => number} */
-export function randomSource(seed, frame) {
+export const randomSource = (seed, frame) => {
   const key = mix(mix(0, seed), frame);
   let calls = 0;
   return () => mix(key, calls++) / 4294967296;
-}
+};
 
 /** @type {(value: unknown) => value is Record<string, any>} */
 export const isContainer = (value) => typeof value === "object" && value !== null;
@@ -103,23 +103,21 @@ export const isContainer = (value) => typeof value === "object" && value !== nul
  * A deep copy of a state.
  * @type {<State>(state: State) => State}
  */
-export function copy(state) {
+export const copy = (state) => {
   if (!isContainer(state)) return state;
   if (Array.isArray(state)) return /** @type {any} */ (state.map(copy));
   /** @type {any} */
   const result = { ...state };
   for (const key in result) if (isContainer(result[key])) result[key] = copy(result[key]);
   return result;
-}
-
-const bits = new DataView(new ArrayBuffer(8));
+};
 
 /**
  * The hash of a state. Like JSON it takes NaN as null and skips undefined fields, so saving a state
  * does not change its hash.
  * @type {(value: any) => number}
  */
-export function hash(value) {
+export const hash = (value) => {
   if (Number.isFinite(value)) {
     bits.setFloat64(0, value + 0);
     return mix(mix(4, bits.getUint32(4)), bits.getUint32(0));
@@ -130,10 +128,10 @@ export function hash(value) {
     return result;
   }
   if (!isContainer(value)) return value === true ? 3 : value === false ? 2 : 1;
-  if (Array.isArray(value)) return [...value].reduce((result, item) => mix(result, hash(item)), 6);
+  if (Array.isArray(value)) return [...value].map(hash).reduce(mix, 6);
   let sum = 0;
   for (const [key, item] of Object.entries(value)) {
     if (item !== undefined) sum = (sum + mix(mix(8, hash(key)), hash(item))) | 0;
   }
   return mix(7, sum);
-}
+};

@@ -51,7 +51,7 @@ export const wrap = (turn, steps) =>
  * @param {Channel} channel
  * @param {unknown} value
  */
-export function quantize({ name, kind, scale, steps }, value) {
+export const quantize = ({ name, kind, scale, steps }, value) => {
   if (kind === "flag" && typeof value === "boolean") return Number(value);
   if (typeof value === "number" && Number.isFinite(value)) {
     const rounded = Math.floor(value * scale + 0.5);
@@ -61,4 +61,4 @@ export function quantize({ name, kind, scale, steps }, value) {
     if (kind === "position" && Math.abs(rounded) <= MAX_POSITION_STEPS) return rounded;
   }
   throw invalid(`channel ${name} cannot carry ${show(value)}`);
-}
+};

@@ -1,6 +1,6 @@
 // A seat in a room, which outlasts its connections: the clock, numbered messages, requests and resuming.
 
-import { Clock } from "./clock.js";
+import { Clock, nowMs } from "./clock.js";
 import { Connection } from "./connection.js";
 import { ThinwireError } from "./error.js";
 import {
@@ -82,12 +82,12 @@ export class Seat {
     this.traffic = connection.traffic;
     this.frameRate = welcome.declaration.frameRate ?? 30;
     this.inputDelay = welcome.declaration.inputDelay ?? 0;
-    this.clock = new Clock(performance.now(), welcome.time / 1000);
+    this.clock = new Clock(nowMs(), welcome.time / 1000);
   }
 
   /** The room's time in frames, with a fraction. */
   get frames() {
-    return (this.clock.time(performance.now()) * this.frameRate) / 1000;
+    return (this.clock.time(nowMs()) * this.frameRate) / 1000;
   }
 
   start() {
@@ -164,14 +164,14 @@ export class Seat {
   #ping(request) {
     const id = this.#pingsSent++ % PING_IDS;
     this.sendControl(encode.ping(id));
-    this.#pingedAt = performance.now();
+    this.#pingedAt = nowMs();
     this.#pings.push({ id, time: this.#pingedAt, count: this.#controlSent, request });
     this.#pingWhenDue();
   }
 
   #pingWhenDue() {
     const isSettling = !this.clock.isSettled && this.#pings.length < STALLED_PINGS;
-    const waitMs = this.#pingedAt + (isSettling ? SETTLING_PING_MS : SETTLED_PING_MS) - performance.now();
+    const waitMs = this.#pingedAt + (isSettling ? SETTLING_PING_MS : SETTLED_PING_MS) - nowMs();
     clearTimeout(this.#timer);
     if (waitMs > 0) this.#timer = setTimeout(() => this.#ping(), waitMs);
     else this.#ping();
@@ -210,7 +210,7 @@ export class Seat {
         this.#welcome.heard = message.serial;
     }
     // Browsers throttle the timers of a hidden tab, but still deliver its messages.
-    if (this.status === "connected" && performance.now() - this.#pingedAt >= SETTLED_PING_MS) this.#ping();
+    if (this.status === "connected" && nowMs() - this.#pingedAt >= SETTLED_PING_MS) this.#ping();
     this.#listener.message(message);
   }
 
@@ -219,7 +219,7 @@ export class Seat {
     const answered = this.#pings.splice(0, this.#pings.findIndex((ping) => ping.id === id) + 1);
     const ping = answered.at(-1);
     if (!ping) return;
-    this.clock.handlePong(performance.now(), ping.time, time / 1000, held / 1000);
+    this.clock.handlePong(nowMs(), ping.time, time / 1000, held / 1000);
     this.#controlLimit.charge(ping.count - this.#controlConfirmed);
     this.#controlConfirmed = ping.count;
     for (const { request } of answered) request?.resolve();
@@ -238,10 +238,10 @@ export class Seat {
     if (!canResume || this.#isLeaving) return this.#end(error);
     if (this.status === "connected") {
       this.status = "reconnecting";
-      this.#droppedAt = performance.now();
+      this.#droppedAt = nowMs();
       this.#listener.pause();
     }
-    if (performance.now() - this.#droppedAt >= GIVE_UP_MS) return this.#end(error);
+    if (nowMs() - this.#droppedAt >= GIVE_UP_MS) return this.#end(error);
     // The jitter keeps clients that were dropped together from reconnecting together.
     const waitMs =
       Math.min(FIRST_RETRY_MS * 2 ** this.#retries++, LONGEST_RETRY_MS) * (0.5 + Math.random() / 2);
@@ -270,7 +270,7 @@ export class Seat {
     this.status = "connected";
     this.#welcome = welcome;
     this.#stamp = this.#retries = this.#pingsSent = this.#controlSent = this.#controlConfirmed = 0;
-    this.clock = new Clock(performance.now(), welcome.time / 1000);
+    this.clock = new Clock(nowMs(), welcome.time / 1000);
     this.#ping();
     const undone = welcome.rewound ? this.#buffer.rewind(welcome.received) : [];
     this.#buffer.confirm(welcome.received);

@@ -36,7 +36,7 @@ export const copyRun = ({ state, frame, players }) => ({
  * @param {GameEvent[]} events The frame's events in order of arrival. They are sorted in place.
  * @param {Advance} advance
  */
-export function step(run, events, advance) {
+export const step = (run, events, advance) => {
   const { players } = run;
   events.sort((a, b) => RANK[a.type] - RANK[b.type] || a.player - b.player);
   for (const event of events) {
@@ -49,7 +49,7 @@ export function step(run, events, advance) {
   advance(run, events);
   for (const event of events) if (event.type === "leave") players.delete(event.player);
   run.frame++;
-}
+};
 
 /**
  * The players as the rules see them, by rising id.

@@ -2,6 +2,7 @@
 
 import { zigzag } from "./bits.js";
 import { malformed } from "./error.js";
+import { VERSION } from "./limits.js";
 
 /** @import { Declaration, Listing, RoomInfo } from "../thinwire.js" */
 
@@ -70,8 +71,6 @@ import { malformed } from "./error.js";
  * } Message
  */
 
-const VERSION = 1;
-
 /** The messages whose body is JSON, by tag from 1. */
 const JSON_TYPES = ["accepted", "close", "refusal", "listing", "welcome", "room", "member", "gone"];
 
@@ -87,17 +86,14 @@ export const utf8 = (text) => encoder.encode(text);
  * @param {number[]} integers
  * @param {Uint8Array} [rest]
  */
-function pack(integers, rest = new Uint8Array()) {
+const pack = (integers, rest = new Uint8Array()) => {
   const head = [];
   for (let integer of integers) {
     for (; integer > 0x7f; integer = Math.floor(integer / 0x80)) head.push((integer % 0x80) | 0x80);
     head.push(integer);
   }
-  const bytes = new Uint8Array(head.length + rest.length);
-  bytes.set(head);
-  bytes.set(rest, head.length);
-  return bytes;
-}
+  return new Uint8Array([...head, ...rest]);
+};
 
 /** The client's messages. */
 export const encode = {
@@ -151,7 +147,7 @@ export class Reader {
  * @param {Uint8Array} bytes
  * @returns {Message | undefined}
  */
-export function decode(bytes) {
+export const decode = (bytes) => {
   const reader = new Reader(bytes);
   const [tag] = reader.bytes(1);
   const uint = () => reader.uint();
@@ -204,4 +200,4 @@ export function decode(bytes) {
     default:
       return JSON_TYPES[tag - 1] && { ...JSON.parse(text()), type: JSON_TYPES[tag - 1] };
   }
-}
+};

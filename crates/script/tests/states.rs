@@ -18,7 +18,7 @@ fn step(simulation: &mut GameSimulation, frame: u64) {
 /// A game whose state holds `value` after frame 0. Frame 1 replaces it with what the interpreter
 /// and the SDK make of that state.
 fn holding(value: &str) -> GameSimulation {
-    let sandbox = thinwire_sdk::SANDBOX_JS.replace(r#"import { math } from "./math.js";"#, "");
+    let sandbox = thinwire_sdk::SANDBOX_JS.replace("./math.js", "thinwire:math.js");
     let text = format!(
         "{sandbox}
         export default {{

@@ -3,6 +3,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { deflateSync } from "node:zlib";
+import { inflate } from "../sdk/thinwire/inflate.js";
 import { InputLayout } from "../sdk/thinwire/input.js";
 import { hash, randomSource } from "../sdk/thinwire/sandbox.js";
 import { decode, encode } from "../sdk/thinwire/wire.js";
@@ -32,6 +34,14 @@ test("the server's messages decode from the shared bytes", () => {
     assert.deepEqual(JSON.parse(JSON.stringify(decode(fromHex(hex)), asVector)), message);
   }
   for (const hex of messages.malformedFromServer) assert.throws(() => decode(fromHex(hex)), Error, hex);
+});
+
+test("compressed messages inflate to the shared bytes, and to 64 MiB at most", async () => {
+  for (const { hex, inflated } of messages.compressed)
+    assert.equal(toHex(await inflate(fromHex(hex))), inflated);
+  for (const hex of messages.malformedCompressed) await assert.rejects(inflate(fromHex(hex)), Error, hex);
+  const tooLarge = Buffer.concat([fromHex("1d0119"), deflateSync(Buffer.alloc(64 * 2 ** 20))]);
+  await assert.rejects(inflate(tooLarge), { code: "malformed", message: /too large/ });
 });
 
 test("inputs pack to the shared bytes and unpack to the shared values", () => {

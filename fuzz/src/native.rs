@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use harness::{Net, RELAY, ROLLBACK, ms, user};
-use thinwire_native::wire::{Capabilities, ClientMessage, ResumeToken, ServerMessage};
+use thinwire_native::wire::{Capabilities, ClientMessage, ResumeToken, ServerMessage, inflate};
 use thinwire_native::{GameSpec, GameText, NativeRoom, Request, Role, Save, StartOptions};
 use thinwire_rooms::{ClientId, Control, Room, TestHarness};
 
@@ -104,7 +104,9 @@ pub fn check_session(input: &[u8]) {
     let Some((&variant, script)) = input.split_first() else { return };
     let mut net = room(variant);
     for step in steps(script) {
-        if let Ok(message) = ServerMessage::decode(step.message) {
+        if let Ok(whole) = inflate(step.message)
+            && let Ok(message) = ServerMessage::decode(&whole)
+        {
             assert_eq!(ServerMessage::decode(&message.encode()), Ok(message));
         }
         // From here on only the input speaks for the server, so the session's own clock moves.
@@ -135,7 +137,9 @@ pub fn check_session(input: &[u8]) {
 
 /// The shared vectors, and what a room really says to a newcomer.
 pub fn session_seeds() -> Vec<Vec<u8>> {
-    let mut seeds = scripts(&all_bytes(&vectors("native-messages.json")["server"]));
+    let shared = vectors("native-messages.json");
+    let mut seeds = scripts(&all_bytes(&shared["server"]));
+    seeds.extend(scripts(&all_bytes(&shared["compressed"])));
     for variant in 0..2 {
         let mut net = room(variant);
         let (id, request) =

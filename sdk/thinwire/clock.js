@@ -9,7 +9,7 @@ const MAX_WAY_BACK_MS = 500;
 const TOLERANCE_MS = 10;
 
 /**
- * An offset is the room's time less ours. A pong shows that it is from `least` to a round trip more.
+ * An offset is the room's time less our scaled time. A pong shows that it is from `least` to a round trip more.
  * @typedef {{ least: number, roundTrip: number }} Sample
  */
 
@@ -21,7 +21,11 @@ export const nowMs = () => performance.now();
 
 /** Follows the room's clock, trusting the pong with the least round trip. */
 export class Clock {
-  /** The offset at `#slewingSince`, from which it moves towards `#target`. */
+  /** How fast the room's clock runs, from 0 to 1. */
+  #speed = 1;
+  /** Our scaled time runs at that speed. It is now × `#speed` + `#shift`. */
+  #shift = 0;
+  /** The offset at the scaled time `#slewingSince`, from which it moves towards `#target`. */
   #offset;
   #target;
   #slewingSince;
@@ -50,7 +54,17 @@ export class Clock {
 
   /** @param {number} now */
   time(now) {
-    return Math.max(now + this.#offsetAt(now), 0);
+    return Math.max(this.#scaled(now) + this.#offsetAt(now), 0);
+  }
+
+  /**
+   * Runs on from the present time at this fraction of real time.
+   * @param {number} now
+   * @param {number} speed
+   */
+  setSpeed(now, speed) {
+    this.#shift += now * (this.#speed - speed);
+    this.#speed = speed;
   }
 
   /**
@@ -62,7 +76,7 @@ export class Clock {
    * @param {number} held
    */
   handlePong(now, sent, arrived, held) {
-    const sample = { least: arrived + held - now, roundTrip: Math.max(now - sent - held, 0) };
+    const sample = { least: arrived - this.#scaled(now - held), roundTrip: Math.max(now - sent - held, 0) };
     const isFirst = !this.#samples.length;
     // If no offset fits both an older sample and this one, a clock has drifted or slept.
     const agreeing = this.#samples.filter(
@@ -76,16 +90,21 @@ export class Clock {
     const { least, roundTrip } = this.#samples.reduce((best, next) =>
       next.roundTrip <= best.roundTrip ? next : best,
     );
-    const likely = least + Math.min(roundTrip / 2, MAX_WAY_BACK_MS);
+    const likely = least + Math.min(roundTrip / 2, MAX_WAY_BACK_MS) * this.#speed;
     // A pong that was stalled only bounds the offset, so stay put within those bounds.
     this.#target = roundTrip > 2 * MAX_WAY_BACK_MS ? clamp(current, likely, least + roundTrip) : likely;
     this.#offset = isFirst || Math.abs(this.#target - current) > JUMP_MS ? this.#target : current;
-    this.#slewingSince = now;
+    this.#slewingSince = this.#scaled(now);
+  }
+
+  /** @param {number} now */
+  #scaled(now) {
+    return now * this.#speed + this.#shift;
   }
 
   /** @param {number} now */
   #offsetAt(now) {
-    const reach = SLEW * (now - this.#slewingSince);
+    const reach = SLEW * (this.#scaled(now) - this.#slewingSince);
     return this.#offset + clamp(this.#target - this.#offset, -reach, reach);
   }
 }

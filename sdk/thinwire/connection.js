@@ -2,6 +2,7 @@
 
 import { nowMs } from "./clock.js";
 import { ThinwireError } from "./error.js";
+import { inflate } from "./inflate.js";
 import { KINDS } from "./kinds.js";
 import { SAME_PACKET_MS, SILENCE_MS } from "./limits.js";
 import { decode, encode } from "./wire.js";
@@ -32,6 +33,8 @@ export class Connection {
   #inbox = [];
   /** @type {((message: Message) => void) | undefined} */
   #listener;
+  /** Settles once all that the socket has reported so far is handled. */
+  #handled = Promise.resolve();
   #heardAt = nowMs();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #watchdog;
@@ -59,14 +62,17 @@ export class Connection {
       this.#outbox = undefined;
       waiting?.forEach((bytes) => this.send(bytes));
     };
-    socket.onmessage = (/** @type {MessageEvent} */ { data }) => this.#receive(new Uint8Array(data));
-    socket.onclose = socket.onerror = (/** @type {{ message?: string }} */ event) => {
-      const what = this.#outbox ? "cannot reach" : "lost the connection to";
-      this.close("network", `${what} ${endpoint.url}${event?.message ? `: ${event.message}` : ""}`, true);
-    };
+    socket.onmessage = (/** @type {MessageEvent} */ { data }) =>
+      this.#inOrder(() => this.#receive(new Uint8Array(data)));
+    socket.onclose = socket.onerror = (/** @type {{ message?: string }} */ event) =>
+      this.#inOrder(() => {
+        const what = this.#outbox ? "cannot reach" : "lost the connection to";
+        this.close("network", `${what} ${endpoint.url}${event?.message ? `: ${event.message}` : ""}`, true);
+      });
     globalThis.addEventListener?.("pagehide", this.#leaveWithPage);
     this.#watch();
-    this.send(encode.hello(login, [...KINDS.keys()]));
+    const codings = /** @type {unknown} */ (globalThis.DecompressionStream) ? ["deflate"] : [];
+    this.send(encode.hello(login, [...codings, ...KINDS.keys()]));
   }
 
   /** @param {Uint8Array} bytes */
@@ -122,13 +128,22 @@ export class Connection {
     this.#deliver({ type: "close", code, message, resume });
   }
 
+  /**
+   * Inflating is asynchronous, and neither a later message nor the socket's end may overtake it.
+   * @param {() => void | Promise<void>} handle
+   */
+  #inOrder(handle) {
+    this.#handled = this.#handled.then(handle);
+  }
+
   /** @param {Uint8Array} bytes */
-  #receive(bytes) {
-    if (this.isClosed) return;
+  async #receive(bytes) {
     if (nowMs() - this.#heardAt >= SAME_PACKET_MS) this.traffic.packetsReceived++;
     this.traffic.bytesReceived += framedLength(bytes.length);
     try {
-      const message = decode(bytes);
+      // The tag 1d marks a compressed message.
+      const message = decode(bytes[0] === 0x1d ? await inflate(bytes) : bytes);
+      if (this.isClosed) return;
       if (message?.type === "close") return this.close(message.code, message.message, message.resume);
       if (message?.type === "accepted") {
         this.#endpoint.token = message.token;

@@ -10,6 +10,9 @@ export const MAX_CHAT_BYTES = 1024;
 export const MAX_DESYNC_STATE_BYTES = 2 ** 20;
 export const MAX_JSON_DEPTH = 32;
 
+/** The largest message that a compressed one may stand for. */
+export const MAX_INFLATED_BYTES = 64 * 2 ** 20;
+
 /** How many numbered messages may be unconfirmed. */
 export const WINDOW = 1024;
 

@@ -195,6 +195,8 @@ export class Seat {
         return this.#resume(message);
       case "pong":
         return this.#handlePong(message);
+      case "speed":
+        return this.clock.setSpeed(nowMs(), message.percent / 100);
       case "refused": {
         const report = this.#buffer.refuse(message.number);
         if (report) this.#listener.refused(report, REASONS[message.reason] ?? "unknown");

@@ -68,6 +68,7 @@ import { VERSION } from "./limits.js";
  *   | { type: "moved", number: number, frame: number }
  *   | { type: "refused", number: number, reason: number }
  *   | { type: "snapshot" } & Snapshot
+ *   | { type: "speed", percent: number }
  * } Message
  */
 
@@ -197,6 +198,8 @@ export const decode = (bytes) => {
       }
       return { type: "snapshot", ...head, players, events, state: text() };
     }
+    case 0x1e:
+      return { type: "speed", percent: Math.min(uint(), 100) };
     default:
       return JSON_TYPES[tag - 1] && { ...JSON.parse(text()), type: JSON_TYPES[tag - 1] };
   }

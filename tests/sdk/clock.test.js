@@ -38,3 +38,16 @@ test("a stalled pong never puts it far ahead", () => {
   const now = ping(clock, 0, { up: 5000 });
   assert.ok(clock.time(now) - (now + 5000) <= 500);
 });
+
+test("in slow motion it runs at the room's speed, and a pong does not move it back", () => {
+  const clock = new Clock(0, 5000);
+  ping(clock, 0);
+  clock.setSpeed(1000, 0.25);
+  assert.equal(clock.time(3000), 6500);
+  clock.handlePong(3240, 3000, 6505, 200);
+  assert.equal(clock.time(5000), 7000);
+  clock.setSpeed(5000, 0);
+  assert.equal(clock.time(9000), 7000);
+  clock.setSpeed(9000, 1);
+  assert.equal(clock.time(10_000), 8000);
+});

@@ -36,6 +36,7 @@ const SERVER_TAGS = {
   ack: 0x19,
   refused: 0x1b,
   snapshot: 0x1c,
+  speed: 0x1e,
 };
 
 const uint = (value) => (value < 128 ? [value] : [(value % 128) + 128, ...uint(Math.floor(value / 128))]);

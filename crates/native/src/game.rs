@@ -7,7 +7,7 @@ use serde_json::Value;
 use thinwire_motion::Schema;
 use thinwire_rollback::{Declaration, DeclarationError, Play};
 
-use crate::wire::{self, GameEntry, GameKind};
+use crate::wire::{self, DeflatedSource, GameEntry, GameKind};
 
 /// The texts that make up one version of a game. A room keeps its version for life.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,10 +42,12 @@ pub struct GameSpec {
     declaration: Declaration,
     json: Value,
     schema: Option<Schema>,
+    deflated_source: Option<DeflatedSource>,
 }
 
 impl GameSpec {
-    /// Checks a game's declaration, its movement channels included.
+    /// Checks a game's declaration, its movement channels included. It also deflates the source, which
+    /// like loading it is too slow for a thread that serves sockets.
     pub fn new(text: GameText) -> Result<Self, DeclarationError> {
         let declaration = Declaration::parse(&text.declaration)?;
         let schema = match &declaration.play {
@@ -53,7 +55,8 @@ impl GameSpec {
             Play::Rollback(_) => None,
         };
         let json = serde_json::from_str(&text.declaration).expect("it has just been parsed");
-        Ok(Self { hash: text.hash(), text, declaration, json, schema })
+        let deflated_source = text.source.as_deref().and_then(DeflatedSource::new);
+        Ok(Self { hash: text.hash(), text, declaration, json, schema, deflated_source })
     }
 
     /// The texts that it was made from.
@@ -69,6 +72,11 @@ impl GameSpec {
     /// The declaration as it goes into a welcome.
     pub(crate) fn declaration_json(&self) -> &Value {
         &self.json
+    }
+
+    /// The source as it goes into a compressed welcome, if it is long enough for one.
+    pub(crate) fn deflated_source(&self) -> Option<&DeflatedSource> {
+        self.deflated_source.as_ref()
     }
 
     /// The movement channels, if it is a relay game.

@@ -31,8 +31,8 @@ struct Sample {
 }
 
 impl Sample {
-    fn offset(&self) -> f64 {
-        self.least_offset + (self.round_trip / 2.0).min(MAX_ONE_WAY_SECONDS)
+    fn offset(&self, speed: f64) -> f64 {
+        self.least_offset + (self.round_trip / 2.0).min(MAX_ONE_WAY_SECONDS) * speed
     }
 
     /// Whether some offset fits both. If none does, a clock has drifted or slept.
@@ -44,14 +44,19 @@ impl Sample {
 
 /// Follows the room's clock, trusting the pong with the least round trip.
 ///
-/// An *offset* is the room's time less the time since `origin`, in seconds.
+/// *Scaled time* is our own time, run at the speed of the room's clock. An *offset* is the room's
+/// time less that. Both are in seconds.
 #[derive(Clone, Debug)]
 pub struct Clock {
+    /// How fast the room's clock runs, from 0 to 1.
+    speed: f64,
+    /// When the speed was last set, and the scaled time then.
     origin: Instant,
-    /// The offset at `slewing_since`, from which it moves towards `target`.
+    scaled_at_origin: f64,
+    /// The offset at the scaled time `slewing_since`, from which it moves towards `target`.
     offset: f64,
     target: f64,
-    slewing_since: Instant,
+    slewing_since: f64,
     samples: VecDeque<Sample>,
 }
 
@@ -59,22 +64,41 @@ impl Clock {
     /// A clock that reads `time` now.
     pub fn new(now: Instant, time: Duration) -> Self {
         let offset = time.as_secs_f64();
-        Self { origin: now, offset, target: offset, slewing_since: now, samples: VecDeque::new() }
+        Self {
+            speed: 1.0,
+            origin: now,
+            scaled_at_origin: 0.0,
+            offset,
+            target: offset,
+            slewing_since: 0.0,
+            samples: VecDeque::new(),
+        }
     }
 
     /// The room's time.
     pub fn time(&self, now: Instant) -> Duration {
-        let seconds = now.duration_since(self.origin).as_secs_f64() + self.offset_at(now);
+        let seconds = self.scaled(now) + self.offset_at(now);
         Duration::try_from_secs_f64(seconds).unwrap_or_default()
+    }
+
+    /// Runs on from the present time at this percentage of real time.
+    pub fn set_speed_percent(&mut self, now: Instant, percent: u8) {
+        (self.scaled_at_origin, self.origin) = (self.scaled(now), now);
+        self.speed = f64::from(percent) / 100.0;
+    }
+
+    /// How long the room's clock takes to advance by `span`, unless it stands still.
+    pub fn real_time_for(&self, span: Duration) -> Option<Duration> {
+        (self.speed > 0.0).then(|| span.div_f64(self.speed))
     }
 
     /// Takes a pong. `sent` is when its ping was sent, `arrived` is the room's time when the ping
     /// arrived, and `held` is how long the server then delayed the pong.
     pub fn handle_pong(&mut self, now: Instant, sent: Instant, arrived: Duration, held: Duration) {
-        let local = now.duration_since(self.origin).as_secs_f64();
         let sample = Sample {
             round_trip: now.duration_since(sent).saturating_sub(held).as_secs_f64(),
-            least_offset: (arrived + held).as_secs_f64() - local,
+            least_offset: arrived.as_secs_f64() + held.as_secs_f64() * self.speed
+                - self.scaled(now),
         };
         let first = self.samples.is_empty();
         self.samples.retain(|older| older.agrees_with(&sample));
@@ -87,12 +111,12 @@ impl Clock {
         let best = self.best().unwrap_or(sample);
         // A stalled pong says only that the offset lies in a wide range.
         self.target = match best.round_trip > 2.0 * MAX_ONE_WAY_SECONDS {
-            true => current.clamp(best.offset(), best.least_offset + best.round_trip),
-            false => best.offset(),
+            true => current.clamp(best.offset(self.speed), best.least_offset + best.round_trip),
+            false => best.offset(self.speed),
         };
         let jump = first || (self.target - current).abs() > JUMP_SECONDS;
         self.offset = if jump { self.target } else { current };
-        self.slewing_since = now;
+        self.slewing_since = self.scaled(now);
     }
 
     /// Whether enough pongs agree for the client to ping less often.
@@ -109,8 +133,13 @@ impl Clock {
         self.samples.iter().rev().copied().min_by(|a, b| a.round_trip.total_cmp(&b.round_trip))
     }
 
+    fn scaled(&self, now: Instant) -> f64 {
+        self.scaled_at_origin + now.duration_since(self.origin).as_secs_f64() * self.speed
+    }
+
+    /// Slewing is in scaled time too, so that it never runs a slow clock backwards.
     fn offset_at(&self, now: Instant) -> f64 {
-        let reach = SLEW * now.duration_since(self.slewing_since).as_secs_f64();
+        let reach = SLEW * (self.scaled(now) - self.slewing_since).max(0.0);
         self.offset + (self.target - self.offset).clamp(-reach, reach)
     }
 }

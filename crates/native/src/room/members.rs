@@ -9,12 +9,13 @@ use thinwire_rooms::{ClientId, Seats, Slot, User};
 use super::seat::{SeatState, describe};
 use super::{NativeRoom, Out, Role};
 use crate::wire::{
-    CloseCode, Closing, Gone, GoneReason, Refusal, RefusalCode, ResumeToken, RoomInfo, RoomUpdate,
-    SILENCE, ServerMessage, Welcome,
+    Capabilities, CloseCode, Closing, DEFLATE, Gone, GoneReason, Refusal, RefusalCode, ResumeToken,
+    RoomInfo, RoomUpdate, SILENCE, ServerMessage, Welcome,
 };
 
-/// Where in the room's messages and chat a connection starts.
-struct ResumePoint {
+/// A connection that is about to be welcomed: its seat, and where in the messages and chat it starts.
+pub(super) struct ResumePoint {
+    slot: Slot,
     /// It gets the messages after this serial.
     heard: u64,
     /// Whether some that it should have had are no longer in the log.
@@ -42,7 +43,7 @@ impl NativeRoom {
         role: Role,
         key: [u8; 16],
         out: &mut Out,
-    ) {
+    ) -> ResumePoint {
         self.last_player += 1;
         let state = SeatState::new(self.last_player, format!("{:032x}", u128::from_be_bytes(key)));
         let slot = self.roster.add(user, role == Role::Spectator, state);
@@ -53,8 +54,7 @@ impl NativeRoom {
             self.send_room_update(self.roster.present().without(slot), out);
         }
         self.kind.add_seat(now, &self.roster[slot], out);
-        let resume_point = ResumePoint { heard: self.log.serial(), missed: false, rewound: false };
-        self.welcome(now, slot, resume_point, out);
+        ResumePoint { slot, heard: self.log.serial(), missed: false, rewound: false }
     }
 
     pub(super) fn resume(
@@ -64,7 +64,7 @@ impl NativeRoom {
         user: &User,
         token: &ResumeToken,
         out: &mut Out,
-    ) -> Result<(), Refusal> {
+    ) -> Result<ResumePoint, Refusal> {
         let slot = self.slot_of_player(token.player).filter(|slot| {
             let seat = &self.roster[*slot];
             seat.user.id == user.id && seat.data.key.as_bytes().ct_eq(token.key.as_bytes()).into()
@@ -84,16 +84,14 @@ impl NativeRoom {
             out.send(slot, ServerMessage::Refused { number, reason }.to_message());
         }
         let rewound = token.epoch != self.epoch && !self.lossless_epochs.contains(&token.epoch);
-        let resume_point = match rewound {
+        Ok(match rewound {
             // The restored room reuses serials that the client has seen, so replay the whole log.
-            true => ResumePoint { heard: self.log.start(), missed: true, rewound },
+            true => ResumePoint { slot, heard: self.log.start(), missed: true, rewound },
             false => {
                 let heard = token.heard.min(self.log.serial());
-                ResumePoint { heard, missed: heard < state.lost_through, rewound }
+                ResumePoint { slot, heard, missed: heard < state.lost_through, rewound }
             }
-        };
-        self.welcome(now, slot, resume_point, out);
-        Ok(())
+        })
     }
 
     /// Keeps the seat of a connection that has ended.
@@ -180,12 +178,19 @@ impl NativeRoom {
         self.unsaved = true;
     }
 
-    fn welcome(&mut self, now: Instant, slot: Slot, resume_point: ResumePoint, out: &mut Out) {
-        self.roster[slot].data.connect(now);
+    pub(super) fn welcome(
+        &mut self,
+        now: Instant,
+        resume_point: ResumePoint,
+        capabilities: &Capabilities,
+        out: &mut Out,
+    ) {
+        let ResumePoint { slot, heard, missed, rewound } = resume_point;
+        let inflates = capabilities.contains(DEFLATE);
+        self.roster[slot].data.connect(now, inflates);
         self.unsaved = true;
 
         let seat = &self.roster[slot];
-        let ResumePoint { heard, missed, rewound } = resume_point;
         let welcome = Welcome {
             room: self.info(),
             owner: self.owner,
@@ -203,7 +208,11 @@ impl NativeRoom {
             missed,
             rewound,
         };
-        out.send(slot, ServerMessage::Welcome(Box::new(welcome)).to_message());
+        let message = match self.game.deflated_source().filter(|_| inflates) {
+            Some(source) => source.welcome(welcome),
+            None => ServerMessage::Welcome(Box::new(welcome)).to_message(),
+        };
+        out.send(slot, message);
         self.log.replay(seat, heard, out);
         self.kind.connect(now, seat, out);
     }

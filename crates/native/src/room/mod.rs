@@ -247,12 +247,15 @@ impl Room for NativeRoom {
                 (Request::Join { user, role, password, key, capabilities }, None) => {
                     capabilities.require(room.game.kind())?;
                     room.admit(&user, role, &password)?;
-                    room.join(now, client, user, role, key, out);
+                    let resume_point = room.join(now, client, user, role, key, out);
+                    room.welcome(now, resume_point, &capabilities, out);
                     Ok(())
                 }
                 (Request::Resume { user, token, capabilities }, None) => {
                     capabilities.require(room.game.kind())?;
-                    room.resume(now, client, &user, &token, out)
+                    let resume_point = room.resume(now, client, &user, &token, out)?;
+                    room.welcome(now, resume_point, &capabilities, out);
+                    Ok(())
                 }
             });
         // The room may have been handed over, so the refusal is one after which clients retry.
@@ -297,6 +300,7 @@ impl Room for NativeRoom {
             if now >= room.next_sweep {
                 room.sweep(now, out);
             }
+            room.kind.handle_timeout(now, &room.roster, out);
             room.continue_drain(now, out);
         });
     }

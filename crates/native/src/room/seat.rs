@@ -45,6 +45,8 @@ pub(super) struct SeatState {
 #[derive(Debug)]
 pub(super) struct ConnectionState {
     pub last_heard: Instant,
+    /// Whether the client reads compressed messages.
+    pub inflates: bool,
     pub numbered_limit: TokenBucket,
     pub request_limit: TokenBucket,
     pub chat_limit: TokenBucket,
@@ -63,10 +65,11 @@ impl SeatState {
         }
     }
 
-    pub fn connect(&mut self, now: Instant) {
+    pub fn connect(&mut self, now: Instant, inflates: bool) {
         self.held_until = None;
         self.connection = Some(ConnectionState {
             last_heard: now,
+            inflates,
             numbered_limit: TokenBucket::new(now, NUMBERED_PER_SECOND, NUMBERED_BURST),
             request_limit: TokenBucket::new(now, 20.0, 100.0),
             chat_limit: TokenBucket::new(now, 2.0, 10.0),

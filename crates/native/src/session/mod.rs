@@ -141,7 +141,9 @@ impl<L: Loader> Session<L> {
     pub fn handle_message(&mut self, now: Instant, bytes: &[u8]) {
         if self.socket == SocketState::Open {
             self.last_heard = now;
-            let message = ServerMessage::decode(bytes).map_err(Closing::from);
+            let whole = wire::inflate(bytes);
+            let message = whole.as_deref().map_err(Clone::clone).and_then(ServerMessage::decode);
+            let message = message.map_err(Closing::from);
             let server_ended_it =
                 matches!(message, Ok(ServerMessage::Close(_) | ServerMessage::Refusal(_)));
             match message.and_then(|message| self.dispatch(now, message)) {

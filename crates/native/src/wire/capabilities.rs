@@ -10,6 +10,8 @@ use super::{Refusal, RefusalCode};
 pub const ROLLBACK: &str = "rollback";
 /// The kind of room in which each client owns its movement, and the capability of playing in one.
 pub const RELAY: &str = "relay";
+/// The capability of reading `Compressed` messages.
+pub const DEFLATE: &str = "deflate";
 
 /// The names of what a client supports. A server ignores those that it does not know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,9 +36,14 @@ impl Capabilities {
         self.0.iter().map(String::as_str)
     }
 
+    /// Whether the client has this capability.
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.contains(name)
+    }
+
     /// Refuses a client that lacks this capability, such as the kind of the room that it asks for.
     pub fn require(&self, name: &str) -> Result<(), Refusal> {
-        if self.0.contains(name) {
+        if self.contains(name) {
             return Ok(());
         }
         let message = format!("the room needs a client that supports {name:?}; upgrade this one");

@@ -39,6 +39,9 @@ pub enum WireError {
     /// A field is over its limit.
     #[error("{0} is over {1} bytes")]
     TooLong(&'static str, usize),
+    /// The end of a `Compressed` is not one whole zlib stream.
+    #[error("compressed data is damaged")]
+    Deflate,
     /// JSON is nested too deeply.
     #[error("JSON is nested over 32 levels deep")]
     TooDeep,

@@ -3,6 +3,7 @@
 mod capabilities;
 mod client;
 mod codec;
+mod compression;
 mod control;
 mod event;
 mod failure;
@@ -13,11 +14,13 @@ use std::time::Duration;
 use serde_json::Value;
 use thinwire_rooms::WriteHooks;
 
-pub use self::capabilities::{Capabilities, RELAY, ROLLBACK};
+pub use self::capabilities::{Capabilities, DEFLATE, RELAY, ROLLBACK};
 pub(crate) use self::client::BATCH;
 pub use self::client::{ClientMessage, Target};
 pub use self::codec::WireError;
 pub(crate) use self::codec::{Reader, Writer};
+pub(crate) use self::compression::{DeflatedSource, DeflatedState, MIN_DEFLATED_BYTES};
+pub use self::compression::{MAX_INFLATED_BYTES, inflate};
 pub use self::control::{
     Accepted, Directory, GameEntry, GameKind, Gone, GoneReason, Login, MemberInfo, Op, ResumeToken,
     RoomEntry, RoomInfo, RoomUpdate, Settings, UserInfo, Welcome,

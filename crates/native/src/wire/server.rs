@@ -16,7 +16,7 @@ const ACCEPTED: u8 = 0x01;
 const CLOSE: u8 = 0x02;
 const REFUSAL: u8 = 0x03;
 const LISTING: u8 = 0x04;
-const WELCOME: u8 = 0x05;
+pub(super) const WELCOME: u8 = 0x05;
 const ROOM: u8 = 0x06;
 const MEMBER: u8 = 0x07;
 const GONE: u8 = 0x08;
@@ -28,7 +28,9 @@ const NOTICE: u8 = 0x18;
 const ACK: u8 = 0x19;
 const MOVED: u8 = 0x1a;
 const REFUSED: u8 = 0x1b;
-const SNAPSHOT: u8 = 0x1c;
+pub(super) const SNAPSHOT: u8 = 0x1c;
+pub(super) const COMPRESSED: u8 = 0x1d;
+const SPEED: u8 = 0x1e;
 
 /// One message from the server.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -109,6 +111,8 @@ pub enum ServerMessage<'a> {
     },
     /// A game to start from.
     Snapshot(WireSnapshot<'a>),
+    /// The percentage of real time at which the room's clock now runs.
+    Speed(u8),
     /// A message from a newer server, with this tag.
     Unknown(u8),
 }
@@ -151,7 +155,7 @@ impl From<Unplaced> for Rejection {
 }
 
 impl<'a> ServerMessage<'a> {
-    /// Reads one WebSocket message.
+    /// Reads one WebSocket message, once it has been through [`inflate`](super::inflate).
     pub fn decode(bytes: &'a [u8]) -> Result<Self, WireError> {
         let reader = &mut Reader(bytes);
         Ok(match reader.byte()? {
@@ -189,6 +193,7 @@ impl<'a> ServerMessage<'a> {
                 reason: Rejection::from_code(reader.uint()?),
             },
             SNAPSHOT => Self::Snapshot(WireSnapshot::read(reader)?),
+            SPEED => Self::Speed(reader.uint::<u64>()?.min(100) as u8),
             tag => Self::Unknown(tag),
         })
     }
@@ -225,6 +230,7 @@ impl<'a> ServerMessage<'a> {
                 Writer::tag(REFUSED).uint(*number).uint(*reason as u8)
             }
             Self::Snapshot(snapshot) => snapshot.write(Writer::tag(SNAPSHOT)),
+            Self::Speed(percent) => Writer::tag(SPEED).uint(*percent),
             Self::Unknown(tag) => Writer::tag(*tag),
         };
         writer.finish()

@@ -1,6 +1,7 @@
 //! The native protocol on a fake clock: its room, its client session, and both together.
 
 mod budgets;
+mod compression;
 mod delivery;
 mod flooding;
 mod formats;
@@ -14,5 +15,6 @@ mod prediction;
 mod relay;
 mod saves;
 mod simulation;
+mod speed;
 mod transcripts;
 mod vectors;

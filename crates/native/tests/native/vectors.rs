@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use thinwire_native::wire::{ClientMessage, ServerMessage, Target, WireAction, WireEvent};
+use thinwire_native::wire::{ClientMessage, ServerMessage, Target, WireAction, WireEvent, inflate};
 use thinwire_rollback::{Declaration, Play, Random, hash};
 
 fn vectors(file: &str, key: &str) -> Vec<Value> {
@@ -115,6 +115,7 @@ fn describe_server(message: &ServerMessage) -> Value {
                 "state": snapshot.state,
             })
         }
+        Speed(percent) => typed("speed", json!({ "percent": percent })),
         Unknown(tag) => panic!("no vector has the tag {tag}"),
     }
 }
@@ -159,6 +160,16 @@ fn server_messages_have_the_shared_bytes() {
     }
     for hex in vectors("messages", "malformedFromServer") {
         assert!(ServerMessage::decode(&from_hex(&hex)).is_err(), "{hex}");
+    }
+}
+
+#[test]
+fn compressed_messages_inflate_to_the_shared_bytes() {
+    for vector in vectors("messages", "compressed") {
+        assert_eq!(to_hex(&inflate(&from_hex(&vector["hex"])).unwrap()), vector["inflated"]);
+    }
+    for hex in vectors("messages", "malformedCompressed") {
+        assert!(inflate(&from_hex(&hex)).is_err(), "{hex}");
     }
 }
 

@@ -6,6 +6,7 @@ mod bot;
 mod game;
 
 mod handshake;
+mod large_state;
 mod lobby;
 mod play;
 mod support;

@@ -111,6 +111,9 @@ pub(super) trait RoomKind: Send + Sync {
         false
     }
 
+    /// Does any other work that the [`deadline`](Self::deadline) was for.
+    fn handle_timeout(&mut self, _: Instant, _: &Roster, _: &mut Out) {}
+
     /// Does periodic work. It is called about once a second.
     fn sweep(&mut self, now: Instant, roster: &Roster, out: &mut Out);
 

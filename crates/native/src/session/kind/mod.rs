@@ -120,7 +120,7 @@ macro_rules! kinds {
 
         /// What `Hello` says that we support.
         pub(super) fn capabilities() -> Capabilities {
-            [$($name),+].into_iter().collect()
+            [wire::DEFLATE, $($name),+].into_iter().collect()
         }
     };
 }

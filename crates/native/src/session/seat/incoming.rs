@@ -27,6 +27,7 @@ impl<S: Simulation> Seat<S> {
             ServerMessage::Pong { id, arrived, held } => {
                 self.pinger.handle_pong(now, id, arrived, held)
             }
+            ServerMessage::Speed(percent) => self.pinger.clock.set_speed_percent(now, percent),
             ServerMessage::Message { serial, from, json } => {
                 self.resume_token.heard = serial;
                 output.emit(SessionEvent::Message { from, json: json.into() });

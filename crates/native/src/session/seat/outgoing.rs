@@ -32,9 +32,11 @@ impl<S: Simulation> Seat<S> {
         let next_frame = || {
             let start = start_of(self.present(now) + 1, self.declaration.frame_rate);
             // A slewing clock runs up to 5% slow. Allowing for that avoids a second wake-up.
-            now + start.saturating_sub(self.time(now)).mul_f64(1.06)
+            let wait = start.saturating_sub(self.time(now)).mul_f64(1.06);
+            Some(now + self.pinger.clock.real_time_for(wait)?)
         };
-        let deadline = if self.has_input_to_send() { ping.min(next_frame()) } else { ping };
+        let input = self.has_input_to_send().then(next_frame).flatten();
+        let deadline = input.map_or(ping, |input| ping.min(input));
         self.is_connected().then_some(deadline)
     }
 

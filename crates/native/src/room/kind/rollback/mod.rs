@@ -2,6 +2,7 @@
 //! and the game runs that frame later, when the past horizon passes it.
 
 pub(in crate::room) mod save;
+mod state_compressor;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,8 +14,9 @@ use thinwire_rollback::{
     Action, Digest, Event, Frame, FrameWindow, PlacementCursor, Play, Report, RollbackDeclaration,
     SimulationRequest, Timeline, TimelineConfig, first_difference,
 };
-use thinwire_rooms::{Seats, Slot};
+use thinwire_rooms::{Seats, Slot, earliest};
 
+use self::state_compressor::{Coding, StateCompressor};
 use super::{PerSeat, Registration, RoomKind, Setup};
 use crate::room::seat::{Roster, Seat, refuse, require_player};
 use crate::room::{DesyncReport, Effect, LateCounts, Out, RecordingEntry};
@@ -32,6 +34,9 @@ pub(super) const KIND: Registration = Registration {
 /// How many hashed states are kept. There is one a second, so a `Desync` that a five-second stall
 /// has delayed can still be compared with the server's state.
 const HASHED_STATES: usize = 8;
+
+/// A `Desync` cannot carry a state of anything like this size, so a larger one is not kept.
+const MAX_HASHED_STATE_BYTES: usize = 2 * wire::MAX_STATE_BYTES;
 
 /// Rules that are not deterministic desync every second, so the reports are rate-limited.
 const DESYNC_REPORT_INTERVAL: Duration = Duration::from_secs(10);
@@ -65,6 +70,11 @@ struct RollbackKind {
     subscribed: Seats,
     /// The seats that get a snapshot with the game's next report.
     awaiting_snapshot: Seats,
+    /// Those of them that get it sooner, once the state is deflated.
+    awaiting_deflate: Seats,
+    compressor: StateCompressor,
+    /// The clock's speed, as the subscribed seats know it.
+    announced_speed_percent: u8,
     /// The latest states whose hashes were sent to clients.
     hashed: VecDeque<(Frame, Arc<str>)>,
     record: bool,
@@ -110,6 +120,9 @@ impl RollbackKind {
             notice: frame,
             subscribed: Seats::NONE,
             awaiting_snapshot: Seats::NONE,
+            awaiting_deflate: Seats::NONE,
+            compressor: StateCompressor::new(setup.now),
+            announced_speed_percent: 100,
             hashed: VecDeque::new(),
             record: setup.record,
             first_entry,
@@ -196,17 +209,41 @@ impl RollbackKind {
     }
 
     /// Does nothing in a new room whose game has not yet reported a state.
-    fn send_snapshot(&mut self, seat: &Seat, out: &mut Out) {
+    fn send_snapshot(&mut self, now: Instant, seat: &Seat, out: &mut Out) {
         let Some(snapshot) = self.timeline.snapshot() else { return };
-        let wire = WireSnapshot::new(&snapshot, self.notice, seat.data.received, &self.declaration);
-        out.send(seat.slot, ServerMessage::Snapshot(wire).to_message());
+        let inflates = seat.data.connection.as_ref().is_some_and(|it| it.inflates);
+        let coding =
+            if inflates { self.compressor.poll(now, &snapshot.state) } else { Coding::Plain };
+        let wire =
+            || WireSnapshot::new(&snapshot, self.notice, seat.data.received, &self.declaration);
+        match coding {
+            Coding::Plain => out.send(seat.slot, ServerMessage::Snapshot(wire()).to_message()),
+            Coding::Deflated(state) => out.send(seat.slot, state.snapshot(wire())),
+            Coding::NotYet => {
+                self.awaiting_deflate = self.awaiting_deflate.with(seat.slot);
+                return;
+            }
+        }
+        self.announce_speed(out);
+        if self.announced_speed_percent != 100 {
+            out.send(seat.slot, ServerMessage::Speed(self.announced_speed_percent).to_message());
+        }
         self.subscribed = self.subscribed.with(seat.slot);
         self.awaiting_snapshot = self.awaiting_snapshot.without(seat.slot);
+        self.awaiting_deflate = self.awaiting_deflate.without(seat.slot);
+    }
+
+    fn announce_speed(&mut self, out: &mut Out) {
+        let percent = self.timeline.speed_percent();
+        if std::mem::replace(&mut self.announced_speed_percent, percent) != percent {
+            out.send(self.subscribed, ServerMessage::Speed(percent).to_message());
+        }
     }
 
     fn forget_connection(&mut self, slot: Slot) {
         self.connected = self.connected.without(slot);
         self.subscribed = self.subscribed.without(slot);
+        self.awaiting_deflate = self.awaiting_deflate.without(slot);
         self.awaiting_snapshot = self.awaiting_snapshot.without(slot);
     }
 
@@ -237,7 +274,8 @@ impl RoomKind for RollbackKind {
     }
 
     fn deadline(&self) -> Option<Instant> {
-        self.timeline.deadline()
+        let next_slice = self.compressor.deadline().filter(|_| !self.awaiting_deflate.is_empty());
+        earliest(self.timeline.deadline(), next_slice)
     }
 
     fn advance(&mut self, now: Instant, out: &mut Out) {
@@ -256,6 +294,7 @@ impl RoomKind for RollbackKind {
             Activity::Paused { .. } | Activity::Unloaded => {}
         }
         out.relist |= was_slow != self.is_in_slow_motion();
+        self.announce_speed(out);
         self.flush_requests(out);
     }
 
@@ -280,7 +319,7 @@ impl RoomKind for RollbackKind {
         let sender = &mut self.senders[seat.slot];
         (sender.stamp, sender.last_desync_report) = (0, None);
         self.schedule_snapshot(seat.slot);
-        self.send_snapshot(seat, out);
+        self.send_snapshot(now, seat, out);
     }
 
     /// Releases the player's keys, or their character would keep running while they are away.
@@ -357,16 +396,28 @@ impl RoomKind for RollbackKind {
             if self.hashed.len() == HASHED_STATES {
                 self.hashed.pop_front();
             }
-            self.hashed.push_back((report.frame, state.clone()));
+            if state.len() <= MAX_HASHED_STATE_BYTES {
+                self.hashed.push_back((report.frame, state.clone()));
+            }
             if self.record {
                 out.effects
                     .push(Effect::Record(RecordingEntry::Hash { frame: report.frame, hash }));
             }
         }
+        self.announce_speed(out);
+        if let Some(state) = &report.state {
+            self.compressor.retain(state);
+        }
         for slot in self.awaiting_snapshot.iter() {
-            self.send_snapshot(&roster[slot], out);
+            self.send_snapshot(now, &roster[slot], out);
         }
         report.state.is_some() && report.state != before
+    }
+
+    fn handle_timeout(&mut self, now: Instant, roster: &Roster, out: &mut Out) {
+        for slot in self.awaiting_deflate.iter() {
+            self.send_snapshot(now, &roster[slot], out);
+        }
     }
 
     fn sweep(&mut self, _: Instant, _: &Roster, out: &mut Out) {

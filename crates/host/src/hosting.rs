@@ -67,7 +67,7 @@ pub struct Hosting {
     pub(crate) phase: watch::Sender<NodePhase>,
     pub(crate) admission: Arc<Admission>,
     pub(crate) game_threads: Arc<GameThreads>,
-    pub(crate) replay_budget: ReplayBudget,
+    pub(crate) replay_budget: Arc<ReplayBudget>,
     pub(crate) large_saves: Semaphore,
 }
 

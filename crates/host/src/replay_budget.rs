@@ -1,6 +1,8 @@
 //! Shares the memory for messages that rooms keep for members who resume.
 
 use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use thinwire_net::{AddressCounter, Counted};
 use thinwire_rooms::Room;
@@ -8,41 +10,64 @@ use thinwire_rooms::Room;
 /// Any room may keep this much. It is more than a quiet room ever does.
 const FREE_BYTES: usize = 32 << 10;
 
-/// The rooms that keep more than that have equal parts of the total, and those of one creator equal
-/// parts of an address's share.
+/// Of the rooms that keep more than that, those of one creator have equal parts of an address's
+/// share. While the total is exceeded, all are also cut to equal parts of it.
 pub(crate) struct ReplayBudget {
     total_bytes: usize,
     address_bytes: usize,
+    used_bytes: AtomicUsize,
     rooms: AddressCounter,
 }
 
-/// One room's place among those that share the budget.
-pub(crate) struct ReplayShare {
-    creator: Option<IpAddr>,
-    counted: Option<Counted>,
+impl ReplayBudget {
+    pub fn new(total_bytes: usize, address_bytes: usize) -> Arc<Self> {
+        let (used_bytes, rooms) = Default::default();
+        Arc::new(Self { total_bytes, address_bytes, used_bytes, rooms })
+    }
 }
 
-impl ReplayBudget {
-    pub fn new(total_bytes: usize, address_bytes: usize) -> Self {
-        Self { total_bytes, address_bytes, rooms: AddressCounter::default() }
-    }
+/// One room's part of the budget.
+pub(crate) struct ReplayShare {
+    budget: Arc<ReplayBudget>,
+    creator: Option<IpAddr>,
+    counted: Option<Counted>,
+    charged_bytes: usize,
 }
 
 impl ReplayShare {
-    pub fn new(creator: Option<IpAddr>) -> Self {
-        Self { creator, counted: None }
+    pub fn new(budget: Arc<ReplayBudget>, creator: Option<IpAddr>) -> Self {
+        Self { budget, creator, counted: None, charged_bytes: 0 }
     }
 
     /// Cuts what the room keeps down to its present part.
-    pub fn enforce(&mut self, budget: &ReplayBudget, room: &mut impl Room) {
+    pub fn enforce(&mut self, room: &mut impl Room) {
         if room.replay_bytes() <= FREE_BYTES {
             self.counted = None;
-            return;
+            return self.charge(0);
         }
-        let address = self.creator.unwrap_or(Ipv4Addr::UNSPECIFIED.into());
+        let (budget, address) =
+            (&self.budget, self.creator.unwrap_or(Ipv4Addr::UNSPECIFIED.into()));
         let counted = self.counted.get_or_insert_with(|| budget.rooms.count(address));
-        let of_total = budget.total_bytes / counted.in_all();
+        let is_exceeded = budget.used_bytes.load(Ordering::Relaxed) > budget.total_bytes;
+        let of_total = is_exceeded.then(|| budget.total_bytes / counted.in_all());
         let of_address = self.creator.map(|_| budget.address_bytes / counted.at_address());
-        room.trim_replay(of_address.map_or(of_total, |it| it.min(of_total)).max(FREE_BYTES));
+        if let Some(part) = of_total.into_iter().chain(of_address).min() {
+            room.trim_replay(part.max(FREE_BYTES));
+        }
+        self.charge(room.replay_bytes());
+    }
+
+    fn charge(&mut self, bytes: usize) {
+        if bytes != self.charged_bytes {
+            // The sum wraps too, so this also subtracts.
+            let change = bytes.wrapping_sub(std::mem::replace(&mut self.charged_bytes, bytes));
+            self.budget.used_bytes.fetch_add(change, Ordering::Relaxed);
+        }
+    }
+}
+
+impl Drop for ReplayShare {
+    fn drop(&mut self) {
+        self.charge(0);
     }
 }

@@ -54,6 +54,8 @@ impl<H: RoomHost> RoomTask<H> {
         claim: &Claim,
         creator: Option<Creator>,
     ) -> Self {
+        let address = creator.as_ref().map(|it| it.address);
+        let replay_share = ReplayShare::new(table.hosting.replay_budget.clone(), address);
         Self {
             remote_fanout: table.hosting.cluster.as_ref().map(|it| it.fanout(claim.key())),
             table,
@@ -66,7 +68,7 @@ impl<H: RoomHost> RoomTask<H> {
             next_tick: None,
             had_deferrable: false,
             listed: Some(claim.key()),
-            replay_share: ReplayShare::new(creator.as_ref().map(|it| it.address)),
+            replay_share,
             _creator: creator,
         }
     }
@@ -97,7 +99,7 @@ impl<H: RoomHost> RoomTask<H> {
                 self.perform_effects(&mut host).await;
             }
             self.write(now);
-            self.replay_share.enforce(&self.table.hosting.replay_budget, &mut self.room);
+            self.replay_share.enforce(&mut self.room);
             if !mailbox.is_empty() {
                 self.handle.urgent.notify_one();
             }

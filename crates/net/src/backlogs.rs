@@ -1,6 +1,6 @@
 //! Bounds what is queued for all slow readers together.
 //!
-//! Each reader's own queue may be large, since a Noita bank is. Summing them from time to time costs
+//! Each reader's own queue may be large, since one message may be. Summing them from time to time costs
 //! a message nothing, where charging each to its receivers would.
 
 use std::collections::HashMap;

@@ -31,7 +31,7 @@ const BY_PROTOCOL: [Series<ProtocolFigures, u64>; 11] = [
 const BY_NODE: [Series<Figures, u64>; 11] = [
     (Gauge, "thinwire_ready", "1 while /ready succeeds", |it| it.ready.into()),
     (Gauge, "thinwire_slow_clients", "Clients whose socket is full", |it| it.slow_count),
-    (Counter, "thinwire_refused_connections", "Over an address's limit", |it| it.refused_connections),
+    (Counter, "thinwire_refused_connections", "Over a limit on connections", |it| it.refused_connections),
     (Counter, "thinwire_failed_saves", "Attempts to save a room that failed", |it| it.failed_saves),
     (Counter, "thinwire_game_faults", "Rooms that their game's rules stopped", |it| it.game_faults),
     (Counter, "thinwire_cluster_gaps", "Packets lost between nodes", |it| it.cluster_gaps),

@@ -10,7 +10,7 @@ use thinwire_recording::Recorder;
 use thinwire_store::RecordKind;
 
 use super::GameMetrics;
-use crate::games::{GameVersion, RULES_FILE};
+use crate::games::GameVersion;
 use crate::protocols::wire::native::{WireAnswer, WireRequest};
 
 pub struct NativeHost {
@@ -61,8 +61,7 @@ impl RoomHost for NativeHost {
             Effect::DeleteSave => self.game.saver.delete(),
             Effect::Fault(fault) => {
                 self.game.count_fault();
-                let source = self.version.spec.text().source.as_ref();
-                let file = source.map(|_| format!("{game}/{RULES_FILE}"));
+                let file = fault.file.as_deref();
                 tracing::error!(game, file, room, fault = fault.to_string(), "a game failed");
             }
             Effect::Desync(report) => {

@@ -129,6 +129,8 @@ export class Player extends Connection {
   lead = 15;
   #knocked;
   #zero;
+  /** When the input of each frame was sent, until its echo sets the clock, as in the real client. */
+  #sentAt = new Map();
   #nextFrame;
 
   /** Sends the login, and does not wait for an answer. */
@@ -158,6 +160,10 @@ export class Player extends Connection {
 
   #handle(message) {
     if (message.k === "W") this.#zero = (this.#knocked + performance.now()) / 2 - message.t;
+    if (message.k === "f" && message.c === this.start?.c && this.#sentAt.has(message.f)) {
+      this.#zero = (this.#sentAt.get(message.f) + performance.now()) / 2 - message.t;
+      this.#sentAt.delete(message.f);
+    }
     if (message.k === "S") this.#begin(message);
     if (message.k === "F") this.#confirm(message);
     if (!"cofd".includes(message.k)) return;
@@ -187,6 +193,7 @@ export class Player extends Connection {
     if (f < this.#nextFrame) return;
     const commands = this.commands.splice(0, 3).map(([o, a], n) => ({ k: "o", f, o, a, s: `${n}1` }));
     this.send([...commands, { k: "f", f, i: this.input }]);
+    this.#sentAt.set(f, performance.now());
     this.#nextFrame = f + 1;
   }
 }

@@ -76,9 +76,7 @@ describe("faults", { concurrency: true }, () => {
       victims[0].commands.push([command, ""]);
       for (const victim of victims) assert.match((await victim.lastWords()).e, error);
       await assertStillPlaying(bystander);
-      const line = culprit
-        ? `playsets.js:${lines.findIndex((text) => text.includes(culprit)) + 1}`
-        : "stuck";
+      const line = culprit ? `playsets.js:${lines.findIndex((text) => text.includes(culprit)) + 1}` : "stuck";
       await until(() => server.stderr.includes(line), `${line} in the log`);
 
       const returner = await Player.join(server.url, "p1", "faulty");

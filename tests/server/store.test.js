@@ -1,6 +1,7 @@
 // What the data folder keeps: the generated secret, and run statistics.
 
 import assert from "node:assert/strict";
+import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import jwt from "jsonwebtoken";
@@ -46,4 +47,20 @@ test("run statistics outlive a server that is killed as soon as it has told thei
   const { url } = await first.restart("SIGKILL");
   const { name, rows } = await (await fetch(url + path)).json();
   assert.deepEqual([name, ...rows], ["ann's room", ["ann", 0, 0, 0, 0, 0], ["bob", 0, 0, 0, 0, 1]]);
+});
+
+test("after a command or a clean stop, a copy of thinwire.db alone is whole", async (t) => {
+  const usersInCopyOf = async (data) => {
+    const copy = folder();
+    copyFileSync(join(data, "thinwire.db"), join(copy, "thinwire.db"));
+    return (await run(["user", "list", "--data", copy])).stdout.match(/^\w+/gm);
+  };
+  const data = folder();
+  const addUser = (name) => run(["user", "add", name, "--data", data], { input: "sesame\n" });
+  await addUser("ann");
+  assert.deepEqual(await usersInCopyOf(data), ["ann"]);
+  const server = await serve(t, { data });
+  await addUser("bob");
+  await server.kill();
+  assert.deepEqual(await usersInCopyOf(data), ["ann", "bob"]);
 });

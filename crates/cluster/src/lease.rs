@@ -48,7 +48,7 @@ const CLAIMS: BucketSpec = BucketSpec {
 /// A period in which a node has held its lease without a break. Once it has lapsed, it never holds
 /// again.
 pub struct Term {
-    key: String,
+    pub(crate) key: String,
     until: Mutex<Instant>,
 }
 
@@ -71,7 +71,7 @@ impl Term {
 pub struct Leases {
     node: NodeId,
     leases: KvBucket,
-    claims: KvBucket,
+    pub(crate) claims: KvBucket,
     term: Mutex<Arc<Term>>,
 }
 

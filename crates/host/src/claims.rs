@@ -27,10 +27,7 @@ impl Claims {
 
     /// Takes a name, unless someone else has it.
     pub async fn try_take(&self, name: &str) -> StoreResult<Option<Claim>> {
-        if !self.held.lock().insert(name.to_owned()) {
-            return Ok(None);
-        }
-        let mut claim = Claim { name: name.to_owned(), held: self.held.clone(), lease: None };
+        let Some(mut claim) = self.try_take_local(name) else { return Ok(None) };
         let Some(cluster) = &self.cluster else { return Ok(Some(claim)) };
         claim.lease = cluster.leases.try_take(name).await?;
         Ok(claim.lease.is_some().then_some(claim))
@@ -47,6 +44,21 @@ impl Claims {
             }
             tokio::time::sleep(RETRY).await;
         }
+    }
+
+    /// Waits until nobody on this node has the name. Other nodes may have it at the same time.
+    pub async fn take_local(&self, name: &str) -> Claim {
+        loop {
+            if let Some(claim) = self.try_take_local(name) {
+                return claim;
+            }
+            tokio::time::sleep(RETRY).await;
+        }
+    }
+
+    fn try_take_local(&self, name: &str) -> Option<Claim> {
+        let is_free = self.held.lock().insert(name.to_owned());
+        is_free.then(|| Claim { name: name.to_owned(), held: self.held.clone(), lease: None })
     }
 
     /// The fence of the claims that are taken now.

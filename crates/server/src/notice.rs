@@ -1,7 +1,5 @@
 //! What one node asks of all others. See [`thinwire_cluster::wire`] before changing anything here.
 
-use std::time::SystemTime;
-
 use serde::{Deserialize, Serialize};
 use thinwire_cluster::wire::encode;
 use thinwire_cluster::wire::rooms::{ControlDef, MessageDef};
@@ -17,8 +15,8 @@ pub enum Notice {
     Expel { user: String, reason: String },
     /// The node of this name is to drain.
     Drain { node: String },
-    /// A Noita user has connected, which ends their earlier connections.
-    NoitaConnected { user: String, at: SystemTime },
+    /// A Noita user has connected, which ends their connections of a lower rank.
+    NoitaConnected { user: String, rank: u64 },
     /// A line for every okayworld instance.
     OkayworldChat(#[serde(with = "MessageDef")] Message),
     /// This controller is out of its game, so its user may enter again.

@@ -54,7 +54,7 @@ impl Protocols {
                 self.hosting.enter(NodePhase::Draining)
             }
             Notice::Drain { .. } => {}
-            Notice::NoitaConnected { user, at } => self.noita.close_older_connections(&user, at),
+            Notice::NoitaConnected { user, rank } => self.noita.ranks.close_below(&user, rank),
             Notice::OkayworldChat(line) => self.okayworld.chat(&line),
             Notice::OkayworldReleased(controller) => self.okayworld.release(controller),
             Notice::OkayworldShutdown { clean, reason } => self.okayworld.shut_down(clean, &reason),

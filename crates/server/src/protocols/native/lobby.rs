@@ -14,11 +14,13 @@ use thinwire_native::wire::{
 use thinwire_native::{NativeRoom, Request, Role};
 use thinwire_net::Connection;
 use thinwire_rooms::User;
-use thinwire_store::RecordKind;
+use thinwire_store::retry::MAX_ATTEMPTS;
+use thinwire_store::{RecordKind, StoreError};
 
+use super::NativeService;
 use super::host::NativeHost;
+use super::matchmaking::Search;
 use super::restore::RestoreError;
-use super::{NativeService, matchmaking};
 use crate::games::GameVersion;
 
 /// No vowels, so that a code spells no word, and no characters that are easily confused.
@@ -52,7 +54,9 @@ impl Lobby<'_> {
 
     pub async fn create(&self, game: &str, settings: Settings) -> JoinResult {
         let game = self.playable_game(game).await?;
-        self.open_new(game, settings, self.admit().await?).await
+        let permit = self.admit().await?;
+        let reservation = self.reserve_new_code().await.map_err(unavailable)?;
+        self.open_new(game, settings, reservation.for_new_room(permit)).await
     }
 
     async fn admit(&self) -> Result<NewRoomPermit, Refusal> {
@@ -64,9 +68,8 @@ impl Lobby<'_> {
         &self,
         game: Arc<GameVersion>,
         settings: Settings,
-        permit: NewRoomPermit,
+        reservation: RoomReservation<NativeHost>,
     ) -> JoinResult {
-        let reservation = self.reserve_new_code().await.map_err(unavailable)?.for_new_room(permit);
         let (code, options) = (reservation.id().to_owned(), self.service.start_options());
         let room = NativeRoom::new(Instant::now(), code, game.spec.clone(), settings, options)?;
         let room = self.service.open(reservation, room, game);
@@ -81,22 +84,27 @@ impl Lobby<'_> {
     /// Clients that find no room take turns to make one, so that they end up together.
     pub async fn quick_match(&self, game: &str) -> JoinResult {
         let current = self.playable_game(game).await?;
-        if let Some(client) = self.join_any(&current).await {
-            return Ok(client);
-        }
-        let (claims, mut admitted) = (&self.service.hosting.claims, None);
-        loop {
-            let turn = claims.take(&format!("match/{game}")).await.map_err(unavailable)?;
-            if let Some(client) = self.join_any(&current).await {
+        let (mut search, mut admitted) = (Search::new(self.service, &current), None);
+        for _ in 0..MAX_ATTEMPTS {
+            if let Some(client) = self.join_any(&mut search).await {
                 return Ok(client);
             }
-            if let Some(permit) = admitted.take().or_else(|| self.admit().now_or_never()) {
-                return self.open_new(current, Settings::default(), permit?).await;
+            let Some(turn) = search.take_turn().await.map_err(unavailable)? else { continue };
+            let Some(permit) = admitted.take().or_else(|| self.admit().now_or_never()) else {
+                // On a busy node admission takes seconds, for which other addresses must not wait.
+                drop(turn);
+                admitted = Some(self.admit().await);
+                continue;
+            };
+            let permit = permit?;
+            let reservation = self.reserve_new_code().await.map_err(unavailable)?;
+            if turn.win(reservation.id()).await.map_err(unavailable)? {
+                let reservation = reservation.for_new_room(permit);
+                return self.open_new(current.clone(), Settings::default(), reservation).await;
             }
-            // On a busy node admission takes seconds, for which other addresses must not wait.
-            drop(turn);
-            admitted = Some(self.admit().await);
+            admitted = Some(Ok(permit));
         }
+        Err(unavailable(StoreError::contended()))
     }
 
     pub async fn resume(&self, token: ResumeToken) -> JoinResult {
@@ -139,10 +147,9 @@ impl Lobby<'_> {
         }
     }
 
-    async fn join_any(&self, game: &GameVersion) -> Option<RoomClient<NativeRoom>> {
-        let rooms = self.service.rooms.list();
-        for code in matchmaking::candidates(&rooms, game.name(), game.spec.hash()) {
-            if let Ok(Some(room)) = self.service.rooms.find(code).await
+    async fn join_any(&self, search: &mut Search<'_>) -> Option<RoomClient<NativeRoom>> {
+        while let Some(code) = search.next_room() {
+            if let Ok(Some(room)) = self.service.rooms.find(&code).await
                 && let Ok(client) = self.take_seat(room, Role::Player, String::new()).await
             {
                 return Some(client);

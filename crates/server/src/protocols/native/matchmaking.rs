@@ -1,26 +1,104 @@
-//! Chooses the rooms that a quick match tries.
+//! Chooses the rooms that a quick match tries, and decides who opens a new one.
+//!
+//! The list only suggests rooms: each room admits or refuses for itself. In a cluster, a register
+//! holds the code of the last room that a match has opened. A match opens another only if it has
+//! seen that one, and then wins the compare-and-swap that replaces it.
 
 use std::sync::Arc;
 
+use thinwire_cluster::Register;
+use thinwire_host::{AnyDirectory, Claim};
 use thinwire_rooms::ListedRoom;
+use thinwire_store::StoreResult;
 
-/// How many rooms with a free seat a match tries before it makes a new one.
-const MAX_CANDIDATES: usize = 8;
+use super::NativeService;
+use crate::games::GameVersion;
+use crate::protocols::claimed_room;
 
-/// The ids of the rooms that a stranger may join to play `game` with these `rules`, best first.
+/// How many rooms that seem to have a free seat a match tries before it makes a new one.
+const MAX_CANDIDATES: usize = 32;
+
+/// One client's search for a room.
+pub struct Search<'a> {
+    service: &'a NativeService,
+    game: &'a GameVersion,
+    tried: Vec<String>,
+}
+
+/// While it is held, no other match on this node opens a room for the same game.
+pub struct Turn<'a> {
+    /// The register, and its revision from before the list was last looked at.
+    last_room: Option<(Register<'a>, u64)>,
+    _claim: Claim,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(service: &'a NativeService, game: &'a GameVersion) -> Self {
+        Self { service, game, tried: Vec::new() }
+    }
+
+    /// The code of the next room to ask for a seat. It never gives the same room twice.
+    pub fn next_room(&mut self) -> Option<String> {
+        self.best_untried().inspect(|code| self.tried.push(code.clone()))
+    }
+
+    /// Waits for this client's turn to open a room. None if there is another room to try by then.
+    pub async fn take_turn(&self) -> StoreResult<Option<Turn<'a>>> {
+        let NativeService { hosting, rooms, .. } = self.service;
+        let name = format!("match/{}/{}", self.game.name(), self.game.spec.hash());
+        let mut turn = Turn { last_room: None, _claim: hosting.claims.take_local(&name).await };
+        if self.best_untried().is_some() {
+            return Ok(None);
+        }
+        if let Some(cluster) = &hosting.cluster {
+            // Rooms that were created by hand are in no register, and older ones may have a seat again.
+            cluster.sync_with_all().await;
+            let register = cluster.leases.register(&name);
+            let (code, revision) = register.read::<String>().await?;
+            if let Some(code) = code {
+                claimed_room::find(hosting, rooms, &code).await?;
+            }
+            turn.last_room = Some((register, revision));
+        }
+        Ok(self.best_untried().is_none().then_some(turn))
+    }
+
+    fn best_untried(&self) -> Option<String> {
+        let rooms = self.service.rooms.list();
+        best(&rooms, self.game.name(), self.game.spec.hash(), &self.tried).map(Into::into)
+    }
+}
+
+impl Turn<'_> {
+    /// Whether the caller may open the room whose code it has reserved. If not, another node has
+    /// opened one meanwhile, and the search goes on.
+    pub async fn win(&self, code: &str) -> StoreResult<bool> {
+        let Some((register, revision)) = &self.last_room else { return Ok(true) };
+        Ok(register.swap(*revision, &code).await?.is_some())
+    }
+}
+
+/// The id of the best room that a stranger may join to play `game` with these `rules`, and has not `tried`.
 ///
 /// The oldest room comes first, so that rooms fill up one at a time. A room that plays other rules
 /// gets no newcomers, and so ends when its players have left.
-pub fn candidates<'a>(rooms: &'a [Arc<ListedRoom>], game: &str, rules: &str) -> Vec<&'a str> {
+fn best<'a>(
+    rooms: &'a [Arc<ListedRoom>],
+    game: &str,
+    rules: &str,
+    tried: &[String],
+) -> Option<&'a str> {
+    if tried.len() >= MAX_CANDIDATES {
+        return None;
+    }
     let is_candidate = |ListedRoom { listing, .. }: &ListedRoom| {
         listing.game == game
             && listing.rules.as_deref() == Some(rules)
             && !(listing.unlisted || listing.locked || listing.protected)
             && listing.players() < listing.capacity
     };
-    let mut open: Vec<_> = rooms.iter().filter(|room| is_candidate(room)).collect();
-    open.sort_by_key(|room| (room.opened, &room.id));
-    open.into_iter().take(MAX_CANDIDATES).map(|room| room.id.as_str()).collect()
+    let open = rooms.iter().filter(|room| is_candidate(room) && !tried.contains(&room.id));
+    open.min_by_key(|room| (room.opened, &room.id)).map(|room| room.id.as_str())
 }
 
 #[cfg(test)]
@@ -40,14 +118,23 @@ mod tests {
         Arc::new(ListedRoom { id: id.into(), opened, listing })
     }
 
+    /// The rooms that a match tries, in order, if each refuses it.
+    fn candidates(rooms: &[Arc<ListedRoom>], game: &str, rules: &str) -> Vec<String> {
+        let mut tried = Vec::new();
+        while let Some(code) = best(rooms, game, rules, &tried) {
+            tried.push(code.into());
+        }
+        tried
+    }
+
     fn member(present: bool, spectator: bool) -> Member {
         Member { id: "1".into(), name: "Ann".into(), present, spectator }
     }
 
     #[test]
     fn the_oldest_rooms_come_first_and_only_a_few_are_tried() {
-        let rooms: Vec<_> = (0..20).map(|n| room(&n.to_string(), 100 - n, |_| {})).collect();
-        let tried = ["19", "18", "17", "16", "15", "14", "13", "12"];
+        let rooms: Vec<_> = (0..50).map(|n| room(&n.to_string(), 100 - n, |_| {})).collect();
+        let tried: Vec<_> = (0..50).rev().take(MAX_CANDIDATES).map(|n| n.to_string()).collect();
         assert_eq!(candidates(&rooms, "ball", "new"), tried);
     }
 

@@ -1,6 +1,8 @@
 //! The Noita Together protocol, at the path that the app connects to.
 
 mod host;
+mod presence;
+mod ranks;
 mod routes;
 mod service;
 mod session;

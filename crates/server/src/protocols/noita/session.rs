@@ -7,10 +7,11 @@ use thinwire_host::{AnyDirectory, RoomClient, RoomHandle};
 use thinwire_net::{Connection, Disconnect, Received, SENDER_BUDGET_BYTES, block_in_place};
 use thinwire_noita::{Inbound, NoitaRoom, Options, Request, pb, reply};
 use thinwire_rooms::{SendPermit, User};
+use thinwire_store::{StoreError, StoreResult};
 
 use super::NoitaService;
 use super::host::NoitaHost;
-use crate::notice::Notice;
+use super::presence::Presence;
 use crate::sentence::sentence;
 
 /// Checking and copying more than this would hold up the thread's other connections.
@@ -28,6 +29,8 @@ pub struct Session {
     /// The server's address as this user reached it, for the links in their rooms.
     origin: String,
     client: Option<RoomClient<NoitaRoom>>,
+    /// None until this connection has replaced the user's others.
+    presence: Option<Presence>,
 }
 
 impl Session {
@@ -37,7 +40,7 @@ impl Session {
         user: User,
         origin: String,
     ) -> Self {
-        Self { service, connection, user, origin, client: None }
+        Self { service, connection, user, origin, client: None, presence: None }
     }
 
     pub async fn run(mut self) -> Disconnect {
@@ -47,7 +50,9 @@ impl Session {
 
     /// The rare steps are boxed, so that an idle connection's future does not hold room for them.
     async fn serve(&mut self) -> Result<Infallible, Disconnect> {
-        Box::pin(self.take_over()).await;
+        self.connection.identify(&self.user);
+        // While NATS is away this fails. It is tried again, and must succeed, before a room is entered.
+        let _ = Box::pin(self.take_over()).await;
         loop {
             let Some(inbound) = self.receive().await? else { continue };
             self.connection.count(inbound.weight() - 1.0)?;
@@ -89,15 +94,23 @@ impl Session {
 
     /// Takes over any seat of the user's, and only then closes their older connections, whose end
     /// would otherwise free that seat.
-    async fn take_over(&mut self) {
-        let (service, user) = (&self.service, &self.user.id);
-        let at = self.connection.identify(&self.user);
-        if let Some(room) = service.rooms.find_by(|it| it.members.iter().any(|it| it.id == *user)) {
+    async fn take_over(&mut self) -> StoreResult<()> {
+        if self.presence.is_some() {
+            return Ok(());
+        }
+        let (user, writer) = (&self.user.id, self.connection.writer.clone());
+        let presence = Presence::begin(self.service.clone(), user.clone(), writer).await?;
+        if let Some(room) = presence.room().await? {
             let client = self.client.insert(RoomClient::new(room, &self.connection));
             client.ask(Request::TakeOver(user.clone())).await;
         }
-        Notice::NoitaConnected { user: user.clone(), at }.send_to_peers(&service.hosting);
-        service.close_older_connections(user, at);
+        presence.announce().await;
+        self.presence = Some(presence);
+        Ok(())
+    }
+
+    async fn record_room(&self, id: &str) -> Result<(), String> {
+        self.presence.as_ref().expect("the caller has taken over").record_room(id).await
     }
 
     async fn list(&self) {
@@ -113,10 +126,12 @@ impl Session {
             return Err("Only privileged users can create rooms on this server.".into());
         }
         let options = Options::new(wanted, &self.user).map_err(|error| error.to_string())?;
+        self.take_over().await.map_err(not_taken_over)?;
         // The app expects a room's id to be a UUID.
         let id = uuid::Uuid::new_v4().to_string();
         let permit = service.rooms.admit(self.connection.address).await.map_err(sentence)?;
         let reservation = service.rooms.reserve(&id).await.map_err(sentence)?.for_new_room(permit);
+        self.record_room(&id).await?;
         self.leave().await;
         let room = NoitaRoom::new(id.clone(), rand::random(), self.user.clone(), options);
         let room = room.recorded(service.recordings.is_some());
@@ -131,15 +146,20 @@ impl Session {
 
     /// A refusal leaves the user in the room that they were in.
     async fn join(&mut self, wanted: pb::JoinRoom) -> Result<(), String> {
+        self.take_over().await.map_err(not_taken_over)?;
         let permit = self.connection.reserve(JOIN_BYTES).await;
         let room = self.service.rooms.find(&wanted.id).await.map_err(sentence)?.ok_or(NO_ROOM)?;
-        if self.client.as_ref().is_some_and(|client| !client.room.is(&room)) {
+        let is_moving = self.client.as_ref().is_some_and(|client| !client.room.is(&room));
+        if is_moving {
             let check = Request::CheckJoin(self.user.clone(), wanted.password.clone());
             RoomClient::new(room.clone(), &self.connection)
                 .ask(check)
                 .await
                 .ok_or(NO_ROOM)?
                 .map_err(sentence)?;
+        }
+        self.record_room(&wanted.id).await?;
+        if is_moving {
             self.leave().await;
         }
         self.enter(room, wanted.password, Some(permit)).await
@@ -162,4 +182,8 @@ impl Session {
             client.ask(Request::Leave).await;
         }
     }
+}
+
+fn not_taken_over(error: StoreError) -> String {
+    sentence(format_args!("this node cannot reach NATS, or cannot write to it ({error})"))
 }

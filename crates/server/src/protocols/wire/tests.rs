@@ -3,7 +3,7 @@
 #[path = "../../../../cluster/tests/support/golden.rs"]
 mod golden;
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
 use golden::assert_golden;
 use thinwire_rooms::{Class, Control, JoinRefusal, Message, User};
@@ -21,7 +21,7 @@ fn notices() {
         Notice::Control(Some(("native".into(), "CODE".into())), Control::Shutdown),
         Notice::Expel { user: "7".into(), reason: "reason".into() },
         Notice::Drain { node: "node".into() },
-        Notice::NoitaConnected { user: "7".into(), at: UNIX_EPOCH + Duration::from_millis(1500) },
+        Notice::NoitaConnected { user: "7".into(), rank: 1500 },
         Notice::OkayworldChat(Message::text(Class::Prompt, "line")),
         Notice::OkayworldReleased(300),
         Notice::OkayworldShutdown { clean: true, reason: "reason".into() },

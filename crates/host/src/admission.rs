@@ -73,10 +73,11 @@ impl Admission {
     }
 
     /// Waits until there is CPU for one more room, or gives up. The room must keep the result.
-    pub async fn admit(&self, creator: IpAddr) -> Option<Arc<Counted>> {
+    /// A creator that `is_exempt` from shares, as a load run is, leaves nothing for others.
+    pub async fn admit(&self, creator: IpAddr, is_exempt: bool) -> Option<Arc<Counted>> {
         let room = Arc::new(self.rooms.count(creator));
         let admitted = async {
-            while !self.try_admit(room.at_address()) {
+            while !self.try_admit(room.at_address(), is_exempt) {
                 self.sampled.notified().await;
             }
         };
@@ -117,11 +118,12 @@ impl Admission {
         self.sampled.notify_waiters();
     }
 
-    fn try_admit(&self, rooms_of_address: usize) -> bool {
+    fn try_admit(&self, rooms_of_address: usize, is_exempt: bool) -> bool {
         let Some(limit) = self.limit else { return true };
         let mut load = self.load.lock();
         let is_admitted = match rooms_of_address {
             ..=FEW_ROOMS => load.within_shares + load.unmeasured < limit,
+            _ if is_exempt => load.total + load.unmeasured < limit,
             _ => load.total + load.unmeasured < limit * PART_FOR_MANY_ROOMS,
         };
         if is_admitted {
@@ -151,7 +153,7 @@ mod tests {
         let games = games.iter().map(game).collect();
         let sample = LoadSample { elapsed: ms(1000), cpu: ms(cpu_ms), games };
         (0..8).for_each(|_| admission.add_sample(&sample));
-        [1, MANY_ROOMS].map(|rooms| admission.try_admit(rooms))
+        [1, MANY_ROOMS].map(|rooms| admission.try_admit(rooms, false))
     }
 
     #[test]
@@ -176,7 +178,7 @@ mod tests {
     #[test]
     fn a_burst_is_admitted_only_as_fast_as_its_cost_is_measured() {
         let admission = Admission::new(1, Some(0.85));
-        assert_eq!((0..2000).filter(|_| admission.try_admit(MANY_ROOMS)).count(), 60);
-        assert!(admission.try_admit(1));
+        assert_eq!((0..2000).filter(|_| admission.try_admit(MANY_ROOMS, false)).count(), 60);
+        assert!(admission.try_admit(1, false) && admission.try_admit(MANY_ROOMS, true));
     }
 }

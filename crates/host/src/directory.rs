@@ -108,9 +108,10 @@ impl<H: RoomHost> RoomDirectory<H> {
     pub async fn admit(&self, creator: ClientAddress) -> Result<NewRoomPermit, RoomLimit> {
         let (hosting, address) = (&self.table.hosting, creator.subscriber());
         let (share, limit) = (self.created.count(address), hosting.settings.rooms_per_address);
+        let is_exempt = !limit.applies_to(address);
         // A load run is exempt for the rooms that it plays in, and not for any that it abandons.
         if share.at_address() > limit.most
-            && (limit.applies_to(address) || self.count_deserted(address) >= limit.most)
+            && (!is_exempt || self.count_deserted(address) >= limit.most)
         {
             return Err(RoomLimit::Address);
         }
@@ -118,7 +119,7 @@ impl<H: RoomHost> RoomDirectory<H> {
         if Arc::strong_count(&pending) - 1 + self.count() > hosting.settings.max_rooms {
             return Err(RoomLimit::Total);
         }
-        let admitted = hosting.admission.admit(address).await.ok_or(RoomLimit::Cpu)?;
+        let admitted = hosting.admission.admit(address, is_exempt).await.ok_or(RoomLimit::Cpu)?;
         let creator = Creator { address, _share: share, _admitted: admitted };
         Ok(NewRoomPermit { creator, _pending: pending })
     }

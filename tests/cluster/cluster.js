@@ -49,7 +49,7 @@ export async function nats(t, config = "", program = installed) {
 }
 
 /** Three NATS servers that are a cluster themselves, once they have a leader. `url` names them all. */
-export async function replicatedNats(t, shared = "") {
+export async function replicatedNats(t, shared = "", triesLeft = 1) {
   // Each must be told of the others' ports, so those are found free first.
   const holders = [0, 1, 2].map(() => createServer().listen(0, "127.0.0.1"));
   await Promise.all(holders.map((holder) => once(holder, "listening")));
@@ -61,7 +61,16 @@ export async function replicatedNats(t, shared = "") {
   const servers = await Promise.all(
     addresses.map((address, index) => nats(t, config(address, index), CURRENT_NATS)),
   );
-  await until(() => servers.every(({ log }) => /metadata leader/.test(log())), "NATS to elect a leader");
+  try {
+    await until(() => servers.every(({ log }) => /metadata leader/.test(log())), "NATS to elect a leader");
+  } catch (error) {
+    // Another test may have taken one of the ports while it was free.
+    const logs = servers.map(({ log }) => log()).join("\n");
+    if (triesLeft === 0) throw new Error(`${error.message}:\n${logs}`, { cause: error });
+    t.diagnostic(`starting NATS again after:\n${logs}`);
+    await Promise.all(servers.map(({ kill }) => kill("SIGKILL")));
+    return replicatedNats(t, shared, triesLeft - 1);
+  }
   return Object.assign(servers, { url: servers.map(({ url }) => url).join() });
 }
 

@@ -27,6 +27,8 @@ export const HOST = "Host";
 
 /** @type {Peer["server"]} */
 const thinwire = (setup) => [
+  // The search for the most players has to load the server to the full.
+  ...["env", "THINWIRE_MAX_CPU_PERCENT=0"],
   ...[setup.thinwire, "--listen", "127.0.0.1:0", "--privileged", HOST],
   ...["--data", mkdtempSync(join(SCRATCH, "data-"))],
 ];

@@ -9,7 +9,7 @@ import { Player } from "../okayworld/client.js";
 import { host as okayworld } from "../okayworld/host.js";
 import { until } from "../support/server.js";
 import { collect, figures, list, player } from "../web/site.js";
-import { BareClient, OTHER, overloadable, times } from "./visitor.js";
+import { BareClient, ONE_CORE, OTHER, overloadable, times } from "./visitor.js";
 
 const lacksProc = process.platform !== "linux" && "only Linux has /proc";
 
@@ -30,8 +30,8 @@ const gameThreads = ({ pid }) =>
 
 describe("lateness", { concurrency: 2 }, () => {
   test("rooms play on after the server is paused for nine seconds", async (t) => {
-    const server = await overloadable(t);
-    const rooms = await times(6, async () => (await player(t, server, "ann")).create("busy"));
+    const server = await overloadable(t, { ...ONE_CORE, args: ["--max-cpu-percent", "0"] });
+    const rooms = await times(10, async () => (await player(t, server, "ann")).create("busy"));
     const troubles = rooms.flatMap((room) => [collect(room, "close"), collect(room, "desync")]);
     let on = false;
     const timer = setInterval(() => rooms[0].setInput({ on: (on = !on) }), 200);

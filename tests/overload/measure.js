@@ -4,15 +4,14 @@
 
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { App, run } from "../noita/app.js";
-import { BINARY, until } from "../support/server.js";
+import { App, encode, run } from "../noita/app.js";
+import { until } from "../support/server.js";
 import { SqliteStore } from "../support/stores.js";
 import { list } from "../web/site.js";
 import { BareClient, GREEDY, OTHER, abandonRooms, bank, from } from "./visitor.js";
-import { overloadable, times, withholdLastByte } from "./visitor.js";
+import { ONE_CORE, overloadable, times, withholdLastByte } from "./visitor.js";
 
 const MIB = 1 << 20;
-const ONE_CORE = { wrapper: ["taskset", "-c", "0", BINARY] };
 
 const status = ({ pid }, field) =>
   Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
@@ -95,6 +94,20 @@ const CASES = {
   },
 
   unfinishedMessagesInRooms: (t) => CASES.unfinishedMessages(t, true),
+
+  /** Each host is sent its own bank, does not read it, and closes. */
+  async unreadMessages(t) {
+    const server = await overloadable(t);
+    const message = encode({ cHostItemBank: bank(16 * MIB) });
+    for (let host = 0; host < 40; host++) {
+      const { ann } = await run(server, ["ann"]);
+      ann.socket.pause();
+      await new Promise((done) => ann.socket.send(message, done));
+      ann.socket.close();
+    }
+    await sleep(1000);
+    return { peakMib: peakMib(server) };
+  },
 
   async abandonedRelayRooms(t) {
     const server = await overloadable(t);

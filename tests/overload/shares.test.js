@@ -55,6 +55,14 @@ describe("rooms", { concurrency: 2 }, () => {
     assert.equal((await bob.ask({ op: "join", room: room.code })).type, "welcome");
   });
 
+  test("a restart does not give an address a new share", async (t) => {
+    const first = await overloadable(t, { args: ["--rooms-per-address", "2"] });
+    const { welcomes, token } = await abandonRooms(first, GREEDY, "caves", 2);
+    const server = await first.restart();
+    for (const seat of welcomes) await (await BareClient.connect(server, GREEDY, token)).resume(seat);
+    assert.equal((await abandonRooms(server, GREEDY, "caves", 1)).refusal?.code, "limit");
+  });
+
   test("saved rooms come back, and their players resume, beyond every limit on rooms", async (t) => {
     const first = await overloadable(t);
     const { welcomes, token } = await abandonRooms(first, GREEDY, "ledger", 4);

@@ -1,14 +1,22 @@
 // A visitor who takes all that the server gives, on bare sockets.
 
+import { readFileSync } from "node:fs";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import WebSocket from "ws";
 import { decode, encode } from "../../sdk/thinwire/wire.js";
 import { SECRET } from "../noita/app.js";
+import { BINARY } from "../support/server.js";
 import { host } from "../web/site.js";
 
 /** Addresses from the range that is kept for examples. Tests give them as a trusted proxy would. */
 export const [GREEDY, OTHER] = ["203.0.113.1", "203.0.113.2"];
+
+const firstCore = () => /Cpus_allowed_list:\s+(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1];
+
+/** The options that pin a server to one core, on Linux. */
+export const ONE_CORE =
+  process.platform === "linux" ? { wrapper: ["taskset", "-c", firstCore(), BINARY] } : {};
 
 const GAMES = fileURLToPath(new URL("games", import.meta.url));
 

@@ -42,7 +42,7 @@ pub(crate) struct LoadSample {
 }
 
 pub(crate) struct GameLoad {
-    pub creator: Option<IpAddr>,
+    pub address: IpAddr,
     pub cpu: Duration,
     pub longest_wait: Duration,
 }
@@ -72,10 +72,15 @@ impl Admission {
         Arc::new(Self { cores: cores as f64, limit, load, sampled, rooms })
     }
 
+    /// Counts a room against its address until the result is dropped.
+    pub fn count(&self, address: IpAddr) -> Arc<Counted> {
+        Arc::new(self.rooms.count(address))
+    }
+
     /// Waits until there is CPU for one more room, or gives up. The room must keep the result.
     /// A creator that `is_exempt` from shares, as a load run is, leaves nothing for others.
     pub async fn admit(&self, creator: IpAddr, is_exempt: bool) -> Option<Arc<Counted>> {
-        let room = Arc::new(self.rooms.count(creator));
+        let room = self.count(creator);
         let admitted = async {
             while !self.try_admit(room.at_address(), is_exempt) {
                 self.sampled.notified().await;
@@ -92,18 +97,15 @@ impl Admission {
 
     pub fn add_sample(&self, sample: &LoadSample) {
         let as_load = |cpu: Duration| cpu.div_duration_f64(sample.elapsed) / self.cores;
-        // The creator of a room from a save is not known, so each has a share of its own.
-        let owner = |(index, game): (usize, &GameLoad)| game.creator.ok_or(index);
-        let owners: Vec<_> = sample.games.iter().enumerate().map(owner).collect();
-        let mut by_owner = HashMap::new();
-        for (owner, game) in owners.iter().zip(&sample.games) {
-            *by_owner.entry(owner).or_insert(0.0) += as_load(game.cpu);
+        let mut by_address = HashMap::new();
+        for game in &sample.games {
+            *by_address.entry(game.address).or_insert(0.0) += as_load(game.cpu);
         }
-        let beyond_shares: f64 = by_owner.values().map(|it| (it - ADDRESS_SHARE).max(0.0)).sum();
-        let is_starved = owners.iter().zip(&sample.games).any(|(owner, game)| {
+        let beyond_shares: f64 = by_address.values().map(|it| (it - ADDRESS_SHARE).max(0.0)).sum();
+        let is_starved = sample.games.iter().any(|game| {
             game.longest_wait >= STARVED_WAIT
                 && game.cpu < sample.elapsed / 2
-                && by_owner[owner] < ADDRESS_SHARE
+                && by_address[&game.address] < ADDRESS_SHARE
         });
         let total = as_load(sample.cpu);
         let (total, within_shares) =
@@ -146,7 +148,7 @@ mod tests {
     fn admits(cpu_ms: u64, games: &[(u32, u64, u64)]) -> [bool; 2] {
         let (admission, ms) = (Admission::new(1, Some(0.85)), Duration::from_millis);
         let game = |&(creator, cpu_ms, wait_ms)| GameLoad {
-            creator: Some(Ipv4Addr::from_bits(creator).into()),
+            address: Ipv4Addr::from_bits(creator).into(),
             cpu: ms(cpu_ms),
             longest_wait: ms(wait_ms),
         };

@@ -5,13 +5,13 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use thinwire_cluster::{RemoteRoom, RoomProxy};
-use thinwire_net::{AddressCounter, ClientAddress, Connections};
+use thinwire_net::{ClientAddress, Connections};
 use thinwire_rooms::{Control, ListedRoom, Listing};
 use thinwire_store::{StoreError, StoreResult};
 use tokio::sync::watch;
 
 use crate::mailbox::RoomEvent;
-use crate::table::{Creator, RoomTable};
+use crate::table::{Charge, RoomTable};
 use crate::{Hosting, NewRoomPermit, NodePhase, RoomHandle, RoomHost, RoomReservation, proxy};
 
 /// How long to wait for a room that is claimed but not open, and how often to look.
@@ -59,16 +59,19 @@ pub struct RoomDirectory<H: RoomHost> {
     table: Arc<RoomTable<H>>,
     /// Each permit has a clone, so that rooms count against the limit before they open.
     pending: Arc<()>,
-    created: AddressCounter,
 }
 
 impl<H: RoomHost> RoomDirectory<H> {
     /// An empty directory, for rooms whose members on this node are among `connections`.
     pub fn new(hosting: Arc<Hosting>, connections: Arc<Connections>) -> Arc<Self> {
         let phases = hosting.phase.subscribe();
-        let table = Arc::new(RoomTable { hosting, connections, entries: Default::default() });
-        let directory =
-            Arc::new(Self { table, pending: Arc::default(), created: Default::default() });
+        let table = Arc::new(RoomTable {
+            hosting,
+            connections,
+            entries: Default::default(),
+            rooms_by_address: Default::default(),
+        });
+        let directory = Arc::new(Self { table, pending: Arc::default() });
         tokio::spawn(follow_phases(Arc::downgrade(&directory), phases));
         directory
     }
@@ -107,7 +110,8 @@ impl<H: RoomHost> RoomDirectory<H> {
     /// Leave to create a room. It may take a few seconds, while the node is busy.
     pub async fn admit(&self, creator: ClientAddress) -> Result<NewRoomPermit, RoomLimit> {
         let (hosting, address) = (&self.table.hosting, creator.subscriber());
-        let (share, limit) = (self.created.count(address), hosting.settings.rooms_per_address);
+        let (share, limit) =
+            (self.table.rooms_by_address.count(address), hosting.settings.rooms_per_address);
         let is_exempt = !limit.applies_to(address);
         // A load run is exempt for the rooms that it plays in, and not for any that it abandons.
         if share.at_address() > limit.most
@@ -120,8 +124,8 @@ impl<H: RoomHost> RoomDirectory<H> {
             return Err(RoomLimit::Total);
         }
         let admitted = hosting.admission.admit(address, is_exempt).await.ok_or(RoomLimit::Cpu)?;
-        let creator = Creator { address, _share: share, _admitted: admitted };
-        Ok(NewRoomPermit { creator, _pending: pending })
+        let charge = Charge { address, _share: share, _admitted: admitted };
+        Ok(NewRoomPermit { charge, _pending: pending })
     }
 
     /// The sole right to open a room with this id. No limit applies, so that a saved room always
@@ -151,10 +155,11 @@ impl<H: RoomHost> RoomDirectory<H> {
         Err(OpenError::Taken)
     }
 
-    /// How many of the rooms that this address created have nobody connected.
+    /// How many of the rooms that are charged to this address have nobody connected.
     fn count_deserted(&self, creator: IpAddr) -> usize {
         let entries = self.table.entries.read();
-        let created = entries.values().filter(|entry| entry.creator == Some(creator));
+        let created =
+            entries.values().filter(|entry| entry.handle.charged_to.get() == Some(&creator));
         created.filter(|entry| !entry.listed.listing.members.iter().any(|it| it.present)).count()
     }
 

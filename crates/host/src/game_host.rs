@@ -1,6 +1,5 @@
 //! What every room that runs a game's rules on the server needs from its host.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
 use prometheus_client::metrics::counter::Counter;
@@ -21,14 +20,9 @@ pub struct GameHost {
 }
 
 impl GameHost {
-    /// The thread starts with the first order. It shares its turns with the `creator`'s other rooms.
-    pub fn new(
-        hosting: &Hosting,
-        rules: Arc<dyn Rules>,
-        saver: Saver,
-        creator: Option<IpAddr>,
-    ) -> Self {
-        let thread = GameThread::new(hosting.game_threads.clone(), rules, creator);
+    /// The thread starts with the first order.
+    pub fn new(hosting: &Hosting, rules: Arc<dyn Rules>, saver: Saver) -> Self {
+        let thread = GameThread::new(hosting.game_threads.clone(), rules);
         Self { saver, thread, faults: hosting.game_faults.clone() }
     }
 

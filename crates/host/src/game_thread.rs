@@ -36,8 +36,8 @@ impl GameThreads {
 
 /// What the watchdog sees of a game thread, for as long as that lives.
 pub(crate) struct ThreadStatus {
-    /// The address that created the room, unless it came from a save.
-    pub creator: Option<IpAddr>,
+    /// The address that its room is charged to. Rooms that have none yet share the unspecified one.
+    pub address: IpAddr,
     pub clock: OnceLock<ThreadClock>,
     pub progress: Mutex<Progress>,
     pub report: Box<dyn Fn(Result<Report, Fault>) + Send + Sync>,
@@ -56,15 +56,14 @@ pub(crate) struct Progress {
 pub(crate) struct GameThread {
     threads: Arc<GameThreads>,
     rules: Arc<dyn Rules>,
-    creator: Option<IpAddr>,
     /// Its length is bounded by the room, whose clock stops while the game is far behind.
     orders: Option<mpsc::Sender<Order>>,
 }
 
 impl GameThread {
     /// It has no thread until the game starts, and none after it stops.
-    pub fn new(threads: Arc<GameThreads>, rules: Arc<dyn Rules>, creator: Option<IpAddr>) -> Self {
-        Self { threads, rules, creator, orders: None }
+    pub fn new(threads: Arc<GameThreads>, rules: Arc<dyn Rules>) -> Self {
+        Self { threads, rules, orders: None }
     }
 
     /// Queues an order, whose report will go to `room`.
@@ -79,8 +78,10 @@ impl GameThread {
         let orders = match &self.orders {
             Some(orders) => orders,
             None => {
-                let room = room.clone();
-                let orders = self.spawn(Box::new(move |report| room.report(report)))?;
+                let address = room.charged_to.get().copied();
+                let (address, room) =
+                    (address.unwrap_or(Ipv4Addr::UNSPECIFIED.into()), room.clone());
+                let orders = self.spawn(address, Box::new(move |report| room.report(report)))?;
                 self.orders.insert(orders)
             }
         };
@@ -89,10 +90,11 @@ impl GameThread {
 
     fn spawn(
         &self,
+        address: IpAddr,
         report: Box<dyn Fn(Result<Report, Fault>) + Send + Sync>,
     ) -> Result<mpsc::Sender<Order>, Fault> {
         let (clock, progress) = Default::default();
-        let status = Arc::new(ThreadStatus { creator: self.creator, clock, progress, report });
+        let status = Arc::new(ThreadStatus { address, clock, progress, report });
         self.threads.started.lock().push(Arc::downgrade(&status));
         let (orders, queue) = mpsc::channel();
         let (threads, rules) = (self.threads.clone(), self.rules.clone());
@@ -112,10 +114,10 @@ fn work(
 ) {
     thinwire_net::lower_thread_priority();
     ThreadClock::of_this_thread().map(|clock| status.clock.set(clock));
-    let line = run_queue.line_of(status.creator.unwrap_or(Ipv4Addr::UNSPECIFIED.into()));
+    let address_slots = run_queue.slots_of(status.address);
     let mut runner = Runner::new(rules);
     for first in orders {
-        let turn = run_queue.take_turn(&line);
+        let turn = run_queue.take_turn(&address_slots);
         for (queued_at, order) in std::iter::once(first).chain(orders.try_iter()) {
             status.begin_call(queued_at.elapsed());
             let report = runner.run(order);

@@ -1,7 +1,8 @@
 //! How events reach a room's task.
 
+use std::net::IpAddr;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use thinwire_cluster::AnswerCallback;
@@ -42,18 +43,34 @@ pub struct RoomHandle<R: Room> {
     pub(crate) bulk: Budget,
     /// Notified for an event that cannot wait. Between ticks, only this wakes a room.
     pub(crate) urgent: Arc<Notify>,
+    /// The address that the room is charged to: its creator's, or for a room from a save that of the
+    /// first member who connects to its node.
+    pub(crate) charged_to: Arc<OnceLock<IpAddr>>,
 }
 
 impl<R: Room> Clone for RoomHandle<R> {
     fn clone(&self) -> Self {
-        Self { events: self.events.clone(), bulk: self.bulk.clone(), urgent: self.urgent.clone() }
+        Self {
+            events: self.events.clone(),
+            bulk: self.bulk.clone(),
+            urgent: self.urgent.clone(),
+            charged_to: self.charged_to.clone(),
+        }
     }
 }
 
 impl<R: Room> RoomHandle<R> {
     pub(crate) fn new(bulk_bytes: usize) -> (Self, Mailbox<R>) {
         let (events, mailbox) = mpsc::unbounded_channel();
-        (Self { events, bulk: Budget::new(bulk_bytes), urgent: Arc::default() }, mailbox)
+        (
+            Self {
+                events,
+                bulk: Budget::new(bulk_bytes),
+                urgent: Arc::default(),
+                charged_to: Arc::default(),
+            },
+            mailbox,
+        )
     }
 
     /// Sends a request of the server's own, and expects no answer.

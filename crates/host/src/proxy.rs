@@ -48,13 +48,7 @@ pub(crate) fn open<H: RoomHost>(
     let shared = Arc::new(Shared { fanout, deadline_changed, calls });
     let (id, key, remote_node) = (listed.id.clone(), room.key(), Some(room.node()));
     let _task = AbortOnDropHandle::new(tokio::spawn(run(shared.clone(), mailbox, room)));
-    table.insert(Entry {
-        listed: listed.into(),
-        handle: handle.clone(),
-        key,
-        remote_node,
-        creator: None,
-    });
+    table.insert(Entry { listed: listed.into(), handle: handle.clone(), key, remote_node });
     Box::new(Proxy { table, id, handle, shared, _task })
 }
 

@@ -10,7 +10,7 @@ use thinwire_rooms::Room;
 /// Any room may keep this much. It is more than a quiet room ever does.
 const FREE_BYTES: usize = 32 << 10;
 
-/// Of the rooms that keep more than that, those of one creator have equal parts of an address's
+/// Of the rooms that keep more than that, those charged to one address have equal parts of its
 /// share. While the total is exceeded, all are also cut to equal parts of it.
 pub(crate) struct ReplayBudget {
     total_bytes: usize,
@@ -29,28 +29,28 @@ impl ReplayBudget {
 /// One room's part of the budget.
 pub(crate) struct ReplayShare {
     budget: Arc<ReplayBudget>,
-    creator: Option<IpAddr>,
-    counted: Option<Counted>,
+    /// With the address that it was counted at.
+    counted: Option<(Option<IpAddr>, Counted)>,
     charged_bytes: usize,
 }
 
 impl ReplayShare {
-    pub fn new(budget: Arc<ReplayBudget>, creator: Option<IpAddr>) -> Self {
-        Self { budget, creator, counted: None, charged_bytes: 0 }
+    pub fn new(budget: Arc<ReplayBudget>) -> Self {
+        Self { budget, counted: None, charged_bytes: 0 }
     }
 
     /// Cuts what the room keeps down to its present part.
-    pub fn enforce(&mut self, room: &mut impl Room) {
+    pub fn enforce(&mut self, room: &mut impl Room, address: Option<IpAddr>) {
         if room.replay_bytes() <= FREE_BYTES {
             self.counted = None;
             return self.charge(0);
         }
-        let (budget, address) =
-            (&self.budget, self.creator.unwrap_or(Ipv4Addr::UNSPECIFIED.into()));
-        let counted = self.counted.get_or_insert_with(|| budget.rooms.count(address));
+        let (budget, key) = (&self.budget, address.unwrap_or(Ipv4Addr::UNSPECIFIED.into()));
+        self.counted.take_if(|(counted_at, _)| *counted_at != address);
+        let (_, counted) = self.counted.get_or_insert_with(|| (address, budget.rooms.count(key)));
         let is_exceeded = budget.used_bytes.load(Ordering::Relaxed) > budget.total_bytes;
         let of_total = is_exceeded.then(|| budget.total_bytes / counted.in_all());
-        let of_address = self.creator.map(|_| budget.address_bytes / counted.at_address());
+        let of_address = address.map(|_| budget.address_bytes / counted.at_address());
         if let Some(part) = of_total.into_iter().chain(of_address).min() {
             room.trim_replay(part.max(FREE_BYTES));
         }

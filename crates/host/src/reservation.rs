@@ -1,6 +1,5 @@
 //! Opens a room, from nothing or from its save.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -8,13 +7,13 @@ use thinwire_rooms::{ListedRoom, Room};
 use thinwire_store::{Expect, RecordKind, StoreResult};
 
 use crate::mailbox::RoomEvent;
-use crate::table::{Creator, Entry, RoomTable};
+use crate::table::{Charge, Entry, RoomTable};
 use crate::task::RoomTask;
 use crate::{Claim, RoomHandle, RoomHost};
 
 /// Leave to create one room, which counts against the limits from now on.
 pub struct NewRoomPermit {
-    pub(crate) creator: Creator,
+    pub(crate) charge: Charge,
     /// Counts it against the total until it is open, and so in the directory.
     pub(crate) _pending: Arc<()>,
 }
@@ -38,11 +37,6 @@ impl<H: RoomHost> RoomReservation<H> {
     #[must_use]
     pub fn for_new_room(self, permit: NewRoomPermit) -> Self {
         Self { permit: Some(permit), ..self }
-    }
-
-    /// The address that is creating the room, unless it comes from a save.
-    pub fn creator(&self) -> Option<IpAddr> {
-        self.permit.as_ref().map(|permit| permit.creator.address)
     }
 
     /// The room's last save as `decode` reads it, or none if there is no save.
@@ -70,20 +64,19 @@ impl<H: RoomHost> RoomReservation<H> {
 
     /// Lists the room on every node, and starts its task.
     pub fn open(self, room: H::Room, host: H) -> RoomHandle<H::Room> {
-        let creator = self.creator();
         let Self { table, id, claim, permit } = self;
         let (handle, mailbox) = RoomHandle::new(table.hosting.settings.bulk_bytes);
         let (opened, listing) = (SystemTime::now(), room.listing());
         let listed = Arc::new(ListedRoom { id: id.clone(), opened, listing });
         let key = claim.key();
-        table.insert(Entry { listed, handle: handle.clone(), key, remote_node: None, creator });
+        table.insert(Entry { listed, handle: handle.clone(), key, remote_node: None });
         // The node may have begun to drain since the reservation, and told the other rooms already.
         if let Some(control) = table.phase_control() {
             handle.send(RoomEvent::Control(control));
         }
         let tasks = table.hosting.room_tasks.clone();
         let task =
-            RoomTask::new(table, id, room, handle.clone(), &claim, permit.map(|it| it.creator));
+            RoomTask::new(table, id, room, handle.clone(), &claim, permit.map(|it| it.charge));
         tasks.spawn(task.run(mailbox, host, claim));
         handle
     }

@@ -17,63 +17,92 @@ const SLOTS_PER_CORE: usize = 4;
 /// A call cannot be interrupted, so a turn that lasts longer loses its slot and runs on beside them.
 const TURN: Duration = Duration::from_millis(10);
 
-/// Threads pass through it one at a time, in order of arrival.
-pub(crate) type Line = FairMutex<()>;
+/// Such a turn keeps its address's slot for longer. Otherwise an address with many busy games would
+/// have ever more of them running, each slowing the others past the end of their turns.
+const ADDRESS_HOLD: Duration = Duration::from_millis(100);
 
 pub(crate) struct RunQueue {
-    /// A thread first waits behind those of its address, so each address has one in the main line.
-    address_lines: AddressMap<Line>,
-    main_line: Line,
-    /// When the turn in each slot ends.
-    slots: Mutex<Vec<Option<Instant>>>,
-    slot_freed: Condvar,
+    all: Slots,
+    /// A thread first takes a slot of its address, so few of each address wait for the others.
+    by_address: AddressMap<Slots>,
+    slot_count: usize,
 }
 
 impl RunQueue {
     pub fn new(cores: usize) -> Self {
-        let (address_lines, main_line, slot_freed) = Default::default();
-        let slots = Mutex::new(vec![None; cores * SLOTS_PER_CORE]);
-        Self { address_lines, main_line, slots, slot_freed }
+        let slot_count = cores * SLOTS_PER_CORE;
+        Self { all: Slots::new(slot_count, TURN), by_address: AddressMap::default(), slot_count }
     }
 
-    pub fn line_of(&self, address: IpAddr) -> Arc<Line> {
-        self.address_lines.get_or_make(address, Line::default)
+    pub fn slots_of(&self, address: IpAddr) -> Arc<Slots> {
+        self.by_address.get_or_make(address, || Slots::new(self.slot_count, ADDRESS_HOLD))
     }
 
     /// Blocks until this thread may run.
-    pub fn take_turn(&self, address_line: &Line) -> Turn<'_> {
-        let _first_in_line = (address_line.lock(), self.main_line.lock());
-        let mut slots = self.slots.lock();
+    pub fn take_turn<'a>(&'a self, address_slots: &'a Slots) -> Turn<'a> {
+        Turn { _of_address: address_slots.take(), slot: self.all.take() }
+    }
+}
+
+pub(crate) struct Turn<'a> {
+    _of_address: Slot<'a>,
+    slot: Slot<'a>,
+}
+
+impl Turn<'_> {
+    pub fn is_over(&self) -> bool {
+        Instant::now() >= self.slot.expires
+    }
+}
+
+/// A semaphore that serves in order of arrival, and whose permits expire.
+pub(crate) struct Slots {
+    /// Only the thread that holds this waits for a slot, so an expiry wakes one thread.
+    line: FairMutex<()>,
+    expiries: Mutex<Vec<Option<Instant>>>,
+    freed: Condvar,
+    hold: Duration,
+}
+
+/// Held until it is dropped or expires.
+struct Slot<'a> {
+    slots: &'a Slots,
+    index: usize,
+    expires: Instant,
+}
+
+impl Slots {
+    fn new(count: usize, hold: Duration) -> Self {
+        let (line, freed) = Default::default();
+        Self { line, expiries: Mutex::new(vec![None; count]), freed, hold }
+    }
+
+    fn take(&self) -> Slot<'_> {
+        let _first_in_line = self.line.lock();
+        let mut expiries = self.expiries.lock();
         loop {
             let now = Instant::now();
-            let soonest = slots.iter().copied().enumerate().min_by_key(|(_, ends)| *ends);
+            let soonest = expiries.iter().copied().enumerate().min_by_key(|(_, expires)| *expires);
             match soonest.expect("there is at least one core") {
-                (_, Some(ends)) if ends > now => _ = self.slot_freed.wait_until(&mut slots, ends),
-                (slot, _) => {
-                    return Turn { queue: self, slot, ends: *slots[slot].insert(now + TURN) };
+                (_, Some(expires)) if expires > now => {
+                    _ = self.freed.wait_until(&mut expiries, expires)
+                }
+                (index, _) => {
+                    return Slot {
+                        slots: self,
+                        index,
+                        expires: *expiries[index].insert(now + self.hold),
+                    };
                 }
             }
         }
     }
 }
 
-/// Holds a slot until it is dropped or its time is up.
-pub(crate) struct Turn<'a> {
-    queue: &'a RunQueue,
-    slot: usize,
-    ends: Instant,
-}
-
-impl Turn<'_> {
-    pub fn is_over(&self) -> bool {
-        Instant::now() >= self.ends
-    }
-}
-
-impl Drop for Turn<'_> {
+impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        if self.queue.slots.lock()[self.slot].take_if(|ends| *ends == self.ends).is_some() {
-            self.queue.slot_freed.notify_one();
+        if self.slots.expiries.lock()[self.index].take_if(|it| *it == self.expires).is_some() {
+            self.slots.freed.notify_one();
         }
     }
 }
@@ -83,12 +112,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_more_than_the_slots_gets_a_turn_only_when_another_has_had_its_time() {
-        let (queue, line) = (RunQueue::new(1), Line::default());
-        let stuck: Vec<_> = (0..SLOTS_PER_CORE).map(|_| queue.take_turn(&line)).collect();
-        let next = queue.take_turn(&line);
-        assert!(stuck.iter().any(|turn| turn.slot == next.slot && turn.is_over()));
+    fn one_more_than_the_slots_is_served_only_when_another_has_expired() {
+        let slots = Slots::new(2, TURN);
+        let stuck = [slots.take(), slots.take()];
+        let next = slots.take();
+        assert!(next.expires - TURN >= stuck[next.index].expires);
         drop(stuck);
-        assert_eq!(queue.slots.lock().iter().flatten().collect::<Vec<_>>(), [&next.ends]);
+        assert_eq!(slots.expiries.lock().iter().flatten().collect::<Vec<_>>(), [&next.expires]);
     }
 }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use parking_lot::RwLock;
 use thinwire_cluster::wire::{Unreadable, decode, encode};
 use thinwire_cluster::{AnswerCallback, LocalRoom, NodeId, RoomKey};
-use thinwire_net::{Connections, Counted};
+use thinwire_net::{AddressCounter, Connections, Counted};
 use thinwire_rooms::{ClientId, Control, ListedRoom, Listing, SendPermit};
 
 use crate::mailbox::RoomEvent;
@@ -20,12 +20,10 @@ pub(crate) struct Entry<H: RoomHost> {
     pub key: RoomKey,
     /// The node that runs it, unless this one does.
     pub remote_node: Option<NodeId>,
-    /// The address that created it on this node.
-    pub creator: Option<IpAddr>,
 }
 
-/// Counts a room against the address that created it.
-pub(crate) struct Creator {
+/// Counts a room against an address's share of the rooms and of the CPU.
+pub(crate) struct Charge {
     pub address: IpAddr,
     pub _share: Counted,
     pub _admitted: Arc<Counted>,
@@ -36,11 +34,18 @@ pub(crate) struct RoomTable<H: RoomHost> {
     pub hosting: Arc<Hosting>,
     pub connections: Arc<Connections>,
     pub entries: RwLock<HashMap<String, Entry<H>>>,
+    pub rooms_by_address: AddressCounter,
 }
 
 impl<H: RoomHost> RoomTable<H> {
     pub fn protocol(&self) -> &'static str {
         self.connections.policy.protocol
+    }
+
+    /// Charges a room that is open already, so no limit applies.
+    pub fn charge(&self, address: IpAddr) -> Charge {
+        let _admitted = self.hosting.admission.count(address);
+        Charge { address, _share: self.rooms_by_address.count(address), _admitted }
     }
 
     /// Adds a room, unless the table has a later opening of it. That happens when a node which was

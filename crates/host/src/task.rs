@@ -10,14 +10,14 @@ use std::time::Instant;
 
 use thinwire_cluster::{RemoteFanout, RoomKey};
 use thinwire_net::SocketWriter;
-use thinwire_rooms::{Fanout, Output, Room, SendPermit, earliest};
+use thinwire_rooms::{Delivery, Fanout, Output, Room, SendPermit, earliest};
 use tokio::task::coop::cooperative;
 use tokio::time::{Sleep, sleep_until};
 
 use crate::claims::Fence;
 use crate::mailbox::{Mailbox, RoomEvent, receive_until, set_timer};
 use crate::replay_budget::ReplayShare;
-use crate::table::{Creator, RoomTable};
+use crate::table::{Charge, RoomTable};
 use crate::{Claim, Effect, RoomHandle, RoomHost};
 
 /// The most events handled before writing. Under load, those that arrive together share writes.
@@ -42,7 +42,7 @@ pub(crate) struct RoomTask<H: RoomHost> {
     /// None once it is unlisted.
     listed: Option<RoomKey>,
     replay_share: ReplayShare,
-    _creator: Option<Creator>,
+    charge: Option<Charge>,
 }
 
 impl<H: RoomHost> RoomTask<H> {
@@ -52,10 +52,10 @@ impl<H: RoomHost> RoomTask<H> {
         room: H::Room,
         handle: RoomHandle<H::Room>,
         claim: &Claim,
-        creator: Option<Creator>,
+        charge: Option<Charge>,
     ) -> Self {
-        let address = creator.as_ref().map(|it| it.address);
-        let replay_share = ReplayShare::new(table.hosting.replay_budget.clone(), address);
+        charge.as_ref().map(|charge| handle.charged_to.set(charge.address));
+        let replay_share = ReplayShare::new(table.hosting.replay_budget.clone());
         Self {
             remote_fanout: table.hosting.cluster.as_ref().map(|it| it.fanout(claim.key())),
             table,
@@ -69,7 +69,7 @@ impl<H: RoomHost> RoomTask<H> {
             had_deferrable: false,
             listed: Some(claim.key()),
             replay_share,
-            _creator: creator,
+            charge,
         }
     }
 
@@ -99,7 +99,7 @@ impl<H: RoomHost> RoomTask<H> {
                 self.perform_effects(&mut host).await;
             }
             self.write(now);
-            self.replay_share.enforce(&mut self.room);
+            self.replay_share.enforce(&mut self.room, self.charge.as_ref().map(|it| it.address));
             if !mailbox.is_empty() {
                 self.handle.urgent.notify_one();
             }
@@ -168,12 +168,27 @@ impl<H: RoomHost> RoomTask<H> {
         if let Some(remote_fanout) = &mut self.remote_fanout {
             remote_fanout.deliver(&self.out.deliveries, permit);
         }
+        if self.charge.is_none() {
+            self.charge_to_first_member();
+        }
         let connections = &self.table.connections;
         for delivery in self.out.deliveries.drain(..) {
             self.fanout.apply(now, delivery, permit, |client| connections.find(client));
         }
         if self.out.ignored > 0 {
             connections.traffic.ignored.inc_by(std::mem::take(&mut self.out.ignored));
+        }
+    }
+
+    /// A save does not say who created its room.
+    fn charge_to_first_member(&mut self) {
+        let member = self.out.deliveries.iter().find_map(|delivery| match delivery {
+            Delivery::Attach(_, client) => self.table.connections.find(*client),
+            _ => None,
+        });
+        if let Some(address) = member.map(|member| member.subscriber()) {
+            self.charge = Some(self.table.charge(address));
+            let _ = self.handle.charged_to.set(address);
         }
     }
 

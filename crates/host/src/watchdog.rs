@@ -55,8 +55,8 @@ fn check(status: &ThreadStatus, watch: &mut Watch) -> GameLoad {
     if watch.update(progress, cpu_now) {
         (status.report)(Err(Fault::new("the game is stuck in one call")));
     }
-    let (creator, longest_wait) = (status.creator, progress.longest_wait);
-    GameLoad { creator, cpu: watch.cpu - cpu_before, longest_wait }
+    let (address, longest_wait) = (status.address, progress.longest_wait);
+    GameLoad { address, cpu: watch.cpu - cpu_before, longest_wait }
 }
 
 /// One thread, as the last check saw it.

@@ -10,14 +10,18 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use thinwire_rooms::{ClientId, Close};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
 
-use crate::{MemoryBudget, SocketWriter};
+use crate::{BULK_BYTES, MemoryBudget, SocketWriter};
 
 const CHECK_EVERY: Duration = Duration::from_millis(500);
+const LEAST_BETWEEN_CHECKS: Duration = Duration::from_millis(20);
 
 /// Every WebSocket, also those that are closed and still have a queue to write.
 pub(crate) struct Backlogs {
-    readers: Mutex<HashMap<ClientId, (IpAddr, SocketWriter)>>,
+    readers: Mutex<HashMap<ClientId, SocketWriter>>,
+    check_wanted: Arc<Notify>,
 }
 
 /// Keeps a reader listed until it is dropped.
@@ -26,14 +30,22 @@ pub(crate) struct Listed<'a>(&'a Backlogs, ClientId);
 impl Backlogs {
     /// Starts a task that keeps the budget for as long as the result lives.
     pub fn start(budget: MemoryBudget) -> Arc<Self> {
-        let backlogs = Arc::new(Self { readers: Mutex::default() });
-        tokio::spawn(enforce(Arc::downgrade(&backlogs), budget));
+        let backlogs = Arc::new(Self { readers: Mutex::default(), check_wanted: Arc::default() });
+        tokio::spawn(enforce(Arc::downgrade(&backlogs), backlogs.check_wanted.clone(), budget));
         backlogs
     }
 
-    pub fn list(&self, address: IpAddr, writer: SocketWriter) -> Listed<'_> {
+    /// For a connection that has closed. What it has queued is no longer charged to the senders, so
+    /// they are free to send as much again.
+    pub fn handle_close(&self, writer: &SocketWriter) {
+        if writer.backlog_bytes() > BULK_BYTES {
+            self.check_wanted.notify_one();
+        }
+    }
+
+    pub fn list(&self, writer: SocketWriter) -> Listed<'_> {
         let id = writer.id();
-        self.readers.lock().insert(id, (address, writer));
+        self.readers.lock().insert(id, writer);
         Listed(self, id)
     }
 }
@@ -44,15 +56,16 @@ impl Drop for Listed<'_> {
     }
 }
 
-async fn enforce(backlogs: Weak<Backlogs>, budget: MemoryBudget) {
+async fn enforce(backlogs: Weak<Backlogs>, check_wanted: Arc<Notify>, budget: MemoryBudget) {
     loop {
-        tokio::time::sleep(CHECK_EVERY).await;
+        sleep(LEAST_BETWEEN_CHECKS).await;
+        let _ = timeout(CHECK_EVERY - LEAST_BETWEEN_CHECKS, check_wanted.notified()).await;
         let Some(backlogs) = backlogs.upgrade() else { return };
         let readers: Vec<_> = backlogs.readers.lock().values().cloned().collect();
         let sizes =
-            readers.iter().map(|(address, writer)| (*address, writer.backlog_bytes(), writer));
+            readers.iter().map(|writer| (writer.subscriber(), writer.backlog_bytes(), writer));
         for writer in over_budget(sizes.filter(|(_, bytes, _)| *bytes > 0), budget) {
-            writer.abort(Close::BACKLOG);
+            writer.shed(Close::BACKLOG);
         }
     }
 }

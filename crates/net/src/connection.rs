@@ -88,7 +88,13 @@ impl Connection {
     ) {
         let (now, policy, traffic) = (Instant::now(), &connections.policy, &connections.traffic);
         let outbox = Outbox::new(policy.pacing, websocket::FRAMING, policy.hooks);
-        let writer = SocketWriter::new(connections.next_id(), stream, outbox, traffic.clone());
+        let writer = SocketWriter::new(
+            connections.next_id(),
+            address.subscriber(),
+            stream,
+            outbox,
+            traffic.clone(),
+        );
         let span = tracing::info_span!(
             "client",
             dialect = policy.protocol,
@@ -114,7 +120,7 @@ impl Connection {
             last_length: 0,
             large: None,
         };
-        let _listed = network.backlogs.list(address.subscriber(), writer.clone());
+        let _listed = network.backlogs.list(writer.clone());
         let registration = connections.register(writer.clone());
         if network.stopping.is_cancelled() {
             writer.close(Close::SHUTDOWN);
@@ -131,6 +137,7 @@ impl Connection {
             Disconnect::ByClient(_) => writer.close(Close::DONE),
             Disconnect::Lost(_) => return,
         }
+        network.backlogs.handle_close(&writer);
         let closing = async { tokio::join!(writer.write_to_end(), discard(&writer)) };
         let _ = timeout(LINGER, closing).await;
     }

@@ -15,6 +15,9 @@ use crate::{AddressMap, MemoryBudget};
 /// Others may be waiting for a message's memory, so it must grow by this much in each stall timeout.
 const PROGRESS_BYTES: usize = 16 << 10;
 
+/// And it must be whole by then. That lets 16 MiB through at 28 KiB a second.
+const LONGEST_ARRIVAL: Duration = Duration::from_secs(600);
+
 const STOPPED_ARRIVING: Close = Close::fixed(1013, "a large message stopped arriving");
 
 pub(crate) struct LargeMessages {
@@ -54,23 +57,23 @@ pub(crate) enum LargeMessage {
 
 pub(crate) struct Arrival {
     reservation: Reservation,
+    began: Instant,
     /// When it last made progress, and its length then.
     progress: (Instant, usize),
 }
 
 impl Arrival {
     pub fn new(reservation: Reservation) -> Self {
-        Self { reservation, progress: (Instant::now(), 0) }
+        let began = Instant::now();
+        Self { reservation, began, progress: (began, 0) }
     }
 
     pub fn check_progress(&mut self, bytes: usize, stall: Duration) -> Result<(), Close> {
-        let (since, had) = self.progress;
-        if bytes >= had + PROGRESS_BYTES {
+        if bytes >= self.progress.1 + PROGRESS_BYTES {
             self.progress = (Instant::now(), bytes);
-        } else if since.elapsed() >= stall {
-            return Err(STOPPED_ARRIVING);
         }
-        Ok(())
+        let is_late = self.progress.0.elapsed() >= stall || self.began.elapsed() >= LONGEST_ARRIVAL;
+        if is_late { Err(STOPPED_ARRIVING) } else { Ok(()) }
     }
 
     /// Gives back what a fragmented message turned out not to need.

@@ -6,6 +6,7 @@
 use std::cell::RefCell;
 use std::future::poll_fn;
 use std::io;
+use std::net::IpAddr;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
@@ -35,6 +36,7 @@ pub struct SocketWriter(Arc<Shared>);
 
 struct Shared {
     id: ClientId,
+    subscriber: IpAddr,
     traffic: Arc<Traffic>,
     state: Mutex<State>,
 }
@@ -60,16 +62,27 @@ impl State {
 }
 
 impl SocketWriter {
-    pub(crate) fn new(id: ClientId, stream: Stream, outbox: Outbox, traffic: Arc<Traffic>) -> Self {
+    pub(crate) fn new(
+        id: ClientId,
+        subscriber: IpAddr,
+        stream: Stream,
+        outbox: Outbox,
+        traffic: Arc<Traffic>,
+    ) -> Self {
         let (task, (delegated, busy, second_look, failure)) =
             (Waker::noop().clone(), Default::default());
         let state = State { outbox, stream, delegated, busy, second_look, failure, task };
-        Self(Arc::new(Shared { id, traffic, state: Mutex::new(state) }))
+        Self(Arc::new(Shared { id, subscriber, traffic, state: Mutex::new(state) }))
     }
 
     /// The connection's id.
     pub fn id(&self) -> ClientId {
         self.0.id
+    }
+
+    /// See [`ClientAddress::subscriber`](crate::ClientAddress::subscriber).
+    pub fn subscriber(&self) -> IpAddr {
+        self.0.subscriber
     }
 
     /// Sends a message from outside any room.
@@ -108,9 +121,9 @@ impl SocketWriter {
     }
 
     /// Ends the session, and discards what is queued.
-    pub(crate) fn abort(&self, close: Close) {
+    pub(crate) fn shed(&self, close: Close) {
         let mut state = self.0.state.lock();
-        state.outbox.abort(Instant::now(), close);
+        state.outbox.shed(Instant::now(), close);
         state.delegate();
     }
 

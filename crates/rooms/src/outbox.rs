@@ -232,12 +232,24 @@ impl Outbox {
         self.blocked.map(|(since, _)| since + self.pacing.stall)
     }
 
-    /// The memory that a full socket keeps queued here. A message that several outboxes share is
+    /// The memory that a full socket or a closed connection keeps queued here. A message that several outboxes share is
     /// divided between them.
     pub fn backlog_bytes(&self) -> usize {
         let part =
             |queued: &Arc<QueuedMessage>| queued.message.payload.len() / Arc::strong_count(queued);
-        self.blocked.map_or(0, |_| self.messages.iter().map(part).sum())
+        let is_backed_up = self.blocked.is_some() || self.closed.is_some();
+        if is_backed_up { self.messages.iter().map(part).sum() } else { 0 }
+    }
+
+    /// Aborts, and frees the memory whatever that takes: a stream that is in the middle of a large
+    /// message just ends there, without its close frame.
+    pub fn shed(&mut self, now: Instant, close: Close) {
+        self.abort(now, close);
+        if self.queued_bytes > WRITE_BYTES {
+            self.messages.clear();
+            (self.head_taken, self.queued_bytes) = (None, 0);
+            self.barriers_queued = self.barriers_taken;
+        }
     }
 
     /// Why the outbox takes no more, if so.

@@ -43,19 +43,32 @@ fn a_game_that_is_seconds_late_keeps_its_players_and_its_save() {
 }
 
 #[test]
-fn no_frame_is_run_while_nobody_is_connected() {
+fn the_rules_stop_a_second_after_the_last_connection_has_gone() {
     let mut server = Server::new(ROLLBACK);
     let mut ann = server.join("ann");
     server.wait(ms(1000));
     for (away, is_loaded) in [(ms(3000), true), (ms(20_000), false)] {
-        let horizon = server.horizon();
         server.disconnect(ann.client);
+        server.wait(ms(1100));
+        let horizon = server.horizon();
         server.wait(away);
         assert_eq!((server.horizon(), server.is_game_loaded), (horizon, is_loaded));
         ann = server.resume(&ann).unwrap();
         server.wait(ms(1000));
         assert_eq!(server.horizon(), horizon + 30);
     }
+}
+
+#[test]
+fn connections_that_are_shorter_than_a_frame_do_not_hold_the_clock_still() {
+    let mut server = Server::new(ROLLBACK);
+    let mut ann = server.join("ann");
+    for _ in 0..200 {
+        server.disconnect(ann.client);
+        server.wait(ms(1));
+        ann = server.resume(&ann).unwrap();
+    }
+    assert_eq!(server.horizon(), 30);
 }
 
 #[test]

@@ -69,6 +69,20 @@ impl Line {
 }
 
 #[test]
+fn shedding_frees_a_large_message_that_has_begun_even_after_a_close() {
+    let now = Instant::now();
+    let mut outbox = Outbox::new(Pacing::default(), websocket::FRAMING, WriteHooks::NONE);
+    let message = Message::binary(Prompt, vec![0; 1 << 20]);
+    outbox.push(now, QueuedMessage::new(now, message, None));
+    assert_eq!(outbox.write(now, &mut Vec::new(), |_| 100), WriteOutcome::Blocked);
+    outbox.close(now, Close::DONE);
+    assert!(outbox.backlog_bytes() >= 1 << 20);
+    outbox.shed(now, Close::BACKLOG);
+    assert_eq!(outbox.backlog_bytes(), 0);
+    assert_eq!(outbox.write(now, &mut Vec::new(), <[u8]>::len), WriteOutcome::Empty);
+}
+
+#[test]
 fn a_stalled_reader_keeps_every_message_and_each_senders_newest_batch() {
     let (mut party, [ann, bob, cat]) = Party::of();
     party.0.set_window(bob, 0);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use thinwire_host::{GameHost, GameReport, Hosting, RoomHandle, RoomHost, RoomReservation, Saver};
+use thinwire_host::{GameHost, GameReport, Hosting, RoomHandle, RoomHost, Saver};
 use thinwire_native::wire::{CloseCode, Closing, ServerMessage};
 use thinwire_native::{Effect, NativeRoom};
 use thinwire_net::SocketWriter;
@@ -24,19 +24,18 @@ pub struct NativeHost {
 impl NativeHost {
     pub fn new(
         hosting: &Arc<Hosting>,
-        reservation: &RoomReservation<Self>,
+        code: &str,
         version: Arc<GameVersion>,
         metrics: Arc<GameMetrics>,
         recorder: Option<Recorder>,
     ) -> Self {
-        let code = reservation.id();
         let saver = Saver::new(
             hosting.clone(),
             RecordKind::Room,
             code.into(),
             Some(version.record.clone()),
         );
-        let game = GameHost::new(hosting, version.rules.clone(), saver, reservation.creator());
+        let game = GameHost::new(hosting, version.rules.clone(), saver);
         Self { code: code.into(), version, game, metrics, recorder }
     }
 }

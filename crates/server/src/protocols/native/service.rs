@@ -82,8 +82,7 @@ impl NativeService {
     ) -> RoomHandle<NativeRoom> {
         let code = reservation.id();
         let recorder = self.recordings.as_ref().map(|it| it.native(code, &game.spec));
-        let host =
-            NativeHost::new(&self.hosting, &reservation, game, self.metrics.clone(), recorder);
+        let host = NativeHost::new(&self.hosting, code, game, self.metrics.clone(), recorder);
         reservation.open(room, host)
     }
 }

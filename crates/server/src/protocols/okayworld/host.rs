@@ -24,7 +24,7 @@ pub struct InstanceHost {
 impl InstanceHost {
     pub fn new(service: Arc<OkayworldService>, name: String, playset: Arc<Playset>) -> Self {
         let saver = Saver::new(service.hosting.clone(), RecordKind::World, name.clone(), None);
-        Self { game: GameHost::new(&service.hosting, playset, saver, None), service, name }
+        Self { game: GameHost::new(&service.hosting, playset, saver), service, name }
     }
 
     fn dump(&self, world: &World) -> std::io::Result<PathBuf> {

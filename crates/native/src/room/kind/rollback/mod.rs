@@ -41,6 +41,10 @@ const MAX_HASHED_STATE_BYTES: usize = 2 * wire::MAX_STATE_BYTES;
 /// Rules that are not deterministic desync every second, so the reports are rate-limited.
 const DESYNC_REPORT_INTERVAL: Duration = Duration::from_secs(10);
 
+/// How long the game runs on with nobody connected. That makes the last events final, and keeps a
+/// string of short connections from piling events onto a clock that never moves.
+const PAUSE_AFTER: Duration = Duration::from_secs(1);
+
 /// How long the game stays loaded with nobody connected. Loading it again costs as much as many
 /// frames, so a connection that comes and goes must not cause that each time.
 const UNLOAD_AFTER: Duration = Duration::from_secs(5);
@@ -51,6 +55,9 @@ enum Activity {
     /// Nobody has connected since the room was made or restored, so the game is sent no requests.
     NotStarted,
     Running,
+    Deserted {
+        since: Instant,
+    },
     Paused {
         since: Instant,
     },
@@ -283,16 +290,19 @@ impl RoomKind for RollbackKind {
         match self.activity {
             Activity::NotStarted => return,
             Activity::Running if self.connected.is_empty() => {
-                self.timeline.pause();
-                self.activity = Activity::Paused { since: now };
+                self.activity = Activity::Deserted { since: now };
             }
-            Activity::Running => self.timeline.advance(now),
+            Activity::Deserted { since } if now >= since + PAUSE_AFTER => {
+                self.timeline.pause();
+                self.activity = Activity::Paused { since };
+            }
             Activity::Paused { since } if now >= since + UNLOAD_AFTER => {
                 self.timeline.suspend();
                 self.activity = Activity::Unloaded;
             }
-            Activity::Paused { .. } | Activity::Unloaded => {}
+            _ => {}
         }
+        self.timeline.advance(now);
         out.relist |= was_slow != self.is_in_slow_motion();
         self.announce_speed(out);
         self.flush_requests(out);

@@ -7,9 +7,10 @@ import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import jwt from "jsonwebtoken";
 import { App, SECRET, batch, endRun, run } from "../noita/app.js";
+import { BareClient, overloadable } from "../overload/visitor.js";
 import { DESKTOP, PHONE, launch, openPage, skip } from "../support/browser.js";
 import { until } from "../support/server.js";
-import { PASSWORD, TOKEN, host, list, markup, user } from "./site.js";
+import { PASSWORD, TOKEN, bearer, host, list, markup, user } from "./site.js";
 import { desync, lateInput, slowClient } from "./trouble.js";
 
 const DEVICES = Object.entries({ desktop: DESKTOP, phone: PHONE });
@@ -184,6 +185,15 @@ describe("pages", { skip }, () => {
     await hears(ann, "lights out");
     assert.equal((await server.exited).code, 0);
     await page.getByText("the server does not answer").first().waitFor();
+  });
+
+  test("the dashboard warns of a room in slow motion", async (t) => {
+    const server = await overloadable(t);
+    await (await BareClient.connect(server)).ask({ op: "create", game: "slow" });
+    const page = await openPage(t, browser, `${server.url}/admin`, { extraHTTPHeaders: bearer(TOKEN) });
+    await shows(page, "Rooms in slow motion, for want of CPU: 1. They play slow.");
+    await shows(page.locator("summary"), "slow motion");
+    await inspect(page, "slow-motion");
   });
 
   test("a page of another site cannot act with a signed-in admin's cookie", async (t) => {

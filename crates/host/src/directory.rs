@@ -18,6 +18,10 @@ use crate::{Hosting, NewRoomPermit, NodePhase, RoomHandle, RoomHost, RoomReserva
 const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
 const BUSY_RETRY: Duration = Duration::from_millis(10);
 
+/// The longest wait for the listing of a room that is claimed. A dead node's claims last as long.
+pub const LISTING_TIMEOUT: Duration = Duration::from_secs(5);
+const LISTING_RETRY: Duration = Duration::from_millis(20);
+
 /// Why a room cannot be opened. The text is for the player.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -92,6 +96,20 @@ impl<H: RoomHost> RoomDirectory<H> {
         };
         if let Some(owner) = owner {
             cluster.sync_with(owner).await?;
+        }
+        Ok(self.get(id))
+    }
+
+    /// A room that is known to have been claimed, although its listing may still be on the way.
+    /// None if it has closed, or if its node does not list it in time.
+    pub async fn find_claimed(&self, id: &str) -> StoreResult<Option<RoomHandle<H::Room>>> {
+        let Some(cluster) = &self.table.hosting.cluster else { return Ok(self.get(id)) };
+        let give_up = Instant::now() + LISTING_TIMEOUT;
+        while self.get(id).is_none()
+            && Instant::now() < give_up
+            && cluster.leases.holder(&self.claim_name(id)).await?.is_some()
+        {
+            tokio::time::sleep(LISTING_RETRY).await;
         }
         Ok(self.get(id))
     }

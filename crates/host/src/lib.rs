@@ -27,7 +27,7 @@ mod watchdog;
 
 pub use claims::{Claim, Claims};
 pub use client::RoomClient;
-pub use directory::{AnyDirectory, Found, OpenError, RoomDirectory, RoomLimit};
+pub use directory::{AnyDirectory, Found, LISTING_TIMEOUT, OpenError, RoomDirectory, RoomLimit};
 pub use game_host::{GameHost, GameReport};
 pub use hosting::{Hosting, HostingSettings, NodePhase};
 pub use mailbox::RoomHandle;

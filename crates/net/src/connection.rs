@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use bytes::{Buf, Bytes};
@@ -186,10 +186,10 @@ impl Connection {
         }
     }
 
-    /// Records who has logged in, for the log and for [`Connections::select`]. Returns the time.
-    pub fn identify(&self, user: &User) -> SystemTime {
+    /// Records who has logged in, for the log and for [`Connections::select`].
+    pub fn identify(&self, user: &User) {
         self.span.record("user", &user.name).record("id", &user.id);
-        self.connections.identify(self.writer.id(), user.clone())
+        self.connections.identify(self.writer.id(), user.clone());
     }
 
     /// Counts so many messages against the flood limit.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use thinwire_rooms::{ClientId, Pacing, User, WriteHooks};
@@ -27,18 +27,10 @@ pub struct ConnectionPolicy {
     pub idle_timeout: Option<Duration>,
 }
 
-/// A connection that has logged in.
-#[derive(Clone)]
-pub struct LoggedIn {
-    /// As whom.
-    pub user: User,
-    /// When.
-    pub since: SystemTime,
-}
-
 struct Entry {
     writer: SocketWriter,
-    login: Option<LoggedIn>,
+    /// None until it has logged in.
+    user: Option<User>,
 }
 
 /// The connections of one protocol on this node.
@@ -70,15 +62,15 @@ impl Connections {
     }
 
     /// Those that have logged in and that `wanted` picks.
-    pub fn select(&self, wanted: impl Fn(&LoggedIn) -> bool) -> Vec<SocketWriter> {
+    pub fn select(&self, wanted: impl Fn(&User) -> bool) -> Vec<SocketWriter> {
         let open = self.open.lock();
-        let picked = open.values().filter(|entry| entry.login.as_ref().is_some_and(&wanted));
+        let picked = open.values().filter(|entry| entry.user.as_ref().is_some_and(&wanted));
         picked.map(|entry| entry.writer.clone()).collect()
     }
 
     /// The users whose sockets are too full to take what is queued.
     pub fn slow_users(&self) -> Vec<User> {
-        let user_of = |entry: &Entry| Some((entry.login.clone()?.user, entry.writer.clone()));
+        let user_of = |entry: &Entry| Some((entry.user.clone()?, entry.writer.clone()));
         // Unlock the table first: a writer's own lock is held for the length of each write.
         let users: Vec<_> = self.open.lock().values().filter_map(user_of).collect();
         users.into_iter().filter(|(_, writer)| writer.is_slow()).map(|(user, _)| user).collect()
@@ -88,16 +80,13 @@ impl Connections {
         ClientId(self.next_id.fetch_add(1, Ordering::Relaxed))
     }
 
-    pub(crate) fn identify(&self, client: ClientId, user: User) -> SystemTime {
-        let mut open = self.open.lock();
-        let since = SystemTime::now();
-        open.entry(client).and_modify(|entry| entry.login = Some(LoggedIn { user, since }));
-        since
+    pub(crate) fn identify(&self, client: ClientId, user: User) {
+        self.open.lock().entry(client).and_modify(|entry| entry.user = Some(user));
     }
 
     pub(crate) fn register(&self, writer: SocketWriter) -> Registration<'_> {
         let client = writer.id();
-        self.open.lock().insert(client, Entry { writer, login: None });
+        self.open.lock().insert(client, Entry { writer, user: None });
         self.traffic.connections.inc();
         Registration { connections: self, client }
     }

@@ -32,7 +32,7 @@ pub use address::{ClientAddress, PerAddress};
 pub use budget::{BULK_BYTES, Budget, MemoryBudget, SENDER_BUDGET_BYTES};
 pub use by_address::{AddressCounter, AddressMap, Counted};
 pub use connection::{Connection, Received};
-pub use connections::{ConnectionPolicy, Connections, LoggedIn};
+pub use connections::{ConnectionPolicy, Connections};
 pub use disconnect::Disconnect;
 pub use file_limit::raise_file_limit;
 pub use listener::{Endpoint, Listener};

@@ -36,10 +36,12 @@ async fn close_code(socket: &mut Socket) -> u16 {
 async fn payloads_of_every_header_size_arrive_whole_and_in_order() {
     let listener = TestListener::start(Connections::new(policy()), 10, echo);
     let mut socket = listener.connect().await.unwrap();
-    for length in [0, 125, 126, 65_535, 65_536, 200_000] {
+    for length in [0, 125, 126, 65_535, 65_536] {
         socket.send(Frame::text("x".repeat(length))).await.unwrap();
         assert_eq!(next_text(&mut socket).await, "x".repeat(length));
     }
+    socket.send(Frame::text("x".repeat(65_537))).await.unwrap();
+    assert_eq!(next_text(&mut socket).await, "too large", "the client is in no room");
     socket.send(Frame::ping("ping")).await.unwrap();
     let pong = socket.next().await.unwrap().unwrap();
     assert!(pong.is_pong() && pong.as_payload()[..] == *b"ping");
@@ -54,7 +56,7 @@ async fn a_user_can_be_found_and_closed_from_outside_their_session() {
         socket.send(Frame::text(name)).await.unwrap();
         next_text(socket).await;
     }
-    let found = connections.select(|login| login.user.id == "ann");
+    let found = connections.select(|user| user.id == "ann");
     let [writer] = &found[..] else { panic!("ann has one connection") };
     writer.send(Message::text(Class::Lazy, "goodbye"), None);
     writer.close(Close::fixed(1008, "kicked"));

@@ -68,7 +68,7 @@ impl Protocols {
     fn expel(&self, user: &str, reason: &str) {
         self.control_all(&Control::Kick { user: user.into(), reason: reason.into() });
         for (protocol, directory) in self.directories() {
-            for writer in directory.connections().select(|login| login.user.id == user) {
+            for writer in directory.connections().select(|it| it.id == user) {
                 // A Noita room only sends its member back to the lobby. The other protocols' rooms
                 // close the connection themselves, with their own messages.
                 if protocol == Protocol::Noita || !writer.is_seated() {

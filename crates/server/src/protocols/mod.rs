@@ -5,7 +5,6 @@
 //! and *wire* types, in which its requests travel to another node.
 
 mod all;
-mod claimed_room;
 pub mod native;
 pub mod noita;
 pub mod okayworld;

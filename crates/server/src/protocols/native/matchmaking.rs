@@ -13,7 +13,6 @@ use thinwire_store::StoreResult;
 
 use super::NativeService;
 use crate::games::GameVersion;
-use crate::protocols::claimed_room;
 
 /// How many rooms that seem to have a free seat a match tries before it makes a new one.
 const MAX_CANDIDATES: usize = 32;
@@ -56,7 +55,7 @@ impl<'a> Search<'a> {
             let register = cluster.leases.register(&name);
             let (code, revision) = register.read::<String>().await?;
             if let Some(code) = code {
-                claimed_room::find(hosting, rooms, &code).await?;
+                rooms.find_claimed(&code).await?;
             }
             turn.last_room = Some((register, revision));
         }

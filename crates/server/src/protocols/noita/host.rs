@@ -92,7 +92,7 @@ impl RoomHost for NoitaHost {
             ListChange::Closed => (reply::room_deleted(id), None),
         };
         let message = QueuedMessage::new(Instant::now(), message, None);
-        for writer in connections.select(|login| creator.is_none_or(|it| it.id != login.user.id)) {
+        for writer in connections.select(|user| creator.is_none_or(|it| it.id != user.id)) {
             // An app that is in a room takes any deletion to be of its own room.
             writer.send_if(&message, |outbox| {
                 matches!(change, ListChange::Opened(_)) || !outbox.is_seated()

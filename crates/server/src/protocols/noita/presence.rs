@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use thinwire_cluster::Register;
-use thinwire_host::{Hosting, RoomHandle};
+use thinwire_host::{Hosting, LISTING_TIMEOUT, RoomHandle};
 use thinwire_net::SocketWriter;
 use thinwire_noita::{NoitaRoom, SUPERSEDED};
 use thinwire_rooms::ClientId;
@@ -18,7 +18,6 @@ use thinwire_store::{StoreError, StoreResult};
 
 use super::NoitaService;
 use crate::notice::Notice;
-use crate::protocols::claimed_room::{self, LISTING_TIMEOUT};
 use crate::sentence::sentence;
 
 /// How long a connection waits for the one before it to finish taking the seat over, and how often
@@ -75,9 +74,9 @@ impl Presence {
     /// With no other connection open there can only be a seat that is held for a player who dropped
     /// out of a run. The list will do for that, since a join gets it back in any case.
     pub async fn room(&self) -> StoreResult<Option<RoomHandle<NoitaRoom>>> {
-        let NoitaService { hosting, rooms, .. } = &*self.service;
+        let rooms = &self.service.rooms;
         match &self.inherited_room {
-            Some(id) => claimed_room::find(hosting, rooms, id).await,
+            Some(id) => rooms.find_claimed(id).await,
             None => Ok(rooms.find_by(|it| it.members.iter().any(|it| it.id == self.user))),
         }
     }

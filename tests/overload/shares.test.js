@@ -37,6 +37,13 @@ describe("rooms", { concurrency: 2 }, () => {
     assert.equal((await other.create("caves")).status, "connected");
   });
 
+  test("a crowd at one address that all ask for a match at once is paired off", async (t) => {
+    const server = await overloadable(t, { args: ["--max-cpu-percent", "0"] });
+    const clients = await times(300, () => BareClient.connect(server, GREEDY));
+    const seats = await Promise.all(clients.map((it) => it.ask({ op: "match", game: "duel" })));
+    assert.equal(new Set(seats.map(({ room, message }) => room?.code ?? message)).size, 150);
+  });
+
   test("a Noita host is told of its address's share", async (t) => {
     const server = await overloadable(t, { args: ["--rooms-per-address", "1"] });
     await hostAt(server, GREEDY);

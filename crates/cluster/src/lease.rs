@@ -185,7 +185,7 @@ impl Leases {
         Ok(())
     }
 
-    async fn is_live(&self, claim: &[u8]) -> StoreResult<bool> {
+    pub(crate) async fn is_live(&self, claim: &[u8]) -> StoreResult<bool> {
         let claim = String::from_utf8_lossy(claim);
         Ok(self.leases.get(claim.split(' ').next().unwrap_or_default()).await?.is_some())
     }

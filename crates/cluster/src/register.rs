@@ -34,6 +34,14 @@ impl Register<'_> {
         Ok((Some(value), entry.sequence))
     }
 
+    /// Whether the node that wrote the present value still has that lease, and so may act on it.
+    pub async fn has_live_writer(&self) -> StoreResult<bool> {
+        match self.leases.claims.get(&self.key).await? {
+            Some(entry) => self.leases.is_live(&entry.payload).await,
+            None => Ok(false),
+        }
+    }
+
     /// Writes if it is still at this revision. Returns the new one, which is higher than all before.
     pub async fn swap(&self, revision: u64, value: &impl Serialize) -> StoreResult<Option<u64>> {
         let lease = format!("{} ", self.leases.term().key);

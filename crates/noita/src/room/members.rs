@@ -19,12 +19,17 @@ pub(super) struct SeatState {
     /// The connection whose leave or disconnect ends the seat. After a takeover it has not yet
     /// joined, so the roster does not know it.
     connection: Option<ClientId>,
+    /// The latest connections from which the seat was taken over, newest first. On its way from
+    /// another node, a join of theirs can still arrive, and must not take the seat back.
+    superseded: Vec<ClientId>,
 }
+
+const MAX_SUPERSEDED: usize = 8;
 
 impl SeatState {
     pub fn new(user: &User) -> Self {
         let ready = Readiness::new(&user.id, &pb::ReadyState::default());
-        Self { ready, dropped: false, connection: None }
+        Self { ready, dropped: false, connection: None, superseded: Vec::new() }
     }
 }
 
@@ -58,6 +63,10 @@ impl NoitaRoom {
         out: &mut Output,
     ) -> Result<(), JoinRefusal> {
         let held = self.admit(&user, password)?;
+        if held.is_some_and(|slot| self.roster[slot].data.superseded.contains(&client)) {
+            out.ignored += 1;
+            return Ok(());
+        }
         let joined = pb::UserJoined { user_id: user.id.clone(), name: user.name.clone() };
         let slot = held.unwrap_or_else(|| {
             let state = SeatState::new(&user);
@@ -90,7 +99,11 @@ impl NoitaRoom {
     pub(super) fn take_over(&mut self, client: ClientId, user_id: &str, out: &mut Output) {
         if let Some(slot) = self.seat_of(user_id) {
             self.roster.detach(slot, out);
-            self.roster[slot].data.connection = Some(client);
+            let seat = &mut self.roster[slot].data;
+            if let Some(older) = seat.connection.replace(client).filter(|older| *older != client) {
+                seat.superseded.truncate(MAX_SUPERSEDED - 1);
+                seat.superseded.insert(0, older);
+            }
         }
     }
 

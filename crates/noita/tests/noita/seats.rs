@@ -3,7 +3,7 @@
 use thinwire_noita::Request;
 use thinwire_rooms::{Control, JoinRefusal, Room};
 
-use crate::harness::{ADD_GOLD, App, Table};
+use crate::harness::{ADD_GOLD, App, Table, user};
 
 #[test]
 fn a_dropped_seat_is_held_for_the_run_and_then_freed_in_silence() {
@@ -29,6 +29,18 @@ fn a_second_connection_keeps_the_seat_but_plays_only_once_it_has_joined() {
     table.0.disconnect(again.0);
     assert_eq!(table.heard(bob), ["SRoomDeleted"]);
     assert!(table.0.room.is_finished());
+}
+
+#[test]
+fn a_late_join_from_a_connection_that_was_replaced_does_not_take_the_seat_back() {
+    let (mut table, [ann, _]) = Table::running(["ann", "bob"]);
+    let again = table.0.connect();
+    table.0.request(again, Request::TakeOver("ann".into())).unwrap();
+    for client in [again, ann.0] {
+        table.0.request(client, Request::Join(user("ann"), String::new())).unwrap();
+    }
+    table.0.disconnect(ann.0);
+    assert!(!table.0.room.is_finished());
 }
 
 #[test]

@@ -129,7 +129,7 @@ impl KvBucket {
                 }
                 Swap::Lost => Ok(false),
                 // Deleting is how a full bucket gets room again. While it has none for a tombstone,
-                // it has none for a competing write either.
+                // a competing write can win only if another delete makes room at that moment.
                 Swap::NoSpace(_) => self.remove(revision).await,
             }
         })

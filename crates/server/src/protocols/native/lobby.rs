@@ -85,11 +85,18 @@ impl Lobby<'_> {
     pub async fn quick_match(&self, game: &str) -> JoinResult {
         let current = self.playable_game(game).await?;
         let (mut search, mut admitted) = (Search::new(self.service, &current), None);
+        if let Some(client) = self.join_any(&mut search).await {
+            return Ok(client);
+        }
         for _ in 0..MAX_ATTEMPTS {
+            let mut turn = search.take_turn().await;
             if let Some(client) = self.join_any(&mut search).await {
                 return Ok(client);
             }
-            let Some(turn) = search.take_turn().await.map_err(unavailable)? else { continue };
+            search.catch_up(&mut turn).await.map_err(unavailable)?;
+            if let Some(client) = self.join_any(&mut search).await {
+                return Ok(client);
+            }
             let Some(permit) = admitted.take().or_else(|| self.admit().now_or_never()) else {
                 // On a busy node admission takes seconds, for which other addresses must not wait.
                 drop(turn);

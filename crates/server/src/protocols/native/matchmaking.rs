@@ -38,33 +38,35 @@ impl<'a> Search<'a> {
 
     /// The code of the next room to ask for a seat. It never gives the same room twice.
     pub fn next_room(&mut self) -> Option<String> {
-        self.best_untried().inspect(|code| self.tried.push(code.clone()))
-    }
-
-    /// Waits for this client's turn to open a room. None if there is another room to try by then.
-    pub async fn take_turn(&self) -> StoreResult<Option<Turn<'a>>> {
-        let NativeService { hosting, rooms, .. } = self.service;
-        let name = format!("match/{}/{}", self.game.name(), self.game.spec.hash());
-        let mut turn = Turn { last_room: None, _claim: hosting.claims.take_local(&name).await };
-        if self.best_untried().is_some() {
-            return Ok(None);
-        }
-        if let Some(cluster) = &hosting.cluster {
-            // Rooms that were created by hand are in no register, and older ones may have a seat again.
-            cluster.sync_with_all().await;
-            let register = cluster.leases.register(&name);
-            let (code, revision) = register.read::<String>().await?;
-            if let Some(code) = code {
-                rooms.find_claimed(&code).await?;
-            }
-            turn.last_room = Some((register, revision));
-        }
-        Ok(self.best_untried().is_none().then_some(turn))
-    }
-
-    fn best_untried(&self) -> Option<String> {
         let rooms = self.service.rooms.list();
-        best(&rooms, self.game.name(), self.game.spec.hash(), &self.tried).map(Into::into)
+        let code = best(&rooms, self.game.name(), self.game.spec.hash(), &self.tried)?;
+        self.tried.push(code.into());
+        Some(code.into())
+    }
+
+    /// Waits until no other match on this node is opening a room for the same game. Those who wait
+    /// then fill that room one by one.
+    pub async fn take_turn(&self) -> Turn<'a> {
+        Turn { last_room: None, _claim: self.service.hosting.claims.take_local(&self.name()).await }
+    }
+
+    /// Waits until the list has the last room that a match on any node has opened.
+    pub async fn catch_up(&self, turn: &mut Turn<'a>) -> StoreResult<()> {
+        let NativeService { hosting, rooms, .. } = self.service;
+        let Some(cluster) = &hosting.cluster else { return Ok(()) };
+        // Rooms that were created by hand are in no register, and older ones may have a seat again.
+        cluster.sync_with_all().await;
+        let register = cluster.leases.register(&self.name());
+        let (code, revision) = register.read::<String>().await?;
+        if let Some(code) = code {
+            rooms.find_claimed(&code).await?;
+        }
+        turn.last_room = Some((register, revision));
+        Ok(())
+    }
+
+    fn name(&self) -> String {
+        format!("match/{}/{}", self.game.name(), self.game.spec.hash())
     }
 }
 
@@ -87,17 +89,17 @@ fn best<'a>(
     rules: &str,
     tried: &[String],
 ) -> Option<&'a str> {
-    if tried.len() >= MAX_CANDIDATES {
-        return None;
-    }
     let is_candidate = |ListedRoom { listing, .. }: &ListedRoom| {
         listing.game == game
             && listing.rules.as_deref() == Some(rules)
             && !(listing.unlisted || listing.locked || listing.protected)
             && listing.players() < listing.capacity
     };
-    let open = rooms.iter().filter(|room| is_candidate(room) && !tried.contains(&room.id));
-    open.min_by_key(|room| (room.opened, &room.id)).map(|room| room.id.as_str())
+    // A room that filled up before our turn is no longer a candidate, and so does not count.
+    let (refused, open): (Vec<_>, Vec<_>) =
+        rooms.iter().filter(|room| is_candidate(room)).partition(|room| tried.contains(&room.id));
+    let oldest = open.into_iter().min_by_key(|room| (room.opened, &room.id));
+    oldest.filter(|_| refused.len() < MAX_CANDIDATES).map(|room| room.id.as_str())
 }
 
 #[cfg(test)]

@@ -72,13 +72,16 @@ impl Presence {
     /// The room in which the user may have a seat.
     ///
     /// With no other connection open there can only be a seat that is held for a player who dropped
-    /// out of a run. The list will do for that, since a join gets it back in any case.
+    /// out of a run. The list will do for that, since a join gets it back in any case. It also
+    /// has to do if the register names a room that has ended, as it may after NATS was away.
     pub async fn room(&self) -> StoreResult<Option<RoomHandle<NoitaRoom>>> {
         let rooms = &self.service.rooms;
-        match &self.inherited_room {
-            Some(id) => rooms.find_claimed(id).await,
-            None => Ok(rooms.find_by(|it| it.members.iter().any(|it| it.id == self.user))),
+        if let Some(id) = &self.inherited_room
+            && let Some(room) = rooms.find_claimed(id).await?
+        {
+            return Ok(Some(room));
         }
+        Ok(rooms.find_by(|it| it.members.iter().any(|it| it.id == self.user)))
     }
 
     /// Closes the user's older connections on every node, once the seat has been taken over.
@@ -109,7 +112,10 @@ impl Presence {
         let give_up = Instant::now() + TAKEOVER_TIMEOUT;
         for attempt in 0..MAX_ATTEMPTS {
             let (mut old, mut revision) = register.read::<Entry>().await?;
-            while old.as_ref().is_some_and(|old| old.taking_over) && Instant::now() < give_up {
+            while old.as_ref().is_some_and(|old| old.taking_over)
+                && Instant::now() < give_up
+                && register.has_live_writer().await?
+            {
                 tokio::time::sleep(TAKEOVER_RETRY).await;
                 (old, revision) = register.read().await?;
             }
@@ -124,14 +130,16 @@ impl Presence {
         Err(StoreError::contended())
     }
 
-    /// Returns false if the register is another connection's. It is empty after a sweep.
+    /// Returns false if the register is that of another connection, on a node that lives. It is empty after a sweep.
     async fn swap_room(&self, room: &str) -> StoreResult<bool> {
         let Some(register) = register(&self.service.hosting, &self.user) else { return Ok(true) };
         let entry =
             Entry { connection: self.connection.0, room: Some(room.into()), taking_over: false };
         for _ in 0..MAX_ATTEMPTS {
             let (old, revision) = register.read::<Entry>().await?;
-            if old.is_some_and(|old| old.connection != self.connection.0) {
+            if old.is_some_and(|old| old.connection != self.connection.0)
+                && register.has_live_writer().await?
+            {
                 return Ok(false);
             }
             if register.swap(revision, &entry).await?.is_some() {

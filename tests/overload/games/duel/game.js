@@ -1,0 +1,1 @@
+export default { maxPlayers: 2, motion: { x: { position: 1 }, y: { position: 1 } } };

@@ -17,7 +17,7 @@ pub fn check(input: &[u8]) {
             Incoming::Binary(bytes) => assert!(bytes.len() <= LIMIT),
             Incoming::Text(text) => assert!(text.len() <= LIMIT),
             Incoming::Ping(payload) => assert!(payload.len() <= 125),
-            Incoming::Large(bytes) | Incoming::Skipped(bytes) => assert!(*bytes <= LIMIT),
+            Incoming::Large(bytes) | Incoming::Skipped(bytes) => assert!(bytes <= LIMIT),
             Incoming::Pong | Incoming::Close(_) => {}
         }
     }

@@ -78,7 +78,7 @@ fn part_for_node(
             let had = std::mem::replace(seats, seats.without(*slot)).contains(*slot);
             return had.then_some(Delivery::Detach(*slot));
         }
-        Delivery::Send(to, _) | Delivery::Close(to, _) => seats.meets(*to),
+        Delivery::Send(to, _) | Delivery::Close(to, _) | Delivery::Flush(to) => seats.meets(*to),
         Delivery::Move { whole, position, .. } => seats.meets(*whole) || seats.meets(*position),
     };
     concerned.then(|| delivery.clone())

@@ -88,6 +88,7 @@ fn deliveries() {
         Delivery::Send(some, Message::text(Class::Lazy, "lazy")),
         Delivery::Move { whole: some, position: others, movement: Arc::new(movement) },
         Delivery::Close(others, Close::fixed(1008, "reason")),
+        Delivery::Flush(some),
     ];
     assert_golden("delivery", deliveries.map(WireDelivery));
 }

@@ -113,6 +113,9 @@ impl<P: Recipient> Fanout<P> {
             Delivery::Close(seats, close) => {
                 self.visit(now, seats, |outbox| outbox.close(now, close.clone()));
             }
+            Delivery::Flush(seats) => {
+                self.visit(now, seats, |outbox| outbox.expedite(now));
+            }
         }
     }
 

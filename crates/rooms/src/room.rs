@@ -188,6 +188,8 @@ pub enum Delivery {
     },
     /// Ends these seats' connections, after what is already queued for them.
     Close(Seats, Close),
+    /// Makes all that is queued for these seats due now, however recently they were written to.
+    Flush(Seats),
 }
 
 /// The consequences of the events that a room has handled, for the server to carry out.

@@ -91,6 +91,7 @@ enum DeliveryDef {
         movement: Arc<Movement>,
     },
     Close(#[serde(with = "SeatsDef")] Seats, #[serde(with = "CloseDef")] Close),
+    Flush(#[serde(with = "SeatsDef")] Seats),
 }
 
 #[derive(Serialize, Deserialize)]

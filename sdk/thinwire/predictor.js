@@ -13,9 +13,20 @@ import { copyRun, step } from "./stepper.js";
  * @typedef {GameEvent & { number: number }} OwnEvent
  */
 
+/** @typedef {Map<number, GameEvent[]>} Schedule Each frame's events, in order of arrival. */
+
+/** Making a checkpoint costs a copy, so it waits for this many rollbacks between two notices. */
+const ROLLBACKS_FOR_CHECKPOINT = 3;
+
+/** @type {(schedule: Schedule, frame: number, event: GameEvent) => unknown} */
+const add = (schedule, frame, event) => schedule.get(frame)?.push(event) ?? schedule.set(frame, [event]);
+
 /**
- * Events only mark the prediction as stale. The work is done in `predict`, once however many arrived, and
- * never for more than two seconds' worth of frames.
+ * Events are only noted. The work is done in `predict`, once however many arrived, and never for more than
+ * two seconds' worth of frames.
+ *
+ * A rollback starts from a checkpoint: a third state, which trails the present by as much as events have been
+ * late. It moves on by running frames, so a rollback copies the state only once.
  */
 export class Predictor {
   /** @type {Run} The final state, which the server has too. */
@@ -30,9 +41,18 @@ export class Predictor {
   #advance;
   #maxDepth;
   #perFrame;
-  #isStale = true;
-  /** @type {Map<number, GameEvent[]>} Events whose frames are certain, in order of arrival. */
+  /** @type {Run | undefined} */
+  #checkpoint;
+  /** How many frames before the present the checkpoint is put. */
+  #checkpointLag = 0;
+  #rollbacksSinceNotice = 0;
+  /** @type {Schedule} Events whose frames are certain. */
   #events = new Map();
+  /** @type {Schedule} The events that the prediction assumes, our unacknowledged ones included. */
+  #assumed = new Map();
+  #haveEventsChanged = false;
+  /** The first frame whose events are not those that were assumed. */
+  #firstIncorrect = -1;
   /** @type {OwnEvent[]} Our own events that the server has not yet acknowledged. */
   #unacknowledged = [];
   /** Our acknowledged commands may fill frames ahead, and later ones queue behind them. */
@@ -59,9 +79,9 @@ export class Predictor {
   reset({ state, frame, players, events, count }) {
     this.confirmed = { state: JSON.parse(state), frame, players };
     this.#events = new Map();
+    this.#assumed = new Map();
     this.#cursor = NO_COMMANDS;
-    this.joined = -1;
-    this.#isStale = true;
+    this.joined = this.#firstIncorrect = -1;
     this.withdraw(({ number }) => number <= count);
     for (const event of events) this.addRemote({ ...event, frame: frame + event.frame });
   }
@@ -69,13 +89,13 @@ export class Predictor {
   /** @param {GameEvent} event */
   addRemote(event) {
     if (event.type === "join" && event.player === this.#me) this.joined = event.frame;
-    this.#isStale ||= event.frame < this.predicted.frame;
+    this.#haveEventsChanged = true;
     this.#addConfirmed(event);
   }
 
   /** @param {OwnEvent} event */
   addOwn(event) {
-    this.#isStale ||= event.frame < this.predicted.frame;
+    this.#haveEventsChanged = true;
     this.#unacknowledged.push(event);
   }
 
@@ -88,7 +108,7 @@ export class Predictor {
     const event = this.#unacknowledged.find((own) => own.number === number);
     if (!event) return;
     event.frame = frame;
-    this.#isStale = true;
+    this.#haveEventsChanged = true;
   }
 
   /**
@@ -96,9 +116,7 @@ export class Predictor {
    * @param {(event: OwnEvent) => boolean} isGone
    */
   withdraw(isGone) {
-    this.#isStale ||= this.#unacknowledged.some(
-      (event) => isGone(event) && event.frame < this.predicted.frame,
-    );
+    this.#haveEventsChanged = true;
     this.#unacknowledged = this.#unacknowledged.filter((event) => !isGone(event));
   }
 
@@ -109,13 +127,17 @@ export class Predictor {
    */
   handleNotice(frame, count) {
     for (const event of this.#unacknowledged) if (event.number <= count) this.#addConfirmed(event);
-    this.#unacknowledged = this.#unacknowledged.filter(({ number }) => number > count);
-    this.#isStale ||= this.#unacknowledged.some((event) => event.frame < frame);
-    // The page could have modified the predicted state, so it is rebuilt after every notice.
-    this.predicted.state = undefined;
+    this.withdraw(({ number }) => number <= count);
+    // The page could have modified the predicted state, so it is rebuilt unless rollbacks are doing that.
+    if (!this.#rollbacksSinceNotice) this.predicted.state = this.#checkpoint = undefined;
+    this.#rollbacksSinceNotice = 0;
+    this.#checkpointLag = Math.floor((this.#checkpointLag * 7) / 8);
     while (this.confirmed.frame < frame) {
-      const events = this.#events.get(this.confirmed.frame) ?? [];
-      this.#events.delete(this.confirmed.frame);
+      const now = this.confirmed.frame;
+      const events = this.#events.get(now) ?? [];
+      this.#compare(now, events);
+      this.#events.delete(now);
+      this.#assumed.delete(now);
       step(this.confirmed, events, this.#advance);
     }
   }
@@ -127,41 +149,88 @@ export class Predictor {
   predict(frame) {
     const start = this.confirmed.frame;
     const target = clamp(frame, start, start + this.#maxDepth);
-    if (this.#isStale) this.rollbackFrames = Math.max(Math.min(this.predicted.frame, target) - start, 0);
-    if (this.#isStale || this.predicted.state === undefined || this.predicted.frame > target) {
-      this.predicted = copyRun(this.confirmed);
+    if (this.#haveEventsChanged) this.#reschedule();
+    const { state, frame: reached } = this.predicted;
+    const firstIncorrect = this.#firstIncorrect;
+    // If the rules throw, a state is left half changed.
+    this.#firstIncorrect = -1;
+    if (firstIncorrect < reached || reached < start || reached > target || state === undefined) {
+      this.#rollBack(firstIncorrect, target);
     }
-    // If the rules throw, the state is left half changed.
-    this.#isStale = true;
-    const own = this.predicted.frame < target ? this.#placeUnacknowledged() : [];
-    while (this.predicted.frame < target) {
-      const now = this.predicted.frame;
-      const events = [...(this.#events.get(now) ?? []), ...own.filter(({ frame }) => frame === now)];
-      step(this.predicted, events, this.#advance);
-    }
-    this.#isStale = false;
+    this.#runTo(this.predicted, target);
+    this.#firstIncorrect = Infinity;
     return this.predicted;
+  }
+
+  /**
+   * Restarts the prediction from the checkpoint if that is still correct, or else from the final state.
+   * @param {number} firstIncorrect
+   * @param {number} target
+   */
+  #rollBack(firstIncorrect, target) {
+    const { confirmed } = this;
+    const reached = this.predicted.frame;
+    let base = this.#checkpoint ?? confirmed;
+    if (base.frame <= confirmed.frame || base.frame > Math.min(firstIncorrect, target)) base = confirmed;
+    if (firstIncorrect < reached) {
+      this.rollbackFrames = Math.max(Math.min(reached, target) - base.frame, 0);
+      this.#rollbacksSinceNotice++;
+      if (firstIncorrect >= confirmed.frame)
+        this.#checkpointLag = Math.max(this.#checkpointLag, reached - firstIncorrect + 1);
+    }
+    const trailing = target - this.#checkpointLag;
+    const isWorthACopy = this.#rollbacksSinceNotice >= ROLLBACKS_FOR_CHECKPOINT && trailing > confirmed.frame;
+    this.#checkpoint = base !== confirmed ? base : isWorthACopy ? copyRun(confirmed) : undefined;
+    if (this.#checkpoint) this.#runTo(this.#checkpoint, trailing);
+    this.predicted = copyRun(this.#checkpoint ?? confirmed);
+  }
+
+  /**
+   * @param {Run} run
+   * @param {number} frame
+   */
+  #runTo(run, frame) {
+    while (run.frame < frame) step(run, [...(this.#assumed.get(run.frame) ?? [])], this.#advance);
+  }
+
+  /**
+   * Notes if a frame's events are not those that were assumed.
+   * @param {number} frame
+   * @param {GameEvent[]} events
+   */
+  #compare(frame, events = []) {
+    const assumed = this.#assumed.get(frame) ?? [];
+    if (events.length !== assumed.length || events.some((event, index) => event !== assumed[index]))
+      this.#firstIncorrect = Math.min(this.#firstIncorrect, frame);
   }
 
   /** @param {GameEvent} event */
   #addConfirmed(event) {
-    const events = this.#events.get(event.frame);
-    if (events) events.push(event);
-    else this.#events.set(event.frame, [event]);
+    add(this.#events, event.frame, event);
     if (event.type === "command" && event.player === this.#me)
       this.#cursor = placeCommand(this.#cursor, event.frame, event.index, this.#perFrame[event.index]);
   }
 
-  /** Our unacknowledged events, each on the earliest frame that the server could give it. */
-  #placeUnacknowledged() {
+  /** Assumes all that we now know, with our unacknowledged events as early as the server could put them. */
+  #reschedule() {
+    const schedule = new Map([...this.#events].map(([frame, events]) => [frame, [...events]]));
     const oldest = Math.max(this.confirmed.frame, this.joined);
     let inputFrame = oldest;
     let cursor = this.#cursor;
-    return this.#unacknowledged.map((event) => {
-      if (event.type !== "command")
-        return { ...event, frame: (inputFrame = Math.max(inputFrame, event.frame)) };
-      cursor = placeCommand(cursor, Math.max(oldest, event.frame), event.index, this.#perFrame[event.index]);
-      return { ...event, frame: cursor.frame };
-    });
+    for (const event of this.#unacknowledged) {
+      if (event.type === "command") {
+        cursor = placeCommand(
+          cursor,
+          Math.max(oldest, event.frame),
+          event.index,
+          this.#perFrame[event.index],
+        );
+        add(schedule, cursor.frame, event);
+      } else add(schedule, (inputFrame = Math.max(inputFrame, event.frame)), event);
+    }
+    const end = Math.min(this.predicted.frame, this.confirmed.frame + this.#maxDepth);
+    for (let frame = this.confirmed.frame; frame < end; frame++) this.#compare(frame, schedule.get(frame));
+    this.#assumed = schedule;
+    this.#haveEventsChanged = false;
   }
 }

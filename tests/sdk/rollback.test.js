@@ -105,7 +105,7 @@ describe("a rollback room", { concurrency: true }, () => {
     assert.equal(room.heard.desync.length, 1);
   });
 
-  test("a page that changes the predicted state harms only its next half second", async (t) => {
+  test("a page that changes the predicted state harms only its next second", async (t) => {
     const room = await host(t, server, "tally");
     room.state.players[room.me].ran = 99;
     await until(() => room.state.players[room.me].ran === 0);

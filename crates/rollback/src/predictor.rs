@@ -7,6 +7,12 @@ use crate::{
     Players, Simulation, Snapshot, Step, TimelineConfig, canonical_order,
 };
 
+/// Making a checkpoint costs a copy, so it waits for this many rollbacks between two notices.
+const ROLLBACKS_FOR_CHECKPOINT: u32 = 3;
+
+/// Each frame's events, in order of arrival.
+type Schedule = BTreeMap<Frame, Vec<Event>>;
+
 /// One copy of the game, and the frame that it has reached.
 struct Replica<S> {
     simulation: S,
@@ -20,12 +26,29 @@ impl<S: Simulation> Replica<S> {
         self.frame += 1;
         self.simulation.step(&step)
     }
+
+    fn run_to(&mut self, frame: Frame, schedule: &Schedule) -> Result<(), Fault> {
+        while self.frame < frame {
+            self.step(schedule.get(&self.frame).cloned().unwrap_or_default())?;
+        }
+        Ok(())
+    }
+
+    fn copy_from(&mut self, other: &mut Self) -> Result<(), Fault> {
+        self.simulation.copy_from(&mut other.simulation)?;
+        self.frame = other.frame;
+        self.players.clone_from(&other.players);
+        Ok(())
+    }
 }
 
 /// Keeps a copy of the server's final state, and predicts the present from it.
 ///
-/// Events only mark the prediction as stale. The work is done in [`predict`](Self::predict), once
-/// however many arrived, and never for more than two seconds' worth of frames.
+/// Events are only noted. The work is done in [`predict`](Self::predict), once however many
+/// arrived, and never for more than two seconds' worth of frames.
+///
+/// A rollback starts from a checkpoint: a third state, which trails the present by as much as
+/// events have been late. It moves on by running frames, so a rollback copies the state only once.
 pub struct Predictor<S> {
     me: PlayerId,
     /// The frame of our own join, if it is still to be run.
@@ -35,25 +58,33 @@ pub struct Predictor<S> {
     max_depth: Frame,
     /// The final state, which is the same as the server's.
     confirmed: Replica<S>,
+    /// It is in use only while it is ahead of `confirmed`.
+    checkpoint: Replica<S>,
     predicted: Replica<S>,
-    /// Whether `predicted` has run a frame whose events have since changed, and must roll back.
-    stale: bool,
+    /// How many frames before the present the checkpoint is put.
+    checkpoint_lag: Frame,
+    rollbacks_since_notice: u32,
     last_rollback: Frame,
-    /// Events whose frames are certain, in order of arrival.
-    events: BTreeMap<Frame, Vec<Event>>,
+    /// Events whose frames are certain.
+    events: Schedule,
+    /// The events that the prediction assumes, our unacknowledged ones included.
+    assumed: Schedule,
+    events_changed: bool,
+    /// Whether the prediction is wrong from the final state on, whatever `assumed` says.
+    invalid: bool,
     /// Our own events that the server has not yet acknowledged, with their numbers.
     unacknowledged: VecDeque<(u64, Event)>,
 }
 
 impl<S: Simulation> Predictor<S> {
-    /// A predictor for player `me`, which needs two instances of the game and then a snapshot.
+    /// A predictor for player `me`, which needs three instances of the game and then a snapshot.
     pub fn new(
         me: PlayerId,
         frame_rate: u32,
         commands: Vec<CommandDeclaration>,
-        simulations: [S; 2],
+        simulations: [S; 3],
     ) -> Self {
-        let [confirmed, predicted] =
+        let [confirmed, checkpoint, predicted] =
             simulations.map(|simulation| Replica { simulation, frame: 0, players: Players::new() });
         Self {
             me,
@@ -63,10 +94,15 @@ impl<S: Simulation> Predictor<S> {
             // On a healthy connection the final state is one to one and a half seconds old.
             max_depth: 4 * TimelineConfig::native(frame_rate).past_frames,
             confirmed,
+            checkpoint,
             predicted,
-            stale: true,
+            checkpoint_lag: 0,
+            rollbacks_since_notice: 0,
             last_rollback: 0,
-            events: BTreeMap::new(),
+            events: Schedule::new(),
+            assumed: Schedule::new(),
+            events_changed: false,
+            invalid: true,
             unacknowledged: VecDeque::new(),
         }
     }
@@ -77,8 +113,9 @@ impl<S: Simulation> Predictor<S> {
         self.confirmed.frame = snapshot.frame;
         self.confirmed.players = snapshot.players;
         self.events.clear();
+        self.assumed.clear();
         self.joined = 0;
-        self.stale = true;
+        (self.events_changed, self.invalid) = (true, true);
         self.unacknowledged.retain(|(number, _)| *number > count);
         snapshot.events.into_iter().for_each(|event| self.add_remote(event));
         Ok(())
@@ -89,13 +126,13 @@ impl<S: Simulation> Predictor<S> {
         if event.player == self.me && matches!(event.action, Action::Join { .. }) {
             self.joined = event.frame;
         }
-        self.stale |= event.frame < self.predicted.frame;
+        self.events_changed = true;
         self.events.entry(event.frame).or_default().push(event);
     }
 
     /// Adds an event of our own, which is our message with this `number`.
     pub fn add_own(&mut self, number: u64, frame: Frame, action: Action) {
-        self.stale |= frame < self.predicted.frame;
+        self.events_changed = true;
         self.unacknowledged.push_back((number, Event { frame, player: self.me, action }));
     }
 
@@ -103,7 +140,7 @@ impl<S: Simulation> Predictor<S> {
     pub fn handle_moved(&mut self, number: u64, frame: Frame) {
         if let Some((_, event)) = self.unacknowledged.iter_mut().find(|(own, _)| *own == number) {
             event.frame = frame;
-            self.stale = true;
+            self.events_changed = true;
         }
     }
 
@@ -111,13 +148,13 @@ impl<S: Simulation> Predictor<S> {
     pub fn handle_refused(&mut self, number: u64) {
         if let Some(at) = self.unacknowledged.iter().position(|(own, _)| *own == number) {
             self.unacknowledged.remove(at);
-            self.stale = true;
+            self.events_changed = true;
         }
     }
 
     /// Forgets our events that the server has not acknowledged.
     pub fn forget_unacknowledged(&mut self) {
-        self.stale |= !self.unacknowledged.is_empty();
+        self.events_changed = true;
         self.unacknowledged.clear();
     }
 
@@ -128,9 +165,13 @@ impl<S: Simulation> Predictor<S> {
         {
             self.events.entry(event.frame).or_default().push(event);
         }
-        self.stale |= self.unacknowledged.iter().any(|(_, event)| event.frame < frame);
+        self.events_changed = true;
+        self.rollbacks_since_notice = 0;
+        self.checkpoint_lag = self.checkpoint_lag * 7 / 8;
         while self.confirmed.frame < frame {
             let events = self.events.remove(&self.confirmed.frame).unwrap_or_default();
+            let assumed = self.assumed.remove(&self.confirmed.frame).unwrap_or_default();
+            self.invalid |= events != assumed;
             self.confirmed.step(events)?;
         }
         Ok(())
@@ -156,22 +197,55 @@ impl<S: Simulation> Predictor<S> {
     pub fn predict(&mut self, frame: Frame) -> Result<(Frame, &mut S), Fault> {
         let start = self.confirmed.frame;
         let target = frame.max(self.joined + 1).clamp(start, start + self.max_depth);
-        if self.stale || !(start..=target).contains(&self.predicted.frame) {
-            self.last_rollback = self.predicted.frame.min(target).saturating_sub(start);
-            self.predicted.simulation.copy_from(&mut self.confirmed.simulation)?;
-            self.predicted.frame = start;
-            self.predicted.players.clone_from(&self.confirmed.players);
-            self.stale = false;
+        let first_incorrect = self.reschedule();
+        // A fault leaves a state half changed.
+        if std::mem::replace(&mut self.invalid, true) {
+            self.checkpoint.frame = 0;
+            self.roll_back(None, target)?;
+        } else if first_incorrect.is_some() || !(start..=target).contains(&self.predicted.frame) {
+            self.roll_back(first_incorrect, target)?;
         }
-        let mut own =
-            if self.predicted.frame < target { self.place_unacknowledged() } else { Vec::new() };
-        while self.predicted.frame < target {
-            let frame = self.predicted.frame;
-            let mut events = self.events.get(&frame).cloned().unwrap_or_default();
-            events.extend(own.extract_if(.., |event| event.frame == frame));
-            self.predicted.step(events)?;
-        }
+        self.predicted.run_to(target, &self.assumed)?;
+        self.invalid = false;
         Ok((target, &mut self.predicted.simulation))
+    }
+
+    /// Restarts the prediction from the checkpoint if that is still correct, or else from the final
+    /// state.
+    fn roll_back(&mut self, first_incorrect: Option<Frame>, target: Frame) -> Result<(), Fault> {
+        let (start, reached) = (self.confirmed.frame, self.predicted.frame);
+        if let Some(incorrect) = first_incorrect {
+            self.rollbacks_since_notice = self.rollbacks_since_notice.saturating_add(1);
+            self.checkpoint_lag = self.checkpoint_lag.max(reached - incorrect + 1);
+        }
+        if self.checkpoint.frame > target.min(first_incorrect.unwrap_or(target)) {
+            self.checkpoint.frame = 0;
+        }
+        self.last_rollback = reached.min(target).saturating_sub(start.max(self.checkpoint.frame));
+
+        let trailing = target.saturating_sub(self.checkpoint_lag);
+        if self.checkpoint.frame <= start {
+            if self.rollbacks_since_notice < ROLLBACKS_FOR_CHECKPOINT || trailing <= start {
+                return self.predicted.copy_from(&mut self.confirmed);
+            }
+            self.checkpoint.copy_from(&mut self.confirmed)?;
+        }
+        self.checkpoint.run_to(trailing, &self.assumed)?;
+        self.predicted.copy_from(&mut self.checkpoint)
+    }
+
+    /// Assumes all that we now know, and returns the first frame that was run with other events.
+    fn reschedule(&mut self) -> Option<Frame> {
+        if !std::mem::take(&mut self.events_changed) {
+            return None;
+        }
+        let mut schedule = self.events.clone();
+        for event in self.place_unacknowledged() {
+            schedule.entry(event.frame).or_default().push(event);
+        }
+        let before = std::mem::replace(&mut self.assumed, schedule);
+        let mut run = (self.confirmed.frame..self.predicted.frame).take(self.max_depth as usize);
+        run.find(|frame| before.get(frame) != self.assumed.get(frame))
     }
 
     /// Our unacknowledged events, each on the earliest frame that the server could give it.

@@ -19,7 +19,7 @@ pub trait Loader {
     /// One instance of the game.
     type Simulation: Simulation;
 
-    /// Makes an instance for this room, in any state. A session needs two, and none in a relay room.
+    /// Makes an instance for this room, in any state. A rollback room needs three, and a relay none.
     fn load(&mut self, welcome: &Welcome) -> Result<Self::Simulation, Fault>;
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use thinwire_native::wire::CloseCode;
 use thinwire_native::{Effect, SendError, SessionEvent};
-use thinwire_rollback::{Action, Frame};
+use thinwire_rollback::{Action, Frame, Random};
 
 use crate::harness::{Checksum, Link, Net, ROLLBACK, ms};
 
@@ -30,6 +30,33 @@ fn an_own_input_shows_at_once_and_anothers_rolls_back() {
     assert!((15..=31).contains(&net.seat(1).last_rollback()));
     net.run(ms(1000));
     assert_eq!(own, (frame, net.server.state(frame)));
+}
+
+#[test]
+fn four_busy_players_at_100_ms_cost_under_170_steps_a_second_and_a_copy_a_rollback() {
+    const SECONDS: u64 = 30;
+    let (mut net, mut random) = (Net::new(ROLLBACK, 0), Random::for_setup(1));
+    let link = Link { delay: ms(50), ..Link::default() };
+    let mut keys = [0; 4].map(|keys| (net.add(link, link, false), keys));
+    net.run(ms(2000));
+    let final_frame = |net: &mut Net| net.seat(0).predictor().unwrap().final_frame();
+    let (first, mut steps, mut copies) = (final_frame(&mut net), 0, 0);
+    for _picture in 0..60 * SECONDS {
+        for (peer, keys) in keys.iter_mut().filter(|_| random.below(60) < 4) {
+            *keys = *keys % 255 + 1;
+            net.set_input(*peer, &[*keys]);
+        }
+        net.run(ms(1000) / 60);
+        let frame = present(&mut net, 0);
+        Checksum::take_work();
+        predict(&mut net, 0, frame);
+        let work = Checksum::take_work();
+        (steps, copies) = (steps + work.0, copies + work.1);
+    }
+    steps += final_frame(&mut net) - first;
+    println!("{steps} steps and {copies} copies in {SECONDS} s");
+    assert!(steps < 170 * SECONDS && copies < 12 * SECONDS);
+    assert!(net.seat(0).last_rollback() < 15);
 }
 
 #[test]

@@ -58,7 +58,7 @@ impl<S: Simulation> ClientKind<S> for Rollback<S> {
                 welcome.player,
                 declaration.frame_rate,
                 rollback.commands.clone(),
-                [load()?, load()?],
+                [load()?, load()?, load()?],
             ),
             declaration: rollback.clone(),
             frame_rate: declaration.frame_rate,

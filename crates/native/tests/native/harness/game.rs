@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::hash::{DefaultHasher, Hasher};
 
 use serde_json::{Value, json};
@@ -17,11 +18,21 @@ pub const RELAY: &str = r#"{
     "view": 400
 }"#;
 
+thread_local! {
+    static STEPS: Cell<u64> = const { Cell::new(0) };
+    static COPIES: Cell<u64> = const { Cell::new(0) };
+}
+
 /// A game whose state depends on all that has happened, and on its order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Checksum(pub u32);
 
 impl Checksum {
+    /// How many steps and copies all instances on this thread have made since the last call.
+    pub fn take_work() -> (u64, u64) {
+        (STEPS.take(), COPIES.take())
+    }
+
     pub fn after(self, step: &Step) -> Self {
         let mut hasher = DefaultHasher::new();
         hasher.write_u64(step.frame << 32 | u64::from(self.0));
@@ -59,6 +70,7 @@ impl Simulation for Checksum {
                 });
             }
         }
+        STEPS.set(STEPS.get() + 1);
         *self = self.after(step);
         Ok(())
     }
@@ -78,6 +90,7 @@ impl Simulation for Checksum {
     }
 
     fn copy_from(&mut self, other: &mut Self) -> Result<(), Fault> {
+        COPIES.set(COPIES.get() + 1);
         *self = *other;
         Ok(())
     }

@@ -10,7 +10,7 @@ use std::time::Instant;
 use harness::{Net, RELAY, ROLLBACK, ms, user};
 use thinwire_native::wire::{Capabilities, ClientMessage, ResumeToken, ServerMessage, inflate};
 use thinwire_native::{GameSpec, GameText, NativeRoom, Request, Role, Save, StartOptions};
-use thinwire_rooms::{ClientId, Control, Room, TestHarness};
+use thinwire_rooms::{ClientId, Control, Pacing, Room, TestHarness};
 
 use crate::input::{all_bytes, join, scripts, split, steps, variants, vectors};
 
@@ -93,6 +93,7 @@ pub fn room_seeds() -> Vec<Vec<u8>> {
         ClientMessage::Command { stamp: 77, index: 1, argument: "[1]" },
         ClientMessage::Desync { frame: 60, state: r#"{"world":{"sum":1}}"# },
         ClientMessage::Batch(&batch),
+        ClientMessage::Tick { number: 21, ping: Some(1), batch: &batch },
     ];
     let mut messages: Vec<_> = fitting.iter().map(ClientMessage::encode).collect();
     messages.extend(all_bytes(&vectors("native-messages.json")["client"]));
@@ -171,7 +172,10 @@ pub fn check_save(input: &[u8]) {
         (None, None) => return,
     };
     let Ok(game) = GameSpec::new(rules) else { return };
-    let (now, options) = (Instant::now(), StartOptions { entropy: 1, record: true });
+    let (now, options) = (
+        Instant::now(),
+        StartOptions { entropy: 1, record: true, paced_wait: Pacing::default().paced },
+    );
     let Ok(room) = NativeRoom::restore(now, save, Arc::new(game), options) else { return };
     let mut harness = TestHarness::new(now, room);
     harness.advance(ms(300));

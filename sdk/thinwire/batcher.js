@@ -16,6 +16,8 @@ export class Batcher {
   #pending = [];
   /** @type {number[]} The latest frame as it travels, so that a change too small to send breaks no silence. */
   #latest = [];
+  /** @type {unknown[] | undefined} The same as it was given. */
+  #previous;
   #isResting = false;
 
   /**
@@ -27,26 +29,21 @@ export class Batcher {
     this.#batchFrames = batchFrames;
   }
 
-  /** Whether nothing will be sent until a frame differs. */
-  get isSilent() {
-    return this.#isResting && !this.#pending.length;
-  }
-
   /**
    * Takes the next frame, and returns a batch when one is full. A refused frame changes nothing.
    * @param {unknown[]} frame
+   * @param {number} place Its index in the batch. A batch that begins after a silence is filled up to there
+   *   with the frame of that silence, since its receivers would otherwise run out of frames before the next.
    */
-  push(frame) {
+  push(frame, place = this.#pending.length) {
     const rounded = this.#schema.map((channel, index) => quantize(channel, frame[index]));
     const isStill = rounded.every((value, index) => value === this.#latest[index]);
-    if (isStill && this.isSilent) return;
+    if (isStill && this.#isResting && !this.#pending.length) return;
+    this.#pending.splice(place);
+    while (this.#pending.length < place) this.#pending.push(this.#previous ?? frame);
     this.#latest = rounded;
+    this.#previous = frame;
     this.#isResting = isStill;
     if (this.#pending.push(frame) === this.#batchFrames) return encode(this.#schema, this.#pending.splice(0));
-  }
-
-  /** Sends the next batch even if nothing changes, since the last one may have been lost. */
-  wake() {
-    this.#isResting = false;
   }
 }

@@ -52,10 +52,13 @@ export const MAX_HISTORY = 4096;
 export const MAX_NOTICE_SECONDS = 10;
 
 /**
- * Motion that is set up to this fraction of a frame early still counts for that frame. A game loop at the
- * frame rate, or at a multiple of it, is then sampled evenly, which a timer of our own would not achieve.
+ * Motion that is set within this fraction of a frame before a sample may be left for the next one. A game loop
+ * whose calls fall now just before and now just after the samples is then still sampled evenly.
  */
-export const EARLY = 0.25;
+export const SAMPLING_TOLERANCE = 0.25;
+
+/** A batch that leaves up to this late counts as due, so the next leaves sooner. More is a stall. */
+export const MAX_LATENESS_MS = 20;
 
 /** After a longer pause, the frames of motion that it skipped are not made up for. */
 export const MAX_BEHIND_MS = 1000;

@@ -1,12 +1,11 @@
 // Playing in a relay room: our motion out at the game's frame rate, and the others' in.
 
-import { Batcher } from "./batcher.js";
 import { nowMs } from "./clock.js";
 import { decode } from "./dense.js";
-import { EARLY, MAX_BEHIND_MS } from "./limits.js";
+import { MotionSender } from "./motion-sender.js";
 import { Playback } from "./playback.js";
 import { parseSchema, quantize } from "./schema.js";
-import { Reader, encode } from "./wire.js";
+import { Reader } from "./wire.js";
 
 /** @import { Motion } from "./schema.js" */
 /** @import { Seat } from "./seat.js" */
@@ -16,14 +15,10 @@ export class Relay {
   isReady = true;
   #seat;
   #schema;
-  #batcher;
-  #frameMs;
+  /** @type {MotionSender | undefined} It is unset between connections. */
+  #sender;
   /** @type {unknown[] | undefined} */
   #latest;
-  /** @type {number | undefined} When to sample the next frame. It is unset while nothing changes. */
-  #dueAt;
-  /** @type {ReturnType<typeof setTimeout> | undefined} */
-  #timer;
   /** @type {Map<number, Playback>} */
   #playbacks = new Map();
 
@@ -31,11 +26,10 @@ export class Relay {
    * @param {Seat} seat
    * @param {Welcome} welcome
    */
-  constructor(seat, { declaration: { motion, batch = 3 } }) {
+  constructor(seat, welcome) {
     this.#seat = seat;
-    this.#schema = parseSchema(/** @type {Motion} */ (motion));
-    this.#batcher = new Batcher(this.#schema, batch);
-    this.#frameMs = 1000 / seat.frameRate;
+    this.#schema = parseSchema(/** @type {Motion} */ (welcome.declaration.motion));
+    this.#sender = new MotionSender(seat, this.#schema, welcome);
   }
 
   get others() {
@@ -58,12 +52,12 @@ export class Relay {
     const frame = this.#schema.map(({ name }) => values?.[name]);
     this.#schema.forEach((channel, at) => quantize(channel, frame[at]));
     this.#latest = frame;
-    this.#takeFrames();
+    this.#sender?.set(frame);
   }
 
   pause() {
-    clearTimeout(this.#timer);
-    this.#dueAt = undefined;
+    this.#sender?.stop();
+    this.#sender = undefined;
   }
 
   /** @param {Message} message */
@@ -74,24 +68,9 @@ export class Relay {
       for (const id of this.#playbacks.keys()) {
         if (!message.members.some(({ player }) => player === id)) this.#playbacks.delete(id);
       }
-      this.#batcher.wake();
-      this.#takeFrames();
+      this.#sender = new MotionSender(this.#seat, this.#schema, message);
+      if (this.#latest) this.#sender.set(this.#latest);
     }
-  }
-
-  #takeFrames() {
-    if (!this.#latest || this.#seat.status !== "connected") return;
-    const now = nowMs();
-    let dueAt = Math.max(this.#dueAt ?? now, now - MAX_BEHIND_MS);
-    this.pause();
-    for (; dueAt - EARLY * this.#frameMs <= now; dueAt += this.#frameMs) {
-      const batch = this.#batcher.push(this.#latest);
-      if (batch) this.#seat.send(encode.batch(batch));
-      if (!batch && this.#batcher.isSilent) return;
-    }
-    this.#dueAt = dueAt;
-    // If the game stops calling, its last value fills the batch.
-    this.#timer = setTimeout(() => this.#takeFrames(), dueAt + this.#frameMs / 2 - now);
   }
 
   /** @param {Uint8Array} updates */

@@ -14,6 +14,7 @@ import {
 } from "./limits.js";
 import { RateLimit } from "./rate-limit.js";
 import { SendBuffer } from "./send-buffer.js";
+import { Uplink } from "./uplink.js";
 import { encode } from "./wire.js";
 
 /** @import { Endpoint } from "./connection.js" */
@@ -33,6 +34,7 @@ import { encode } from "./wire.js";
  * @typedef {object} Ping
  * @property {number} id
  * @property {number} time When it was sent.
+ * @property {number} dueAt When it was meant to be sent.
  * @property {number} count How many control messages had been sent, this ping included.
  * @property {{ resolve(): void, reject(error: Error): void }} [request] The request just before it.
  */
@@ -83,6 +85,7 @@ export class Seat {
     this.frameRate = welcome.declaration.frameRate ?? 30;
     this.inputDelay = welcome.declaration.inputDelay ?? 0;
     this.clock = new Clock(nowMs(), welcome.time / 1000);
+    this.uplink = new Uplink(welcome.time / 1000 - nowMs());
   }
 
   /** The room's time in frames, with a fraction. */
@@ -103,6 +106,20 @@ export class Seat {
     // The server's limit on a connection counts every message.
     this.#buffer.charge(1);
     this.#write(bytes);
+  }
+
+  /**
+   * Sends a batch, if there is one, for a tick of a relay room. A ping shares its packet, unless the next
+   * tick is soon enough for that.
+   * @param {number} tick
+   * @param {Uint8Array | undefined} batch
+   * @param {number} dueAt
+   * @param {number} periodMs
+   */
+  sendForTick(tick, batch, dueAt, periodMs) {
+    if (nowMs() + 1.5 * periodMs > this.#pingedAt + SETTLED_PING_MS)
+      this.#ping(undefined, (id) => encode.tick(tick, id, batch), dueAt);
+    else if (batch) this.send(encode.tick(tick, undefined, batch));
   }
 
   /** @param {Uint8Array} bytes A ping, a request or a desync report. */
@@ -161,11 +178,11 @@ export class Seat {
   }
 
   /** @param {Ping["request"]} [request] */
-  #ping(request) {
+  #ping(request, message = encode.ping, dueAt = nowMs()) {
     const id = this.#pingsSent++ % PING_IDS;
-    this.sendControl(encode.ping(id));
+    this.sendControl(message(id));
     this.#pingedAt = nowMs();
-    this.#pings.push({ id, time: this.#pingedAt, count: this.#controlSent, request });
+    this.#pings.push({ id, time: this.#pingedAt, dueAt, count: this.#controlSent, request });
     this.#pingWhenDue();
   }
 
@@ -222,6 +239,7 @@ export class Seat {
     const ping = answered.at(-1);
     if (!ping) return;
     this.clock.handlePong(nowMs(), ping.time, time / 1000, held / 1000);
+    this.uplink.add(time / 1000 - ping.dueAt);
     this.#controlLimit.charge(ping.count - this.#controlConfirmed);
     this.#controlConfirmed = ping.count;
     for (const { request } of answered) request?.resolve();
@@ -273,6 +291,7 @@ export class Seat {
     this.#welcome = welcome;
     this.#stamp = this.#retries = this.#pingsSent = this.#controlSent = this.#controlConfirmed = 0;
     this.clock = new Clock(nowMs(), welcome.time / 1000);
+    this.uplink = new Uplink(welcome.time / 1000 - nowMs());
     this.#ping();
     const undone = welcome.rewound ? this.#buffer.rewind(welcome.received) : [];
     this.#buffer.confirm(welcome.received);

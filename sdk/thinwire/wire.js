@@ -21,6 +21,7 @@ import { VERSION } from "./limits.js";
  * @property {string} [source]
  * @property {number} seed
  * @property {number} time
+ * @property {{ frames: number, phase: number }} [tick]
  * @property {number} received
  * @property {number} heard
  * @property {boolean} missed
@@ -112,6 +113,8 @@ export const encode = {
   chat: (/** @type {string} */ text) => pack([0x15], utf8(text)),
   /** @type {(frame: number, state: string) => Uint8Array} */
   desync: (frame, state) => pack([0x16, frame], utf8(state)),
+  /** @type {(number: number, ping?: number, batch?: Uint8Array) => Uint8Array} */
+  tick: (number, ping, batch) => pack([0x17, number % 128, (ping ?? -1) + 1], batch),
 };
 
 export class Reader {

@@ -8,7 +8,7 @@ import { closeCode, guest, host, joiner, listen, settled, sharedServer, tamperin
 
 const server = await sharedServer();
 const REST = { x: 0, y: 0, aim: 0, ducks: false, tool: 0 };
-const [HELLO, PING, MOTION] = [0x01, 0x10, 0x13];
+const [HELLO, PING, MOTION, TICK] = [0x01, 0x10, 0x13, 0x17];
 
 /** Each call must throw an error that matches its pattern, and send nothing. */
 function assertInvalid(room, cases) {
@@ -78,7 +78,7 @@ test("another version of the protocol is refused as such", async (t) => {
 
 test("a malformed message closes its sender alone, who is told why", async (t) => {
   const room = await host(t, server, "dots");
-  const WebSocket = tampering({ sent: (bytes) => (bytes[0] === MOTION ? bytes.subarray(0, 2) : bytes) });
+  const WebSocket = tampering({ sent: (bytes) => (bytes[0] === TICK ? bytes.subarray(0, 4) : bytes) });
   const broken = listen(await (await guest(t, server, { WebSocket })).join({ code: room.code }));
   broken.setMotion(REST);
   assert.equal(await closeCode(broken), "malformed");

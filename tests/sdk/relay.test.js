@@ -37,7 +37,7 @@ describe("a relay room", { concurrency: true }, () => {
     const room = await host(t, server, "dots");
     const other = await joiner(t, server, room);
     let batches = 0;
-    const WebSocket = tampering({ sent: (bytes) => void (batches += bytes[0] === 0x13) });
+    const WebSocket = tampering({ sent: (bytes) => void (batches += bytes[0] === 0x17 && bytes.length > 3) });
     const still = await (await guest(t, server, { WebSocket })).join({ code: room.code });
     const timer = setInterval(() => still.setMotion(REST), 10);
     t.after(() => clearInterval(timer));

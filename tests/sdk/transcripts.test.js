@@ -19,6 +19,7 @@ const CLIENT_TAGS = {
   input: 0x11,
   command: 0x12,
   batch: 0x13,
+  tick: 0x17,
   message: 0x14,
   chat: 0x15,
   desync: 0x16,

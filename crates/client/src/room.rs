@@ -149,6 +149,12 @@ impl<R: Loader> Room<R> {
         self.call(|session, now| session.push_motion(now, frame))
     }
 
+    /// When a relay room's next batch leaves, and how many frames fill it. A game that pushes the last
+    /// of them just then is seen soonest. It is none while reconnecting, or if the server has no tick.
+    pub fn next_batch(&self) -> Option<(Instant, usize)> {
+        self.seat().next_batch(Instant::now())
+    }
+
     /// The other players of a relay room, each with the frame to draw now.
     pub fn others(&mut self) -> impl Iterator<Item = (PlayerId, &[f64])> {
         let now = self.joined.elapsed();

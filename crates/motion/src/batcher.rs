@@ -13,6 +13,10 @@ pub struct Batcher {
     schema: Schema,
     batch_frames: usize,
     pending: Vec<f64>,
+    /// The frame that the last batch ended on.
+    previous: Vec<f64>,
+    /// Whether the pending frames follow a silence.
+    follows_silence: bool,
     /// The latest frame, quantized, so that a change below the precision is not seen as movement.
     latest: Vec<i64>,
     is_resting: bool,
@@ -24,15 +28,36 @@ impl Batcher {
         if !(1..=MAX_FRAMES).contains(&batch_frames) {
             return Err(EncodeError::FrameCount(batch_frames));
         }
-        let (pending, latest) = (Vec::new(), Vec::new());
-        Ok(Self { schema, batch_frames, pending, latest, is_resting: false })
+        let (pending, previous, latest) = Default::default();
+        let (follows_silence, is_resting) = (true, false);
+        Ok(Self { schema, batch_frames, pending, previous, follows_silence, latest, is_resting })
+    }
+
+    /// How many frames make a full batch.
+    pub fn batch_frames(&self) -> usize {
+        self.batch_frames
+    }
+
+    /// How many frames wait for the next batch.
+    pub fn pending_frames(&self) -> usize {
+        self.pending.len() / self.schema.channels().len()
     }
 
     /// Takes the next frame, and returns a batch when one is full. A refused frame changes nothing.
     pub fn push(&mut self, frame: &[f64]) -> Result<Option<Vec<u8>>, EncodeError> {
+        self.add(frame)?;
+        Ok(if self.pending_frames() < self.batch_frames { None } else { self.cut() })
+    }
+
+    /// Takes the next frame, for a caller who decides when to [`cut`](Self::cut). Up to
+    /// [`MAX_FRAMES`] may wait. A refused frame changes nothing.
+    pub fn add(&mut self, frame: &[f64]) -> Result<(), EncodeError> {
         let channels = self.schema.channels();
         if frame.len() != channels.len() {
             return Err(EncodeError::Shape { values: frame.len(), channels: channels.len() });
+        }
+        if self.pending_frames() == MAX_FRAMES {
+            return Err(EncodeError::FrameCount(MAX_FRAMES + 1));
         }
         let rounded = channels
             .iter()
@@ -40,22 +65,35 @@ impl Batcher {
             .map(|(channel, &value)| channel.quantize(value, channel.kind.scale()));
         let rounded = rounded.collect::<Result<Vec<_>, _>>()?;
         let is_still = rounded == self.latest;
-        if is_still && self.is_resting && self.pending.is_empty() {
-            return Ok(None);
+        if !(is_still && self.is_resting && self.pending.is_empty()) {
+            (self.latest, self.is_resting) = (rounded, is_still);
+            self.pending.extend(frame);
         }
-        (self.latest, self.is_resting) = (rounded, is_still);
-        self.pending.extend(frame);
-        if self.pending.len() < self.batch_frames * channels.len() {
-            return Ok(None);
+        Ok(())
+    }
+
+    /// The frames that wait as a batch, if there are any.
+    ///
+    /// A short batch after a silence is filled up at its start with the frame of that silence. Its
+    /// receivers would otherwise run out of frames long before the next batch.
+    pub fn cut(&mut self) -> Option<Vec<u8>> {
+        let width = self.schema.channels().len();
+        let first = self.pending.get(..width)?;
+        if self.follows_silence {
+            let missing = self.batch_frames.saturating_sub(self.pending_frames());
+            let padding = self.previous.get(..width).unwrap_or(first).repeat(missing);
+            self.pending.splice(..0, padding);
         }
         let mut batch = Vec::new();
-        dense::encode(&self.schema, &self.pending, &mut batch)?;
+        dense::encode(&self.schema, &self.pending, &mut batch).expect("`add` checked the frames");
+        self.previous = self.pending.split_off(self.pending.len() - width);
         self.pending.clear();
-        Ok(Some(batch))
+        self.follows_silence = self.is_resting;
+        Some(batch)
     }
 
     /// Sends the next batch even if nothing changes. Call it when the last one may have been lost.
     pub fn wake(&mut self) {
-        self.is_resting = false;
+        (self.is_resting, self.follows_silence) = (false, true);
     }
 }

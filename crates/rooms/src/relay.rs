@@ -29,14 +29,17 @@ struct Latest {
     movement: Arc<Movement>,
     seen_at: [Point; 2],
     last: Point,
-    /// The receivers who were sent only its position.
+    /// The receivers who have it out of view.
     trimmed_for: Seats,
+    /// Those of them who have yet to be sent its position.
+    deferred_for: Seats,
 }
 
 /// Decides who gets all of a batch and who only its position.
 #[derive(Debug)]
 pub struct Relay {
     reach_squared: f64,
+    defers_positions: bool,
     /// Indexed by slot.
     latest: Vec<Option<Latest>>,
 }
@@ -44,7 +47,15 @@ pub struct Relay {
 impl Relay {
     /// A relay for a game whose players see `view` far. It may be infinite.
     pub fn new(view: f64) -> Self {
-        Self { reach_squared: (view * (1.0 + MARGIN)).powi(2), latest: Vec::new() }
+        let reach_squared = (view * (1.0 + MARGIN)).powi(2);
+        Self { reach_squared, defers_positions: false, latest: Vec::new() }
+    }
+
+    /// Keeps the positions of those who stay out of view for [`Relay::send_positions`]. The position
+    /// of a sender who has just left the view still goes at once.
+    #[must_use]
+    pub fn deferring_positions(self) -> Self {
+        Self { defers_positions: true, ..self }
     }
 
     /// Forwards a batch to the others who are `present`. Its sender gets the latest batch of anyone
@@ -52,26 +63,43 @@ impl Relay {
     pub fn relay<E>(&mut self, batch: Batch, present: Seats, out: &mut Output<E>) {
         let Batch { movement, seen_at, last } = batch;
         let sender = movement.sender;
-        let (mut whole, mut position) = (Seats::NONE, Seats::NONE);
+        let (mut whole, mut far) = (Seats::NONE, Seats::NONE);
         for receiver in present.without(sender).iter() {
             match self.sees(receiver, &seen_at) {
                 true => whole = whole.with(receiver),
-                false => position = position.with(receiver),
+                false => far = far.with(receiver),
             }
         }
-        let movement = Arc::new(movement);
-        out.deliveries.push(Delivery::Move { whole, position, movement: movement.clone() });
-
         if self.latest.len() <= sender.index() {
             self.latest.resize_with(sender.index() + 1, || None);
         }
+        let (position, deferred_for) = match &self.latest[sender.index()] {
+            Some(previous) if self.defers_positions => {
+                let has_moved = previous.last != last;
+                let outdated = if has_moved { previous.trimmed_for } else { previous.deferred_for };
+                (far - previous.trimmed_for, far & outdated)
+            }
+            _ => (far, Seats::NONE),
+        };
+        let movement = Arc::new(movement);
+        out.deliveries.push(Delivery::Move { whole, position, movement: movement.clone() });
+
         self.latest[sender.index()] =
-            Some(Latest { movement, seen_at, last, trimmed_for: position });
+            Some(Latest { movement, seen_at, last, trimmed_for: far, deferred_for });
         for other in self.latest.iter_mut().flatten() {
             if other.trimmed_for.contains(sender) && near(last, &other.seen_at, self.reach_squared)
             {
                 other.send_whole(sender, out);
             }
+        }
+    }
+
+    /// Sends the positions that were deferred: of each sender, only the latest.
+    pub fn send_positions<E>(&mut self, out: &mut Output<E>) {
+        for latest in self.latest.iter_mut().flatten().filter(|it| !it.deferred_for.is_empty()) {
+            let (position, movement) =
+                (std::mem::take(&mut latest.deferred_for), latest.movement.clone());
+            out.deliveries.push(Delivery::Move { whole: Seats::NONE, position, movement });
         }
     }
 
@@ -90,7 +118,7 @@ impl Relay {
             *latest = None;
         }
         for other in self.latest.iter_mut().flatten() {
-            other.trimmed_for = other.trimmed_for.without(slot);
+            other.forget(slot);
         }
     }
 
@@ -107,8 +135,13 @@ impl Relay {
 }
 
 impl Latest {
+    fn forget(&mut self, receiver: Slot) {
+        self.trimmed_for = self.trimmed_for.without(receiver);
+        self.deferred_for = self.deferred_for.without(receiver);
+    }
+
     fn send_whole<E>(&mut self, to: Slot, out: &mut Output<E>) {
-        self.trimmed_for = self.trimmed_for.without(to);
+        self.forget(to);
         let movement = self.movement.clone();
         out.deliveries.push(Delivery::Move { whole: to.into(), position: Seats::NONE, movement });
     }

@@ -18,6 +18,8 @@ pub struct StartOptions {
     pub entropy: u64,
     /// Whether to emit [`Effect::Record`].
     pub record: bool,
+    /// The server's delay for [paced](thinwire_rooms::Class::Paced) messages. A relay room ticks no faster.
+    pub paced_wait: Duration,
 }
 
 /// What a connection asks of a room.

@@ -203,6 +203,7 @@ impl NativeRoom {
             source: self.game.text().source.clone(),
             seed: self.seed,
             time: self.kind.time(now).as_micros() as u64,
+            tick: self.kind.tick(),
             received: seat.data.received,
             heard,
             missed,

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use thinwire_rollback::PlayerId;
-use thinwire_rooms::{Class, Message, Slot};
+use thinwire_rooms::Slot;
 
 use super::log::Audience;
 use super::seat::{refuse, require_player};
@@ -31,25 +31,24 @@ impl NativeRoom {
         message: ClientMessage,
         out: &mut Out,
     ) -> Result<(), Closing> {
-        use ClientMessage::{Batch, Chat, Desync, Hello, Ping, Request};
+        use ClientMessage::{Batch, Chat, Desync, Hello, Ping, Request, Tick};
         let present = self.roster.present();
         let seat = &mut self.roster[slot];
         let connection = seat.data.connection();
         connection.last_heard = now;
-        if matches!(message, Ping(_) | Request(_) | Desync { .. })
-            && !connection.request_limit.take(now, 1.0)
-        {
+        let is_control = match message {
+            Tick { ping, batch, .. } => ping.is_some() || batch.is_empty(),
+            _ => matches!(message, Ping(_) | Request(_) | Desync { .. }),
+        };
+        if is_control && !connection.request_limit.take(now, 1.0) {
             return Err(Closing::new(CloseCode::Flood, "too many pings and requests"));
         }
-        self.unsaved |= !matches!(message, Ping(_) | Batch(_));
+        self.unsaved |= !matches!(message, Ping(_) | Batch(_) | Tick { .. });
         match message {
             Hello { .. } => {
                 return Err(WireError::Misplaced("the client has already said hello").into());
             }
-            Ping(id) => {
-                let template = wire::pong_template(id, self.kind.time(now));
-                out.send(slot, Message::binary(Class::Lazy, template).timed());
-            }
+            Ping(id) => out.send(slot, wire::pong(id, self.kind.time(now))),
             Request(op) => {
                 if let Err(refusal) = self.handle_op(now, slot, op, out) {
                     out.send(slot, ServerMessage::Refusal(refusal).to_message());

@@ -77,7 +77,8 @@ impl NativeRoom {
         options: StartOptions,
     ) -> Result<Self, Refusal> {
         let seed = (options.entropy >> 32) as u32;
-        let setup = Setup { now, game: &game, seed, record: options.record };
+        let StartOptions { record, paced_wait, .. } = options;
+        let setup = Setup { now, game: &game, seed, record, paced_wait };
         let kind = (kind::of(&game).create)(&setup);
         let mut room = Self::empty(now, code, game, kind, seed, options);
         room.configure(settings)?;
@@ -154,7 +155,7 @@ impl NativeRoom {
     }
 
     fn sweep(&mut self, now: Instant, out: &mut Out) {
-        self.next_sweep = now + SWEEP_INTERVAL;
+        self.next_sweep = self.kind.align_sweep(now + SWEEP_INTERVAL);
         self.sweep_seats(now, out);
         self.kind.sweep(now, &self.roster, out);
         if std::mem::take(&mut self.unsaved) && !self.roster.is_empty() {

@@ -6,6 +6,7 @@ mod pinger;
 mod rate_limit;
 mod seat;
 mod send_buffer;
+mod uplink;
 
 use std::time::{Duration, Instant};
 
@@ -240,7 +241,9 @@ impl<L: Loader> Session<L> {
     /// Adds one frame of our movement, with a value for each channel. Call it at the frame rate.
     pub fn push_motion(&mut self, now: Instant, frame: &[f64]) -> Result<(), SendError> {
         let (seat, output) = self.playing()?;
-        seat.push_motion(now, frame, output)
+        seat.push_motion(now, frame, output)?;
+        self.seat_deadline = seat.deadline(now);
+        Ok(())
     }
 
     fn dispatch(&mut self, now: Instant, message: ServerMessage) -> Result<(), Closing> {

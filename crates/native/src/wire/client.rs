@@ -18,6 +18,7 @@ pub(crate) const BATCH: u8 = 0x13;
 const MESSAGE: u8 = 0x14;
 const CHAT: u8 = 0x15;
 const DESYNC: u8 = 0x16;
+const TICK: u8 = 0x17;
 
 /// One message from a client. What only its room can judge is not checked here.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +52,15 @@ pub enum ClientMessage<'a> {
     },
     /// A dense batch of movement.
     Batch(&'a [u8]),
+    /// What a client sends just before one of a relay room's ticks.
+    Tick {
+        /// The tick's number, modulo 128.
+        number: u8,
+        /// The id of a ping that shares the packet.
+        ping: Option<u32>,
+        /// A dense batch, or empty for none.
+        batch: &'a [u8],
+    },
     /// A value for other members.
     Message {
         /// Which of them.
@@ -105,6 +115,11 @@ impl<'a> ClientMessage<'a> {
                 argument: reader.text()?,
             },
             BATCH => Self::Batch(reader.rest()),
+            TICK => Self::Tick {
+                number: reader.uint()?,
+                ping: reader.uint::<u32>()?.checked_sub(1),
+                batch: reader.rest(),
+            },
             MESSAGE => Self::Message {
                 to: match reader.uint::<u64>()? {
                     0 => Target::Others,
@@ -136,6 +151,10 @@ impl<'a> ClientMessage<'a> {
                 Writer::tag(COMMAND).int(*stamp).uint(*index).rest(argument)
             }
             Self::Batch(batch) => Writer::tag(BATCH).rest(batch),
+            Self::Tick { number, ping, batch } => {
+                let ping = ping.map_or(0, |id| u64::from(id) + 1);
+                Writer::tag(TICK).uint(*number).uint(ping).rest(batch)
+            }
             Self::Message { to, json } => {
                 let code = match to {
                     Target::Others => 0,

@@ -8,6 +8,8 @@ use serde_json::Value;
 use thinwire_rollback::PlayerId;
 use thinwire_rooms::Listing;
 
+use super::TickInfo;
+
 /// Who a client says that it is.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged, expecting = "it needs a token, an account and a password, or a guest's name")]
@@ -309,6 +311,9 @@ pub struct Welcome {
     pub seed: u32,
     /// The room's time, in microseconds.
     pub time: u64,
+    /// A relay room's tick. Release 4c872d6 has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tick: Option<TickInfo>,
     /// How many of the client's numbered messages the room has.
     pub received: u64,
     /// The serial after which messages and chat follow.

@@ -8,11 +8,12 @@ mod control;
 mod event;
 mod failure;
 mod server;
+mod tick;
 
 use std::time::Duration;
 
 use serde_json::Value;
-use thinwire_rooms::WriteHooks;
+use thinwire_rooms::{Class, Message, WriteHooks};
 
 pub use self::capabilities::{Capabilities, DEFLATE, RELAY, ROLLBACK};
 pub(crate) use self::client::BATCH;
@@ -28,6 +29,8 @@ pub use self::control::{
 pub use self::event::{WireAction, WireEvent, WirePlayer, WireSnapshot};
 pub use self::failure::{CloseCode, Closing, Refusal, RefusalCode};
 pub use self::server::{Rejection, ServerMessage};
+pub use self::tick::TickInfo;
+pub(crate) use self::tick::{TICK_NUMBERS, TickSchedule};
 
 /// The version in `Hello`.
 pub const VERSION: u64 = 1;
@@ -59,9 +62,10 @@ pub(crate) const WRITE_HOOKS: WriteHooks = WriteHooks {
     },
 };
 
-/// A `Pong` up to its last field, which the outbox adds as it writes.
-pub(crate) fn pong_template(id: u64, arrived: Duration) -> Vec<u8> {
-    Writer::tag(server::PONG).uint(id).micros(arrived).finish()
+/// A `Pong` that may wait for other messages. The outbox adds its last field as it writes.
+pub(crate) fn pong(id: u64, arrived: Duration) -> Message {
+    let template = Writer::tag(server::PONG).uint(id).micros(arrived).finish();
+    Message::binary(Class::Lazy, template).timed()
 }
 
 /// Checks that a client's JSON is something that every receiver can parse.

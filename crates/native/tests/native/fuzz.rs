@@ -14,7 +14,7 @@ use proptest::test_runner::RngSeed;
 use thinwire_motion::{Schema, dense};
 use thinwire_native::wire::{ClientMessage, Op, ServerMessage, Settings, Target};
 use thinwire_native::{NativeRoom, Save, StartOptions};
-use thinwire_rooms::{Control, Room, TestHarness};
+use thinwire_rooms::{Control, Pacing, Room, TestHarness};
 
 use crate::harness::{Net, RELAY, ROLLBACK, Server, ms};
 
@@ -94,7 +94,8 @@ fn client_corpus() -> Vec<Vec<u8>> {
     ];
     let hello = b"\x01\x01{\"guest\":\"Ann\"}".to_vec();
     let batch = ClientMessage::Batch(&batch()).encode();
-    messages.iter().map(ClientMessage::encode).chain([hello, batch]).collect()
+    let tick = ClientMessage::Tick { number: 1, ping: Some(0), batch: &self::batch() }.encode();
+    messages.iter().map(ClientMessage::encode).chain([hello, batch, tick]).collect()
 }
 
 /// A batch of movement that fits [`RELAY`].
@@ -234,7 +235,7 @@ fn a_damaged_save_is_refused_or_its_room_runs_and_ends() {
     proptest!(config(1000), |(edits in vec(edit, 1..3))| {
         let mut stored = sound.clone();
         edits.into_iter().for_each(|(at, byte)| stored[at] = byte);
-        let (now, options) = (Instant::now(), StartOptions { entropy: 1, record: false });
+        let (now, options) = (Instant::now(), StartOptions { entropy: 1, record: false, paced_wait: Pacing::default().paced });
         let room = Save::from_bytes(&stored)
             .and_then(|save| NativeRoom::restore(now, save, game.clone(), options));
         restored.count(room.is_ok() && stored != sound);

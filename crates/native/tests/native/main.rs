@@ -16,5 +16,6 @@ mod relay;
 mod saves;
 mod simulation;
 mod speed;
+mod tick;
 mod transcripts;
 mod vectors;

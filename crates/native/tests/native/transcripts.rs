@@ -71,8 +71,8 @@ fn encode(message: &Value, welcomes: &Value) -> Vec<u8> {
     let tags = json!({
         "hello": 1, "accepted": 1, "request": 2, "close": 2, "refusal": 3, "welcome": 5,
         "member": 7, "ping": 0x10, "pong": 0x10, "input": 0x11, "command": 0x12, "batch": 0x13,
-        "message": 0x14, "chat": 0x15, "desync": 0x16, "notice": 0x18, "ack": 0x19,
-        "refused": 0x1b, "snapshot": 0x1c, "speed": 0x1e,
+        "message": 0x14, "chat": 0x15, "desync": 0x16, "tick": 0x17, "notice": 0x18,
+        "ack": 0x19, "refused": 0x1b, "snapshot": 0x1c, "speed": 0x1e,
     });
     fields[0] = tags.get(name).unwrap_or(&message[0]).clone();
     if matches!(name, "input" | "command") {

@@ -39,6 +39,9 @@ fn describe_client(message: &ClientMessage) -> Value {
             typed("command", json!({ "stamp": stamp, "index": index, "argument": argument }))
         }
         Batch(batch) => typed("batch", json!({ "batch": to_hex(batch) })),
+        Tick { number, ping, batch } => {
+            typed("tick", json!({ "number": number, "ping": ping, "batch": to_hex(batch) }))
+        }
         Message { to, json } => {
             let target = match to {
                 Target::Others => 0,

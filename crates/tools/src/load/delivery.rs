@@ -17,8 +17,8 @@ pub struct SentItem<T> {
 
 /// How a received item relates to those that were sent.
 pub enum DeliveryMatch<'a, T> {
-    /// An item that the receiver was waiting for. Any earlier items that it skipped count as lost.
-    Expected(&'a SentItem<T>),
+    /// An item that the receiver was waiting for. It `skipped` so many earlier ones.
+    Expected { sent: &'a SentItem<T>, skipped: usize },
     /// A repeat of the last item that the receiver got.
     Duplicate(&'a SentItem<T>),
     /// An item that was altered, never sent, or is older than the last one received.
@@ -73,7 +73,7 @@ impl<T> DeliveryTracker<T> {
         let from = next[receiver].saturating_sub(*first);
         if let Some(skipped) = entries.range(from..).position(fits) {
             next[receiver] = *first + from + skipped + 1;
-            return DeliveryMatch::Expected(&entries[from + skipped]);
+            return DeliveryMatch::Expected { sent: &entries[from + skipped], skipped };
         }
         let last = from.checked_sub(1).map(|index| &entries[index]);
         last.filter(|entry| fits(entry)).map_or(DeliveryMatch::Unknown, DeliveryMatch::Duplicate)

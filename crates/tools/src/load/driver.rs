@@ -32,6 +32,11 @@ pub trait Bot: 'static {
     /// Checks all that arrives, until the connection fails. It must be cancel safe.
     async fn listen(&mut self) -> Result<Infallible>;
 
+    /// When to take the next step, if the server sets the pace.
+    fn next_step(&self) -> Option<Instant> {
+        None
+    }
+
     /// Sends what belongs to this step.
     async fn act(&mut self, step: usize) -> Result<()>;
 
@@ -158,10 +163,19 @@ impl LoadTest {
         // Multiples of the golden ratio spread consecutive bots evenly over the period.
         let phase = B::PERIOD
             .mul_f64((bot_id.global_index as f64 * std::f64::consts::GOLDEN_RATIO).fract());
-        let times = std::iter::successors(Some(start + phase), |at| Some(*at + B::PERIOD));
-        for (step, at) in times.take_while(|at| *at < end).enumerate() {
+        let mut at = start + phase;
+        for step in 0.. {
+            if bot.next_step().is_some() {
+                // The answer to the last step may still move the next.
+                listen_until(bot, sleep_until(at - B::PERIOD / 2)).await?;
+                at = bot.next_step().unwrap_or(at);
+            }
+            if at >= end {
+                break;
+            }
             listen_until(bot, sleep_until(at)).await?;
             bot.act(step).await?;
+            at += B::PERIOD;
         }
         listen_until(bot, sleep_until(end)).await?;
         self.counters.borrow_mut().add_stats(before, bot.stats());

@@ -123,11 +123,18 @@ pub struct MovementTracker<T> {
     deliveries: DeliveryTracker<(Point, T)>,
     /// By player, where its latest batches ended.
     recent: Vec<VecDeque<Point>>,
+    replaces_positions: bool,
 }
 
 impl<T> MovementTracker<T> {
     pub fn new(players: usize) -> Self {
-        Self { deliveries: DeliveryTracker::new(players), recent: vec![VecDeque::new(); players] }
+        let recent = vec![VecDeque::new(); players];
+        Self { deliveries: DeliveryTracker::new(players), recent, replaces_positions: false }
+    }
+
+    /// For a server that sends only the latest of a distant player's positions.
+    pub fn replacing_positions(players: usize) -> Self {
+        Self { replaces_positions: true, ..Self::new(players) }
     }
 
     pub fn record_sent(
@@ -154,7 +161,10 @@ impl<T> MovementTracker<T> {
     ) -> Result<(), &'static str> {
         let sent = match self.deliveries.match_received(receiver, sender, |(at, _)| *at == position)
         {
-            DeliveryMatch::Expected(sent) => {
+            DeliveryMatch::Expected { sent, skipped } => {
+                if whole.is_none() && self.replaces_positions {
+                    counters.count_replaced(skipped);
+                }
                 let category = if whole.is_some() {
                     MessageCategory::Movement
                 } else {

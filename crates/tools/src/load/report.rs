@@ -85,6 +85,11 @@ impl Counters {
         delays.record(delay.as_micros() as u64).expect("the histogram grows as needed");
     }
 
+    /// Stops expecting so many deliveries, because a newer one has taken their place.
+    pub fn count_replaced(&mut self, deliveries: usize) {
+        self.expected -= deliveries as u64;
+    }
+
     pub fn count_wrong(&mut self, describe: impl FnOnce() -> String) {
         self.wrong += 1;
         if self.problems.len() < MAX_PROBLEMS {

@@ -22,7 +22,7 @@ pub(super) use self::rollback::save as rollback_save;
 use super::seat::{Roster, Seat};
 use super::{Out, SaveError};
 use crate::game::GameSpec;
-use crate::wire::{ClientMessage, Closing, Refusal};
+use crate::wire::{ClientMessage, Closing, Refusal, TickInfo};
 
 /// Every kind that this server can host.
 const KINDS: &[Registration] = &[rollback::KIND, relay::KIND];
@@ -46,6 +46,8 @@ pub(super) struct Setup<'a> {
     pub seed: u32,
     /// Whether to emit [`Effect::Record`](super::Effect::Record).
     pub record: bool,
+    /// See [`StartOptions::paced_wait`](super::StartOptions::paced_wait).
+    pub paced_wait: Duration,
 }
 
 /// The kind of this game's rooms.
@@ -65,6 +67,11 @@ pub(super) fn named(name: &str) -> Option<&'static Registration> {
 pub(super) trait RoomKind: Send + Sync {
     /// The room's time, to which clients synchronise their clocks.
     fn time(&self, now: Instant) -> Duration;
+
+    /// The tick that clients should send their batches for.
+    fn tick(&self) -> Option<TickInfo> {
+        None
+    }
 
     /// When [`advance`](Self::advance) must next be called, even if nothing else happens.
     fn deadline(&self) -> Option<Instant> {
@@ -116,6 +123,11 @@ pub(super) trait RoomKind: Send + Sync {
 
     /// Does periodic work. It is called about once a second.
     fn sweep(&mut self, now: Instant, roster: &Roster, out: &mut Out);
+
+    /// When to make the sweep that is due at about this time, so that it shares a wake-up and its writes.
+    fn align_sweep(&self, due: Instant) -> Instant {
+        due
+    }
 
     /// Emits any last effects, as the room ends.
     fn finish(&mut self, _out: &mut Out) {}

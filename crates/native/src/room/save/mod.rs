@@ -130,7 +130,8 @@ impl NativeRoom {
             return Err(SaveError::WrongGame);
         }
         let roster = saved.roster.try_into()?;
-        let setup = Setup { now, game: &game, seed: saved.seed, record: options.record };
+        let StartOptions { record, paced_wait, .. } = options;
+        let setup = Setup { now, game: &game, seed: saved.seed, record, paced_wait };
         let kind = (kind::of(&game).restore)(&setup, &saved.kind.state, &roster)?;
         let mut room = Self {
             title: saved.title,

@@ -12,8 +12,10 @@ use serde_json::{Map, Value};
 use thinwire_motion::Schema;
 use thinwire_rollback::{Declaration, Frame, Predictor, Simulation};
 
+pub(super) use self::relay::Outgoing;
 use super::api::{Loader, Output, SendError};
 use super::send_buffer::{Payload, SendBuffer};
+use super::uplink::Uplink;
 use crate::wire::{self, Capabilities, Closing, ServerMessage, Welcome};
 
 /// The part of a seat that depends on the room's kind. A kind overrides only what it supports.
@@ -66,8 +68,28 @@ pub(super) trait ClientKind<S> {
     }
 
     /// Adds a frame of movement, and returns a batch when one is due.
-    fn push_motion(&mut self, _now: Instant, _frame: &[f64]) -> Result<Option<Vec<u8>>, SendError> {
+    fn push_motion(
+        &mut self,
+        _: Instant,
+        _: &Uplink,
+        _frame: &[f64],
+    ) -> Result<Option<Outgoing>, SendError> {
         Err(SendError::WrongKind)
+    }
+
+    /// When to call [`poll_batch`](Self::poll_batch).
+    fn deadline(&self, _: &Uplink) -> Option<Instant> {
+        None
+    }
+
+    /// What to send for a tick whose time has come.
+    fn poll_batch(&mut self, _now: Instant, _: &Uplink) -> Option<Outgoing> {
+        None
+    }
+
+    /// When the next batch is due, and how many frames it should have.
+    fn next_batch(&self, _now: Instant, _: &Uplink) -> Option<(Instant, usize)> {
+        None
     }
 
     fn schema(&self) -> Option<&Schema> {

@@ -1,14 +1,33 @@
 //! Playing in a relay room: batching our movement, and decoding the others'.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use thinwire_motion::{Batcher, Schema, dense};
+use thinwire_motion::{Batcher, MAX_FRAMES, Schema, dense};
 use thinwire_rollback::{Declaration, Play};
 use thinwire_rooms::TokenBucket;
 
 use super::ClientKind;
 use crate::session::api::{Loader, Output, SendError, SessionEvent};
-use crate::wire::{Closing, Reader, ServerMessage, Welcome, WireError};
+use crate::session::uplink::Uplink;
+use crate::wire::{Closing, Reader, ServerMessage, TickSchedule, Welcome, WireError};
+
+/// The timer for a batch fires this much after it is due, which lets a game push its last frame first.
+const GRACE: Duration = Duration::from_millis(2);
+
+/// A batch that leaves up to this late counts as due, so the next leaves sooner. More is a stall.
+const MAX_LATENESS: Duration = Duration::from_millis(20);
+
+/// A full batch waits for its tick for at most so many frames. A game that pushes at the frame rate
+/// never has it full sooner.
+const MAX_WAIT_FRAMES: u32 = 2;
+
+/// Movement that is ready to be sent.
+pub(in crate::session) enum Outgoing {
+    /// A batch for the server to forward at once.
+    Batch(Vec<u8>),
+    /// A batch for a tick. It is empty if we have not moved.
+    ForTick { tick: u64, due_at: Instant, period: Duration, batch: Vec<u8> },
+}
 
 pub(in crate::session) struct Relay {
     schema: Schema,
@@ -16,6 +35,11 @@ pub(in crate::session) struct Relay {
     /// The server drops batches beyond twice the declared rate, yet counts them towards a flood.
     /// This has twice the server's burst, so it drops only what the server would have dropped.
     batches: TokenBucket,
+    frame_rate: u32,
+    /// None with a server whose rooms do not tick.
+    ticks: Option<TickSchedule>,
+    /// The first tick that nothing has been sent for.
+    next_tick: u64,
 }
 
 impl<S> ClientKind<S> for Relay {
@@ -32,7 +56,8 @@ impl<S> ClientKind<S> for Relay {
         let batcher = Batcher::new(schema.clone(), relay.batch as usize);
         let per_second = f64::from(declaration.frame_rate) / f64::from(relay.batch);
         let batches = TokenBucket::new(now, 2.0 * per_second, (20.0 * per_second).ceil());
-        Ok(Self { schema, batcher: batcher.map_err(Closing::malformed)?, batches })
+        let (batcher, frame_rate) = (batcher.map_err(Closing::malformed)?, declaration.frame_rate);
+        Ok(Self { schema, batcher, batches, frame_rate, ticks: None, next_tick: 0 })
     }
 
     fn handle_message(
@@ -41,7 +66,7 @@ impl<S> ClientKind<S> for Relay {
         output: &mut Output,
     ) -> Result<Option<Vec<u8>>, Closing> {
         match message {
-            ServerMessage::Welcome(_) => self.batcher.wake(),
+            ServerMessage::Welcome(welcome) => self.handle_welcome(welcome)?,
             ServerMessage::Motion(entries) => self.handle_motion(entries, output)?,
             _ => {}
         }
@@ -52,14 +77,43 @@ impl<S> ClientKind<S> for Relay {
         true
     }
 
-    fn push_motion(&mut self, now: Instant, frame: &[f64]) -> Result<Option<Vec<u8>>, SendError> {
-        let batch = self.batcher.push(frame)?;
-        if batch.is_some() && !self.batches.take(now, 1.0) {
-            // Send again even if nothing changes, or the others might never see where we stopped.
-            self.batcher.wake();
+    fn push_motion(
+        &mut self,
+        now: Instant,
+        uplink: &Uplink,
+        frame: &[f64],
+    ) -> Result<Option<Outgoing>, SendError> {
+        self.batcher.add(frame)?;
+        let pending = self.batcher.pending_frames();
+        if pending < self.batcher.batch_frames() {
             return Ok(None);
         }
-        Ok(batch)
+        if let Some(ticks) = self.ticks {
+            let tick = ticks.next_after(uplink.arrival(now).saturating_sub(MAX_LATENESS));
+            let wait = uplink.departure(ticks.time_of(tick)) - now;
+            if wait <= ticks.frame() * MAX_WAIT_FRAMES {
+                let is_due = wait.is_zero() || pending == MAX_FRAMES;
+                return Ok(is_due.then(|| self.cut_for(now, uplink, ticks, tick)));
+            }
+        }
+        Ok(self.cut(now).map(Outgoing::Batch))
+    }
+
+    fn deadline(&self, uplink: &Uplink) -> Option<Instant> {
+        Some(uplink.departure(self.ticks?.time_of(self.next_tick)) + GRACE)
+    }
+
+    fn poll_batch(&mut self, now: Instant, uplink: &Uplink) -> Option<Outgoing> {
+        let ticks = self.ticks?;
+        ClientKind::<S>::deadline(self, uplink).filter(|deadline| *deadline <= now)?;
+        let latest = ticks.next_after(uplink.arrival(now)).saturating_sub(1);
+        Some(self.cut_for(now, uplink, ticks, latest.max(self.next_tick)))
+    }
+
+    fn next_batch(&self, now: Instant, uplink: &Uplink) -> Option<(Instant, usize)> {
+        let ticks = self.ticks?;
+        let tick = ticks.next_after(uplink.arrival(now)).max(self.next_tick);
+        Some((uplink.departure(ticks.time_of(tick)), self.batcher.batch_frames()))
     }
 
     fn schema(&self) -> Option<&Schema> {
@@ -68,6 +122,40 @@ impl<S> ClientKind<S> for Relay {
 }
 
 impl Relay {
+    fn handle_welcome(&mut self, welcome: &Welcome) -> Result<(), Closing> {
+        self.batcher.wake();
+        self.ticks = welcome.tick.map(|info| TickSchedule { info, frame_rate: self.frame_rate });
+        if let Some(ticks) = self.ticks {
+            let batcher = Batcher::new(self.schema.clone(), ticks.info.frames as usize);
+            self.batcher = batcher.map_err(Closing::malformed)?;
+            self.next_tick = ticks.next_after(Duration::from_micros(welcome.time));
+        }
+        Ok(())
+    }
+
+    fn cut(&mut self, now: Instant) -> Option<Vec<u8>> {
+        let batch = self.batcher.cut()?;
+        if !self.batches.take(now, 1.0) {
+            // Send again even if nothing changes, or the others might never see where we stopped.
+            self.batcher.wake();
+            return None;
+        }
+        Some(batch)
+    }
+
+    fn cut_for(
+        &mut self,
+        now: Instant,
+        uplink: &Uplink,
+        ticks: TickSchedule,
+        tick: u64,
+    ) -> Outgoing {
+        self.next_tick = self.next_tick.max(tick + 1);
+        let lateness = (now - uplink.departure(ticks.time_of(tick))).min(MAX_LATENESS);
+        let batch = self.cut(now).unwrap_or_default();
+        Outgoing::ForTick { tick, due_at: now - lateness, period: ticks.period(), batch }
+    }
+
     fn handle_motion(&self, entries: &[u8], output: &mut Output) -> Result<(), WireError> {
         let mut reader = Reader(entries);
         while !reader.0.is_empty() {

@@ -100,6 +100,11 @@ impl<S: Simulation> Seat<S> {
         frame_at(self.time(now), self.declaration.frame_rate)
     }
 
+    /// In a relay room that ticks, when the next batch is due and how many frames it should have.
+    pub fn next_batch(&self, now: Instant) -> Option<(Instant, usize)> {
+        self.kind.get().next_batch(now, &self.pinger.uplink).filter(|_| self.is_live())
+    }
+
     /// How many frames the latest rollback ran again.
     pub fn last_rollback(&self) -> Frame {
         self.kind.get().last_rollback()

@@ -8,12 +8,18 @@ use thinwire_rollback::{Action, Simulation, start_of};
 
 use super::{Phase, Seat};
 use crate::session::api::{Output, SendError, SendId, Transmit};
+use crate::session::kind::Outgoing;
 use crate::session::send_buffer::Payload;
-use crate::wire::{ClientMessage, Op};
+use crate::wire::{ClientMessage, Op, TICK_NUMBERS};
 
 impl<S: Simulation> Seat<S> {
-    /// Sends what has come due: a ping, or an input that had to wait.
+    /// Sends what has come due: a batch, a ping, or an input that had to wait.
     pub(in crate::session) fn flush(&mut self, now: Instant, output: &mut Output) {
+        if self.is_live()
+            && let Some(batch) = self.kind.get_mut().poll_batch(now, &self.pinger.uplink)
+        {
+            self.send_batch(now, batch, output);
+        }
         if self.is_connected()
             && let Some(ping) = self.pinger.poll_ping(now)
         {
@@ -36,8 +42,8 @@ impl<S: Simulation> Seat<S> {
             Some(now + self.pinger.clock.real_time_for(wait)?)
         };
         let input = self.has_input_to_send().then(next_frame).flatten();
-        let deadline = input.map_or(ping, |input| ping.min(input));
-        self.is_connected().then_some(deadline)
+        let batch = self.kind.get().deadline(&self.pinger.uplink);
+        [Some(ping), input, batch].into_iter().flatten().min().filter(|_| self.is_connected())
     }
 
     pub(in crate::session) fn request(
@@ -99,12 +105,30 @@ impl<S: Simulation> Seat<S> {
         output: &mut Output,
     ) -> Result<(), SendError> {
         self.require_player()?;
-        if let Some(batch) = self.kind.get_mut().push_motion(now, frame)?
+        if let Some(batch) = self.kind.get_mut().push_motion(now, &self.pinger.uplink, frame)?
             && self.is_live()
         {
-            self.send_unnumbered(now, ClientMessage::Batch(&batch).encode(), output);
+            self.send_batch(now, batch, output);
         }
         Ok(())
+    }
+
+    fn send_batch(&mut self, now: Instant, outgoing: Outgoing, output: &mut Output) {
+        match outgoing {
+            Outgoing::Batch(batch) => {
+                self.send_unnumbered(now, ClientMessage::Batch(&batch).encode(), output);
+            }
+            Outgoing::ForTick { tick, due_at, period, batch } => {
+                let ping = self.pinger.poll_shared_ping(now, due_at, period);
+                let number = (tick % TICK_NUMBERS) as u8;
+                let message = || ClientMessage::Tick { number, ping, batch: &batch }.encode();
+                if ping.is_some() {
+                    self.send_control(now, message(), output);
+                } else if !batch.is_empty() {
+                    self.send_unnumbered(now, message(), output);
+                }
+            }
+        }
     }
 
     /// Sends a ping, a request or a desync report.

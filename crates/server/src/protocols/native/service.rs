@@ -70,7 +70,8 @@ impl NativeService {
     }
 
     pub(super) fn start_options(&self) -> StartOptions {
-        StartOptions { entropy: rand::random(), record: self.recordings.is_some() }
+        let paced_wait = self.rooms.connections().policy.pacing.paced;
+        StartOptions { entropy: rand::random(), record: self.recordings.is_some(), paced_wait }
     }
 
     /// Starts a room that is new or restored.

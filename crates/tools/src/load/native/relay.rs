@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use thinwire_client::{Event, NoRules, Update};
 use thinwire_motion::compact::Frame;
-use thinwire_motion::{Batcher, Schema, dense};
+use thinwire_motion::{Schema, dense};
 
 use super::NativeClient;
 use crate::load::credentials::BotCredentials;
@@ -26,13 +26,12 @@ pub async fn spawn_bots(
     credentials: &BotCredentials<'_>,
 ) -> Result<()> {
     let movement_source = Rc::new(MovementSource::new(args, test.players())?);
-    let batcher = Batcher::new(Frame::schema(), BATCH_FRAMES)?;
     let bot = |client, tracker| {
-        let (movement_source, schema, batcher) =
-            (movement_source.clone(), Frame::schema(), batcher.clone());
-        RelayBot { client, tracker, movement_source, schema, batcher }
+        let (movement_source, schema) = (movement_source.clone(), Frame::schema());
+        RelayBot { client, tracker, movement_source, schema }
     };
-    super::spawn_all(test, credentials, (GAME, NoRules), MovementTracker::new, bot).await
+    let tracker = MovementTracker::replacing_positions;
+    super::spawn_all(test, credentials, (GAME, NoRules), tracker, bot).await
 }
 
 struct RelayBot {
@@ -40,8 +39,6 @@ struct RelayBot {
     tracker: Rc<RefCell<MovementTracker<Vec<f64>>>>,
     movement_source: Rc<MovementSource>,
     schema: Schema,
-    /// Gets the same frames as the client's internal batcher, to learn which batches are sent.
-    batcher: Batcher,
 }
 
 impl Bot for RelayBot {
@@ -66,17 +63,27 @@ impl Bot for RelayBot {
         }
     }
 
+    fn next_step(&self) -> Option<tokio::time::Instant> {
+        self.client.room.next_batch().map(|(due, _)| due.into())
+    }
+
+    /// Pushes a whole batch at once, which costs the generator one wake-up in place of one a frame.
     async fn act(&mut self, step: usize) -> Result<()> {
         let player = self.client.bot_id.player;
-        for frame in self.movement_source.batch(player, step) {
-            if let Some(batch) = self.batcher.push(&frame.values())? {
-                let (Update::Frames(values), _) = dense::decode(&self.schema, &batch)? else {
-                    bail!("a batch decoded as a bare position");
-                };
-                let (end, mut counters) = (end(&values), self.client.test.counters.borrow_mut());
-                self.tracker.borrow_mut().record_sent(player, end, end, values, &mut counters);
-            }
-            self.client.room.push_motion(&frame.values())?;
+        let count = self.client.room.next_batch().map_or(BATCH_FRAMES, |(_, frames)| frames);
+        let mut frames = self.movement_source.batch(player, step);
+        frames.resize(count, frames[frames.len() - 1]);
+        let frames: Vec<f64> = frames.iter().flat_map(Frame::values).collect();
+
+        let mut batch = Vec::new();
+        dense::encode(&self.schema, &frames, &mut batch)?;
+        let (Update::Frames(values), _) = dense::decode(&self.schema, &batch)? else {
+            bail!("a batch decoded as a bare position");
+        };
+        let (end, counters) = (end(&values), &self.client.test.counters);
+        self.tracker.borrow_mut().record_sent(player, end, end, values, &mut counters.borrow_mut());
+        for frame in frames.chunks(CHANNELS) {
+            self.client.room.push_motion(frame)?;
         }
         Ok(())
     }

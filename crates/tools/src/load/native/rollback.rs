@@ -136,7 +136,7 @@ impl Bot for RollbackBot {
             let Event::Input { player, .. } = self.client.next_event().await? else { continue };
             let (receiver, sender) = (self.client.bot_id.player, self.client.index_of(player)?);
             match self.changes.borrow_mut().match_received(receiver, sender, |()| true) {
-                DeliveryMatch::Expected(sent) => {
+                DeliveryMatch::Expected { sent, .. } => {
                     let delay = Instant::now() - sent.sent_at;
                     let mut counters = self.client.test.counters.borrow_mut();
                     counters.count_received(MessageCategory::Input, delay);

@@ -183,7 +183,8 @@ impl SentMessages {
         };
         let matches =
             |sent: &GameMessage| sent.action == action && sent.relayed_body == body[added..];
-        let DeliveryMatch::Expected(sent) = self.messages.match_received(receiver, sender, matches)
+        let DeliveryMatch::Expected { sent, .. } =
+            self.messages.match_received(receiver, sender, matches)
         else {
             return Err(Malformed("a message that was not sent, or not in this order"));
         };

@@ -1,0 +1,25 @@
+// When to send a message so that it reaches the room just before a given time. It is the twin of
+// crates/native/src/session/uplink.rs, which gives the reason for each constant.
+
+const SAMPLES = 8;
+const MARGIN_MS = 4;
+const MAX_JITTER_MS = 45;
+
+export class Uplink {
+  /** @type {number[]} The room's time of arrival less our time of sending. */
+  #samples = [];
+
+  /** @param {number} offset The room's time in a welcome less our own, which leaves out a round trip. */
+  constructor(offset) {
+    /** What is sent now will have arrived when the room's time is ours plus this. */
+    this.offset = offset + MARGIN_MS;
+  }
+
+  /** @param {number} sample */
+  add(sample) {
+    this.#samples = [...this.#samples, sample].slice(-SAMPLES);
+    const sorted = [...this.#samples].sort((a, b) => a - b);
+    const range = (sorted.at(-2) ?? sample) - sorted[0];
+    this.offset = sorted[0] + Math.min(1.5 * range, MAX_JITTER_MS) + MARGIN_MS;
+  }
+}

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use thinwire_host::{Hosting, RoomDirectory, RoomHandle, RoomReservation};
+use thinwire_host::{AnyDirectory, Hosting, RoomDirectory, RoomHandle, RoomReservation};
 use thinwire_identity::{Access, Identity};
 use thinwire_native::{NativeRoom, StartOptions, wire};
 use thinwire_net::Connections;

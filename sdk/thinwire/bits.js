@@ -5,6 +5,9 @@ import { malformed } from "./error.js";
 
 const MAX_FIELD_BITS = 40;
 
+/** Of two. Looking one up is several times faster than `**`. */
+const POWERS = Array.from({ length: MAX_FIELD_BITS }, (_, power) => 2 ** power);
+
 /**
  * How many bits a number has, without its leading zeros.
  * @param {number} number
@@ -19,7 +22,7 @@ export const bitLength = (number) =>
 export const zigzag = (number) => (number < 0 ? -2 * number - 1 : 2 * number);
 
 /** @param {number} code */
-export const unzigzag = (code) => (code % 2 ? -(code + 1) / 2 : code / 2);
+export const unzigzag = (code) => (code & 1 ? -(code + 1) / 2 : code / 2);
 
 /**
  * The length of an exponential-Golomb code.
@@ -88,7 +91,7 @@ export class BitReader {
   golomb(order) {
     let width = order;
     while (!this.bits()) check(++width < MAX_FIELD_BITS);
-    return 2 ** width + this.bits(width) - 2 ** order;
+    return POWERS[width] + this.bits(width) - POWERS[order];
   }
 
   sized() {

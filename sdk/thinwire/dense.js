@@ -68,24 +68,25 @@ const writeCurve = (writer, values, steps) => {
 };
 
 /**
+ * Fills in one channel of every frame.
  * @param {BitReader} reader
- * @param {number} first
- * @param {number} count
- * @param {number} steps
+ * @param {number[][]} frames
+ * @param {number} index
+ * @param {Channel} channel
+ * @param {number} value The first frame's.
  */
-const readCurve = (reader, first, count, steps) => {
-  /** @type {number[]} */
-  const values = Array(count).fill(first);
-  if (count === 1 || !reader.bits()) return values;
-  const coder = new DeltaCoder(steps, reader.bits());
-  for (let index = 1; index < count; index++) {
-    const code = reader.golomb(coder.order);
-    const step = wrap(coder.guess + unzigzag(code), steps);
-    coder.learn(step, code);
-    values[index] = wrap(values[index - 1] + step, steps);
-    check(Math.abs(values[index]) <= MAX_POSITION_STEPS);
+const readCurve = (reader, frames, index, { steps, scale }, value) => {
+  const coder = frames.length > 1 && reader.bits() ? new DeltaCoder(steps, reader.bits()) : undefined;
+  for (let at = 0; at < frames.length; at++) {
+    if (at && coder) {
+      const code = reader.golomb(coder.order);
+      const step = wrap(coder.guess + unzigzag(code), steps);
+      coder.learn(step, code);
+      value = wrap(value + step, steps);
+      check(Math.abs(value) <= MAX_POSITION_STEPS);
+    }
+    frames[at][index] = value / scale;
   }
-  return values;
 };
 
 /**
@@ -110,24 +111,29 @@ const writeLevels = (writer, values, isFlag) => {
 
 /**
  * @param {BitReader} reader
- * @param {number} count
+ * @param {number[][]} frames
+ * @param {number} index
  * @param {boolean} isFlag
  */
-const readLevels = (reader, count, isFlag) => {
+const readLevels = (reader, frames, index, isFlag) => {
   const readInteger = () => {
     const code = reader.golomb(1);
     const value = code % 16 === 15 ? -(code + 1) / 16 : code - Math.floor(code / 16);
     check((value | 0) === value);
     return value;
   };
-  /** @type {number[]} */
-  const values = Array(count).fill(isFlag ? reader.bits() : readInteger());
-  for (let at = 0; at < count - 1 && reader.bits();) {
-    at += reader.bits(bitLength(count - at - 2)) + 1;
-    check(at < count);
-    values.fill(isFlag ? 1 - values[at] : readInteger(), at);
+  const count = frames.length;
+  for (
+    let at = 0, value = isFlag ? reader.bits() : readInteger();
+    ;
+    value = isFlag ? 1 - value : readInteger()
+  ) {
+    const changes = at < count - 1 && reader.bits();
+    const end = changes ? at + reader.bits(bitLength(count - at - 2)) + 1 : count;
+    check(!changes || end < count);
+    while (at < end) frames[at++][index] = value;
+    if (!changes) return;
   }
-  return values;
 };
 
 /**
@@ -168,15 +174,18 @@ export const decode = (schema, bytes) => {
     };
   }
   const count = reader.bits(COUNT_BITS) + 1;
-  const columns = schema.map(({ kind, steps }, index) => {
-    if (kind === "position") return readCurve(reader, origin[index], count, 0);
-    if (kind !== "angle") return readLevels(reader, count, kind === "flag");
+  // A crowded room's tick brings a thousand frames at once, so each value goes straight into its frame.
+  /** @type {number[][]} */
+  const frames = [];
+  const blank = schema.map(() => NaN);
+  while (frames.length < count) frames.push(blank.slice());
+  schema.forEach((channel, index) => {
+    const { kind, steps } = channel;
+    if (kind === "position") return readCurve(reader, frames, index, channel, origin[index]);
+    if (kind !== "angle") return readLevels(reader, frames, index, kind === "flag");
     const first = reader.bits(bitLength(steps - 1));
     check(first < steps);
-    return readCurve(reader, wrap(first, steps), count, steps);
+    readCurve(reader, frames, index, channel, wrap(first, steps));
   });
-  const frames = columns[0].map((_, frame) =>
-    schema.map(({ scale }, index) => columns[index][frame] / scale),
-  );
   return { frames, length: reader.finish() };
 };

@@ -29,7 +29,11 @@ export class Playback {
   #schema;
   #axes;
   #frameMs;
-  /** @type {number[][]} The frame being left, then those to come. */
+  /**
+   * The values of the frame being left, then of those to come. An array for each frame would outlive the
+   * garbage collector's cheap passes, which in a crowded room costs more than the decoding.
+   * @type {number[]}
+   */
   #queue = [];
   /** Progress from the first queued frame to the second, from 0 to 1. */
   #progress = 0;
@@ -71,9 +75,9 @@ export class Playback {
    */
   sample(now) {
     this.#advance(now);
-    const [from, to] = this.#queue;
+    const [from, to] = [this.#frame(0), this.#frame(1)];
     const teleport = TELEPORT_RATIO * Math.max(this.#lastStride, this.#stride(1)) + TELEPORT_STEPS;
-    if (!to || this.#stride(0) > teleport) return from;
+    if (!from || !to || this.#stride(0) > teleport) return from;
     return from.map((value, index) => {
       const { kind } = this.#schema[index];
       if (kind === "position") return value + (to[index] - value) * this.#progress;
@@ -86,13 +90,13 @@ export class Playback {
    * @param {number} now
    */
   #enqueue(frames, now) {
-    const queue = this.#queue;
+    const [queue, width] = [this.#queue, this.#schema.length];
     this.#pace(frames.length * this.#frameMs, now);
-    if (!queue.length) queue.push(frames[0]);
-    const count = queue.push(...frames);
-    this.#isResting = queue[count - 1].every((value, index) => value === queue[count - 2][index]);
-    while (queue.length > MAX_QUEUED_FRAMES) {
-      this.#leaveFrame();
+    if (!queue.length) queue.push(...frames[0]);
+    for (const frame of frames) for (const value of frame) queue.push(value);
+    this.#isResting = queue.slice(-width).every((value, index) => value === queue.at(index - 2 * width));
+    while (this.#count > MAX_QUEUED_FRAMES) {
+      this.#leaveFrames(1);
       this.#surplusMs = Math.max(this.#surplusMs - this.#frameMs, 0);
     }
   }
@@ -103,7 +107,7 @@ export class Playback {
    * @param {number} now
    */
   #pace(batchMs, now) {
-    const queuedMs = (Math.max(this.#queue.length - 1, 0) - this.#progress) * this.#frameMs;
+    const queuedMs = (Math.max(this.#count - 1, 0) - this.#progress) * this.#frameMs;
     const slackMs = queuedMs + (this.#playedUntilMs - now);
     const lateMs = this.#starvedMs;
     this.#starvedMs = 0;
@@ -122,9 +126,9 @@ export class Playback {
 
   /** @param {number[]} position */
   #jump(position) {
-    const frame = this.#queue.at(-1)?.slice() ?? this.#schema.map(() => 0);
+    const frame = this.#frame(this.#count - 1) ?? this.#schema.map(() => 0);
     this.#axes.forEach((index, axis) => (frame[index] = position[axis]));
-    this.#queue = [frame];
+    this.#queue = frame;
     this.#progress = this.#lastStride = 0;
     this.#isResting = true;
   }
@@ -138,16 +142,32 @@ export class Playback {
     const gainedMs = clamp(this.#surplusMs, -GENTLE_RATE * elapsedMs, fastest * elapsedMs);
     this.#surplusMs -= gainedMs;
     this.#progress += (elapsedMs + gainedMs) / this.#frameMs;
-    for (; this.#progress >= 1 && this.#queue.length > 1; this.#progress--) this.#leaveFrame();
-    if (this.#queue.length <= 1) {
+    const passed = Math.min(Math.floor(this.#progress), this.#count - 1);
+    if (passed > 0) {
+      this.#leaveFrames(passed);
+      this.#progress -= passed;
+    }
+    if (this.#count <= 1) {
       this.#starvedMs += this.#progress * this.#frameMs;
       this.#progress = this.#surplusMs = 0;
     }
   }
 
-  #leaveFrame() {
-    this.#lastStride = this.#stride(0);
-    this.#queue.shift();
+  /** How many frames are queued. */
+  get #count() {
+    return this.#queue.length / this.#schema.length;
+  }
+
+  /** @param {number} index */
+  #frame(index) {
+    const width = this.#schema.length;
+    if (index >= 0 && index < this.#count) return this.#queue.slice(index * width, (index + 1) * width);
+  }
+
+  /** @param {number} count */
+  #leaveFrames(count) {
+    this.#lastStride = this.#stride(count - 1);
+    this.#queue.splice(0, count * this.#schema.length);
   }
 
   /**
@@ -155,8 +175,8 @@ export class Playback {
    * @param {number} index
    */
   #stride(index) {
-    const [from, to] = [this.#queue[index], this.#queue[index + 1]];
-    if (!to) return 0;
+    const [from, to] = [this.#frame(index), this.#frame(index + 1)];
+    if (!from || !to) return 0;
     return Math.max(
       0,
       ...this.#axes.map((axis) => Math.abs(to[axis] - from[axis]) * this.#schema[axis].scale),

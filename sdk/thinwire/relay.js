@@ -63,6 +63,8 @@ export class Relay {
   /** @param {Message} message */
   handle(message) {
     if (message.type === "motion") this.#receive(message.updates);
+    // It may have moved the next batch.
+    if (message.type === "pong") this.#sender?.sample();
     if (message.type === "gone") this.#playbacks.delete(message.player);
     if (message.type === "welcome") {
       for (const id of this.#playbacks.keys()) {

@@ -117,7 +117,8 @@ export class Seat {
    * @param {number} periodMs
    */
   sendForTick(tick, batch, dueAt, periodMs) {
-    if (nowMs() + 1.5 * periodMs > this.#pingedAt + SETTLED_PING_MS)
+    const intervalMs = this.uplink.needsSamples && !this.#pings.length ? SETTLING_PING_MS : SETTLED_PING_MS;
+    if (nowMs() + 1.5 * periodMs > this.#pingedAt + intervalMs)
       this.#ping(undefined, (id) => encode.tick(tick, id, batch), dueAt);
     else if (batch) this.send(encode.tick(tick, undefined, batch));
   }
@@ -211,7 +212,8 @@ export class Seat {
       case "welcome":
         return this.#resume(message);
       case "pong":
-        return this.#handlePong(message);
+        this.#handlePong(message);
+        break;
       case "speed":
         return this.clock.setSpeed(nowMs(), message.percent / 100);
       case "refused": {

@@ -8,6 +8,8 @@ const MAX_JITTER_MS = 45;
 export class Uplink {
   /** @type {number[]} The room's time of arrival less our time of sending. */
   #samples = [];
+  /** Whether there are few samples, or the last arrived later than expected. */
+  needsSamples = true;
 
   /** @param {number} offset The room's time in a welcome less our own, which leaves out a round trip. */
   constructor(offset) {
@@ -18,6 +20,7 @@ export class Uplink {
   /** @param {number} sample */
   add(sample) {
     this.#samples = [...this.#samples, sample].slice(-SAMPLES);
+    this.needsSamples = this.#samples.length < SAMPLES || sample > this.offset;
     const sorted = [...this.#samples].sort((a, b) => a - b);
     const range = (sorted.at(-2) ?? sample) - sorted[0];
     this.offset = sorted[0] + Math.min(1.5 * range, MAX_JITTER_MS) + MARGIN_MS;

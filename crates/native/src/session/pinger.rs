@@ -74,7 +74,9 @@ impl Pinger {
         due_at: Instant,
         period: Duration,
     ) -> Option<u32> {
-        let is_due = now + period * 3 / 2 > self.last_ping? + SETTLED_INTERVAL;
+        let is_eager = self.uplink.needs_samples() && self.unanswered.is_empty();
+        let interval = if is_eager { SETTLING_INTERVAL } else { SETTLED_INTERVAL };
+        let is_due = now + period * 3 / 2 > self.last_ping? + interval;
         is_due.then(|| self.ping(now, due_at))
     }
 

@@ -21,18 +21,27 @@ pub(super) struct Uplink {
     samples: VecDeque<f64>,
     /// What that difference is taken to be at most.
     offset: f64,
+    was_late: bool,
 }
 
 impl Uplink {
     /// Starts from the time in a welcome, which leaves out a round trip.
     pub fn new(now: Instant, time: Duration) -> Self {
-        Self { origin: now, samples: VecDeque::new(), offset: (time + MARGIN).as_secs_f64() }
+        let offset = (time + MARGIN).as_secs_f64();
+        Self { origin: now, samples: VecDeque::new(), offset, was_late: false }
+    }
+
+    /// Whether there are few samples, or the last arrived later than expected.
+    pub fn needs_samples(&self) -> bool {
+        self.samples.len() < SAMPLES || self.was_late
     }
 
     /// Learns that what was due to leave at `sent` arrived at this time of the room's.
     pub fn add_sample(&mut self, sent: Instant, arrived: Duration) {
+        let sample = arrived.as_secs_f64() - (sent - self.origin).as_secs_f64();
+        self.was_late = sample > self.offset;
         self.samples.truncate(SAMPLES - 1);
-        self.samples.push_front(arrived.as_secs_f64() - (sent - self.origin).as_secs_f64());
+        self.samples.push_front(sample);
         let mut sorted = Vec::from(self.samples.clone());
         sorted.sort_by(f64::total_cmp);
         // The slowest may be an outlier. Half the range again covers the slow ones that were not sampled.

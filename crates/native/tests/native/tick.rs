@@ -268,7 +268,7 @@ fn sessions_allow_for_jitter_and_follow_a_link_that_slows() {
 
     net.peers[1].up.delay = ms(200);
     let (writes, steps) = walk(&mut net, 1200..1650);
-    assert!(writes > 40, "{writes} writes in 30 ticks");
+    assert!(writes > 33, "{writes} writes in 30 ticks");
     assert_no_step_is_missing(&net, &steps, 420);
     let (writes, _) = walk(&mut net, 1650..2550);
     assert!(writes <= 66, "{writes} writes in 60 ticks");

@@ -10,7 +10,7 @@ use std::time::Instant;
 use harness::{Net, RELAY, ROLLBACK, ms, user};
 use thinwire_native::wire::{Capabilities, ClientMessage, ResumeToken, ServerMessage, inflate};
 use thinwire_native::{GameSpec, GameText, NativeRoom, Request, Role, Save, StartOptions};
-use thinwire_rooms::{ClientId, Control, Pacing, Room, TestHarness};
+use thinwire_rooms::{ClientId, Control, Room, TestHarness};
 
 use crate::input::{all_bytes, join, scripts, split, steps, variants, vectors};
 
@@ -172,10 +172,8 @@ pub fn check_save(input: &[u8]) {
         (None, None) => return,
     };
     let Ok(game) = GameSpec::new(rules) else { return };
-    let (now, options) = (
-        Instant::now(),
-        StartOptions { entropy: 1, record: true, paced_wait: Pacing::default().paced },
-    );
+    let now = Instant::now();
+    let options = StartOptions { record: true, ..StartOptions::new(now, 1) };
     let Ok(room) = NativeRoom::restore(now, save, Arc::new(game), options) else { return };
     let mut harness = TestHarness::new(now, room);
     harness.advance(ms(300));

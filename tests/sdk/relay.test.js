@@ -43,8 +43,9 @@ describe("a relay room", { concurrency: true }, () => {
     t.after(() => clearInterval(timer));
     await until(() => other.others.has(still.me));
     const { packetsSent } = still.stats;
-    await until(() => still.stats.packetsSent >= packetsSent + 4);
-    assert.equal(batches, 1);
+    await until(() => still.stats.packetsSent >= packetsSent + 6);
+    // If the first frame is the last of its batch, it takes another to show the rest.
+    assert.ok(batches === 1 || batches === 2, `${batches} batches`);
   });
 
   test("over a jittery link, playback passes between frames and never goes back", async (t) => {

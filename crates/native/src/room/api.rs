@@ -1,12 +1,12 @@
 //! What passes between a native room and the server around it.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use thinwire_rollback::{Difference, Event, Fault, Frame, PlayerId, Players, SimulationRequest};
-use thinwire_rooms::User;
+use thinwire_rooms::{Pacing, User};
 
 use super::Save;
 use crate::wire::{Capabilities, ResumeToken};
@@ -20,6 +20,15 @@ pub struct StartOptions {
     pub record: bool,
     /// The server's delay for [paced](thinwire_rooms::Class::Paced) messages. A relay room ticks no faster.
     pub paced_wait: Duration,
+    /// Any earlier moment that is the same for all of a server's rooms, so that their ticks can share wake-ups.
+    pub tick_origin: Instant,
+}
+
+impl StartOptions {
+    /// For a room that starts now, with no recording and the default pacing.
+    pub fn new(now: Instant, entropy: u64) -> Self {
+        Self { entropy, record: false, paced_wait: Pacing::default().paced, tick_origin: now }
+    }
 }
 
 /// What a connection asks of a room.

@@ -77,8 +77,7 @@ impl NativeRoom {
         options: StartOptions,
     ) -> Result<Self, Refusal> {
         let seed = (options.entropy >> 32) as u32;
-        let StartOptions { record, paced_wait, .. } = options;
-        let setup = Setup { now, game: &game, seed, record, paced_wait };
+        let setup = Setup { now, game: &game, seed, options };
         let kind = (kind::of(&game).create)(&setup);
         let mut room = Self::empty(now, code, game, kind, seed, options);
         room.configure(settings)?;

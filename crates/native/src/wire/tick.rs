@@ -28,15 +28,15 @@ pub(crate) struct TickSchedule {
 }
 
 impl TickSchedule {
-    /// A tick as long as a batch, or as `shortest` if that is longer. The seed sets its phase, which
-    /// spreads a server's rooms over the period.
-    pub fn new(frame_rate: u32, batch_frames: u32, shortest: Duration, seed: u32) -> Self {
+    /// A tick as long as a batch, or as `shortest` if that is longer. One falls at the room's time `at`.
+    pub fn new(frame_rate: u32, batch_frames: u32, shortest: Duration, at: Duration) -> Self {
         let least = (shortest.as_micros() as u64 * u64::from(frame_rate))
             .div_ceil(MICROS_PER_SECOND)
             .min(MAX_FRAMES as u64);
         let info = TickInfo { frames: batch_frames.max(least as u32), phase: 0 };
         let period = Self { info, frame_rate }.time_of(1);
-        Self { info: TickInfo { phase: seed % period.as_micros() as u32, ..info }, frame_rate }
+        let phase = (at.as_micros() % period.as_micros()) as u32;
+        Self { info: TickInfo { phase, ..info }, frame_rate }
     }
 
     pub fn time_of(&self, tick: u64) -> Duration {
@@ -67,7 +67,7 @@ mod tests {
 
     #[test]
     fn the_next_tick_is_exact_where_a_period_is_no_whole_number_of_microseconds() {
-        let ticks = TickSchedule::new(30, 2, Duration::ZERO, 12_345);
+        let ticks = TickSchedule::new(30, 2, Duration::ZERO, Duration::from_micros(12_345));
         for tick in [0, 1, 2, 3, 1000, 1 << 30] {
             let time = ticks.time_of(tick);
             assert_eq!(ticks.next_after(time - Duration::from_nanos(1)), tick);
@@ -76,15 +76,9 @@ mod tests {
     }
 
     #[test]
-    fn seeds_spread_the_phases_over_the_period() {
-        let phase = |seed| TickSchedule::new(30, 15, Duration::ZERO, seed).info.phase;
-        assert_eq!([0, 499_999, 500_001, u32::MAX].map(phase), [0, 499_999, 1, 467_295]);
-    }
-
-    #[test]
     fn a_tick_is_at_least_as_long_as_the_paced_delay_if_a_batch_can_be() {
         let frames = |batch, millis| {
-            TickSchedule::new(30, batch, Duration::from_millis(millis), 0).info.frames
+            TickSchedule::new(30, batch, Duration::from_millis(millis), Duration::ZERO).info.frames
         };
         assert_eq!([frames(15, 50), frames(1, 50), frames(1, 0), frames(3, 5000)], [15, 2, 1, 32]);
     }

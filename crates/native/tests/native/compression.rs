@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use thinwire_native::wire::{self, ClientMessage, Op, ServerMessage, Settings, inflate};
 use thinwire_native::{Effect, GameSpec, GameText, NativeRoom, Request, Role, StartOptions};
 use thinwire_rollback::{Digest, Report, SimulationRequest};
-use thinwire_rooms::{ClientId, Pacing, TestHarness};
+use thinwire_rooms::{ClientId, TestHarness};
 
 use crate::harness::{ms, user};
 
@@ -24,8 +24,7 @@ impl World {
         let source = Some("// \"é\"\n".repeat(1000).into());
         let text = GameText { name: "world".into(), declaration: "{}".into(), source };
         let (now, game) = (Instant::now(), Arc::new(GameSpec::new(text).unwrap()));
-        let options =
-            StartOptions { entropy: 1, record: false, paced_wait: Pacing::default().paced };
+        let options = StartOptions::new(now, 1);
         let room = NativeRoom::new(now, "CODE".into(), game, Settings::default(), options);
         let state = format!("[{}0]", "0,".repeat(bytes / 2)).into();
         Self { harness: TestHarness::new(now, room.unwrap()), state, changes }

@@ -10,7 +10,7 @@ use thinwire_native::wire::{Capabilities, Rejection, ResumeToken, ServerMessage}
 use thinwire_native::{
     Effect, GameSpec, GameText, NativeRoom, Request, Save, SaveError, StartOptions,
 };
-use thinwire_rooms::{Control, Pacing, Room, TestHarness, User};
+use thinwire_rooms::{Control, Room, TestHarness, User};
 
 use crate::harness::ms;
 
@@ -35,10 +35,8 @@ fn game_of(name: &str) -> GameText {
 }
 
 fn restore(stored: &str, game: GameText) -> Result<TestHarness<NativeRoom>, SaveError> {
-    let (now, options) = (
-        Instant::now(),
-        StartOptions { entropy: EPOCH.into(), record: false, paced_wait: Pacing::default().paced },
-    );
+    let now = Instant::now();
+    let options = StartOptions::new(now, EPOCH.into());
     let (save, game) = (Save::from_bytes(stored.as_bytes())?, GameSpec::new(game).unwrap());
     Ok(TestHarness::new(now, NativeRoom::restore(now, save, Arc::new(game), options)?))
 }

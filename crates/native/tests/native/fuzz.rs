@@ -14,7 +14,7 @@ use proptest::test_runner::RngSeed;
 use thinwire_motion::{Schema, dense};
 use thinwire_native::wire::{ClientMessage, Op, ServerMessage, Settings, Target};
 use thinwire_native::{NativeRoom, Save, StartOptions};
-use thinwire_rooms::{Control, Pacing, Room, TestHarness};
+use thinwire_rooms::{Control, Room, TestHarness};
 
 use crate::harness::{Net, RELAY, ROLLBACK, Server, ms};
 
@@ -235,7 +235,8 @@ fn a_damaged_save_is_refused_or_its_room_runs_and_ends() {
     proptest!(config(1000), |(edits in vec(edit, 1..3))| {
         let mut stored = sound.clone();
         edits.into_iter().for_each(|(at, byte)| stored[at] = byte);
-        let (now, options) = (Instant::now(), StartOptions { entropy: 1, record: false, paced_wait: Pacing::default().paced });
+        let now = Instant::now();
+        let options = StartOptions::new(now, 1);
         let room = Save::from_bytes(&stored)
             .and_then(|save| NativeRoom::restore(now, save, game.clone(), options));
         restored.count(room.is_ok() && stored != sound);

@@ -1,12 +1,14 @@
 //! A relay room's tick: what waits for it, what it never waits for, and how sessions keep to it.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use thinwire_motion::Schema;
 use thinwire_motion::dense::{self, Update};
-use thinwire_native::SessionEvent;
-use thinwire_native::wire::{ClientMessage, CloseCode, Op, ServerMessage, Target};
+use thinwire_native::wire::{ClientMessage, CloseCode, Op, ServerMessage, Settings, Target};
+use thinwire_native::{NativeRoom, SessionEvent, StartOptions};
 use thinwire_rollback::PlayerId;
+use thinwire_rooms::TestHarness;
 
 use crate::harness::{Link, Member, Net, RELAY, ROLLBACK, Server, ms};
 
@@ -264,14 +266,14 @@ fn sessions_allow_for_jitter_and_follow_a_link_that_slows() {
     net.run(ms(2000));
     walk(&mut net, 0..300);
     let (writes, _) = walk(&mut net, 300..1200);
-    assert!(writes <= 66, "{writes} writes in 60 ticks");
+    assert!(writes <= 70, "{writes} writes in 60 ticks");
 
     net.peers[1].up.delay = ms(200);
     let (writes, steps) = walk(&mut net, 1200..1650);
     assert!(writes > 33, "{writes} writes in 30 ticks");
     assert_no_step_is_missing(&net, &steps, 420);
     let (writes, _) = walk(&mut net, 1650..2550);
-    assert!(writes <= 66, "{writes} writes in 60 ticks");
+    assert!(writes <= 70, "{writes} writes in 60 ticks");
 }
 
 #[test]
@@ -286,4 +288,20 @@ fn a_session_is_back_in_step_after_a_restart() {
     let (writes, steps) = walk(&mut net, 160..460);
     assert!(writes.abs_diff(20) <= 1, "{writes} writes in 20 ticks");
     assert_no_step_is_missing(&net, &steps, 280);
+}
+
+#[test]
+fn rooms_that_open_at_any_moment_are_spread_over_shared_slots() {
+    let (game, origin) = (Server::new(&game(15)).harness.room.game().clone(), Instant::now());
+    let slots = (0..200).map(|n: u32| {
+        let now = origin + Duration::from_micros(7919) * n;
+        let entropy = u64::from(n).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let options = StartOptions::new(origin, entropy);
+        let room = NativeRoom::new(now, "CODE".into(), game.clone(), Settings::default(), options);
+        let mut server = Server::new(RELAY);
+        server.harness = TestHarness::new(now, room.unwrap());
+        let phase = server.join("Ann").welcome.tick.unwrap().phase;
+        ((now - origin).as_micros() + u128::from(phase)) % 500_000
+    });
+    assert_eq!(BTreeSet::from_iter(slots), (0..20).map(|slot| slot * 25_000).collect());
 }

@@ -20,7 +20,7 @@ use thinwire_rooms::{Seats, Slot};
 pub(super) use self::relay::SavedRelay;
 pub(super) use self::rollback::save as rollback_save;
 use super::seat::{Roster, Seat};
-use super::{Out, SaveError};
+use super::{Out, SaveError, StartOptions};
 use crate::game::GameSpec;
 use crate::wire::{ClientMessage, Closing, Refusal, TickInfo};
 
@@ -44,10 +44,7 @@ pub(super) struct Setup<'a> {
     pub game: &'a GameSpec,
     /// The seed of the game's random numbers.
     pub seed: u32,
-    /// Whether to emit [`Effect::Record`](super::Effect::Record).
-    pub record: bool,
-    /// See [`StartOptions::paced_wait`](super::StartOptions::paced_wait).
-    pub paced_wait: Duration,
+    pub options: StartOptions,
 }
 
 /// The kind of this game's rooms.

@@ -130,8 +130,7 @@ impl NativeRoom {
             return Err(SaveError::WrongGame);
         }
         let roster = saved.roster.try_into()?;
-        let StartOptions { record, paced_wait, .. } = options;
-        let setup = Setup { now, game: &game, seed: saved.seed, record, paced_wait };
+        let setup = Setup { now, game: &game, seed: saved.seed, options };
         let kind = (kind::of(&game).restore)(&setup, &saved.kind.state, &roster)?;
         let mut room = Self {
             title: saved.title,

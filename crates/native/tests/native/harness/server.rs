@@ -8,7 +8,7 @@ use thinwire_native::wire::{
 };
 use thinwire_native::{Effect, GameSpec, GameText, NativeRoom, Request, Role, Save, StartOptions};
 use thinwire_rollback::{Action, Fault, Frame, PlayerId, Report, Runner, SimulationRequest, Step};
-use thinwire_rooms::{ClientId, Control, Pacing, TestHarness, User, earliest};
+use thinwire_rooms::{ClientId, Control, TestHarness, User, earliest};
 
 use super::{Checksum, ms};
 
@@ -55,8 +55,7 @@ impl Server {
     pub fn with(declaration: &str, settings: Settings) -> Result<Self, Refusal> {
         let text = GameText { name: "test".into(), declaration: declaration.into(), source: None };
         let (now, game) = (Instant::now(), Arc::new(GameSpec::new(text).unwrap()));
-        let options =
-            StartOptions { entropy: 1, record: false, paced_wait: Pacing::default().paced };
+        let options = StartOptions::new(now, 1);
         Ok(Self {
             harness: TestHarness::new(
                 now,
@@ -149,14 +148,8 @@ impl Server {
     /// Starts a new process on whatever the store holds.
     pub fn restore(&mut self) {
         let save = Save::from_bytes(self.stored.as_ref().expect("the room was saved")).unwrap();
-        let (now, options) = (
-            self.harness.now,
-            StartOptions {
-                entropy: self.entropy(),
-                record: false,
-                paced_wait: Pacing::default().paced,
-            },
-        );
+        let now = self.harness.now;
+        let options = StartOptions::new(now, self.entropy());
         let room = NativeRoom::restore(now, save, self.harness.room.game().clone(), options);
         self.harness = TestHarness::new(now, room.unwrap());
         self.runner = Runner::new(Arc::new(Checksum::default()));

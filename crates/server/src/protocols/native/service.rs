@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use thinwire_host::{AnyDirectory, Hosting, RoomDirectory, RoomHandle, RoomReservation};
@@ -42,6 +42,7 @@ pub struct NativeService {
     /// By code, the saves that this node has failed to restore.
     pub(super) failed_restores: Mutex<HashMap<String, Retry>>,
     recordings: Option<Recordings>,
+    started: Instant,
 }
 
 impl NativeService {
@@ -66,12 +67,18 @@ impl NativeService {
             login_timeout: config.limits.handshake,
             failed_restores: Mutex::default(),
             recordings,
+            started: Instant::now(),
         })
     }
 
     pub(super) fn start_options(&self) -> StartOptions {
         let paced_wait = self.rooms.connections().policy.pacing.paced;
-        StartOptions { entropy: rand::random(), record: self.recordings.is_some(), paced_wait }
+        StartOptions {
+            entropy: rand::random(),
+            record: self.recordings.is_some(),
+            paced_wait,
+            tick_origin: self.started,
+        }
     }
 
     /// Starts a room that is new or restored.

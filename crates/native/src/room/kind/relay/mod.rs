@@ -18,7 +18,7 @@ use thinwire_rooms::{Batch, Delivery, Movement, Relay, Seats, Slot, TokenBucket}
 use self::held::{Held, Ping};
 use super::{PerSeat, Registration, RoomKind, Setup};
 use crate::room::seat::{Roster, Seat, require_player};
-use crate::room::{Effect, Out, RecordingEntry};
+use crate::room::{Effect, Out, RecordingEntry, StartOptions};
 use crate::wire::{
     self, ClientMessage, CloseCode, Closing, Refusal, RefusalCode, ServerMessage, TICK_NUMBERS,
     TickInfo, TickSchedule, WireError, Writer,
@@ -36,6 +36,10 @@ pub(super) const KIND: Registration = Registration {
 /// A client that has been quiet for this long is sent an `Ack`. Browsers throttle the timers of a
 /// hidden tab, but still deliver messages, so this lets the client ping before it times out.
 const KEEPALIVE_AFTER: Duration = Duration::from_secs(4);
+
+/// A server's rooms tick at multiples of this, each at one that its seed picks. That spreads them over
+/// the period, and yet lets several share a wake-up, which costs more than a small room's whole tick.
+const TICK_SLOT: Duration = Duration::from_millis(25);
 
 /// The sweep moves by up to this much in order to fall on a tick.
 const SWEEP_TOLERANCE: Duration = Duration::from_millis(500);
@@ -74,20 +78,19 @@ impl RelayKind {
         let (Play::Relay(relay), Some(schema)) = (&declaration.play, setup.game.schema()) else {
             unreachable!("only a relay game has this kind");
         };
+        let StartOptions { paced_wait, tick_origin, record, .. } = setup.options;
+        let into_slot = (setup.now - tick_origin).as_micros() % TICK_SLOT.as_micros();
+        let slot = time + TICK_SLOT * setup.seed.max(1) - Duration::from_micros(into_slot as u64);
+        let ticks = TickSchedule::new(declaration.frame_rate, relay.batch, paced_wait, slot);
         Self {
             relay: Relay::new(relay.view).deferring_positions(),
             schema: schema.clone(),
             batches_per_second: f64::from(declaration.frame_rate) / f64::from(relay.batch),
             senders: PerSeat::new(),
-            ticks: TickSchedule::new(
-                declaration.frame_rate,
-                relay.batch,
-                setup.paced_wait,
-                setup.seed,
-            ),
+            ticks,
             awaited_tick: 0,
             held: Held::default(),
-            record: setup.record,
+            record,
             time_at_start: time,
             started: setup.now,
         }

@@ -111,7 +111,7 @@ impl RollbackKind {
             unreachable!("only a rollback game has this kind");
         };
         let frame = timeline.horizon();
-        let first_entry = setup.record.then(|| RecordingEntry::Start {
+        let first_entry = setup.options.record.then(|| RecordingEntry::Start {
             seed: setup.seed,
             frame,
             state: timeline.state().map(|(_, state)| state.clone()),
@@ -131,7 +131,7 @@ impl RollbackKind {
             compressor: StateCompressor::new(setup.now),
             announced_speed_percent: 100,
             hashed: VecDeque::new(),
-            record: setup.record,
+            record: setup.options.record,
             first_entry,
         }
     }

@@ -4,6 +4,7 @@ import { connect, createServer } from "node:net";
 import { describe, test } from "node:test";
 import { App, SECRET, batch, moves, sign } from "../noita/app.js";
 import { checkScenarios } from "../noita/check.js";
+import { playRounds } from "../noita/crowd.js";
 import { run, until } from "../support/server.js";
 import { cluster, metric, nats, node, skip } from "./cluster.js";
 
@@ -46,6 +47,15 @@ describe("Noita across nodes", { skip }, () => {
   test("every scenario, with connections dealt to two nodes", { concurrency: 8 }, async (t) => {
     const { nodes } = await cluster(t, 2);
     await checkScenarios(t, { urls: nodes.map(({ url }) => url), secret: SECRET });
+  });
+
+  test("each node compresses for its own part of a crowd", async (t) => {
+    const { nodes } = await cluster(t, 2);
+    const apps = await spreadRun(Array.from({ length: 29 }, (_, index) => nodes[index < 10 ? 0 : 1]));
+    const plain = await App.connect(nodes[1], "plain", { socket: { perMessageDeflate: false } });
+    await plain.join(apps.id);
+    const bytes = await playRounds([...apps, plain], 6);
+    assert.ok(Math.max(...bytes.slice(0, -1)) < 0.7 * bytes.at(-1), `${bytes}`);
   });
 
   test("a load run over two nodes loses nothing", async (t) => {

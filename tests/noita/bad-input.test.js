@@ -89,7 +89,8 @@ describe("bad input", { concurrency: true }, () => {
     const { ann, bob } = await run(await lobby(t), ["ann", "bob"]);
     bob.socket.pause();
     const payload = "x".repeat(1 << 20);
-    for (let count = 0; count < 60; count++) ann.send("cCustomModEvent", { payload });
+    for (let count = 0; count < 60; count++)
+      ann.socket.send(encode({ cCustomModEvent: { payload } }), { compress: count < 20 });
     await until(() => ann.inbox.length >= 15);
     assert.ok(ann.inbox.length < 60 && ann.socket.bufferedAmount > 0, "the server stops reading it");
     bob.socket.resume();

@@ -3,8 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { batch, lobby, moves, run } from "./app.js";
-
-const NAMES = Array.from({ length: 20 }, (_, index) => `p${index}`);
+import { NAMES } from "./crowd.js";
 
 test("in a crowd, nothing passes earlier movement, and the last batch needs nothing behind it", async (t) => {
   // With so long a wait, only a message that is prompt can bring a batch out before the next.

@@ -77,16 +77,25 @@ impl Dialer {
         uri: &Uri,
         wrap: impl FnOnce(TcpStream) -> T,
     ) -> Result<WebSocket, DialError> {
+        let transport = self.connect(uri, wrap).await?;
+        Ok(ClientBuilder::from_uri(uri.clone()).connect_on(transport).await?.0)
+    }
+
+    /// The same up to the WebSocket handshake, which is left to the caller.
+    pub async fn connect<T: Transport + 'static>(
+        &self,
+        uri: &Uri,
+        wrap: impl FnOnce(TcpStream) -> T,
+    ) -> Result<Box<dyn Transport>, DialError> {
         let (host, port) = self.address(uri);
         let tcp = TcpStream::connect((host, port)).await?;
         tcp.set_nodelay(true)?;
-        let transport: Box<dyn Transport> = match &self.tls {
+        Ok(match &self.tls {
             Some(tls) => {
                 Box::new(tls.connect(ServerName::try_from(host.to_owned())?, wrap(tcp)).await?)
             }
             None => Box::new(wrap(tcp)),
-        };
-        Ok(ClientBuilder::from_uri(uri.clone()).connect_on(transport).await?.0)
+        })
     }
 
     /// The host, without the brackets of an IPv6 address, and the port.

@@ -9,7 +9,9 @@ use std::{fmt, io};
 
 use bytes::{Buf, Bytes};
 use thinwire_rooms::websocket::{self, Incoming, Reader};
-use thinwire_rooms::{Close, Message, Outbox, QueuedMessage, SendPermit, TokenBucket, User};
+use thinwire_rooms::{
+    Close, Compression, Message, Outbox, QueuedMessage, SendPermit, TokenBucket, User,
+};
 use tokio::io::ReadBuf;
 use tokio::time::{sleep, sleep_until, timeout};
 use tracing::Span;
@@ -30,6 +32,9 @@ const LARGE_BYTES: usize = 1 << 10;
 /// How fast large messages are read. Each counts as at least 8 KiB, so at most 2,048 a second.
 const BYTES_PER_SECOND: f64 = (16 << 20) as f64;
 const LEAST_CHARGE_BYTES: usize = 8 << 10;
+
+/// Compressed bytes count so many times on top, since contrived ones are slow to inflate.
+const COMPRESSED_BYTE_WEIGHT: usize = 4;
 
 const PROGRESS_CHECKS_PER_STALL: u32 = 4;
 
@@ -84,6 +89,7 @@ impl Connection {
         stream: Stream,
         early: Vec<u8>,
         address: ClientAddress,
+        compression: Option<Compression>,
         session: impl FnOnce(Self) -> F,
     ) {
         let (now, policy, traffic) = (Instant::now(), &connections.policy, &connections.traffic);
@@ -92,7 +98,7 @@ impl Connection {
             connections.next_id(),
             address.subscriber(),
             stream,
-            outbox,
+            outbox.with_compression(compression),
             traffic.clone(),
         );
         let span = tracing::info_span!(
@@ -110,7 +116,9 @@ impl Connection {
             network: network.clone(),
             connections: connections.clone(),
             traffic: traffic.clone(),
-            reader: Reader::new(policy.max_message_bytes).announce_above(BULK_BYTES),
+            reader: Reader::new(policy.max_message_bytes)
+                .announce_above(BULK_BYTES)
+                .allow_compression(compression.is_some()),
             unread: early.into(),
             heard_at: now,
             idle: policy.idle_timeout.map(IdleTimer::new),
@@ -170,6 +178,9 @@ impl Connection {
                 Incoming::Pong | Incoming::Close(_) => 0,
             };
             self.traffic.messages_in.inc();
+            if let bytes @ 1.. = self.reader.take_compressed_bytes() {
+                self.volume.borrow(self.heard_at, (bytes * COMPRESSED_BYTE_WEIGHT) as f64);
+            }
             if self.last_length < LARGE_BYTES {
                 self.count(1.0)?;
             } else {
@@ -268,13 +279,14 @@ impl Connection {
 
     fn poll_incoming(&mut self, cx: &mut Context) -> Poll<Result<Incoming, Disconnect>> {
         loop {
-            let incoming = if self.unread.is_empty() {
+            let incoming = if self.unread.is_empty() && !self.reader.is_busy() {
                 match self.poll_socket(cx)? {
                     Poll::Ready(incoming) => incoming,
                     Poll::Pending => return self.poll_idle(cx).map(Err),
                 }
             } else {
-                // Thousands of messages can come in one read, and other tasks need their turn.
+                // One read can bring thousands of messages, or one that inflates to megabytes, and
+                // other tasks need their turn.
                 ready!(tokio::task::coop::poll_proceed(cx)).made_progress();
                 let mut rest = &self.unread[..];
                 let incoming = self.reader.read(&mut rest)?;

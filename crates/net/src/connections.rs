@@ -25,6 +25,8 @@ pub struct ConnectionPolicy {
     pub messages_per_second: f64,
     /// A client that sends no byte for this long is closed. It is pinged halfway.
     pub idle_timeout: Option<Duration>,
+    /// Whether an offer of `permessage-deflate` is accepted. See [`thinwire_rooms::Compression`].
+    pub compression: bool,
 }
 
 struct Entry {

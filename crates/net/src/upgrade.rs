@@ -11,6 +11,7 @@ use base64::prelude::BASE64_STANDARD;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use ring::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+use thinwire_rooms::websocket;
 
 use crate::head_timeout::HeadTimeout;
 use crate::{ClientAddress, Connection, Connections, Counted, Disconnect, Network};
@@ -24,6 +25,8 @@ pub struct Upgrade {
     address: ClientAddress,
     pending: OnUpgrade,
     accept: String,
+    /// The extensions that the client offers, as one list.
+    offers: String,
     slot: Option<Counted>,
 }
 
@@ -49,7 +52,9 @@ impl<S: Sync> FromRequestParts<S> for Upgrade {
         let slot = slot.map_err(|refusal| refusal.response().into_response())?;
         let proof = digest(&SHA1_FOR_LEGACY_USE_ONLY, &[key, KEY_SUFFIX].concat());
         let accept = BASE64_STANDARD.encode(proof);
-        Ok(Self { network, address, pending, accept, slot })
+        let offers = parts.headers.get_all(header::SEC_WEBSOCKET_EXTENSIONS).iter();
+        let offers = offers.filter_map(|line| line.to_str().ok()).collect::<Vec<_>>().join(",");
+        Ok(Self { network, address, pending, accept, offers, slot })
     }
 }
 
@@ -64,7 +69,9 @@ impl Upgrade {
     where
         F: Future<Output = Disconnect> + Send + 'static,
     {
-        let Self { network, address, pending, accept, slot } = self;
+        let Self { network, address, pending, accept, offers, slot } = self;
+        let agreed = connections.policy.compression.then(|| websocket::negotiate(&offers));
+        let (compression, extensions) = agreed.flatten().unzip();
         network.tasks.clone().spawn(async move {
             // Taking the socket back from hyper frees its buffers.
             let Some((mut stream, early)) = pending.await.ok().and_then(|upgraded| {
@@ -76,13 +83,15 @@ impl Upgrade {
             if let Some(slot) = slot {
                 stream.slot = slot;
             }
-            Connection::run(&network, connections, stream, early, address, session).await;
+            Connection::run(&network, connections, stream, early, address, compression, session)
+                .await;
         });
         let headers = [
             (header::CONNECTION, "Upgrade"),
             (header::UPGRADE, "websocket"),
             (header::SEC_WEBSOCKET_ACCEPT, &accept),
         ];
-        (StatusCode::SWITCHING_PROTOCOLS, headers).into_response()
+        let extensions = extensions.map(|agreed| [(header::SEC_WEBSOCKET_EXTENSIONS, agreed)]);
+        (StatusCode::SWITCHING_PROTOCOLS, extensions, headers).into_response()
     }
 }

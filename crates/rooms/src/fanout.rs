@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Instant;
 
+use crate::compression::{Compressor, Round};
 use crate::{ClientId, Delivery, Movement, Outbox, QueuedMessage, Seats, SendPermit, Slot};
 
 /// A client as a [`Fanout`] holds it: an outbox, and a way to write it out.
@@ -80,13 +81,15 @@ pub struct Fanout<P> {
     awaiting_whole: Seats,
     /// The same for a position, which may wait longer.
     awaiting_position: Seats,
+    /// None until a client that has agreed to compression is attached.
+    compressor: Option<Box<Compressor>>,
 }
 
 impl<P> Default for Fanout<P> {
     fn default() -> Self {
-        let (receivers, due, members, deferred, awaiting_whole, awaiting_position) =
+        let (receivers, due, members, deferred, awaiting_whole, awaiting_position, compressor) =
             Default::default();
-        Self { receivers, due, members, deferred, awaiting_whole, awaiting_position }
+        Self { receivers, due, members, deferred, awaiting_whole, awaiting_position, compressor }
     }
 }
 
@@ -119,9 +122,14 @@ impl<P: Recipient> Fanout<P> {
         }
     }
 
-    /// When the earliest write is due.
+    /// When to [flush](Fanout::flush) next: for the earliest write, or to free an idle history.
     pub fn due(&self) -> Option<Instant> {
-        self.due
+        earliest(self.due, self.compressor.as_ref().and_then(|compressor| compressor.expiry()))
+    }
+
+    /// The memory that it holds of messages that it has sent compressed.
+    pub fn history_bytes(&self) -> usize {
+        self.compressor.as_ref().map_or(0, |compressor| compressor.history_bytes())
     }
 
     /// How many clients are attached.
@@ -135,10 +143,14 @@ impl<P: Recipient> Fanout<P> {
     }
 
     /// Makes now all the writes that would be due by `until`.
-    pub fn flush_until(&mut self, now: Instant, until: Instant) {
+    pub fn flush_until(&mut self, now: Instant, mut until: Instant) {
+        if let Some(compressor) = &mut self.compressor {
+            compressor.expire(now);
+        }
         if self.due.is_none_or(|due| due > until) {
             return;
         }
+        let mut round = self.compress(now, &mut until);
         self.due = None;
         let mut wanted = self.deferred.end();
         for (index, receiver) in self.receivers.iter_mut().enumerate() {
@@ -147,6 +159,11 @@ impl<P: Recipient> Fanout<P> {
             if receiver.due.is_some_and(|due| due <= until) {
                 receiver.due = receiver.recipient.flush(now, |outbox| {
                     self.deferred.move_into(now, slot, &mut receiver.next, outbox);
+                    if let (Some(round), Some(compressor)) = (&mut round, &mut self.compressor)
+                        && !round.substitute(slot, outbox)
+                    {
+                        compressor.forget(slot);
+                    }
                     // A write from outside the room may have postponed the outbox's own deadline.
                     outbox.expedite(now);
                 });
@@ -169,13 +186,34 @@ impl<P: Recipient> Fanout<P> {
         }
     }
 
+    /// Stages and compresses the writes that are due by `until`, which it may put later.
+    fn compress(&mut self, now: Instant, until: &mut Instant) -> Option<Round> {
+        let compressor = self.compressor.as_mut()?;
+        *until = compressor.align(now).max(*until);
+        let mut round = Round::default();
+        for slot in compressor.members().iter() {
+            let receiver = self.receivers[slot.index()].as_mut().expect("a member is attached");
+            if receiver.due.is_some_and(|due| due <= *until) {
+                receiver.recipient.with_outbox(|outbox| {
+                    self.deferred.move_into(now, slot, &mut receiver.next, outbox);
+                    round.stage(now, slot, outbox);
+                });
+            }
+        }
+        compressor.compress(now, &mut round);
+        Some(round)
+    }
+
     fn apply_movement(
         &mut self,
         now: Instant,
-        whole: Seats,
+        mut whole: Seats,
         position: Seats,
         movement: Arc<Movement>,
     ) {
+        if self.compressor.as_ref().is_some_and(|it| it.echoes(movement.sender, whole)) {
+            whole = whole.with(movement.sender);
+        }
         let (defer_whole, defer_position) =
             (whole & self.awaiting_whole, position & self.awaiting_position);
         let paced = self.visit(now, whole - defer_whole, |outbox| {
@@ -199,9 +237,19 @@ impl<P: Recipient> Fanout<P> {
         if self.receivers.len() <= slot.index() {
             self.receivers.resize_with(slot.index() + 1, || None);
         }
+        let mut compression = None;
         if let Some(recipient) = &recipient {
-            recipient.with_outbox(|outbox| outbox.rooms += 1);
+            recipient.with_outbox(|outbox| {
+                outbox.rooms += 1;
+                compression = outbox.compression();
+                if compression.is_some() && self.compressor.is_none() {
+                    self.compressor = Some(Box::new(Compressor::new(now, outbox.pacing.paced)));
+                }
+            });
             self.members += 1;
+        }
+        if let Some(compressor) = &mut self.compressor {
+            compressor.attach(slot, compression);
         }
         self.visit(now, slot.into(), |outbox| outbox.rooms -= 1);
         self.awaiting_whole = self.awaiting_whole.without(slot);

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use crate::websocket::COMPRESSED;
 use crate::{
-    ClientId, Close, Control, Fanout, Outbox, Output, Pacing, Recipient, Room, WriteOutcome,
-    earliest, websocket,
+    ClientId, Close, Compression, Control, Fanout, Outbox, Output, Pacing, Recipient, Room,
+    WriteOutcome, earliest, websocket,
 };
 
 /// A client whose socket is a vector.
@@ -71,9 +72,14 @@ impl<R: Room> TestHarness<R> {
 
     /// Opens a connection, of which the room knows nothing yet.
     pub fn connect(&mut self) -> ClientId {
+        self.connect_with(None)
+    }
+
+    /// The same, with what its handshake agreed. Read it with [`TestHarness::received_frames`].
+    pub fn connect_with(&mut self, compression: Option<Compression>) -> ClientId {
         self.next_client += 1;
-        let outbox =
-            RefCell::new(Outbox::new(Pacing::default(), websocket::FRAMING, R::WRITE_HOOKS));
+        let outbox = Outbox::new(Pacing::default(), websocket::FRAMING, R::WRITE_HOOKS);
+        let outbox = RefCell::new(outbox.with_compression(compression));
         let client = FakeClient { outbox, stream: RefCell::default(), window: usize::MAX.into() };
         self.clients.insert(ClientId(self.next_client), Rc::new(client));
         ClientId(self.next_client)
@@ -124,13 +130,24 @@ impl<R: Room> TestHarness<R> {
 
     /// Takes the payloads of the messages that have reached a client, in order.
     pub fn received(&mut self, client: ClientId) -> Vec<Vec<u8>> {
+        self.received_frames(client).into_iter().map(|(_, payload)| payload).collect()
+    }
+
+    /// The same, each with whether it is compressed.
+    pub fn received_frames(&mut self, client: ClientId) -> Vec<(bool, Vec<u8>)> {
         let mut stream = self.clients[&client].stream.borrow_mut();
         let mut rest = stream.as_slice();
         let frames = std::iter::from_fn(|| websocket::split_frame(&mut rest));
-        let messages = frames.filter(|(opcode, _)| *opcode < websocket::CLOSE);
-        let payloads = messages.map(|(_, payload)| payload.to_vec()).collect();
+        let messages = frames.filter(|(opcode, _)| opcode & !COMPRESSED < websocket::CLOSE);
+        let payloads =
+            messages.map(|(opcode, it)| (opcode & COMPRESSED != 0, it.to_vec())).collect();
         *stream = rest.to_vec();
         payloads
+    }
+
+    /// See [`Fanout::history_bytes`].
+    pub fn history_bytes(&self) -> usize {
+        self.fanout.history_bytes()
     }
 
     /// Why the server has closed a client's connection, if it has.

@@ -7,6 +7,7 @@
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 
 mod buffer;
+mod compression;
 mod drain;
 mod fanout;
 mod harness;
@@ -24,7 +25,8 @@ pub use drain::{DrainStep, DrainTimer};
 pub use fanout::{Fanout, Recipient, earliest};
 pub use harness::TestHarness;
 pub use message::{
-    Class, Close, Format, Framing, Message, Movement, QueuedMessage, SendPermit, WriteHooks,
+    Class, Close, Compression, Format, Framing, Message, Movement, QueuedMessage, SendPermit,
+    WriteHooks,
 };
 pub use outbox::{Outbox, Pacing, SocketWrite, WriteOutcome, WriteStats};
 pub use relay::{Batch, Point, Relay};

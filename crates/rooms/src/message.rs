@@ -111,6 +111,23 @@ pub struct Framing {
     pub close_frame: fn(close: &Close) -> Vec<u8>,
 }
 
+/// What a client can inflate, as its handshake agreed.
+///
+/// In a crowd, such a client is also sent its own movement, so its protocol must ignore that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Compression {
+    /// How far back a message may refer.
+    pub window_bytes: usize,
+    /// Whether that may be into earlier messages.
+    pub keeps_context: bool,
+}
+
+impl Compression {
+    /// All that DEFLATE allows. A client with less gets each message compressed on its own.
+    pub const FULL: Self = Self { window_bytes: 32 << 10, keeps_context: true };
+}
+
 /// Part of a sender's allowance of queued bytes, returned to it when the last clone is dropped.
 pub type SendPermit = Arc<dyn Any + Send + Sync>;
 

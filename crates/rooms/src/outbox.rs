@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::{Class, Close, Format, Framing, Movement, QueuedMessage, WriteHooks};
+use crate::{Class, Close, Compression, Format, Framing, Movement, QueuedMessage, WriteHooks};
 
 /// About the most that one write carries. It bounds both the time that a room spends on one
 /// receiver and the copy that is kept when a socket takes only a part.
@@ -110,17 +110,20 @@ impl QueuedMovement {
 /// into one message, and the other messages follow in their order.
 #[derive(Debug)]
 pub struct Outbox {
-    pacing: Pacing,
+    pub(crate) pacing: Pacing,
     framing: Framing,
     hooks: WriteHooks,
+    compression: Option<Compression>,
     messages: VecDeque<Arc<QueuedMessage>>,
     moves: VecDeque<QueuedMovement>,
     barriers_queued: u32,
     barriers_taken: u32,
     /// How much of the first message's payload earlier writes have taken, once they have begun it.
     head_taken: Option<usize>,
-    /// The end of the last write, which the socket had no room for.
+    /// The end of the last write, which the socket had no room for, or else a staged write.
     unsent: Vec<u8>,
+    /// Whether `unsent` is a write that the socket has not been offered.
+    is_staged: bool,
     queued_bytes: usize,
     last_write: Option<Instant>,
     due: Option<Instant>,
@@ -140,12 +143,14 @@ impl Outbox {
             pacing,
             framing,
             hooks,
+            compression: None,
             messages: VecDeque::new(),
             moves: VecDeque::new(),
             barriers_queued: 0,
             barriers_taken: 0,
             head_taken: None,
             unsent: Vec::new(),
+            is_staged: false,
             queued_bytes: 0,
             last_write: None,
             due: None,
@@ -155,6 +160,16 @@ impl Outbox {
             rooms: 0,
             stats: WriteStats::default(),
         }
+    }
+
+    /// Lets the client's room compress what it writes here.
+    #[must_use]
+    pub fn with_compression(self, compression: Option<Compression>) -> Self {
+        Self { compression, ..self }
+    }
+
+    pub(crate) fn compression(&self) -> Option<Compression> {
+        self.compression
     }
 
     /// Queues a message, or closes the outbox if its receiver is too far behind to take it.
@@ -272,6 +287,24 @@ impl Outbox {
         std::mem::take(&mut self.stats)
     }
 
+    /// Puts the next write together ahead of time, if it starts with a frame and can be made at once.
+    /// A client between two rooms has none staged, since each keeps its own record of the history.
+    pub(crate) fn stage(&mut self, now: Instant, scratch: &mut Vec<u8>) -> Option<&[u8]> {
+        let is_clear = self.unsent.is_empty() && self.head_taken.is_none();
+        if !is_clear || self.blocked.is_some() || self.rooms != 1 {
+            return None;
+        }
+        scratch.clear();
+        self.gather(now, scratch);
+        (self.unsent, self.is_staged) = (scratch.clone(), true);
+        Some(&self.unsent)
+    }
+
+    /// The staged write, unless it has been made.
+    pub(crate) fn staged(&mut self) -> Option<&mut Vec<u8>> {
+        self.is_staged.then_some(&mut self.unsent)
+    }
+
     /// Makes one write of all that is queued. A socket that was full is tried even with nothing.
     pub fn write<T: Into<SocketWrite>>(
         &mut self,
@@ -281,6 +314,7 @@ impl Outbox {
     ) -> WriteOutcome {
         scratch.clear();
         scratch.extend_from_slice(&std::mem::take(&mut self.unsent));
+        self.is_staged = false;
         if scratch.is_empty() {
             self.gather(now, scratch);
         }

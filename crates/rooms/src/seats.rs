@@ -48,6 +48,11 @@ impl Seats {
         !(self & other).is_empty()
     }
 
+    /// How many slots are in the set.
+    pub fn len(self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
     /// Whether the set is empty.
     pub fn is_empty(self) -> bool {
         self == Self::NONE

@@ -28,6 +28,7 @@ pub fn policy() -> ConnectionPolicy {
         max_message_bytes: 1 << 20,
         messages_per_second: 300.0,
         idle_timeout: None,
+        compression: false,
     }
 }
 

@@ -1,13 +1,19 @@
-//! WebSocket framing (RFC 6455), the server's side.
+//! WebSocket framing (RFC 6455) and compression (RFC 7692), the server's side.
 //!
 //! The libraries copy each message into a buffer of each receiver's, and keep a read buffer as large
 //! as the largest message that a connection ever carried. Here all receivers share one payload, and
 //! a connection between messages holds no buffer at all.
 //!
-//! Rooms and outboxes never use this module. The server hands an outbox [`FRAMING`].
+//! Rooms and outboxes never use this module. The server hands an outbox [`FRAMING`], and the fan-out
+//! replaces its frames with compressed ones where the handshake has [agreed](negotiate) on that.
 
+mod deflater;
+mod inflater;
+mod negotiation;
 mod reader;
 
+pub use deflater::deflate;
+pub use negotiation::negotiate;
 pub use reader::{Incoming, Reader};
 
 use crate::{Close, Format, Framing};
@@ -24,7 +30,15 @@ pub const PING: u8 = 9;
 /// The opcode of a pong.
 pub const PONG: u8 = 10;
 
+/// The bit beside the opcode, RSV1, that marks a compressed message.
+pub const COMPRESSED: u8 = 0x40;
 const FINAL: u8 = 0x80;
+
+/// Every flush of a DEFLATE stream ends in these bytes, so a compressed message leaves them out.
+pub const FLUSH_MARKER: [u8; 4] = [0, 0, 0xff, 0xff];
+
+/// DEFLATE's largest window, as a power of two.
+pub const WINDOW_BITS: u8 = 15;
 
 /// A control frame's payload has at most 125 bytes, and a close frame's begins with its code.
 const MAX_REASON_BYTES: usize = 123;
@@ -64,7 +78,8 @@ pub fn frame(opcode: u8, payload: &[u8]) -> Vec<u8> {
     out
 }
 
-/// Takes one of the server's frames off the front of `bytes`, if it is all there.
+/// Takes one of the server's frames off the front of `bytes`, if it is all there. The opcode keeps
+/// its [`COMPRESSED`] bit.
 pub fn split_frame<'a>(bytes: &mut &'a [u8]) -> Option<(u8, &'a [u8])> {
     let (length, rest) = split_length(bytes)?;
     let (payload, rest) = rest.split_at_checked(length as usize)?;

@@ -1,11 +1,16 @@
-use super::{BINARY, CLOSE, CONTINUATION, FINAL, PING, PONG, TEXT, split_length};
+use super::inflater::Inflater;
+use super::{BINARY, CLOSE, COMPRESSED, CONTINUATION, FINAL, PING, PONG, TEXT, split_length};
 use crate::{Close, transient_buffer};
 
 /// A message may come in one fragment for each this many bytes of the size limit, and no more, so
 /// that a stream of empty fragments is not free.
 const BYTES_PER_FRAGMENT: usize = 256;
 
-/// What a client sent.
+/// One call inflates at most so many compressed bytes, and to at most so many.
+const STEP_INPUT_BYTES: usize = 2 << 10;
+const STEP_OUTPUT_BYTES: usize = 16 << 10;
+
+/// What a client sent. The length of a compressed message is what it inflates to.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Incoming {
     /// A binary message.
@@ -34,6 +39,15 @@ struct Frame {
     remaining: usize,
 }
 
+impl Frame {
+    /// Takes what there is of its payload off the front of `input`, up to so many bytes.
+    fn take<'a>(&mut self, input: &mut &'a [u8], most_bytes: usize) -> &'a [u8] {
+        let (part, rest) = input.split_at(self.remaining.min(input.len()).min(most_bytes));
+        (*input, self.remaining) = (rest, self.remaining - part.len());
+        part
+    }
+}
+
 /// Puts a client's messages together from bytes as they arrive.
 #[derive(Debug)]
 pub struct Reader {
@@ -50,6 +64,10 @@ pub struct Reader {
     is_skipping: bool,
     /// A control frame may come between the fragments of a message.
     control: Vec<u8>,
+    allows_compression: bool,
+    /// Only while a compressed message is in progress.
+    inflater: Option<Box<Inflater>>,
+    compressed_bytes: usize,
 }
 
 impl Reader {
@@ -66,7 +84,16 @@ impl Reader {
             declared_bytes: 0,
             is_skipping: false,
             control: Vec::new(),
+            allows_compression: false,
+            inflater: None,
+            compressed_bytes: 0,
         }
+    }
+
+    /// Says whether messages may be compressed. Each must then stand alone.
+    #[must_use]
+    pub fn allow_compression(self, allows_compression: bool) -> Self {
+        Self { allows_compression, ..self }
     }
 
     /// Makes it yield [`Incoming::Large`] before it holds more than so much of a message.
@@ -85,7 +112,20 @@ impl Reader {
         self.message.len()
     }
 
-    /// Consumes `input` up to the end of the next message, or all of it. An error is final.
+    /// How many bytes of compressed messages it has taken since the last call.
+    pub fn take_compressed_bytes(&mut self) -> usize {
+        std::mem::take(&mut self.compressed_bytes)
+    }
+
+    /// Whether [`Reader::read`] has work to do even with no input.
+    pub fn is_busy(&self) -> bool {
+        self.inflater.as_ref().is_some_and(|inflater| {
+            inflater.is_busy() || self.frame.as_ref().is_some_and(|frame| frame.remaining == 0)
+        })
+    }
+
+    /// Consumes `input` up to the end of the next message at most. A compressed message takes many
+    /// calls, so call again while there is input left or it [is busy](Reader::is_busy). An error is final.
     pub fn read(&mut self, input: &mut &[u8]) -> Result<Option<Incoming>, Close> {
         loop {
             let mut frame = match self.frame.take() {
@@ -93,7 +133,8 @@ impl Reader {
                 None => {
                     let was_small = self.declared_bytes <= self.announce_above;
                     let Some(frame) = self.read_header(input)? else { return Ok(None) };
-                    if was_small && self.declared_bytes > self.announce_above {
+                    let is_plain = self.inflater.is_none();
+                    if is_plain && was_small && self.declared_bytes > self.announce_above {
                         let most = if frame.is_final {
                             self.declared_bytes
                         } else {
@@ -105,15 +146,20 @@ impl Reader {
                     frame
                 }
             };
-            let (part, rest) = input.split_at(frame.remaining.min(input.len()));
-            *input = rest;
             if frame.opcode >= CLOSE {
-                unmask(part, &mut frame.mask, &mut self.control);
-            } else if !self.is_skipping {
-                self.make_room();
-                unmask(part, &mut frame.mask, &mut self.message);
+                unmask(frame.take(input, usize::MAX), &mut frame.mask, &mut self.control);
+            } else if self.inflater.is_some() {
+                let large = self.inflate(&mut frame, input)?;
+                if large.is_some() || self.is_busy() {
+                    self.frame = Some(frame);
+                    return Ok(large);
+                }
+            } else if self.is_skipping {
+                frame.take(input, usize::MAX);
+            } else {
+                self.make_room(self.declared_bytes);
+                unmask(frame.take(input, usize::MAX), &mut frame.mask, &mut self.message);
             }
-            frame.remaining -= part.len();
             if frame.remaining > 0 {
                 self.frame = Some(frame);
                 return Ok(None);
@@ -122,6 +168,31 @@ impl Reader {
                 return self.finish(frame.opcode).map(Some);
             }
         }
+    }
+
+    /// Takes one step in a compressed message, and announces it if that has made it large.
+    fn inflate(&mut self, frame: &mut Frame, input: &mut &[u8]) -> Result<Option<Incoming>, Close> {
+        let inflater = self.inflater.as_mut().expect("a compressed message is in progress");
+        if !inflater.is_busy() {
+            let part = frame.take(input, STEP_INPUT_BYTES);
+            unmask(part, &mut frame.mask, &mut inflater.input);
+            self.compressed_bytes += part.len();
+        }
+        // One byte beyond the next threshold shows that the message passes it.
+        let (before, limit) = (inflater.inflated_bytes(), self.max_message_bytes);
+        let threshold = if before <= self.announce_above { self.announce_above } else { limit };
+        let most_bytes = (threshold.min(limit) - before).min(STEP_OUTPUT_BYTES - 1) + 1;
+        let (fragments, mut buffer) = (self.started.map_or(0, |it| it.1), [0; STEP_OUTPUT_BYTES]);
+        let inflated = inflater.step(fragments, &mut buffer[..most_bytes])?;
+        let length = before + inflated.len();
+        if length > limit {
+            return Err(too_large(limit));
+        }
+        if !self.is_skipping {
+            self.make_room(length);
+            self.message.extend_from_slice(inflated);
+        }
+        Ok((length > threshold).then_some(Incoming::Large(limit)))
     }
 
     fn read_header(&mut self, input: &mut &[u8]) -> Result<Option<Frame>, Close> {
@@ -141,7 +212,11 @@ impl Reader {
         };
         *input = &input[added - beyond.len()..];
         self.header_length = 0;
-        let (opcode, is_final) = (header[0] & !FINAL, header[0] & FINAL != 0);
+        let (mut opcode, is_final) = (header[0] & !FINAL, header[0] & FINAL != 0);
+        if self.allows_compression && matches!(opcode ^ COMPRESSED, TEXT | BINARY) {
+            opcode ^= COMPRESSED;
+            self.inflater = Some(Box::new(Inflater::new()));
+        }
         self.begin(opcode, is_final, length)?;
         Ok(Some(Frame { opcode, is_final, mask, remaining: length as usize }))
     }
@@ -163,15 +238,15 @@ impl Reader {
             _ => return Err(violation("unknown opcode or reserved bit")),
         };
         if length > (limit - self.declared_bytes) as u64 {
-            return Err(Close::new(1009, format!("a message may have at most {limit} bytes")));
+            return Err(too_large(limit));
         }
         self.declared_bytes += length as usize;
         Ok(())
     }
 
-    fn make_room(&mut self) {
-        if self.declared_bytes > self.message.capacity() {
-            let mut larger = transient_buffer(self.declared_bytes.max(2 * self.message.len()));
+    fn make_room(&mut self, length: usize) {
+        if length > self.message.capacity() {
+            let mut larger = transient_buffer(length.max(2 * self.message.len()));
             larger.extend_from_slice(&self.message);
             self.message = larger;
         }
@@ -187,6 +262,7 @@ impl Reader {
         }
         let (message, length) =
             (std::mem::take(&mut self.message), std::mem::take(&mut self.declared_bytes));
+        let length = self.inflater.take().map_or(Ok(length), |inflater| inflater.finish())?;
         match self.started.take() {
             _ if std::mem::take(&mut self.is_skipping) => Ok(Incoming::Skipped(length)),
             Some((TEXT, _)) => String::from_utf8(message)
@@ -209,6 +285,10 @@ fn read_close(payload: &[u8]) -> Result<Option<u16>, Close> {
         (_, Ok(_)) => Err(violation("a close frame has a code that may not be sent")),
         (_, Err(_)) => Err(Close::fixed(1007, "a close frame's reason is not UTF-8")),
     }
+}
+
+fn too_large(limit: usize) -> Close {
+    Close::new(1009, format!("a message may have at most {limit} bytes"))
 }
 
 fn violation(reason: &'static str) -> Close {

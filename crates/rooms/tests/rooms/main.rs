@@ -1,7 +1,9 @@
 //! Delivery, membership and WebSocket framing, on a fake clock and with sockets in memory.
 
 mod backpressure;
+mod compression;
 mod harness;
+mod inflating;
 mod interest;
 mod order;
 mod pacing;

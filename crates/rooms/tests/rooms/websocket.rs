@@ -8,11 +8,11 @@ use thinwire_rooms::websocket::{self, BINARY, CLOSE, Incoming, PING, Reader, TEX
 use crate::harness::seeded;
 
 const LIMIT: usize = 100_000;
-const FINAL: u8 = 0x80;
+pub const FINAL: u8 = 0x80;
 const MASK: [u8; 4] = [0x37, 0xfa, 0x21, 0x3d];
 
 /// A client's frame with this first byte.
-fn frame(first: u8, payload: &[u8]) -> Vec<u8> {
+pub fn frame(first: u8, payload: &[u8]) -> Vec<u8> {
     let mut out = Vec::new();
     websocket::put_header(0, payload.len(), &mut out);
     (out[0], out[1]) = (first, out[1] | 0x80);

@@ -99,6 +99,7 @@ pub struct NoitaSettings {
     pub stats_url_template: Option<String>,
     pub stats_retention: StatsRetention,
     pub dev_mode: bool,
+    pub compression: bool,
     pub env_name: Option<String>,
     pub color_name: Option<String>,
 }
@@ -275,6 +276,7 @@ impl NoitaSettings {
                 max_kib: sources.get(STATS_MAX_MIB, parse::number(1..=1 << 20))? << 10,
             },
             dev_mode: sources.get(DEV_MODE, parse::switch)?,
+            compression: sources.get(NOITA_COMPRESSION, parse::switch)?,
             env_name: sources.optional(ENV_NAME, parse::text)?,
             color_name: sources.optional(COLOR_NAME, parse::text)?,
         })

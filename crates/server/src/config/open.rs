@@ -81,6 +81,7 @@ impl Config {
             max_message_bytes: self.limits.max_message_bytes,
             messages_per_second: self.limits.messages_per_second,
             idle_timeout: self.limits.idle,
+            compression: protocol == Protocol::Noita && self.noita.compression,
         }
     }
 }

@@ -113,6 +113,8 @@ settings! {
             "The link to a run's statistics, with [ROOM_ID] and [STATS_ID] in it";
         DEV_MODE: "dev-mode", "DEV_MODE", Switch, "false",
             "Only privileged users may create rooms";
+        NOITA_COMPRESSION: "noita-compression", "THINWIRE_NOITA_COMPRESSION", Switch, "true",
+            "Accept the app's offer of permessage-deflate";
         STATS_KEEP_DAYS: "stats-keep-days", "THINWIRE_STATS_KEEP_DAYS", Value("DAYS"), "",
             "Delete a run's statistics after this long. Otherwise they stay while there is space";
         STATS_MAX_MIB: "stats-max-mib", "THINWIRE_STATS_MAX_MIB", Value("MIB"), "256",

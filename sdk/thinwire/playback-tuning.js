@@ -2,7 +2,7 @@
 // constants only from a module that imports nothing.
 
 export const MARGIN_MS = 40;
-export const FIRST_CUSHION_MS = 80;
+export const FIRST_CUSHION_MS = 60;
 export const MAX_CUSHION_MS = 600;
 export const CUSHION_DECAY_PER_MS = 1 / 20_000;
 export const GENTLE_RATE = 0.1;

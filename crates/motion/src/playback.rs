@@ -10,7 +10,7 @@ use crate::schema::{Kind, Position, Schema};
 /// How much motion should still be buffered when the most delayed batch arrives.
 const MARGIN_MS: f64 = 40.0;
 /// The initial cushion, before any jitter has been measured.
-const FIRST_CUSHION_MS: f64 = 80.0;
+const FIRST_CUSHION_MS: f64 = 60.0;
 /// The largest cushion. A longer gap counts as a stall, and does not add to the playback delay.
 const MAX_CUSHION_MS: f64 = 600.0;
 /// The cushion shrinks by this fraction for each millisecond of motion that arrives on time.

@@ -156,3 +156,18 @@ fn the_shared_session_matches() {
         assert_eq!(playback.sample(time(sample)), expected.as_deref(), "at {}", sample["ms"]);
     }
 }
+
+#[test]
+fn a_short_batch_is_filled_up_only_after_a_silence() {
+    let mut batcher = Batcher::new(schema(), 4).unwrap();
+    let mut cut_after = |xs: &[f64]| {
+        xs.iter().for_each(|x| batcher.add(&[*x, 0.0, 0.0]).unwrap());
+        let (update, _) = dense::decode(&schema(), &batcher.cut()?).unwrap();
+        let dense::Update::Frames(values) = update else { panic!("{update:?}") };
+        Some(values.into_iter().step_by(3).collect::<Vec<_>>())
+    };
+    assert_eq!(cut_after(&[1.0, 2.0]), Some(vec![1.0, 1.0, 1.0, 2.0]));
+    assert_eq!(cut_after(&[3.0, 4.0, 4.0]), Some(vec![3.0, 4.0, 4.0]));
+    assert_eq!(cut_after(&[4.0]), None);
+    assert_eq!(cut_after(&[5.0]), Some(vec![4.0, 4.0, 4.0, 5.0]));
+}

@@ -71,6 +71,7 @@ export const rulesOf = (game) => {
     advance(state, { seed, frameRate, frame, players, joiners, leavers, inputs, commands }) {
       const random = randomSource(seed, frame);
       const context = { frame, dt: 1 / frameRate, random, players, inputs, commands };
+      if (!joiners.length && !leavers.length) return void game.step(state, context);
       const [joining, leaving] = [joiners, leavers].map((ids) =>
         players.filter(({ id }) => ids.includes(id)),
       );

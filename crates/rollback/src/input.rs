@@ -69,8 +69,12 @@ impl InputLayout {
 
     /// Every field's value. It reads any bytes; [`Self::accepts`] says whether they are well formed.
     pub fn unpack(&self, packed: &[u8]) -> Map<String, Value> {
-        let values = self.fields.iter().zip(self.levels(packed));
-        values.map(|((name, kind), level)| (name.clone(), kind.value(level))).collect()
+        self.names().map(String::from).zip(self.values(packed)).collect()
+    }
+
+    /// The same without the [names](Self::names). Each is a boolean or a number.
+    pub fn values(&self, packed: &[u8]) -> impl Iterator<Item = Value> {
+        self.fields.iter().zip(self.levels(packed)).map(|((_, kind), level)| kind.value(level))
     }
 
     /// Whether these bytes are what packing some input gives.

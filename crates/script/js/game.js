@@ -40,8 +40,8 @@ export function start(game) {
         throw new TypeError("`setup` must return the state, as an object or an array");
       }
     },
-    /** @param {string} json A `Frame` of the sandbox. */
-    step: (json) => rules.advance(room.state, JSON.parse(json)),
+    /** @param {import("./sandbox.js").Frame} frame */
+    step: (frame) => rules.advance(room.state, frame),
     save: () => JSON.stringify(room.state),
     hash: () => hash(room.state),
   };

@@ -33,19 +33,24 @@ function hashValue(value) {
   return mix(Array.isArray(value) ? 105 : 108, mix(members, 200));
 }
 
+/** @type {(controller: number, commands: Command[]) => { o: string, a: string }[]} */
+const commandsOf = (controller, commands) =>
+  commands.filter(({ c }) => c === controller).map(({ o, a }) => ({ o, a }));
+
 /**
  * Runs a frame of a playset that has a hook for each kind of event.
  * @this {Playset}
  * @param {unknown} state
- * @param {Frame} frame
+ * @param {Connect[]} connects
+ * @param {Command[]} commands
+ * @param {Input[]} inputs
+ * @param {number[]} disconnects
  */
-function advanceByHooks(state, ...frame) {
-  const [connects, commands, inputs, disconnects] = frame;
+function advanceByHooks(state, connects, commands, inputs, disconnects) {
   for (const { c, u, d } of connects) this.applyConnect(state, c, u, d);
   for (const { c, o, a } of commands) this.applyCommand?.(state, c, o, a);
   for (const { c, i } of inputs) {
-    const own = commands.filter((command) => command.c === +c).map(({ o, a }) => ({ o, a }));
-    this.applyControllerFrame(state, c, i, own);
+    this.applyControllerFrame(state, c, i, commands.length ? commandsOf(+c, commands) : []);
   }
   this.applyStateFrame?.(state);
   for (const c of disconnects) this.applyDisconnect(state, c);
@@ -119,9 +124,9 @@ export function start(name) {
       if (typeof saved !== "string") throw new TypeError("serializeGameState must return a string");
       return JSON.stringify(saved);
     },
-    /** @param {string} json A `Frame`. */
-    step(json) {
-      playset.advanceGameState(state, ...JSON.parse(json));
+    /** @type {(...frame: Frame) => void} */
+    step(connects, commands, inputs, disconnects) {
+      playset.advanceGameState(state, connects, commands, inputs, disconnects);
     },
     hash: () => (playset.hashGameState ? JSON.stringify(playset.hashGameState(state)) : undefined),
   };

@@ -3,12 +3,9 @@
 use std::sync::Arc;
 
 use rquickjs::{Ctx, Exception, Function, Module, Object, Persistent, Value};
-use serde_json::{Map, json};
-use thinwire_rollback::{
-    Action, Declaration, Digest, Event, Fault, InputLayout, Play, Rules, Simulation, StateSize,
-    Step,
-};
+use thinwire_rollback::{Declaration, Digest, Fault, Play, Rules, Simulation, StateSize, Step};
 
+use crate::arguments::FrameBuilder;
 use crate::audit::{Audit, audit};
 use crate::engine::{BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, run_module};
 use crate::state_writer::{self, MAX_WRITTEN_BYTES, Written};
@@ -109,7 +106,7 @@ impl Game {
             Ok(Persistent::save(ctx, call_driver(ctx, &self.source, "start")?.get::<Object>()?))
         })?;
         let (input, frame_rate) = (declaration.input.clone(), self.declaration.frame_rate);
-        Ok(GameSimulation { room, engine, input, frame_rate, seed })
+        Ok(GameSimulation { room, engine, frames: FrameBuilder { input, frame_rate, seed } })
     }
 }
 
@@ -139,9 +136,7 @@ fn call_driver<'js>(
 pub struct GameSimulation {
     room: ObjectHandle,
     engine: Engine,
-    input: InputLayout,
-    frame_rate: u32,
-    seed: u32,
+    frames: FrameBuilder,
 }
 
 impl GameSimulation {
@@ -151,7 +146,7 @@ impl GameSimulation {
     }
 
     fn setup(&mut self) -> Result<(), Fault> {
-        self.engine.call(&self.room, "setup", (self.seed,))
+        self.engine.call(&self.room, "setup", (self.frames.seed,))
     }
 
     /// The state as JSON and its hash, or none if only the interpreter can tell them.
@@ -179,45 +174,21 @@ impl GameSimulation {
         self.engine.call(&self.room, "hash", ())
     }
 
-    /// The sandbox's `Frame`, as JSON. Command arguments are inserted exactly as they were sent.
-    pub fn frame(&self, step: &Step) -> String {
-        let (mut joiners, mut leavers, mut commands) = (Vec::new(), Vec::new(), Vec::new());
-        for Event { player, action, .. } in &step.events {
-            match action {
-                Action::Join { .. } => joiners.push(player),
-                Action::Command { name, argument, .. } => {
-                    let (name, argument) =
-                        (json!(name), if argument.is_empty() { "null" } else { argument });
-                    commands.push(format!(
-                        r#"{{"player":{player},"name":{name},"argument":{argument}}}"#
-                    ));
-                }
-                Action::Input(_) => {}
-                Action::Leave => leavers.push(player),
-            }
-        }
-        let (mut players, mut inputs) = (Vec::new(), Map::new());
-        for (id, player) in &step.players {
-            players.push(json!({ "id": id, "name": player.name, "user": player.profile }));
-            inputs.insert(id.to_string(), self.input.unpack(&player.input).into());
-        }
-        let mut frame = json!({
-            "seed": self.seed,
-            "frameRate": self.frame_rate,
-            "frame": step.frame,
-            "joiners": joiners,
-            "leavers": leavers,
-        });
-        frame["players"] = players.into();
-        frame["inputs"] = inputs.into();
-        format!(r#"{{"commands":[{}],{}"#, commands.join(","), &frame.to_string()[1..])
+    /// The sandbox's `Frame` as JSON, for running the same step in another engine.
+    pub fn frame(&mut self, step: &Step) -> Result<String, Fault> {
+        self.engine.run(|ctx| {
+            let json = ctx.json_stringify(self.frames.build(ctx, step)?)?;
+            json.expect("an object has JSON").to_string()
+        })
     }
 }
 
 impl Simulation for GameSimulation {
     fn step(&mut self, step: &Step) -> Result<(), Fault> {
-        let frame = self.frame(step);
-        self.engine.call(&self.room, "step", (frame,))
+        self.engine.run(|ctx| {
+            let run: Function = self.room.clone().restore(ctx)?.get("step")?;
+            run.call((self.frames.build(ctx, step)?,))
+        })
     }
 
     fn save(&mut self) -> Result<String, Fault> {

@@ -8,6 +8,7 @@
 //!
 //! [`Rules`]: thinwire_rollback::Rules
 
+mod arguments;
 mod audit;
 mod engine;
 mod game;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use rquickjs::convert::List;
 use rquickjs::{Function, Object, Persistent};
-use serde_json::json;
-use thinwire_rollback::{Action, Digest, Event, Fault, Rules, Simulation, StateSize, Step};
+use thinwire_rollback::{Digest, Fault, Rules, Simulation, StateSize, Step};
 
+use crate::arguments::playset_lists;
 use crate::engine::{
     BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, run_module, run_script,
 };
@@ -80,7 +80,10 @@ struct PlaysetSimulation {
 
 impl Simulation for PlaysetSimulation {
     fn step(&mut self, step: &Step) -> Result<(), Fault> {
-        self.engine.call(&self.instance, "step", (arguments(step),))
+        self.engine.run(|ctx| {
+            let run: Function = self.instance.clone().restore(ctx)?.get("step")?;
+            run.call(playset_lists(ctx, step)?)
+        })
     }
 
     fn save(&mut self) -> Result<String, Fault> {
@@ -99,32 +102,4 @@ impl Simulation for PlaysetSimulation {
         let json: Option<String> = self.engine.call(&self.instance, "hash", ())?;
         Ok(json.map(|json| json.parse().map_or(Digest::Json(json), Digest::Word)))
     }
-}
-
-/// The lists that `advanceGameState` takes, as a JSON array.
-fn arguments(step: &Step) -> String {
-    let [mut connects, mut commands, mut disconnects] = [const { Vec::new() }; 3];
-    for Event { player, action, .. } in &step.events {
-        match action {
-            Action::Join { name, profile } => {
-                connects.push(json!({ "c": player, "u": name, "d": profile }).to_string());
-            }
-            Action::Command { name, argument, .. } => {
-                commands.push(format!(r#"{{"c":{player},"o":{},"a":{argument}}}"#, json!(name)));
-            }
-            Action::Input(_) => {}
-            Action::Leave => disconnects.push(player.to_string()),
-        }
-    }
-    let input = |(id, input): (_, &[u8])| {
-        let literal =
-            if input.is_empty() { r#""""#.into() } else { String::from_utf8_lossy(input) };
-        format!(r#"{{"c":"{id}","i":{literal}}}"#)
-    };
-    let mut inputs: Vec<_> = step.players.iter().map(|(id, at)| input((id, &at.input))).collect();
-    // Match okayworld's client, which sorts these ids as strings: "10" before "9". Sorting whole
-    // entries does that, since each starts with its id and a quote sorts before any digit.
-    inputs.sort();
-    let lists = [connects, commands, inputs, disconnects].map(|list| list.join(","));
-    format!("[[{}]]", lists.join("],["))
 }

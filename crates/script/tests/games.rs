@@ -94,6 +94,33 @@ fn the_rules_see_joins_then_the_step_then_leaves() {
 }
 
 #[test]
+fn the_rules_may_keep_and_change_what_they_are_given() {
+    let game = load(
+        r#"Object.defineProperty(Object.prototype, "name", { set() { throw "assigned"; } });
+        export default {
+          input: { aim: { range: [0, 1], steps: 2 } },
+          setup: () => [],
+          step(log, { players, inputs, commands }) {
+            log.push([players[0], inputs[1], players.length, commands.length]);
+            players[0].name += "!";
+            delete players[0].user;
+            inputs[1].aim += 0.25;
+            players.push(0);
+            commands.push(0);
+          },
+        };"#,
+    )
+    .unwrap();
+    let join = Action::Join { name: "a\0é😀".into(), profile: "u".into() };
+    let (mut simulation, mut players) = (game.simulation(0, None).unwrap(), Players::new());
+    for (frame, events) in [(0, vec![Event { frame: 0, player: 1, action: join }]), (1, vec![])] {
+        simulation.step(&Step::take(frame, events, canonical_order, &mut players)).unwrap();
+    }
+    let kept = json!([{ "id": 1, "name": "a\0é😀!" }, { "aim": 0.25 }, 1, 0]);
+    assert_eq!(state(&mut simulation), json!([kept, kept]));
+}
+
+#[test]
 fn a_copy_plays_on_like_its_original() {
     let text = "export default { setup: () => Array(2).fill({ n: 0 }), step(s) { s[0].n += 0.1 } }";
     let game = load(text).unwrap();

@@ -66,6 +66,20 @@ fn one_hook_gets_all_four_lists() {
 }
 
 #[test]
+fn an_input_reaches_the_playset_unit_for_unit() {
+    let playset = playset(
+        "advanceGameState(log, _c, _o, [{ i }]) { log.push(i.split('').map(u => u.charCodeAt())) }",
+    );
+    let mut simulation = playset.start(0, Some("[]")).unwrap();
+    let mut step = busy_frame();
+    for literal in [r#""é😀""#, r#""\"\u0000\ud83d""#] {
+        step.players.get_mut(&1).unwrap().input = literal.into();
+        simulation.step(&step).unwrap();
+    }
+    assert_eq!(state(&mut *simulation), json!([[0xe9, 0xd83d, 0xde00], [0x22, 0, 0xd83d]]));
+}
+
+#[test]
 fn the_small_hooks_run_in_order() {
     let hooks = ["Connect", "Command", "ControllerFrame", "StateFrame", "Disconnect"]
         .map(|hook| format!("apply{hook}(log, ...rest) {{ log.push(['{hook}', ...rest]) }}"));

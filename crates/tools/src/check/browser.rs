@@ -107,7 +107,7 @@ fn write_frame_log(
         let step = players.step();
         server.step(&step)?;
         let Some(Digest::Word(hash)) = server.hash()? else { bail!("the state has no hash") };
-        lines += &format!("\n[{},{hash}]", server.frame(&step));
+        lines += &format!("\n[{},{hash}]", server.frame(&step)?);
     }
     Ok(lines.into())
 }

@@ -1,5 +1,6 @@
 //! Strings as JavaScript has them: sequences of UTF-16 units, valid Unicode or not.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
@@ -37,7 +38,10 @@ impl JsString {
 
     /// The string that a JSON value holds, if it is one.
     pub(super) fn from_raw(json: &RawValue) -> Option<Self> {
-        decode(json).map(|units| Self::from_units(&units))
+        match without_escapes(json) {
+            Some(text) => Some(Self { literal: json.get().into(), units: units(text) }),
+            None => decode(json).map(|units| Self::from_units(&units)),
+        }
     }
 
     /// Reads a JSON string for `deserialize_with`. It works only with `serde_json`.
@@ -85,13 +89,19 @@ impl fmt::Display for JsString {
 
 /// The string that a JSON value holds, with U+FFFD for each lone surrogate. That is safe for text
 /// of which no client keeps its own copy, and it is what Node does before it hashes a password.
-pub(super) fn repaired(json: &RawValue) -> Option<String> {
-    decode(json).map(|units| String::from_utf16_lossy(&units))
+pub(super) fn repaired(json: &RawValue) -> Option<Cow<'_, str>> {
+    let decoded = || decode(json).map(|units| String::from_utf16_lossy(&units).into());
+    without_escapes(json).map(Cow::from).or_else(decoded)
 }
 
 /// The length of `text` as JavaScript counts it.
 pub(super) fn units(text: &str) -> usize {
     text.encode_utf16().count()
+}
+
+/// The text of a string that has no escapes, as nearly all have. Its literal is already canonical.
+fn without_escapes(json: &RawValue) -> Option<&str> {
+    json.get().strip_prefix('"')?.strip_suffix('"').filter(|text| !text.contains('\\'))
 }
 
 fn decode(json: &RawValue) -> Option<Vec<u16>> {

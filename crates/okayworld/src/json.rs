@@ -1,6 +1,7 @@
 //! Parses JSON one level at a time, so that deep nesting cannot overflow the stack and values
 //! keep their exact text.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
@@ -17,11 +18,11 @@ pub(super) enum ShapeError {
 pub(super) fn entries(
     json: &RawValue,
     limit: usize,
-) -> Result<Vec<(String, &RawValue)>, ShapeError> {
+) -> Result<Vec<(Cow<'_, str>, &RawValue)>, ShapeError> {
     struct Entries(usize);
 
     impl<'de> Visitor<'de> for Entries {
-        type Value = Vec<(String, &'de RawValue)>;
+        type Value = Vec<(Cow<'de, str>, &'de RawValue)>;
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
             f.write_str("an object")

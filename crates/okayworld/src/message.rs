@@ -1,5 +1,6 @@
 //! What a client sends.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde_json::value::RawValue;
@@ -153,7 +154,7 @@ pub fn parse(payload: &[u8]) -> Result<Vec<ClientMessage>, ParseError> {
     batch.into_iter().map(|json| Fields::new(json)?.message()).collect()
 }
 
-struct Fields<'a>(Vec<(String, &'a RawValue)>);
+struct Fields<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
 
 impl<'a> Fields<'a> {
     fn new(json: &'a RawValue) -> Result<Self, ParseError> {
@@ -168,7 +169,7 @@ impl<'a> Fields<'a> {
     }
 
     fn message(&self) -> Result<ClientMessage, ParseError> {
-        let action = match self.string("k")?.as_str() {
+        let action = match &*self.str("k")? {
             "f" => {
                 let (frame, input) = (self.frame()?, self.text("i")?);
                 return Ok(ClientMessage::Play(PlayMessage::Input { frame, input }));
@@ -242,6 +243,10 @@ impl<'a> Fields<'a> {
     }
 
     fn string(&self, key: &'static str) -> Result<String, ParseError> {
+        self.str(key).map(String::from)
+    }
+
+    fn str(&self, key: &'static str) -> Result<Cow<'a, str>, ParseError> {
         self.get(key).and_then(js_string::repaired).ok_or(ParseError::Field(key, "a string"))
     }
 

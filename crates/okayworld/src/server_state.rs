@@ -177,7 +177,7 @@ fn user(field: Field<'_>, warnings: &mut Vec<String>) -> Result<ImportedUser> {
 }
 
 fn password_hash(field: &Field<'_>) -> Result<Password> {
-    let hash = js_string::repaired(field.json).unwrap_or_default();
+    let hash = js_string::repaired(field.json).unwrap_or_default().into_owned();
     match hash.split_once('#') {
         Some((salt, hex)) if hex.len() == 64 && hex.bytes().all(|b| b.is_ascii_hexdigit()) => {
             Ok(Password(format!("{salt}#{}", hex.to_ascii_lowercase())))
@@ -232,7 +232,7 @@ impl<'a> Field<'a> {
         let mut fields = BTreeMap::new();
         for (key, json) in entries.map_err(|_| self.error("must be an object"))? {
             let field = self.child(&key, json);
-            if let Some(first) = fields.insert(key, field) {
+            if let Some(first) = fields.insert(key.into_owned(), field) {
                 return Err(first.error("is given twice"));
             }
         }
@@ -245,12 +245,16 @@ impl<'a> Field<'a> {
 
     fn strings(self) -> Result<Vec<String>> {
         let elements = json::elements(self.json, usize::MAX).ok();
-        let strings = elements.and_then(|all| all.into_iter().map(js_string::repaired).collect());
+        let strings = elements.and_then(|all| {
+            all.into_iter().map(|it| js_string::repaired(it).map(String::from)).collect()
+        });
         strings.ok_or_else(|| self.error("must be an array of strings"))
     }
 
     fn string(self) -> Result<String> {
-        js_string::repaired(self.json).ok_or_else(|| self.error("must be a string"))
+        js_string::repaired(self.json)
+            .map(String::from)
+            .ok_or_else(|| self.error("must be a string"))
     }
 
     fn text(self) -> Result<JsString> {

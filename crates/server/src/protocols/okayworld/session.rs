@@ -1,6 +1,7 @@
 //! One okayworld connection: a single request about an account, or a login and then play.
 
 use std::collections::VecDeque;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -19,7 +20,7 @@ use thinwire_okayworld::{
 use thinwire_rollback::PlayerId;
 use thinwire_rooms::{Close, User};
 use thinwire_store::RecordKind;
-use tokio::time::sleep;
+use tokio::time::{Sleep, sleep};
 
 use super::{CONTROLLER_COUNTER, OkayworldService, account};
 use crate::notice::Notice;
@@ -89,7 +90,7 @@ impl Session {
     async fn serve(&mut self) -> Result<(), Stop> {
         let service = self.service.clone();
         let (accounts, address) = (&service.identity.accounts, self.connection.address);
-        let (credentials, action) = match self.next_in_time().await? {
+        let (credentials, action) = match self.next_within(SILENCE).await? {
             ClientMessage::Prelogin => {
                 let names = service.hosting.store.keys(RecordKind::World).await?;
                 self.connection.writer.send(reply::instances(&service.settings, names), None);
@@ -167,8 +168,9 @@ impl Session {
             .ask(Request::Enter { controller, config: account.profile })
             .await
             .unwrap_or(Err(EntryError::Closing))?;
+        let mut timer = pin!(sleep(SILENCE));
         loop {
-            match self.next_in_time().await? {
+            match self.next_in_play(timer.as_mut()).await? {
                 ClientMessage::Play(play) => {
                     client.forward(&self.connection, Request::Play(play)).await
                 }
@@ -194,8 +196,20 @@ impl Session {
         Err(EntryError::Closing.into())
     }
 
-    async fn next_in_time(&mut self) -> Result<ClientMessage, Stop> {
-        peer_timeout(SILENCE, self.next())
+    /// A timeout for each of thirty messages a second is costly. So they share one timer, which is
+    /// never late, and only the wait in which that fires gets a timeout of its own.
+    async fn next_in_play(&mut self, mut timer: Pin<&mut Sleep>) -> Result<ClientMessage, Stop> {
+        let waiting_since = Instant::now();
+        tokio::select! {
+            biased;
+            message = self.next() => return message,
+            () = timer.as_mut() => timer.reset((Instant::now() + SILENCE).into()),
+        }
+        self.next_within(SILENCE.saturating_sub(waiting_since.elapsed())).await
+    }
+
+    async fn next_within(&mut self, limit: Duration) -> Result<ClientMessage, Stop> {
+        peer_timeout(limit, self.next())
             .await
             .map_err(|_| anyhow!("nothing arrived for five seconds"))?
     }

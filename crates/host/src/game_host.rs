@@ -8,7 +8,7 @@ use thinwire_rollback::{Fault, Report, Rules, SimulationRequest};
 use crate::game_thread::GameThread;
 use crate::{HostedRoom, Hosting, RoomHandle, Saver};
 
-/// What a game answers to an order.
+/// What a game answers to a request.
 pub type GameReport = Result<Report, Fault>;
 
 /// A room's game thread and its saver. A [`RoomHost`](crate::RoomHost) passes effects on to it.
@@ -20,18 +20,22 @@ pub struct GameHost {
 }
 
 impl GameHost {
-    /// The thread starts with the first order.
+    /// The thread starts with the first request.
     pub fn new(hosting: &Hosting, rules: Arc<dyn Rules>, saver: Saver) -> Self {
         let thread = GameThread::new(hosting.game_threads.clone(), rules);
         Self { saver, thread, faults: hosting.game_faults.clone() }
     }
 
-    /// Queues an order, whose report will go to `room`. Only a failure to queue it is returned.
-    pub fn run<R>(&mut self, order: SimulationRequest, room: &RoomHandle<R>) -> Option<GameReport>
+    /// Queues requests, whose reports will go to `room`. Only a failure to queue them is returned.
+    pub fn run<R>(
+        &mut self,
+        requests: Vec<SimulationRequest>,
+        room: &RoomHandle<R>,
+    ) -> Option<GameReport>
     where
         R: HostedRoom<Report = GameReport>,
     {
-        self.thread.run(order, room).err().map(Err)
+        self.thread.run(requests, room).err().map(Err)
     }
 
     /// Counts a fault that has stopped the room.

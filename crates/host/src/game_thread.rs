@@ -3,6 +3,7 @@
 //! A call into a game cannot always be interrupted. With a thread each, one that is stuck holds up
 //! no other room. The watchdog closes its own room, and the thread ends when the call returns.
 
+use std::collections::VecDeque;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::{Arc, OnceLock, Weak, mpsc};
 use std::time::{Duration, Instant};
@@ -18,8 +19,8 @@ use crate::{HostedRoom, RoomHandle};
 /// Enough for the script engine's own stack limit and the Rust frames around it.
 const STACK_BYTES: usize = 4 << 20;
 
-/// A request, and when it was queued.
-type Order = (Instant, SimulationRequest);
+/// Requests that share one wake-up of the thread, and when they were queued.
+type Order = (Instant, Vec<SimulationRequest>);
 
 /// What all of a node's game threads share.
 pub(crate) struct GameThreads {
@@ -66,13 +67,21 @@ impl GameThread {
         Self { threads, rules, orders: None }
     }
 
-    /// Queues an order, whose report will go to `room`.
-    pub fn run<R>(&mut self, order: SimulationRequest, room: &RoomHandle<R>) -> Result<(), Fault>
+    /// Queues requests, whose reports will go to `room`.
+    pub fn run<R>(
+        &mut self,
+        mut requests: Vec<SimulationRequest>,
+        room: &RoomHandle<R>,
+    ) -> Result<(), Fault>
     where
         R: HostedRoom<Report = Result<Report, Fault>>,
     {
-        if order == SimulationRequest::Stop {
+        // A stop comes only once all is reported, so nothing before it is of any use.
+        if let Some(stop) = requests.iter().rposition(|it| *it == SimulationRequest::Stop) {
+            requests.drain(..=stop);
             self.orders = None;
+        }
+        if requests.is_empty() {
             return Ok(());
         }
         let orders = match &self.orders {
@@ -85,7 +94,8 @@ impl GameThread {
                 self.orders.insert(orders)
             }
         };
-        orders.send((Instant::now(), order)).map_err(|_| Fault::new("the game's thread has died"))
+        let sent = orders.send((Instant::now(), requests));
+        sent.map_err(|_| Fault::new("the game's thread has died"))
     }
 
     fn spawn(
@@ -116,17 +126,51 @@ fn work(
     ThreadClock::of_this_thread().map(|clock| status.clock.set(clock));
     let address_slots = run_queue.slots_of(status.address);
     let mut runner = Runner::new(rules);
-    for first in orders {
+    let mut frame_cost = FrameCost::default();
+    let mut queue = VecDeque::new();
+    let stamped = |(at, requests): Order| requests.into_iter().map(move |request| (at, request));
+    loop {
+        if queue.is_empty() {
+            let Ok(order) = orders.recv() else { return };
+            queue.extend(stamped(order));
+        }
         let turn = run_queue.take_turn(&address_slots);
-        for (queued_at, order) in std::iter::once(first).chain(orders.try_iter()) {
+        queue.extend(orders.try_iter().flat_map(stamped));
+        while let Some((queued_at, request)) = queue.pop_front() {
+            let is_step = matches!(request, SimulationRequest::Step(_));
             status.begin_call(queued_at.elapsed());
-            let report = runner.run(order);
-            status.end_call(ThreadTime::now().as_duration());
-            report.map(&status.report);
+            let report = runner.run(request);
+            let cpu = status.end_call(ThreadTime::now().as_duration());
+            if is_step {
+                frame_cost.add(cpu);
+            }
+            if let Some(report) = report {
+                let cpu_per_frame = frame_cost.take_mean();
+                (status.report)(report.map(|report| Report { cpu_per_frame, ..report }));
+            }
             if turn.is_over() {
                 break;
             }
         }
+    }
+}
+
+/// The CPU time of the frames since the last report.
+#[derive(Default)]
+struct FrameCost {
+    frames: u32,
+    cpu: Duration,
+}
+
+impl FrameCost {
+    fn add(&mut self, cpu: Duration) {
+        self.frames += 1;
+        self.cpu += cpu;
+    }
+
+    fn take_mean(&mut self) -> Option<Duration> {
+        let Self { frames, cpu } = std::mem::take(self);
+        cpu.checked_div(frames)
     }
 }
 
@@ -136,9 +180,11 @@ impl ThreadStatus {
         (progress.is_in_call, progress.longest_wait) = (true, progress.longest_wait.max(waited));
     }
 
-    fn end_call(&self, cpu: Duration) {
+    /// Takes the thread's CPU time, and returns what it has used since its last call ended.
+    fn end_call(&self, cpu: Duration) -> Duration {
         let mut progress = self.progress.lock();
-        (progress.is_in_call, progress.cpu) = (false, cpu);
+        progress.is_in_call = false;
         progress.finished_calls += 1;
+        cpu.saturating_sub(std::mem::replace(&mut progress.cpu, cpu))
     }
 }

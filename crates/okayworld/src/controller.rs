@@ -105,7 +105,7 @@ impl Controller {
         }
         check_length("an input", &input, limits.input.min(MAX_TEXT_UNITS))?;
         self.move_to(frame + 1);
-        let action = Action::Input(Bytes::from(input.to_string()));
+        let action = Action::Input(Bytes::copy_from_slice(input.as_json().as_bytes()));
         let changed = self.last_input.as_ref() != Some(&input);
         self.last_input = Some(input);
         Ok(Some((Event { frame, player: self.id, action }, changed)))
@@ -161,6 +161,11 @@ impl Controller {
         let wait = Duration::from_millis(settings.global_chat_wait_millis.into());
         self.spent_tokens.push_back(now + wait);
         Ok(())
+    }
+
+    /// When the next spent chat token comes back.
+    pub(super) fn next_token(&self) -> Option<Instant> {
+        self.spent_tokens.front().copied()
     }
 
     /// Refills one chat token if it is due, and returns whether it was.

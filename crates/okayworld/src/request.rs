@@ -52,8 +52,8 @@ pub enum EntryError {
 /// What an instance needs from the server, in order.
 #[derive(Clone, Debug)]
 pub enum Effect {
-    /// Pass this to the game's runner, and report back what it answers.
-    Game(SimulationRequest),
+    /// Pass these to the game's runner, and report back what it answers.
+    Game(Vec<SimulationRequest>),
     /// Store this world in place of the last. The next instance of this name must start from the
     /// latest one.
     Save(World),

@@ -5,6 +5,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -141,6 +142,9 @@ pub struct Report {
     pub hash: Option<Digest>,
     /// State `frame`, if it was asked for.
     pub state: Option<Arc<str>>,
+    /// The mean CPU time of the frames since the last report. A [`Runner`] reads no clock, and
+    /// leaves this to its thread.
+    pub cpu_per_frame: Option<Duration>,
 }
 
 /// Runs one room's game, as its requests say.
@@ -180,7 +184,7 @@ impl Runner {
                     (false, false) => (None, None),
                 };
                 let state = state.map(|state| self.share(state));
-                return Ok(Some(Report { frame, hash, state }));
+                return Ok(Some(Report { frame, hash, state, cpu_per_frame: None }));
             }
             (SimulationRequest::Step(_) | SimulationRequest::Report { .. }, None) => {}
         }

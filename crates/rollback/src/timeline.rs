@@ -10,6 +10,10 @@ use crate::{
     Event, EventOrder, Frame, Players, Report, SimulationRequest, Snapshot, Step, canonical_order,
 };
 
+/// The CPU time that a batch of frames should stay within. It is over twenty times the cost of a
+/// wake-up, and too short to delay a notice or another room noticeably.
+const BATCH_CPU: Duration = Duration::from_millis(5);
+
 /// The frame rate, horizons and intervals of a timeline. Intervals
 /// count from frame 0, and 0 means never.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +58,13 @@ impl TimelineConfig {
     fn notices(&self, frame: Frame) -> bool {
         falls_on(frame, self.notice_frames) || falls_on(frame, self.hash_frames)
     }
+
+    /// Where a batch from `start` ends: after so many frames, or sooner if a report is due.
+    fn batch_end(&self, start: Frame, frames: Frame) -> Frame {
+        let intervals = [self.notice_frames, self.hash_frames, self.state_frames];
+        let reports = intervals.iter().filter_map(|it| (start + 1).checked_next_multiple_of(*it));
+        reports.fold(start + frames, Frame::min)
+    }
 }
 
 fn falls_on(frame: Frame, interval: Frame) -> bool {
@@ -76,6 +87,11 @@ struct PendingReport {
 /// [`take_requests`](Self::take_requests) yields to the game, and bring its answers to
 /// [`handle_report`](Self::handle_report). A timeline starts suspended.
 ///
+/// The past horizon moves with every frame, but final frames go to the game in *batches*. Waking a
+/// thread whose caches are cold costs several times a frame of cheap rules, and nobody needs the
+/// result before the next report. Costly rules get smaller batches, down to single frames, so that
+/// their reports are not late.
+///
 /// A game that is late is never a fault here. The clock slows until the game keeps up.
 #[derive(Debug)]
 pub struct Timeline {
@@ -84,7 +100,13 @@ pub struct Timeline {
     clock: FrameClock,
     /// The past horizon: the oldest frame still open.
     horizon: Frame,
-    /// Who is in the game at the horizon.
+    /// The first frame that has not gone to the game. It is never beyond the horizon.
+    batch_start: Frame,
+    /// The horizon at which the next batch goes to the game. It is always beyond the present one.
+    batch_end: Frame,
+    /// The most frames in a batch. It is 1 until the game's cost is known.
+    batch_frames: Frame,
+    /// Who is in the game at the batch's start.
     players: Players,
     /// The latest state that the game reported. Its own list of events is left empty.
     base: Option<Snapshot>,
@@ -92,7 +114,7 @@ pub struct Timeline {
     events: BTreeMap<Frame, Vec<Event>>,
     game_started: bool,
     stop_wanted: bool,
-    requests: VecDeque<SimulationRequest>,
+    requests: Vec<SimulationRequest>,
     pending_reports: VecDeque<PendingReport>,
     slow_motion: SlowMotionDetector,
 }
@@ -105,12 +127,15 @@ impl Timeline {
             seed,
             clock: FrameClock::stopped_at(start_of(config.past_frames, config.frame_rate)),
             horizon: 0,
+            batch_start: 0,
+            batch_end: 1,
+            batch_frames: 1,
             players: Players::new(),
             base: None,
             events: BTreeMap::new(),
             game_started: false,
             stop_wanted: false,
-            requests: VecDeque::new(),
+            requests: Vec::new(),
             pending_reports: VecDeque::new(),
             slow_motion: SlowMotionDetector::default(),
         }
@@ -120,6 +145,7 @@ impl Timeline {
     pub fn restore(config: TimelineConfig, seed: u32, mut snapshot: Snapshot) -> Self {
         let mut timeline = Self::new(config, seed);
         timeline.horizon = snapshot.frame;
+        timeline.begin_batch();
         timeline.stop_clock();
         timeline.players = snapshot.players.clone();
         for event in std::mem::take(&mut snapshot.events) {
@@ -154,7 +180,7 @@ impl Timeline {
         self.present() + self.config.future_frames
     }
 
-    /// Who is in the game at the past horizon.
+    /// Who is in the game after the last frame that went to it.
     pub fn players(&self) -> &Players {
         &self.players
     }
@@ -192,7 +218,7 @@ impl Timeline {
 
     /// Whether nobody is in the game and nothing is pending, so that it may be suspended.
     pub fn is_idle(&self) -> bool {
-        self.players.is_empty() && self.pending().next().is_none()
+        self.players.is_empty() && self.events.range(self.batch_start..).next().is_none()
     }
 
     /// Whether it is paused or suspended.
@@ -216,7 +242,7 @@ impl Timeline {
         self.stop_wanted = false;
         if !std::mem::replace(&mut self.game_started, true) {
             let state = self.base.as_ref().map(|base| base.state.clone());
-            self.requests.push_back(SimulationRequest::Start { seed: self.seed, state });
+            self.requests.push(SimulationRequest::Start { seed: self.seed, state });
             // Ask even if there is a state already, since the rules may normalise what they load.
             self.request_report(false, true);
         }
@@ -253,7 +279,11 @@ impl Timeline {
         }
         let frame_rate = self.config.frame_rate;
         let missed = frame_at(self.time(now), frame_rate).saturating_sub(self.present());
-        if start_of(missed.saturating_sub(1), frame_rate) > self.config.max_catch_up {
+        let overdue = (self.horizon + missed).saturating_sub(self.batch_end);
+        if start_of(overdue, frame_rate) > self.config.max_catch_up {
+            // Slip by whole batches. Otherwise all the rooms that slept through the pause would
+            // have their batches at the same moment from now on.
+            (0..missed % self.batch_frames).for_each(|_| self.close_frame());
             self.stop_clock();
             self.clock.start(now);
             self.slow_motion.restart_period();
@@ -275,14 +305,30 @@ impl Timeline {
         self.clock.start(now);
     }
 
-    /// When to call [`advance`](Self::advance) next. There is no such time while the clock stands still.
+    /// When the next batch is due, and so the latest time to call [`advance`](Self::advance). There
+    /// is no such time while the clock stands still.
     pub fn deadline(&self) -> Option<Instant> {
-        self.clock.instant_of(start_of(self.present() + 1, self.config.frame_rate))
+        self.instant_of_horizon(self.batch_end)
+    }
+
+    /// When the next frame begins, for a room that cannot sleep until the deadline.
+    pub fn next_frame_at(&self) -> Option<Instant> {
+        self.instant_of_horizon(self.horizon + 1)
+    }
+
+    /// Requests a step for every final frame now, without waiting for the batch to fill.
+    pub fn end_batch(&mut self) {
+        for frame in self.batch_start..self.horizon {
+            let events = self.events.get(&frame).cloned().unwrap_or_default();
+            let step = Step::take(frame, events, self.config.order, &mut self.players);
+            self.requests.push(SimulationRequest::Step(step));
+        }
+        self.begin_batch();
     }
 
     /// Takes the requests that are waiting to go to the game, oldest first.
-    pub fn take_requests(&mut self) -> impl Iterator<Item = SimulationRequest> {
-        std::iter::from_fn(|| self.requests.pop_front())
+    pub fn take_requests(&mut self) -> Vec<SimulationRequest> {
+        std::mem::take(&mut self.requests)
     }
 
     /// Takes the game's answer. Returns whether clients are due a notice of its frame.
@@ -292,6 +338,12 @@ impl Timeline {
         if let (Some(players), Some(state)) = (pending.players, report.state.clone()) {
             self.base = Some(Snapshot { frame, state, players, events: Vec::new() });
             self.events = self.events.split_off(&frame);
+        }
+        if let Some(cost) = report.cpu_per_frame {
+            let fitting = BATCH_CPU.div_duration_f64(cost) as Frame;
+            self.batch_frames = fitting.min(self.config.past_frames).max(1);
+            let end = self.config.batch_end(self.batch_start, self.batch_frames);
+            self.batch_end = end.max(self.horizon + 1);
         }
         let is_behind = !self.pending_reports.is_empty();
         let speed = if is_behind { speed_for(self.lag_behind(frame)) } else { FULL_SPEED };
@@ -304,11 +356,21 @@ impl Timeline {
         start_of(self.horizon.saturating_sub(frame), self.config.frame_rate)
     }
 
+    fn instant_of_horizon(&self, horizon: Frame) -> Option<Instant> {
+        self.clock.instant_of(start_of(horizon + self.config.past_frames, self.config.frame_rate))
+    }
+
+    fn begin_batch(&mut self) {
+        self.batch_start = self.horizon;
+        self.batch_end = self.config.batch_end(self.horizon, self.batch_frames);
+    }
+
     fn close_frame(&mut self) {
-        let events = self.events.get(&self.horizon).cloned().unwrap_or_default();
-        let step = Step::take(self.horizon, events, self.config.order, &mut self.players);
-        self.requests.push_back(SimulationRequest::Step(step));
         self.horizon += 1;
+        if self.horizon < self.batch_end {
+            return;
+        }
+        self.end_batch();
         let state = falls_on(self.horizon, self.config.state_frames);
         let notice = self.config.notices(self.horizon);
         if state || notice {
@@ -317,11 +379,12 @@ impl Timeline {
     }
 
     fn request_report(&mut self, notice: bool, state: bool) {
+        self.end_batch();
         let frame = self.horizon;
         let hash = notice && falls_on(frame, self.config.hash_frames);
         let players = state.then(|| self.players.clone());
         self.pending_reports.push_back(PendingReport { frame, notice, players });
-        self.requests.push_back(SimulationRequest::Report { frame, hash, state });
+        self.requests.push(SimulationRequest::Report { frame, hash, state });
     }
 
     fn stop_clock(&mut self) {
@@ -333,7 +396,7 @@ impl Timeline {
             && self.pending_reports.is_empty()
             && std::mem::take(&mut self.game_started)
         {
-            self.requests.push_back(SimulationRequest::Stop);
+            self.requests.push(SimulationRequest::Stop);
         }
     }
 }

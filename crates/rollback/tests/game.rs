@@ -68,7 +68,7 @@ fn play(actions: impl IntoIterator<Item = (u64, Action)>) -> Result<Arc<str>, Fa
     timeline.resume(start);
     timeline.advance(start + Duration::from_secs(1));
     let mut runner = Runner::new(Arc::new(GameRules::new(Diary).unwrap()));
-    for request in Vec::from_iter(timeline.take_requests()) {
+    for request in timeline.take_requests() {
         if let Some(report) = runner.run(request) {
             timeline.handle_report(start, &report?);
         }

@@ -38,7 +38,9 @@ impl Room {
             match request {
                 SimulationRequest::Step(_) => self.busy_until += self.frame_cost,
                 SimulationRequest::Report { frame, state, .. } => {
-                    let report = Report { frame, hash: None, state: state.then(|| "{}".into()) };
+                    let (state, cpu_per_frame) =
+                        (state.then(|| "{}".into()), Some(self.frame_cost));
+                    let report = Report { frame, hash: None, state, cpu_per_frame };
                     self.reports.push_back((self.busy_until, report));
                 }
                 SimulationRequest::Start { .. } | SimulationRequest::Stop => {}

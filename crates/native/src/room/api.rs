@@ -74,8 +74,8 @@ pub enum Role {
 /// Work that a room needs from the server.
 #[derive(Clone, Debug)]
 pub enum Effect {
-    /// Pass this to the room's [`Runner`](thinwire_rollback::Runner), and report its answer.
-    Game(SimulationRequest),
+    /// Pass these to the room's [`Runner`](thinwire_rollback::Runner), and report its answers.
+    Game(Vec<SimulationRequest>),
     /// Store this in place of the room's earlier save.
     Save(Box<Save>),
     /// The room has ended for good: delete its save.

@@ -89,6 +89,11 @@ impl NativeRoom {
         &self.game
     }
 
+    /// The room's time, to which clients synchronise their clocks.
+    pub fn time(&self, now: Instant) -> Duration {
+        self.kind.time(now)
+    }
+
     fn empty(
         now: Instant,
         code: String,

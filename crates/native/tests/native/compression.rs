@@ -42,16 +42,16 @@ impl World {
     fn wait(&mut self, duration: Duration) {
         for _ in 0..duration.as_millis() {
             self.harness.advance(ms(1));
-            for effect in std::mem::take(&mut self.harness.effects) {
-                let Effect::Game(SimulationRequest::Report { frame, hash, state }) = effect else {
-                    continue;
-                };
+            let requests = |effect| if let Effect::Game(it) = effect { it } else { Vec::new() };
+            for request in std::mem::take(&mut self.harness.effects).into_iter().flat_map(requests)
+            {
+                let SimulationRequest::Report { frame, hash, state } = request else { continue };
                 if state && self.changes {
                     self.state = Arc::from(&*self.state);
                 }
                 let (hash, state) =
                     (hash.then_some(Digest::Word(0)), state.then(|| self.state.clone()));
-                self.harness.report(Ok(Report { frame, hash, state }));
+                self.harness.report(Ok(Report { frame, hash, state, cpu_per_frame: None }));
             }
         }
     }

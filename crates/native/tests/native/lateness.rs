@@ -45,6 +45,7 @@ fn a_game_that_is_seconds_late_keeps_its_players_and_its_save() {
 #[test]
 fn the_rules_stop_a_second_after_the_last_connection_has_gone() {
     let mut server = Server::new(ROLLBACK);
+    server.cpu_per_frame = Some(Duration::ZERO);
     let mut ann = server.join("ann");
     server.wait(ms(1000));
     for (away, is_loaded) in [(ms(3000), true), (ms(20_000), false)] {
@@ -55,8 +56,19 @@ fn the_rules_stop_a_second_after_the_last_connection_has_gone() {
         assert_eq!((server.horizon(), server.is_game_loaded), (horizon, is_loaded));
         ann = server.resume(&ann).unwrap();
         server.wait(ms(1000));
-        assert_eq!(server.horizon(), horizon + 30);
+        assert_eq!(server.oldest_open_frame(), horizon + 30);
     }
+}
+
+#[test]
+fn a_room_that_ends_in_the_middle_of_a_batch_hands_over_its_last_frames() {
+    let mut server = Server::new(ROLLBACK);
+    server.cpu_per_frame = Some(Duration::ZERO);
+    server.join("ann");
+    server.wait(ms(1210));
+    assert_eq!((server.horizon(), server.oldest_open_frame()), (30, 36));
+    server.control(Control::Close("done".into()));
+    assert_eq!(server.horizon(), 36);
 }
 
 #[test]

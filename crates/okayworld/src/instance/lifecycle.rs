@@ -85,9 +85,12 @@ impl Instance {
         if self.is_finished() {
             return;
         }
-        if self.phase == Phase::Running && self.roster.is_empty() && self.timeline.is_idle() {
-            self.timeline.suspend();
-            self.phase = Phase::Stopping(StopReason::Idle);
+        if self.phase == Phase::Running && self.roster.is_empty() {
+            self.timeline.end_batch();
+            if self.timeline.is_idle() {
+                self.timeline.suspend();
+                self.phase = Phase::Stopping(StopReason::Idle);
+            }
         }
         let fresh = self.timeline.state().is_some_and(|(at, _)| at == self.timeline.horizon());
         if fresh && self.loaded {
@@ -95,7 +98,10 @@ impl Instance {
         } else if !self.entering().is_empty() {
             self.timeline.request_state();
         }
-        out.effects.extend(self.timeline.take_requests().map(Effect::Game));
+        let requests = self.timeline.take_requests();
+        if !requests.is_empty() {
+            out.effects.push(Effect::Game(requests));
+        }
         if let (Phase::Stopping(stop), true) = (self.phase, fresh) {
             let keep = if stop == StopReason::Abandoned { Effect::Dump } else { Effect::Save };
             out.effects.push(keep(self.world()));

@@ -50,6 +50,8 @@ pub struct Instance {
     timeline: Timeline,
     roster: Roster<LoginStage>,
     pending_leaves: Vec<PendingLeave>,
+    /// When the next spent chat token comes back. Its controller may have left since.
+    next_token: Option<Instant>,
     /// The world as it was last stored.
     saved: World,
     /// Whether the game has reported a state. The stored one may be hand-written, or unreadable.
@@ -98,6 +100,7 @@ impl Instance {
             timeline: Timeline::restore(config, 0, world.to_snapshot()),
             roster: Roster::new(policy),
             pending_leaves: Vec::new(),
+            next_token: None,
             saved: world,
             loaded: false,
             phase: Phase::Unused { until: now + FIRST_LOGIN_WAIT },
@@ -196,14 +199,7 @@ impl Room for Instance {
             return self.finish(out);
         }
         self.begin_turn(now, out);
-        // A timeout comes with every frame, which is often enough to refill chat tokens.
-        for seat in self.roster.iter_mut() {
-            while let LoginStage::Playing(controller) = &mut seat.data
-                && controller.regain_token(now)
-            {
-                out.send(seat.slot, encode::chat_token());
-            }
-        }
+        self.refill_tokens(now, out);
         self.end_turn(out);
     }
 
@@ -212,7 +208,11 @@ impl Room for Instance {
             Phase::Unused { until } => Some(until),
             Phase::Running | Phase::Stopping(_) => {
                 let drop_dead = self.drain.as_ref().and_then(DrainTimer::drop_dead_at);
-                earliest(self.timeline.deadline(), drop_dead)
+                // A leave becomes final, or an instance idle, on any frame of a batch.
+                let is_waiting = !self.pending_leaves.is_empty() || self.roster.is_empty();
+                let timeline = &self.timeline;
+                let next = if is_waiting { timeline.next_frame_at() } else { timeline.deadline() };
+                earliest(next, earliest(self.next_token, drop_dead))
             }
             Phase::Finished => None,
         }

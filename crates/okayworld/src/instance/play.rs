@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use thinwire_rollback::Event;
-use thinwire_rooms::{Class, Slot};
+use thinwire_rooms::{Class, Slot, earliest};
 
 use super::members::LoginStage;
 use super::{Instance, Out};
@@ -44,10 +44,22 @@ impl Instance {
             }
             PlayMessage::Chat(line) => {
                 controller.chat(now, &line, &self.settings)?;
+                self.next_token = earliest(self.next_token, controller.next_token());
                 out.effects.push(Effect::Chat(encode::chat(controller.id, &seat.user.name, &line)));
             }
         }
         Ok(())
+    }
+
+    pub(super) fn refill_tokens(&mut self, now: Instant, out: &mut Out) {
+        self.next_token = None;
+        for seat in self.roster.iter_mut() {
+            let LoginStage::Playing(controller) = &mut seat.data else { continue };
+            while controller.regain_token(now) {
+                out.send(seat.slot, encode::chat_token());
+            }
+            self.next_token = earliest(self.next_token, controller.next_token());
+        }
     }
 
     pub(super) fn publish(&mut self, event: Event, out: &mut Out) {

@@ -10,7 +10,7 @@ use thinwire_okayworld::{
     ClientMessage, Effect, EntryError, Instance, PlaysetLimits, Request, Settings, World, parse,
 };
 use thinwire_rollback::{
-    Action, Digest, Fault, Rules, Runner, Simulation, SimulationRequest, Step,
+    Action, Digest, Fault, Report, Rules, Runner, Simulation, SimulationRequest, Step,
 };
 use thinwire_rooms::{ClientId, TestHarness, User};
 
@@ -189,7 +189,7 @@ impl Table {
         loop {
             if !self.harness.effects.is_empty() {
                 match self.harness.effects.remove(0) {
-                    Effect::Game(order) => self.orders.push_back(order),
+                    Effect::Game(orders) => self.orders.extend(orders),
                     Effect::Save(world) => self.saves.push(World::decode(&world.encode()).unwrap()),
                     Effect::Dump(world) => self.dumps.push(world),
                     Effect::Released { controller, .. } => self.released.push(controller),
@@ -199,7 +199,10 @@ impl Table {
                     }
                 }
             } else if let Some(order) = self.orders.pop_front_if(|_| !self.stuck) {
-                self.runner.run(order).into_iter().for_each(|report| self.harness.report(report));
+                let Some(report) = self.runner.run(order) else { continue };
+                // So cheap a game gets its frames in the largest batches.
+                let cpu_per_frame = Some(Duration::ZERO);
+                self.harness.report(report.map(|report| Report { cpu_per_frame, ..report }));
             } else {
                 return;
             }

@@ -323,7 +323,7 @@ impl Net {
 
     /// Returns what the room is to get for an event.
     fn note_arrival(&mut self, at: usize, delta: i64, mut bytes: Vec<u8>) -> Vec<u8> {
-        let (connection, horizon) = (&mut self.connections[at], self.server.horizon());
+        let (connection, horizon) = (&mut self.connections[at], self.server.oldest_open_frame());
         connection.stamp = connection.stamp.strict_add_signed(delta);
         let (peer, stamp) = (connection.peer, connection.stamp);
         if self.drops_late_events && stamp < horizon {

@@ -7,7 +7,9 @@ use thinwire_native::wire::{
     Settings, Welcome,
 };
 use thinwire_native::{Effect, GameSpec, GameText, NativeRoom, Request, Role, Save, StartOptions};
-use thinwire_rollback::{Action, Fault, Frame, PlayerId, Report, Runner, SimulationRequest, Step};
+use thinwire_rollback::{
+    Action, Fault, Frame, PlayerId, Report, Runner, SimulationRequest, Step, frame_at,
+};
 use thinwire_rooms::{ClientId, Control, TestHarness, User, earliest};
 
 use super::{Checksum, ms};
@@ -19,6 +21,8 @@ pub struct Server {
     pub history: Vec<(Step, Checksum)>,
     /// How long the game takes to answer.
     pub game_lag: Duration,
+    /// What it says that a frame costs. With none, it is sent each frame as that becomes final.
+    pub cpu_per_frame: Option<Duration>,
     pub stored: Option<Vec<u8>>,
     /// The effects that are neither for the game nor for the store.
     pub effects: Vec<Effect>,
@@ -63,6 +67,7 @@ impl Server {
             ),
             history: Vec::new(),
             game_lag: Duration::ZERO,
+            cpu_per_frame: None,
             stored: None,
             effects: Vec::new(),
             is_down: false,
@@ -74,7 +79,14 @@ impl Server {
         })
     }
 
-    /// The oldest frame still open.
+    /// The oldest frame still open, by the room's clock.
+    pub fn oldest_open_frame(&self) -> Frame {
+        let (room, now) = (&self.harness.room, self.harness.now);
+        let frame_rate = room.game().declaration().frame_rate;
+        frame_at(room.time(now), frame_rate).saturating_sub(frame_rate.div_ceil(2).into())
+    }
+
+    /// The first frame that the game has not run. Without batches, that is the oldest still open.
     pub fn horizon(&self) -> Frame {
         self.history.len() as Frame
     }
@@ -259,7 +271,7 @@ impl Server {
         loop {
             for effect in std::mem::take(&mut self.harness.effects) {
                 match effect {
-                    Effect::Game(order) => self.run(order),
+                    Effect::Game(orders) => orders.into_iter().for_each(|order| self.run(order)),
                     Effect::Save(save) => self.stored = Some(save.to_bytes()),
                     Effect::DeleteSave => self.stored = None,
                     effect => self.effects.push(effect),
@@ -285,7 +297,8 @@ impl Server {
             SimulationRequest::Stop => self.is_game_loaded = false,
         }
         let due = self.harness.now + self.game_lag;
-        self.reports.extend(self.runner.run(order).map(|report| (due, report)));
+        let measured = |report| Report { cpu_per_frame: self.cpu_per_frame, ..report };
+        self.reports.extend(self.runner.run(order).map(|report| (due, report.map(measured))));
     }
 
     fn entropy(&mut self) -> u64 {

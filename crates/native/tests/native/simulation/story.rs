@@ -72,6 +72,8 @@ impl Story {
         }
         let mut net = Net::new(&declaration.to_string(), seed);
         net.server.game_lag = ms([0, 1, 200][random.below(3) as usize]);
+        // Whole batches, parts of them, and single frames.
+        net.server.cpu_per_frame = Some(ms([0, 0, 1, 20][seed as usize % 4]));
         let (diaries, crashed, handed_over, recovered, marks) = Default::default();
         let past_frames = past_frames.into();
         Self { net, diaries, past_frames, crashed, handed_over, recovered, random, marks }

@@ -55,7 +55,7 @@ impl RoomHost for NativeHost {
     ) -> Option<GameReport> {
         let (game, room) = (self.version.name(), &self.code);
         match effect {
-            Effect::Game(request) => return self.game.run(request, handle),
+            Effect::Game(requests) => return self.game.run(requests, handle),
             Effect::Save(save) => self.game.saver.save(save.to_bytes()),
             Effect::DeleteSave => self.game.saver.delete(),
             Effect::Fault(fault) => {

@@ -49,7 +49,7 @@ impl RoomHost for InstanceHost {
     async fn perform(&mut self, effect: Effect, room: &RoomHandle<Instance>) -> Option<GameReport> {
         let (service, instance) = (&self.service, &self.name);
         match effect {
-            Effect::Game(request) => return self.game.run(request, room),
+            Effect::Game(requests) => return self.game.run(requests, room),
             Effect::Save(world) => self.game.saver.save(world.encode()),
             Effect::Dump(world) => match self.dump(&world) {
                 Ok(file) => tracing::info!(instance, ?file, "wrote a copy of the world"),

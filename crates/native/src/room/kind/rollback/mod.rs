@@ -257,14 +257,17 @@ impl RollbackKind {
     /// Passes the timeline's requests on to the game, and their events to the recording.
     fn flush_requests(&mut self, out: &mut Out) {
         out.effects.extend(self.first_entry.take().map(Effect::Record));
-        for request in self.timeline.take_requests() {
-            if let SimulationRequest::Step(step) = &request
+        let requests = self.timeline.take_requests();
+        for request in &requests {
+            if let SimulationRequest::Step(step) = request
                 && self.record
                 && !step.events.is_empty()
             {
                 out.effects.push(Effect::Record(RecordingEntry::Events(step.events.clone())));
             }
-            out.effects.push(Effect::Game(request));
+        }
+        if !requests.is_empty() {
+            out.effects.push(Effect::Game(requests));
         }
     }
 
@@ -282,7 +285,12 @@ impl RoomKind for RollbackKind {
 
     fn deadline(&self) -> Option<Instant> {
         let next_slice = self.compressor.deadline().filter(|_| !self.awaiting_deflate.is_empty());
-        earliest(self.timeline.deadline(), next_slice)
+        // With nobody connected, `advance` has to see when it is time to pause.
+        let timeline = match self.connected.is_empty() {
+            true => self.timeline.next_frame_at(),
+            false => self.timeline.deadline(),
+        };
+        earliest(timeline, next_slice)
     }
 
     fn advance(&mut self, now: Instant, out: &mut Out) {
@@ -435,6 +443,11 @@ impl RoomKind for RollbackKind {
     }
 
     fn finish(&mut self, out: &mut Out) {
+        // The recording must have every final frame.
+        if self.activity != Activity::NotStarted {
+            self.timeline.end_batch();
+            self.flush_requests(out);
+        }
         self.flush_late_counts(out);
     }
 

@@ -7,7 +7,7 @@ import { describe, test } from "node:test";
 import nt from "@noita-together/nt-message";
 import WebSocket, { WebSocketServer } from "ws";
 import { NT, SECRET, lobby } from "./noita/app.js";
-import { folder, run, serve } from "./support/server.js";
+import { ROOT, folder, run, serve } from "./support/server.js";
 
 async function load(kind, url, flags, options) {
   const args = ["load", kind, "--server", url, "--json", ...flags.split(" ")];
@@ -87,6 +87,34 @@ describe("thinwire load noita", { concurrency: 3 }, () => {
     ]);
   });
 
+  test("sums its threads, and expects deliveries only at its probes", async (t) => {
+    const { url } = await lobby(t, { env: { JWT_SECRET: "s" } });
+    const flags = "--players 5 --rooms 3 --seconds 1 --secret s --threads 2 --probes 2";
+    const report = await load("noita", url, flags);
+    assertClean(report, ["movement", ...CHATTER]);
+    assert.deepEqual([report.probes, report.delayMs.movement.count], [2, 3 * 2 * 4 * 2]);
+    assert.equal(report.generatorLagMs.count, 3 * 5 * 2);
+  });
+
+  test("checks its warm-up, and does not time it", async (t) => {
+    const { url } = await lobby(t, { env: { JWT_SECRET: "s" } });
+    const report = await load(
+      "noita",
+      url,
+      "--players 2 --seconds 3 --warm-up 1.5 --secret s --only-movement",
+    );
+    assert.deepEqual([report.code, report.received], [0, 12]);
+    assert.ok(report.delayMs.movement.count < 12 && report.generatorLagMs.count < 12);
+  });
+
+  test("stops every thread when one player is closed", async (t) => {
+    const close = action("sPlayerUpdate", (_, client) => (client.close(1013, "bye"), 0));
+    const url = await saboteur(t, await lobby(t, { env: { JWT_SECRET: "s" } }), close);
+    const flags = "--players 2 --rooms 2 --threads 2 --probes 1 --seconds 1000 --secret s";
+    const { code, problems } = await load("noita", url, flags);
+    assert.deepEqual([code, /bye \(1013\)/.test(problems)], [1, true]);
+  });
+
   for (const [what, spoil, expected] of [
     ["a lost batch", action("sPlayerMoves", ({ userFrames }) => (userFrames.pop(), 1)), /^1 lost, 0 wrong$/],
     ["an altered batch", action("sPlayerMoves", ({ userFrames }) => (userFrames[0].armR[3]++, 1)), /altered/],
@@ -144,6 +172,10 @@ describe("thinwire load noita", { concurrency: 3 }, () => {
       [`--players 2 --secret s --trace ${file([{}, { frames: [{}] }])}`, /line 2: missing field/],
       ["--players 2 --server https://127.0.0.1:1", /--trust FILE and an https:.. server go together/],
       ["--players 2 --trust cert.pem", /go together/],
+      ["--players 2 --secret wrong --rooms 3 --threads 3", /token was refused/],
+      ["--players 2 --seconds 1 --warm-up 1", /less than --seconds/],
+      ["--players 2 --probes 0", /--probes/],
+      ["--players 2 --threads 0", /--threads/],
       ["--players 0", /--players/],
       ["--players 2 --seconds NaN", /--seconds/],
       ["--players 2 --server localhost:1", /--server.*http:\/\/HOST:PORT/],
@@ -183,7 +215,33 @@ describe("thinwire load relay and rollback", { concurrency: 3 }, () => {
       "--players 8 --rooms 2 --seconds 1.5 --layout spread",
     );
     assertClean(report, ["movement", "position"]);
-    assert.equal(report.received, 2 * 8 * 7 * 3);
+    // A player has four in view on average. Of the three others' positions, newer ones may replace some.
+    assert.ok(
+      report.received > 4 * report.sent && report.received <= 7 * report.sent,
+      JSON.stringify(report),
+    );
+  });
+
+  test("a game with the default batch is played ten times a second, and checked at probes", async (t) => {
+    const { url } = await serve(t, { args: ["--games", join(ROOT, "bench/games")] });
+    const report = await load("relay", url, "--game default-batch --players 4 --probes 1 --seconds 2");
+    assertClean(report, ["movement"]);
+    // A busy machine may make a player miss ticks.
+    assert.ok(report.sent > 4 * 10 && report.sent <= 4 * 21, `${report.sent} sent`);
+    assert.ok(report.received > 0 && report.received < report.sent);
+  });
+
+  test("a game that is not like caves is refused", async (t) => {
+    const { url } = await serve(t, { args: ["--games", join(ROOT, "tests/sdk/games")] });
+    assert.match((await load("relay", url, "--game dots --players 1")).stderr, /the motion of caves/);
+    assert.match((await load("relay", url, "--game arena --players 1")).stderr, /is a rollback game/);
+  });
+
+  test("players who skip the rules check inputs and no hashes", async (t) => {
+    const flags = "--players 3 --probes 2 --seconds 2.5 --changes 10 --skip-rules";
+    const report = await load("rollback", (await serve(t)).url, flags);
+    assertClean(report, ["input"]);
+    assert.equal(report.hashesChecked, 0);
   });
 
   test("token holders press keys and check hashes", async (t) => {
@@ -216,6 +274,7 @@ describe("thinwire load relay and rollback", { concurrency: 3 }, () => {
   for (const [kind, what, spoil, expected] of [
     ["relay", "lost movement", (bytes) => bytes[0] === MOTION && [], /^[1-9] lost, 0 wrong$/],
     ["rollback", "a lost input", (bytes) => bytes[0] === INPUT && [], /^1 lost/],
+    ["rollback", "an altered input", (bytes) => bytes[0] === INPUT && flipLast(bytes), /input that was not/],
     [
       "rollback",
       "a wrong hash",

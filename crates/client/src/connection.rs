@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, SinkExt, StreamExt};
+use thinwire_native::wire::ServerMessage;
 use thinwire_native::{Session, SessionEvent, Transmit};
 use tokio::runtime::Handle;
 use tokio::time::Sleep;
@@ -32,6 +33,7 @@ enum Socket {
 pub(crate) struct Connection<R: Loader> {
     pub session: Session<R>,
     pub meter: Arc<Meter>,
+    pub discards_motion: bool,
     endpoint: Arc<Endpoint>,
     socket: Socket,
     timer: Pin<Box<Sleep>>,
@@ -45,6 +47,7 @@ impl<R: Loader> Connection<R> {
         Self {
             session,
             meter: Arc::default(),
+            discards_motion: false,
             endpoint,
             socket: Socket::Closed,
             timer: Box::pin(tokio::time::sleep_until(tokio::time::Instant::now())),
@@ -109,6 +112,7 @@ impl<R: Loader> Connection<R> {
                 Err(cause) => self.close(&cause),
             },
             Socket::Open { stream, .. } => match ready!(stream.poll_next_unpin(context)) {
+                Some(Ok(message)) if self.discards_motion && is_motion(message.as_payload()) => {}
                 Some(Ok(message)) if message.is_binary() => {
                     self.session.handle_message(Instant::now(), message.as_payload());
                 }
@@ -140,6 +144,10 @@ impl<R: Loader> Connection<R> {
         self.socket = Socket::Closed;
         self.session.handle_close(Instant::now(), cause);
     }
+}
+
+fn is_motion(message: &[u8]) -> bool {
+    matches!(ServerMessage::decode(message), Ok(ServerMessage::Motion(_)))
 }
 
 impl Socket {

@@ -155,6 +155,13 @@ impl<R: Loader> Room<R> {
         self.seat().next_batch(Instant::now())
     }
 
+    /// Leaves the others' movement undecoded from now on. It is for Thinwire's load generator, and is
+    /// not part of the stable API.
+    #[doc(hidden)]
+    pub fn discard_motion(&mut self) {
+        self.connection.discards_motion = true;
+    }
+
     /// The other players of a relay room, each with the frame to draw now.
     pub fn others(&mut self) -> impl Iterator<Item = (PlayerId, &[f64])> {
         let now = self.joined.elapsed();

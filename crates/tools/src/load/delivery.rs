@@ -8,6 +8,9 @@ use super::report::Counters;
 /// How many of a sender's items are kept for a receiver that has stopped getting them.
 const MAX_PENDING: usize = 1024;
 
+/// The next entry of a receiver that is not a probe, and so waits for none.
+const NOT_WAITING: usize = usize::MAX;
+
 pub struct SentItem<T> {
     pub item: T,
     pub sent_at: Instant,
@@ -33,21 +36,26 @@ struct SenderQueue<T> {
     next: Vec<usize>,
 }
 
-/// Keeps a queue of sent items for each sender. They must reach every receiver in order.
+/// Keeps a queue of sent items for each sender. They must reach every probe in order.
 pub struct DeliveryTracker<T> {
     queues: Vec<SenderQueue<T>>,
+    probes: usize,
 }
 
 impl<T> DeliveryTracker<T> {
-    pub fn new(players: usize) -> Self {
-        let queue = |_| SenderQueue { entries: VecDeque::new(), first: 0, next: vec![0; players] };
-        Self { queues: (0..players).map(queue).collect() }
+    /// `is_probe` has an entry for each player.
+    pub fn new(is_probe: &[bool]) -> Self {
+        let next: Vec<_> = is_probe.iter().map(|&is| if is { 0 } else { NOT_WAITING }).collect();
+        let queue = |_| SenderQueue { entries: VecDeque::new(), first: 0, next: next.clone() };
+        let probes = is_probe.iter().filter(|is| **is).count();
+        Self { queues: is_probe.iter().map(queue).collect(), probes }
     }
 
     /// Records an item that every other player should receive, and the sender too if `echoed`.
     pub fn record_sent(&mut self, sender: usize, item: T, echoed: bool, counters: &mut Counters) {
-        counters.count_sent(self.queues.len() - usize::from(!echoed));
         let queue = &mut self.queues[sender];
+        let skips_a_probe = !echoed && queue.next[sender] != NOT_WAITING;
+        counters.count_sent(self.probes - usize::from(skips_a_probe));
         let end = queue.first + queue.entries.len();
         if !echoed && queue.next[sender] == end {
             queue.next[sender] += 1;
@@ -60,7 +68,7 @@ impl<T> DeliveryTracker<T> {
         queue.entries.push_back(SentItem { item, sent_at: Instant::now(), echoed });
     }
 
-    /// Finds the item that `matches` among what `sender` has sent.
+    /// Finds the item that `matches` among what `sender` has sent. `receiver` is a probe.
     pub fn match_received(
         &mut self,
         receiver: usize,

@@ -2,18 +2,20 @@
 
 use std::cell::{Cell, RefCell};
 use std::convert::Infallible;
+use std::f64::consts::GOLDEN_RATIO;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use axum::http::Uri;
-use tokio::sync::SetOnce;
+use tokio::sync::{Barrier, SetOnce};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::options::LoadOptions;
-use super::report::{ConnectionStats, Counters, LoadReport};
+use super::report::{ConnectionStats, Counters};
 
 /// How long one bot may take to connect and join its room.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
@@ -27,9 +29,9 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(3);
 /// One simulated player.
 pub trait Bot: 'static {
     /// The time between its steps.
-    const PERIOD: Duration;
+    fn period(&self) -> Duration;
 
-    /// Checks all that arrives, until the connection fails. It must be cancel safe.
+    /// Takes what arrives until the connection fails, and as a probe checks it. It must be cancel safe.
     async fn listen(&mut self) -> Result<Infallible>;
 
     /// When to take the next step, if the server sets the pace.
@@ -55,23 +57,43 @@ pub struct BotId {
     pub player: usize,
     /// The index among the bots of all rooms.
     pub global_index: usize,
+    /// Whether it checks and times what it receives.
+    pub is_probe: bool,
 }
 
-/// The state that all bots share.
+/// Keeps the threads of a load test in step.
+pub struct Rendezvous {
+    /// Passed twice: when all bots are seated, and when all deliveries are in.
+    barrier: Barrier,
+    start: SetOnce<Instant>,
+    pub stop: CancellationToken,
+}
+
+impl Rendezvous {
+    pub fn new(threads: usize) -> Arc<Self> {
+        let (start, stop) = Default::default();
+        Arc::new(Self { barrier: Barrier::new(threads), start, stop })
+    }
+}
+
+/// The state that the bots of one thread share.
 pub struct LoadTest {
     pub options: LoadOptions,
     pub counters: RefCell<Counters>,
-    start: SetOnce<Instant>,
+    /// The indices of this thread's rooms.
+    rooms: Vec<usize>,
+    rendezvous: Arc<Rendezvous>,
     /// How many bots have steps left.
     playing: Cell<usize>,
+    /// A child of the rendezvous's token. It has a lock of its own, which every bot takes when polled.
     stop: CancellationToken,
     bots: TaskTracker,
 }
 
 impl LoadTest {
-    pub fn new(options: LoadOptions) -> Rc<Self> {
-        let (counters, start, playing, stop, bots) = Default::default();
-        Rc::new(Self { options, counters, start, playing, stop, bots })
+    pub fn new(options: LoadOptions, rooms: Vec<usize>, rendezvous: Arc<Rendezvous>) -> Rc<Self> {
+        let ((counters, playing, bots), stop) = (Default::default(), rendezvous.stop.child_token());
+        Rc::new(Self { options, counters, rooms, rendezvous, playing, stop, bots })
     }
 
     pub fn players(&self) -> usize {
@@ -80,21 +102,30 @@ impl LoadTest {
 
     /// The ids of one room's bots, the owner's first.
     pub fn bot_ids(&self, room: usize) -> impl Iterator<Item = BotId> + use<> {
-        let players = self.players();
+        let (players, probes) = (self.players(), usize::from(self.options.probes()));
+        // A server writes to a room's players in order. So its probes are evenly spaced, and each
+        // room has them in other places.
+        let shift = (players as f64 * spread(room)) as usize;
         (0..players).map(move |player| BotId {
             room,
             player,
             global_index: room * players + player,
+            is_probe: (player + shift) * probes % players < probes,
         })
+    }
+
+    /// For each player of a room, whether it is a probe.
+    pub fn probes(&self, room: usize) -> Vec<bool> {
+        self.bot_ids(room).map(|bot_id| bot_id.is_probe).collect()
     }
 
     pub fn server(&self, bot_id: BotId) -> &Uri {
         &self.options.servers[bot_id.global_index % self.options.servers.len()]
     }
 
-    /// Calls `room` with each room's index, concurrently, and stops at the first error.
+    /// Calls `room` with the index of each of our rooms, concurrently, and stops at the first error.
     pub async fn fill_rooms(&self, room: impl AsyncFn(usize) -> Result<()>) -> Result<()> {
-        let rooms = (0..self.options.rooms.into()).map(|index| room(index));
+        let rooms = self.rooms.iter().map(|index| room(*index));
         futures_util::future::try_join_all(rooms).await.map(drop)
     }
 
@@ -118,26 +149,36 @@ impl LoadTest {
                 test.stop.run_until_cancelled(test.drive(bot_id, &mut bot)).await
             {
                 test.counters.borrow_mut().count_wrong(|| format!("{bot_id}: {error:#}"));
-                test.stop.cancel();
+                test.rendezvous.stop.cancel();
             }
             bot.leave().await;
         });
     }
 
     /// Plays for the planned time, or until a connection fails.
-    pub async fn play(&self) -> LoadReport {
-        let start = Instant::now() + START_DELAY;
-        self.start.set(start).expect("a load test is played once");
-        eprintln!("Everyone is seated. Playing for {} s.", self.options.duration.as_secs_f64());
-        self.stop
-            .run_until_cancelled(self.wait_for_deliveries(start + self.options.duration))
-            .await;
-        self.stop.cancel();
-        let report = LoadReport::new(&self.options, &self.counters.borrow());
+    pub async fn play(&self) -> Counters {
+        let (Rendezvous { barrier, start, stop }, duration) =
+            (&*self.rendezvous, self.options.duration);
+        let play = async {
+            if barrier.wait().await.is_leader() {
+                start.set(Instant::now() + START_DELAY).expect("a load test is played once");
+                eprintln!("Everyone is seated. Playing for {} s.", duration.as_secs_f64());
+            }
+            let start = *start.wait().await;
+            if let Some(warm_up) = self.options.warm_up {
+                sleep_until(start + warm_up).await;
+                self.counters.borrow_mut().forget_delays();
+            }
+            self.wait_for_deliveries(start + duration).await;
+            barrier.wait().await;
+        };
+        stop.run_until_cancelled(play).await;
+        stop.cancel();
+        let counters = self.counters.borrow().clone();
         self.bots.close();
-        // The report is already final, so it does not matter if some bots fail to leave in time.
+        // The counters are already final, so it does not matter if some bots fail to leave in time.
         let _ = timeout(IDLE_TIMEOUT, self.bots.wait()).await;
-        report
+        counters
     }
 
     async fn wait_for_deliveries(&self, end: Instant) {
@@ -155,27 +196,26 @@ impl LoadTest {
         }
     }
 
-    async fn drive<B: Bot>(&self, bot_id: BotId, bot: &mut B) -> Result<Infallible> {
-        let start = *listen_until(bot, self.start.wait()).await?;
+    async fn drive(&self, bot_id: BotId, bot: &mut impl Bot) -> Result<Infallible> {
+        let start = *listen_until(bot, self.rendezvous.start.wait()).await?;
         listen_until(bot, sleep_until(start)).await?;
         let (before, end) = (bot.stats(), start + self.options.duration);
 
-        // Multiples of the golden ratio spread consecutive bots evenly over the period.
-        let phase = B::PERIOD
-            .mul_f64((bot_id.global_index as f64 * std::f64::consts::GOLDEN_RATIO).fract());
-        let mut at = start + phase;
+        let period = bot.period();
+        let mut at = start + period.mul_f64(spread(bot_id.global_index));
         for step in 0.. {
             if bot.next_step().is_some() {
                 // The answer to the last step may still move the next.
-                listen_until(bot, sleep_until(at - B::PERIOD / 2)).await?;
+                listen_until(bot, sleep_until(at - period / 2)).await?;
                 at = bot.next_step().unwrap_or(at);
             }
             if at >= end {
                 break;
             }
             listen_until(bot, sleep_until(at)).await?;
+            self.counters.borrow_mut().count_lag(at.elapsed());
             bot.act(step).await?;
-            at += B::PERIOD;
+            at += period;
         }
         listen_until(bot, sleep_until(end)).await?;
         self.counters.borrow_mut().add_stats(before, bot.stats());
@@ -188,6 +228,11 @@ impl std::fmt::Display for BotId {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "player {} of room {}", self.player + 1, self.room + 1)
     }
+}
+
+/// A number from 0 to 1. Multiples of the golden ratio spread consecutive indices evenly.
+fn spread(index: usize) -> f64 {
+    (index as f64 * GOLDEN_RATIO).fract()
 }
 
 async fn listen_until<T>(bot: &mut impl Bot, event: impl Future<Output = T>) -> Result<T> {

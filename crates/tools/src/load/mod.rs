@@ -1,7 +1,8 @@
-//! `thinwire load`: fills a server's rooms with bots, and checks all that they receive.
+//! `thinwire load`: fills a server's rooms with bots, and checks what they receive.
 //!
-//! Each workload has its own kind of [`driver::Bot`]. All bots run on one thread, so those of a
-//! room can share a [`delivery::DeliveryTracker`], which checks and times every delivery.
+//! Each workload has its own kind of [`driver::Bot`]. The bots of a room run on one thread, so they
+//! can share a [`delivery::DeliveryTracker`], which checks and times the deliveries to the room's
+//! *probes*. Every bot is a probe, unless the test asks for a sample.
 
 mod credentials;
 mod delivery;
@@ -11,6 +12,7 @@ mod native;
 mod noita;
 mod options;
 mod report;
+mod threads;
 
 use std::io::{self, Write};
 
@@ -18,25 +20,24 @@ use anyhow::{Result, ensure};
 use thinwire_server::config::{Config, Sources};
 
 use self::credentials::BotCredentials;
-use self::driver::LoadTest;
 use self::options::LoadOptions;
-use crate::runtime::block_on;
+use self::report::LoadReport;
 
 /// The arguments of `thinwire load`.
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    workload: Workload,
+    kind: Kind,
 }
 
 #[derive(Debug, clap::Subcommand)]
-enum Workload {
+enum Kind {
     /// Noita Together apps, which send movement, health, chat, mod events and bank messages
     Noita(WorkloadArgs<noita::Args>),
     /// Native clients, which play the rollback game `arena` and check its hashes
     Rollback(WorkloadArgs<native::rollback::Args>),
-    /// Native clients, which move through the relay game `caves`
-    Relay(WorkloadArgs<movement::Args>),
+    /// Native clients, which move through a relay game such as `caves`
+    Relay(WorkloadArgs<native::relay::Args>),
 }
 
 #[derive(Debug, clap::Args)]
@@ -50,25 +51,21 @@ struct WorkloadArgs<Specific: clap::Args> {
 
 /// Plays, prints the report, and fails if anything was lost or wrong.
 pub fn run(args: Args, sources: &Sources) -> Result<()> {
-    let (Workload::Noita(WorkloadArgs { options, .. })
-    | Workload::Rollback(WorkloadArgs { options, .. })
-    | Workload::Relay(WorkloadArgs { options, .. })) = &args.workload;
+    let (Kind::Noita(WorkloadArgs { options, .. })
+    | Kind::Rollback(WorkloadArgs { options, .. })
+    | Kind::Relay(WorkloadArgs { options, .. })) = &args.kind;
+    let plays_on = options.warm_up.is_none_or(|warm_up| warm_up < options.duration);
+    ensure!(plays_on, "--warm-up must be less than --seconds");
     let config = Config::new(sources)?;
-    let (test, credentials) =
-        (LoadTest::new(options.clone()), BotCredentials::new(options, &config)?);
+    let credentials = BotCredentials::new(options, &config)?;
+    let players = options.players.into();
     thinwire_net::raise_file_limit();
-    let report = block_on(tokio::task::LocalSet::new().run_until(async {
-        match &args.workload {
-            Workload::Noita(args) => noita::spawn_bots(&args.specific, &test, &credentials).await?,
-            Workload::Rollback(args) => {
-                native::rollback::spawn_bots(&args.specific, &test, &credentials).await?
-            }
-            Workload::Relay(args) => {
-                native::relay::spawn_bots(&args.specific, &test, &credentials).await?
-            }
-        }
-        Ok(test.play().await)
-    }))?;
+    let counters = match &args.kind {
+        Kind::Noita(args) => threads::play(&args.specific.load(players)?, options, &credentials),
+        Kind::Rollback(args) => threads::play(&args.specific.load()?, options, &credentials),
+        Kind::Relay(args) => threads::play(&args.specific.load(players)?, options, &credentials),
+    };
+    let report = LoadReport::new(options, &counters?);
     let text = if options.json { serde_json::to_string(&report)? } else { report.to_string() };
     let printed = writeln!(io::stdout(), "{text}");
     ensure!(report.lost == 0 && report.wrong == 0, "{} lost, {} wrong", report.lost, report.wrong);

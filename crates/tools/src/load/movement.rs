@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::f64::consts::{PI, TAU};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -14,10 +15,10 @@ use super::delivery::{DeliveryMatch, DeliveryTracker};
 use super::report::{Counters, MessageCategory};
 use crate::trace::{MovementLine, TraceReader};
 
-/// Both games send 15 frames twice a second, and show whole batches within 400 pixels.
+/// Noita Together and `caves` send 15 frames twice a second, and show whole batches within 400 pixels.
 pub const BATCH_PERIOD: Duration = Duration::from_millis(500);
 pub const BATCH_FRAMES: usize = 15;
-const VIEW_PIXELS: f64 = 400.0;
+pub const VIEW_PIXELS: f64 = 400.0;
 
 const GROUP_PLAYERS: usize = 6;
 const GROUP_PIXELS: f64 = 1500.0;
@@ -50,9 +51,10 @@ enum Layout {
     Spread,
 }
 
-/// The batches that players take turns to send.
+/// The batches that players take turns to send. Clones share them.
+#[derive(Clone)]
 pub struct MovementSource {
-    batches: Vec<Vec<Frame>>,
+    batches: Arc<[Vec<Frame>]>,
     layout: Layout,
     players: usize,
 }
@@ -60,18 +62,25 @@ pub struct MovementSource {
 impl MovementSource {
     pub fn new(args: &Args, players: usize) -> Result<Self> {
         let batches = args.trace.as_deref().map_or_else(|| Ok(synthesize()), read)?;
-        Ok(Self { batches, layout: args.layout, players })
+        Ok(Self { batches: batches.into(), layout: args.layout, players })
     }
 
     /// A batch that starts within 100 pixels of the player's home, at a position that differs from
     /// those of the previous 999 batches, so that the position identifies the batch.
-    pub fn batch(&self, player: usize, step: usize) -> Vec<Frame> {
+    ///
+    /// It is a recorded batch, or the rest of one: for a short `length`, each serves several steps.
+    pub fn batch(&self, player: usize, step: usize, length: usize) -> Vec<Frame> {
         let group = match self.layout {
             Layout::Crowd => 0,
             Layout::Spread => player / GROUP_PLAYERS,
         };
-        let turn = self.batches.len() * player / self.players + step;
-        let frames = &self.batches[turn % self.batches.len()];
+        let (first, parts) =
+            (self.batches.len() * player / self.players, (BATCH_FRAMES / length).max(1));
+        let mut frames = &self.batches[(first + step / parts) % self.batches.len()][..];
+        if parts > 1 {
+            frames = &frames[(step % parts * length).min(frames.len() - 1)..];
+        }
+        let turn = first + step;
         let start = |cell: usize, stride: usize| {
             cell as f64 * GROUP_PIXELS + (turn * stride % 1000) as f64 / 10.0
         };
@@ -127,14 +136,14 @@ pub struct MovementTracker<T> {
 }
 
 impl<T> MovementTracker<T> {
-    pub fn new(players: usize) -> Self {
-        let recent = vec![VecDeque::new(); players];
-        Self { deliveries: DeliveryTracker::new(players), recent, replaces_positions: false }
+    pub fn new(is_probe: &[bool]) -> Self {
+        let recent = vec![VecDeque::new(); is_probe.len()];
+        Self { deliveries: DeliveryTracker::new(is_probe), recent, replaces_positions: false }
     }
 
     /// For a server that sends only the latest of a distant player's positions.
-    pub fn replacing_positions(players: usize) -> Self {
-        Self { replaces_positions: true, ..Self::new(players) }
+    pub fn replacing_positions(is_probe: &[bool]) -> Self {
+        Self { replaces_positions: true, ..Self::new(is_probe) }
     }
 
     pub fn record_sent(

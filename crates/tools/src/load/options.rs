@@ -29,6 +29,19 @@ pub struct LoadOptions {
     #[arg(long = "seconds", value_name = "S", default_value = "10", value_parser = seconds)]
     pub duration: Duration,
 
+    /// Leave so much of the start of play out of the delays. It is still checked
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    pub warm_up: Option<Duration>,
+
+    /// Players in each room who check and time what they receive. The others only read it, which
+    /// costs far less [default: all]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
+    probes: Option<u16>,
+
+    /// Threads that the rooms are dealt to [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
+    pub threads: Option<u16>,
+
     /// Sign tokens with this, in place of the configured or generated secret
     #[arg(long, value_name = "S")]
     pub secret: Option<String>,
@@ -41,6 +54,13 @@ pub struct LoadOptions {
     /// Print the result as one JSON object
     #[arg(long)]
     pub json: bool,
+}
+
+impl LoadOptions {
+    /// How many of a room's players check what they receive.
+    pub fn probes(&self) -> u16 {
+        self.probes.map_or(self.players, |probes| probes.min(self.players))
+    }
 }
 
 fn server(text: &str) -> Result<Uri, &'static str> {

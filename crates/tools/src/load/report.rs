@@ -59,14 +59,41 @@ pub struct ConnectionStats {
     pub hashes_checked: u64,
 }
 
-#[derive(Default)]
+/// Durations in microseconds, to three digits.
+#[derive(Clone)]
+struct Durations(Histogram<u64>);
+
+impl Default for Durations {
+    fn default() -> Self {
+        Self(Histogram::new(3).expect("three digits are within its range"))
+    }
+}
+
+impl Durations {
+    fn record(&mut self, duration: Duration) {
+        self.0.record(duration.as_micros() as u64).expect("the histogram grows as needed");
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.0.add(&other.0).expect("the histogram grows as needed");
+    }
+
+    fn percentiles(&self) -> DelayPercentiles {
+        let at = |quantile| (self.0.value_at_quantile(quantile) as f64 / 10.0).round() / 100.0;
+        let [p50, p90, p99, max] = [0.5, 0.9, 0.99, 1.0].map(at);
+        DelayPercentiles { count: self.0.len(), p50, p90, p99, max }
+    }
+}
+
+#[derive(Clone, Default)]
 pub struct Counters {
     sent: u64,
     expected: u64,
     received: u64,
     wrong: u64,
     problems: Vec<String>,
-    microseconds: BTreeMap<MessageCategory, Histogram<u64>>,
+    delays: BTreeMap<MessageCategory, Durations>,
+    lag: Durations,
     stats: ConnectionStats,
 }
 
@@ -80,9 +107,16 @@ impl Counters {
     /// Counts an expected delivery, and records its delay.
     pub fn count_received(&mut self, category: MessageCategory, delay: Duration) {
         self.received += 1;
-        let new = || Histogram::new(3).expect("three digits are within its range");
-        let delays = self.microseconds.entry(category).or_insert_with(new);
-        delays.record(delay.as_micros() as u64).expect("the histogram grows as needed");
+        self.delays.entry(category).or_default().record(delay);
+    }
+
+    /// Records how late a bot took a step, which shows how long work waits in the generator.
+    pub fn count_lag(&mut self, lag: Duration) {
+        self.lag.record(lag);
+    }
+
+    pub fn forget_delays(&mut self) {
+        (self.delays, self.lag) = Default::default();
     }
 
     /// Stops expecting so many deliveries, because a newer one has taken their place.
@@ -107,6 +141,21 @@ impl Counters {
         self.stats.up.add_between(before.up, after.up);
         self.stats.hashes_checked += after.hashes_checked;
     }
+
+    /// Adds another thread's counters.
+    pub fn add(&mut self, other: Self) {
+        self.sent += other.sent;
+        self.expected += other.expected;
+        self.received += other.received;
+        self.wrong += other.wrong;
+        self.problems.extend(other.problems);
+        self.problems.truncate(MAX_PROBLEMS);
+        for (category, delays) in &other.delays {
+            self.delays.entry(*category).or_default().add(delays);
+        }
+        self.lag.add(&other.lag);
+        self.add_stats(ConnectionStats::default(), other.stats);
+    }
 }
 
 /// Packets and bytes are per player and second. Wire bytes include the packets' headers.
@@ -115,6 +164,7 @@ impl Counters {
 pub struct LoadReport {
     rooms: u16,
     players: u16,
+    probes: u16,
     seconds: f64,
     sent: u64,
     received: u64,
@@ -126,6 +176,7 @@ pub struct LoadReport {
     wire_bytes_down: f64,
     wire_bytes_up: f64,
     delay_ms: BTreeMap<MessageCategory, DelayPercentiles>,
+    generator_lag_ms: DelayPercentiles,
     problems: Vec<String>,
 }
 
@@ -145,15 +196,12 @@ impl LoadReport {
         let rate = |total: u64| (10.0 * total as f64 / player_seconds).round() / 10.0;
         let on_wire =
             |counts: PacketCounts| rate(counts.bytes + HEADER_BYTES * counts.packets).round();
-        let delays = |(category, delays): (&MessageCategory, &Histogram<u64>)| {
-            let at = |quantile| (delays.value_at_quantile(quantile) as f64 / 10.0).round() / 100.0;
-            let [p50, p90, p99, max] = [0.5, 0.9, 0.99, 1.0].map(at);
-            (*category, DelayPercentiles { count: delays.len(), p50, p90, p99, max })
-        };
         let ConnectionStats { down, up, hashes_checked } = counters.stats;
+        let delays = counters.delays.iter();
         Self {
             rooms: options.rooms,
             players: options.players,
+            probes: options.probes(),
             seconds,
             sent: counters.sent,
             received: counters.received,
@@ -164,7 +212,8 @@ impl LoadReport {
             packets_up: rate(up.packets),
             wire_bytes_down: on_wire(down),
             wire_bytes_up: on_wire(up),
-            delay_ms: counters.microseconds.iter().map(delays).collect(),
+            delay_ms: delays.map(|(category, delays)| (*category, delays.percentiles())).collect(),
+            generator_lag_ms: counters.lag.percentiles(),
             problems: counters.problems.clone(),
         }
     }
@@ -172,7 +221,11 @@ impl LoadReport {
 
 impl fmt::Display for LoadReport {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(out, "{} x {} players for {} s\n", self.rooms, self.players, self.seconds)?;
+        write!(out, "{} x {} players for {} s", self.rooms, self.players, self.seconds)?;
+        if self.probes < self.players {
+            write!(out, ", checked at {} in each room", self.probes)?;
+        }
+        writeln!(out, "\n")?;
         writeln!(out, "{:22}{:>12}{:>12}", "per player and second", "packets", "wire bytes")?;
         writeln!(out, "{:22}{:>12.1}{:>12}", "down", self.packets_down, self.wire_bytes_down)?;
         writeln!(out, "{:22}{:>12.1}{:>12}\n", "up", self.packets_up, self.wire_bytes_up)?;
@@ -182,7 +235,12 @@ impl fmt::Display for LoadReport {
                 let (category, count) = (format!("{category:?}"), HumanCount(*count).to_string());
                 writeln!(out, "{category:12}{count:>18}{p50:>9.1}{p90:>9.1}{p99:>9.1}{max:>9.1}")?;
             }
-            writeln!(out)?;
+            let DelayPercentiles { p50, p90, p99, max, .. } = self.generator_lag_ms;
+            writeln!(
+                out,
+                "{:30}{p50:>9.1}{p90:>9.1}{p99:>9.1}{max:>9.1}\n",
+                "The generator's lag"
+            )?;
         }
         let [sent, received, lost, wrong] =
             [self.sent, self.received, self.lost, self.wrong].map(HumanCount);

@@ -202,7 +202,8 @@ impl<S: Simulation> Rollback<S> {
     fn check(&mut self, hash: u32, output: &mut Output) -> Result<Option<Vec<u8>>, Fault> {
         let frame = self.predictor.final_frame();
         let game = self.predictor.final_state();
-        self.desynced = game.hash()? != Some(Digest::Word(hash));
+        let Some(ours) = game.hash()? else { return Ok(None) };
+        self.desynced = ours != Digest::Word(hash);
         let state = self.desynced.then(|| game.save()).transpose()?;
         output.emit(SessionEvent::Checked { frame, agrees: !self.desynced });
         Ok(state.map(|state| {

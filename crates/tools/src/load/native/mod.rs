@@ -62,11 +62,11 @@ async fn spawn_all<R: Loader + Copy, T, B: Bot>(
     test: &Rc<LoadTest>,
     credentials: &BotCredentials<'_>,
     (game, rules): (&str, R),
-    shared: impl Fn(usize) -> T,
-    bot: impl Fn(NativeClient<R>, Rc<RefCell<T>>) -> B,
+    shared: impl Fn(&[bool]) -> T,
+    bot: impl Fn(NativeClient<R>, Rc<RefCell<T>>) -> Result<B>,
 ) -> Result<()> {
     test.fill_rooms(async |index| {
-        let (shared, players) = (Rc::new(RefCell::new(shared(test.players()))), Rc::default());
+        let (shared, players) = (Rc::new(RefCell::new(shared(&test.probes(index)))), Rc::default());
         let mut code = None::<String>;
         for bot_id in test.bot_ids(index) {
             let enter = async {
@@ -86,7 +86,7 @@ async fn spawn_all<R: Loader + Copy, T, B: Bot>(
             let client =
                 NativeClient { test: test.clone(), bot_id, room, players: Rc::clone(&players) };
             client.players.borrow_mut().insert(client.room.me(), bot_id.player);
-            test.spawn_bot(bot_id, bot(client, shared.clone()));
+            test.spawn_bot(bot_id, bot(client, shared.clone())?);
         }
         Ok(())
     })

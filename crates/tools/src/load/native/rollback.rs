@@ -5,17 +5,22 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use thinwire_client::{Event, Script};
+use thinwire_client::{Event, Fault, Loader, Play, Script};
+use thinwire_native::wire::Welcome;
+use thinwire_rollback::{Digest, Simulation, Step};
 
 use super::NativeClient;
 use crate::load::credentials::BotCredentials;
 use crate::load::delivery::{DeliveryMatch, DeliveryTracker};
 use crate::load::driver::{Bot, BotId, LoadTest};
 use crate::load::report::{ConnectionStats, MessageCategory};
+use crate::load::threads::Workload;
 use crate::trace::TraceReader;
 
 const GAME: &str = "arena";
@@ -34,6 +39,10 @@ pub struct Args {
     /// Recorded keys in place of random ones: lines of {"player": 0, "frame": 12, "input": "lu"}
     #[arg(long, value_name = "FILE")]
     inputs: Option<PathBuf>,
+
+    /// Run no game and check no hashes, so that no input waits while another player runs frames
+    #[arg(long)]
+    skip_rules: bool,
 
     /// Taken so that one set of flags serves every kind. This game has no movement to lay out
     #[arg(long = "layout", value_name = "LAYOUT", value_parser = ["crowd", "spread"], hide = true)]
@@ -101,41 +110,103 @@ impl InputSource {
     }
 }
 
-pub async fn spawn_bots(
-    args: &Args,
-    test: &Rc<LoadTest>,
-    credentials: &BotCredentials<'_>,
-) -> Result<()> {
-    let random = || Ok(InputSource::Random(args.changes / f64::from(FRAME_RATE)));
-    let input_source = Rc::new(args.inputs.as_deref().map_or_else(random, InputSource::read)?);
-    let bot = |client, changes| RollbackBot {
-        client,
-        changes,
-        input_source: input_source.clone(),
-        keys: Keys::default(),
-        changed_on: -1.0,
-    };
-    super::spawn_all(test, credentials, (GAME, Script), DeliveryTracker::new, bot).await
+impl Args {
+    pub fn load(&self) -> Result<impl Workload> {
+        let random = || Ok(InputSource::Random(self.changes / f64::from(FRAME_RATE)));
+        let input_source = Arc::new(self.inputs.as_deref().map_or_else(random, InputSource::read)?);
+        Ok(RollbackLoad { input_source, skip_rules: self.skip_rules })
+    }
 }
 
-struct RollbackBot {
-    client: NativeClient<Script>,
-    /// Tracks only the count and timing of input changes. The state hashes verify their content.
-    changes: Rc<RefCell<DeliveryTracker<()>>>,
-    input_source: Rc<InputSource>,
+struct RollbackLoad {
+    input_source: Arc<InputSource>,
+    skip_rules: bool,
+}
+
+impl RollbackLoad {
+    async fn spawn_with(
+        &self,
+        rules: impl Loader + Copy + 'static,
+        test: &Rc<LoadTest>,
+        credentials: &BotCredentials<'_>,
+    ) -> Result<()> {
+        let bot = |client, changes| {
+            let (input_source, keys) = (self.input_source.clone(), Keys::default());
+            Ok(RollbackBot { client, changes, input_source, keys, changed_on: -1.0 })
+        };
+        super::spawn_all(test, credentials, (GAME, rules), DeliveryTracker::new, bot).await
+    }
+}
+
+impl Workload for RollbackLoad {
+    async fn spawn_bots(
+        &self,
+        test: &Rc<LoadTest>,
+        credentials: &BotCredentials<'_>,
+    ) -> Result<()> {
+        match self.skip_rules {
+            true => self.spawn_with(SkippedRules, test, credentials).await,
+            false => self.spawn_with(Script, test, credentials).await,
+        }
+    }
+}
+
+/// Takes the place of the game's rules. It has no state, and so no hash to compare.
+#[derive(Clone, Copy)]
+struct SkippedRules;
+
+impl Loader for SkippedRules {
+    type Simulation = Self;
+
+    fn load(&mut self, _: &Welcome) -> Result<Self, Fault> {
+        Ok(Self)
+    }
+}
+
+impl Simulation for SkippedRules {
+    fn step(&mut self, _: &Step) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn save(&mut self) -> Result<String, Fault> {
+        Ok(String::new())
+    }
+
+    fn load(&mut self, _: &str) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn hash(&mut self) -> Result<Option<Digest>, Fault> {
+        Ok(None)
+    }
+}
+
+struct RollbackBot<R: Loader> {
+    client: NativeClient<R>,
+    /// The room's changes of input, packed. Only the state hashes verify the frames that they get.
+    changes: Rc<RefCell<DeliveryTracker<Bytes>>>,
+    input_source: Arc<InputSource>,
     keys: Keys,
     /// The room's frame at the last change.
     changed_on: f64,
 }
 
-impl Bot for RollbackBot {
-    const PERIOD: Duration = Duration::from_nanos(1_000_000_000 / FRAME_RATE as u64);
+impl<R: Loader + 'static> Bot for RollbackBot<R> {
+    fn period(&self) -> Duration {
+        Duration::from_secs(1) / FRAME_RATE
+    }
 
     async fn listen(&mut self) -> Result<Infallible> {
         loop {
-            let Event::Input { player, .. } = self.client.next_event().await? else { continue };
+            let Event::Input { player, packed, .. } = self.client.next_event().await? else {
+                continue;
+            };
+            if !self.client.bot_id.is_probe {
+                continue;
+            }
             let (receiver, sender) = (self.client.bot_id.player, self.client.index_of(player)?);
-            match self.changes.borrow_mut().match_received(receiver, sender, |()| true) {
+            match self.changes.borrow_mut().match_received(receiver, sender, |sent| *sent == packed)
+            {
                 DeliveryMatch::Expected { sent, .. } => {
                     let delay = Instant::now() - sent.sent_at;
                     let mut counters = self.client.test.counters.borrow_mut();
@@ -151,8 +222,14 @@ impl Bot for RollbackBot {
         let keys = self.input_source.keys(*bot_id, step, self.keys);
         // The client would merge two changes in one frame, and one would seem lost.
         if keys != self.keys && room.clock().floor() > self.changed_on {
+            let Play::Rollback(declaration) = &room.declaration().play else {
+                bail!("{GAME} is not a rollback game");
+            };
+            let fields = serde_json::to_value(keys)?;
+            let packed =
+                declaration.input.pack(fields.as_object().context("keys are a struct")?)?;
             let mut counters = test.counters.borrow_mut();
-            self.changes.borrow_mut().record_sent(bot_id.player, (), false, &mut counters);
+            self.changes.borrow_mut().record_sent(bot_id.player, packed, false, &mut counters);
             room.set_input(keys)?;
             (self.keys, self.changed_on) = (keys, room.clock().floor());
         }

@@ -16,7 +16,7 @@ use super::game_messages::{self, CHAT, GameMessage, HOST_ITEM_BANK};
 use super::socket::NoitaSocket;
 use crate::load::delivery::{DeliveryMatch, DeliveryTracker};
 use crate::load::driver::{Bot, BotId, LoadTest};
-use crate::load::movement::{BATCH_PERIOD, MovementSource, MovementTracker};
+use crate::load::movement::{BATCH_FRAMES, BATCH_PERIOD, MovementSource, MovementTracker};
 use crate::load::report::{ConnectionStats, Counters};
 
 const PLAYER_MOVE: u32 = 1;
@@ -37,7 +37,7 @@ pub struct NoitaBot {
     pub bot_id: BotId,
     pub socket: NoitaSocket,
     pub sent_messages: Rc<RefCell<SentMessages>>,
-    pub movement_source: Rc<MovementSource>,
+    pub movement_source: MovementSource,
     pub only_movement: bool,
 }
 
@@ -47,7 +47,7 @@ impl NoitaBot {
         let (mut sent_messages, mut counters) =
             (self.sent_messages.borrow_mut(), self.test.counters.borrow_mut());
         let player = self.bot_id.player;
-        let frames = self.movement_source.batch(player, step);
+        let frames = self.movement_source.batch(player, step, BATCH_FRAMES);
         let batch = Coder::default().encode(&frames)?;
         let body = batch.encode_to_vec();
         let mut envelopes = vec![envelope(PLAYER_MOVE, &body)];
@@ -100,9 +100,12 @@ impl NoitaBot {
 }
 
 impl Bot for NoitaBot {
-    const PERIOD: Duration = BATCH_PERIOD;
+    fn period(&self) -> Duration {
+        BATCH_PERIOD
+    }
 
     async fn listen(&mut self) -> Result<Infallible> {
+        self.socket.discards = !self.bot_id.is_probe;
         loop {
             let envelope = self.socket.receive().await?;
             self.check(&envelope);
@@ -126,12 +129,12 @@ impl Bot for NoitaBot {
 }
 
 impl SentMessages {
-    pub fn new(players: usize, first_id: u64) -> Self {
+    pub fn new(is_probe: &[bool], first_id: u64) -> Self {
         Self {
             first_id,
-            players,
-            moves: MovementTracker::new(players),
-            messages: DeliveryTracker::new(players),
+            players: is_probe.len(),
+            moves: MovementTracker::new(is_probe),
+            messages: DeliveryTracker::new(is_probe),
         }
     }
 

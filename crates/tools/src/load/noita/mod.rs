@@ -15,6 +15,7 @@ use self::socket::NoitaSocket;
 use super::credentials::BotCredentials;
 use super::driver::{BotId, LoadTest};
 use super::movement::{self, MovementSource};
+use super::threads::Workload;
 
 /// The largest room of a user without privileges.
 const UNPRIVILEGED_PLAYERS: usize = 30;
@@ -30,40 +31,55 @@ pub struct Args {
     only_movement: bool,
 }
 
-pub async fn spawn_bots(
-    args: &Args,
-    test: &Rc<LoadTest>,
-    credentials: &BotCredentials<'_>,
-) -> Result<()> {
-    let movement_source = Rc::new(MovementSource::new(&args.movement, test.players())?);
-    test.fill_rooms(async |room| {
-        let mut bot_ids = test.bot_ids(room);
-        let owner = bot_ids.next().expect("a room has a player");
-        let sent_messages =
-            Rc::new(RefCell::new(SentMessages::new(test.players(), credentials.user_id(owner))));
-        let bot = |bot_id, socket| NoitaBot {
-            test: test.clone(),
-            bot_id,
-            socket,
-            sent_messages: sent_messages.clone(),
-            movement_source: movement_source.clone(),
-            only_movement: args.only_movement,
-        };
+impl Args {
+    pub fn load(&self, players: usize) -> Result<impl Workload> {
+        let movement_source = MovementSource::new(&self.movement, players)?;
+        Ok(NoitaLoad { movement_source, only_movement: self.only_movement })
+    }
+}
 
-        let (mut host, id) =
-            test.with_join_timeout(owner, create(credentials, test, owner)).await?;
-        for bot_id in bot_ids {
-            let socket =
-                test.with_join_timeout(bot_id, join(credentials, test, bot_id, &id)).await?;
-            test.spawn_bot(bot_id, bot(bot_id, socket));
-        }
-        let started = |answer| matches!(answer, Lobby::SHostStart(_)).then_some(());
-        let start = host.request(Lobby::CStartRun(pb::Start::default()), started);
-        test.with_join_timeout(owner, start).await?;
-        test.spawn_bot(owner, bot(owner, host));
-        Ok(())
-    })
-    .await
+struct NoitaLoad {
+    movement_source: MovementSource,
+    only_movement: bool,
+}
+
+impl Workload for NoitaLoad {
+    async fn spawn_bots(
+        &self,
+        test: &Rc<LoadTest>,
+        credentials: &BotCredentials<'_>,
+    ) -> Result<()> {
+        test.fill_rooms(async |room| {
+            let mut bot_ids = test.bot_ids(room);
+            let owner = bot_ids.next().expect("a room has a player");
+            let sent_messages = Rc::new(RefCell::new(SentMessages::new(
+                &test.probes(room),
+                credentials.user_id(owner),
+            )));
+            let bot = |bot_id, socket| NoitaBot {
+                test: test.clone(),
+                bot_id,
+                socket,
+                sent_messages: sent_messages.clone(),
+                movement_source: self.movement_source.clone(),
+                only_movement: self.only_movement,
+            };
+
+            let (mut host, id) =
+                test.with_join_timeout(owner, create(credentials, test, owner)).await?;
+            for bot_id in bot_ids {
+                let socket =
+                    test.with_join_timeout(bot_id, join(credentials, test, bot_id, &id)).await?;
+                test.spawn_bot(bot_id, bot(bot_id, socket));
+            }
+            let started = |answer| matches!(answer, Lobby::SHostStart(_)).then_some(());
+            let start = host.request(Lobby::CStartRun(pb::Start::default()), started);
+            test.with_join_timeout(owner, start).await?;
+            test.spawn_bot(owner, bot(owner, host));
+            Ok(())
+        })
+        .await
+    }
 }
 
 async fn create(

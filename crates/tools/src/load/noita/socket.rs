@@ -41,6 +41,8 @@ pub struct NoitaSocket {
     unsent: BytesMut,
     /// None if the server has declined compression.
     inflate: Option<Inflate>,
+    /// Once set, binary messages are dropped without being inflated.
+    pub discards: bool,
     pub stats: ConnectionStats,
     /// The bytes read since the socket was last empty.
     burst: usize,
@@ -60,8 +62,8 @@ impl NoitaSocket {
         );
         stream.write_all(request.as_bytes()).await?;
         stream.flush().await?;
-        let (unread, unsent, inflate, stats, burst) = Default::default();
-        let mut socket = Self { stream, unread, unsent, inflate, stats, burst };
+        let (unread, unsent, inflate, discards, stats, burst) = Default::default();
+        let mut socket = Self { stream, unread, unsent, inflate, discards, stats, burst };
         while !socket.take_response()? {
             ensure!(
                 socket.unread.len() < MAX_RESPONSE_BYTES,
@@ -92,6 +94,10 @@ impl NoitaSocket {
                 continue;
             };
             ensure!(self.unread[0] & FINAL != 0, "the server has sent a message in fragments");
+            if self.discards && opcode & !COMPRESSED == BINARY {
+                self.unread.advance(self.unread.len() - rest.len());
+                continue;
+            }
             let payload = match &mut self.inflate {
                 Some(stream) if opcode & COMPRESSED != 0 => inflate(stream, payload)?,
                 _ => payload.to_vec(),

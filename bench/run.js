@@ -7,11 +7,12 @@ import { capacity } from "./src/capacity.js";
 import { inputs, movement, tls } from "./src/costs.js";
 import { WORK_NAMES } from "./src/format.js";
 import { idle } from "./src/idle.js";
+import { ETHERNET_MTU, loopbackMtu, rerunAtEthernetMtu } from "./src/network.js";
 import { writeChart, writeSection } from "./src/page.js";
 import { PEERS } from "./src/peers.js";
 import { CORES } from "./src/processes.js";
 import { cluster, scaling } from "./src/scaling.js";
-import { setUp } from "./src/setup.js";
+import { install, setUp } from "./src/setup.js";
 import { Trials } from "./src/trials.js";
 
 /** @import { Peer, Work } from "./src/peers.js" */
@@ -29,10 +30,10 @@ const PEER_IDS = PEERS.map((peer) => peer.id);
 /** Every section, every server and every kind of work, each at least once. @type {Record<string, Partial<Plan>>} */
 const QUICK = {
   movement: { works: ["spread"], peers: PEERS.filter((peer) => peer.id !== "native") },
-  tls: { works: ["crowd"], peers: PEERS.slice(1) },
+  tls: { works: ["crowd"], peers: PEERS.filter((peer) => peer.id !== "noita") },
   capacity: { works: ["crowd"], peers: [PEERS[0]] },
   scaling: { peers: [PEERS[0]] },
-  cluster: { peers: [PEERS[1]] },
+  cluster: { peers: PEERS.filter((peer) => peer.id === "native") },
 };
 
 const USAGE = `usage: node bench/run.js [flags]
@@ -96,9 +97,15 @@ function readFlags() {
 async function main() {
   const flags = readFlags();
   if (flags.help) return console.log(USAGE);
+  const binary = install(flags);
+  if (loopbackMtu() !== ETHERNET_MTU) {
+    process.exitCode = await rerunAtEthernetMtu(["--binary", binary]);
+    if (process.exitCode !== undefined) return;
+    console.error("`unshare --net --map-root-user` fails here, so large writes count as too few packets.");
+  }
   if (CORES.length < 2) console.error("There is one core, so the servers share it with their load.");
   if (loadavg()[0] > CORES.length / 2) console.error("The machine is busy, so the figures will be noisy.");
-  const setup = setUp(flags);
+  const setup = setUp(binary, flags);
   const trials = new Trials(setup, flags);
   const { machine, versions } = setup;
   /** @type {Record<string, unknown>} */
@@ -113,6 +120,7 @@ async function main() {
   for (const name of flags.sections) {
     const failures = trials.failures.length;
     const plan = { ...flags.plan, ...(flags.quick && !flags.peers && !flags.work && QUICK[name]) };
+    if (name !== "movement" && !flags.peers) plan.peers = plan.peers.filter((peer) => !peer.isVariant);
     try {
       const { results, text } = await SECTIONS[name](trials, plan);
       report[name] = results;

@@ -25,18 +25,27 @@ test("a load holds only if it was timed, and nothing was lost or wrong", () => {
 });
 
 test("a limit is the server's only if nothing else can have caused it", () => {
-  const at = (serverShare, loadShare, otherShare) =>
-    doubt({ failed: { serverShare, loadShare, otherShare } });
+  const at = (serverShare, loadShare, otherShare, lagP99 = 2) =>
+    doubt({ failed: { serverShare, loadShare, otherShare, lagP99 } });
   assert.equal(at(0.99, 0.6, 0.02), undefined);
-  assert.match(at(0.99, 0.9, 0), /generator/);
-  assert.match(at(0.5, 0.7, 0), /generator/);
+  assert.equal(at(0.99, 0.9, 0), undefined);
+  assert.equal(at(0.99, 0.75, 0, 40), undefined);
+  assert.match(at(0.99, 0.9, 0, 40), /generator ran late/);
+  assert.equal(doubt({ failed: { p99: 400, lagP99: 40 } }), undefined);
+  assert.match(doubt({ failed: { p99: 170, lagP99: 40 } }), /generator ran late/);
+  assert.match(at(0.5, 0.7, 0, 40), /generator ran late/);
   assert.match(at(0.7, 0.5, 0.5), /other programs/);
   assert.match(doubt({ held: {} }), /no larger load/);
 });
 
 test("a run on a full generator or a busy machine is marked", () => {
-  const results = [{ loadShare: 0.5, otherShare: 0.05 }, { loadShare: 0.9 }, { otherShare: 0.3 }];
-  assert.deepEqual(results.map(caveat), ["", "generator saturated", "machine busy"]);
+  const results = [
+    { loadShare: 0.5, otherShare: 0.05 },
+    { loadShare: 0.9 },
+    { lagP99: 30 },
+    { otherShare: 0.3 },
+  ];
+  assert.deepEqual(results.map(caveat), ["", "generator saturated", "generator late", "machine busy"]);
 });
 
 test("sockets that close between two readings take nothing off the rates", () => {

@@ -2,6 +2,7 @@
 // uWebSockets. That is how Noita Together's own server relays. It checks no token and keeps no roster.
 //
 // /ws/TOKEN speaks as much of the Noita protocol as `thinwire load` needs. /inputs/ROOM/PLAYER relays inputs.
+// With --deflate it compresses movement, for clients that offer it.
 
 /* global Bun */
 
@@ -10,6 +11,7 @@ import { NT, maybePlayerMove, tagPlayerMove } from "@noita-together/nt-message";
 /** @typedef {{ room: string, tag: Buffer, relaysInputs: boolean }} Sender */
 
 const { TLS_CERT_FILE, TLS_KEY_FILE } = process.env;
+const deflates = process.argv.includes("--deflate");
 let rooms = 0;
 
 /** @type {(socket: Bun.ServerWebSocket<Sender>, room: string) => { id: string }} */
@@ -43,6 +45,8 @@ const server = Bun.serve({
   fetch: (request, server) => void server.upgrade(request, { data: identify(request.url) }),
   websocket: {
     data: /** @type {Sender} */ ({}),
+    // A compressor for each socket saves the most. The shared one forgets each message, and saves almost nothing.
+    perMessageDeflate: deflates && { compress: "dedicated", decompress: "shared" },
     open(socket) {
       if (socket.data.relaysInputs) enter(socket, socket.data.room);
     },
@@ -52,7 +56,7 @@ const server = Bun.serve({
       if (relaysInputs) return void socket.publish(room, Buffer.concat([tag, bytes]));
       const move = maybePlayerMove(bytes);
       const tagged = move.length && tagPlayerMove(move, tag);
-      if (tagged) return void socket.publish(room, tagged);
+      if (tagged) return void socket.publish(room, tagged, deflates);
       const request = NT.Envelope.decode(bytes).lobbyAction;
       if (request) socket.send(NT.Envelope.encode({ lobbyAction: answer(socket, request) }).finish());
     },

@@ -1,5 +1,8 @@
 // Colyseus rooms as its documentation has them: clients send messages, the room changes its schema state, and
 // Colyseus sends the changes as patches, at its default rate of 20 a second.
+//
+// On Bun it uses Colyseus's transport for Bun, which takes the least CPU. On Node it uses the default one, which
+// alone has TLS, and compression with --deflate.
 
 import { readFileSync } from "node:fs";
 import http from "node:http";
@@ -9,7 +12,7 @@ import { Encoder, StateView, schema } from "@colyseus/schema";
 import { WebSocketTransport } from "@colyseus/ws-transport";
 import arena from "../../games/arena/game.js";
 
-/** @import { Client } from "@colyseus/core" */
+/** @import { Client, Transport } from "@colyseus/core" */
 /** @import { State } from "../../games/arena/game.js" */
 /** @import { AddressInfo } from "node:net" */
 
@@ -122,17 +125,36 @@ class ArenaRoom extends Room {
   player = ({ sessionId }) => ({ id: sessionId, name: sessionId });
 }
 
-const { TLS_CERT_FILE, TLS_KEY_FILE } = process.env;
-const tls = TLS_CERT_FILE &&
-  TLS_KEY_FILE && { cert: readFileSync(TLS_CERT_FILE), key: readFileSync(TLS_KEY_FILE) };
-const server = tls ? https.createServer(tls) : http.createServer();
+/** @typedef {{ transport: Transport, url: () => string }} Listener */
+
+/** @returns {Promise<Listener>} */
+async function onBun() {
+  const { BunWebSockets } = await import("@colyseus/bun-websockets");
+  const transport = new BunWebSockets();
+  // It has no public way to tell which port it got.
+  return { transport, url: () => /** @type {any} */ (transport)._server.url.origin };
+}
+
+/** @returns {Listener} */
+function onNode() {
+  const { TLS_CERT_FILE, TLS_KEY_FILE } = process.env;
+  const tls = TLS_CERT_FILE &&
+    TLS_KEY_FILE && { cert: readFileSync(TLS_CERT_FILE), key: readFileSync(TLS_KEY_FILE) };
+  const server = tls ? https.createServer(tls) : http.createServer();
+  // With no history to keep, clients send their short messages plain.
+  const deflate = { zlibDeflateOptions: { level: 1 }, clientNoContextTakeover: true };
+  const perMessageDeflate = process.argv.includes("--deflate") && deflate;
+  return {
+    transport: new WebSocketTransport({ server, perMessageDeflate }),
+    url: () => `${tls ? "https" : "http"}://127.0.0.1:${/** @type {AddressInfo} */ (server.address()).port}`,
+  };
+}
+
 const rooms = {
   crowd: defineRoom(movementRoom(false)),
   spread: defineRoom(movementRoom(true)),
   inputs: defineRoom(ArenaRoom),
 };
-await defineServer({ rooms, transport: new WebSocketTransport({ server }), greet: false }).listen(
-  0,
-  "127.0.0.1",
-);
-console.log(`${tls ? "https" : "http"}://127.0.0.1:${/** @type {AddressInfo} */ (server.address()).port}`);
+const { transport, url } = process.versions.bun ? await onBun() : onNode();
+await defineServer({ rooms, transport, greet: false }).listen(0, "127.0.0.1");
+console.log(url());

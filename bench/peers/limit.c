@@ -1,7 +1,7 @@
 // The limit: a server that makes a given number of socket reads and writes, and does nothing else.
 //
 //   limit serve ROOMS PLAYERS READ_BYTES WRITE_BYTES WRITES_PER_READ
-//   limit play PORT SOCKETS BYTES PER_SECOND SECONDS
+//   limit play PORT SOCKETS BURST BYTES PER_SECOND SECONDS
 //
 // The server has no timer. Each read earns its room some writes, and once there is one for each of the room's
 // players, it makes them in a row. That is the cheapest order for the kernel and for those who read.
@@ -84,8 +84,8 @@ static void serve(int rooms, int players, int read_bytes, int write_bytes, doubl
     }
 }
 
-// Writes to its sockets in turn, at even times, and reads whatever arrives.
-static void play(int port, int count, int bytes, double per_second, double seconds) {
+// Writes to its sockets in turn, `burst` of them at once and at even times, and reads whatever arrives.
+static void play(int port, int count, int burst, int bytes, double per_second, double seconds) {
     int poller = must(epoll_create1(0), "epoll_create1");
     struct sockaddr_in address = loopback(port);
     for (int i = 0; i < count; i++) {
@@ -96,7 +96,8 @@ static void play(int port, int count, int bytes, double per_second, double secon
     double start = now_seconds(), gap = 1 / (per_second * count);
     long sent = 0;
     for (double elapsed = 0; elapsed < seconds; elapsed = now_seconds() - start) {
-        for (; sent * gap <= elapsed; sent++) must(send(sockets[sent % count], buffer, bytes, 0), "send");
+        for (; sent % burst || sent * gap <= elapsed; sent++)
+            must(send(sockets[sent % count], buffer, bytes, 0), "send");
         int ready = epoll_wait(poller, events, MAX_EVENTS, 1 + (sent * gap - elapsed) * 1000);
         for (int i = 0; i < ready; i++) recv(sockets[events[i].data.u32], buffer, MAX_BYTES, MSG_DONTWAIT);
     }
@@ -107,8 +108,9 @@ int main(int count, char **words) {
     if (count == 7 && !strcmp(words[1], "serve")) {
         serve(NUMBER(2, MAX_SOCKETS), NUMBER(3, MAX_SOCKETS), NUMBER(4, MAX_BYTES), NUMBER(5, MAX_BYTES),
               NUMBER(6, 1e4));
-    } else if (count == 7 && !strcmp(words[1], "play")) {
-        play(NUMBER(2, 65535), NUMBER(3, MAX_SOCKETS), NUMBER(4, MAX_BYTES), NUMBER(5, 1e4), NUMBER(6, 1e6));
+    } else if (count == 8 && !strcmp(words[1], "play")) {
+        play(NUMBER(2, 65535), NUMBER(3, MAX_SOCKETS), NUMBER(4, MAX_SOCKETS), NUMBER(5, MAX_BYTES),
+             NUMBER(6, 1e4), NUMBER(7, 1e6));
     } else {
         fputs("usage: see the top of limit.c\n", stderr);
         return 2;

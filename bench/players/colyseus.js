@@ -1,6 +1,5 @@
 // Players of the Colyseus rooms, through Colyseus's own SDK.
 
-import { isDeepStrictEqual } from "node:util";
 import { Client } from "@colyseus/sdk";
 
 /** @import { Room } from "@colyseus/sdk" */
@@ -27,6 +26,10 @@ export async function seat(seating) {
   }));
 }
 
+/** @type {(a: number[][], b: number[][]) => boolean} */
+const isSame = (a, b) =>
+  a.length === b.length && a.every((frame, index) => frame.every((value, at) => value === b[index][at]));
+
 /** @type {(seating: Seating, rooms: Room[], probe: number) => void} */
 function check({ work, tracks, ledger }, rooms, probe) {
   rooms.forEach(({ sessionId }, sender) => {
@@ -38,7 +41,7 @@ function check({ work, tracks, ledger }, rooms, probe) {
     if (!ledger.receive(probe, sender, player.serial, isInView ? "movement" : "position")) return;
     const { x, frames } = tracks.batch(sender, player.serial - 1);
     const got = [...(player.batch?.frames ?? [])].map((f) => [f.dx, f.dy, f.arm, f.flags, f.anim, f.held]);
-    if (player.x !== Math.fround(x) || !isDeepStrictEqual(got, isInView ? frames : [])) {
+    if (player.x !== Math.fround(x) || !isSame(got, isInView ? frames : [])) {
       ledger.problems.push("an altered batch");
     }
   });

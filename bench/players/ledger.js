@@ -1,7 +1,13 @@
 // What the players of one room sent, and when its probes got it.
 
-/** Nothing is timed until this program has compiled its own code, whose slowness is not the server's. */
-const UNTIMED_MS = 700;
+/** The start of play is not timed: players are still compiling their code, or finding the room's tick. */
+export const UNTIMED_MS = 1000;
+
+function percentiles(/** @type {number[]} */ values) {
+  const sorted = Float64Array.from(values).sort();
+  const [p50, p99] = [0.5, 0.99].map((share) => sorted[Math.ceil(sorted.length * share) - 1] ?? 0);
+  return { count: sorted.length, p50, p99 };
+}
 
 export class Ledger {
   owed = 0;
@@ -14,6 +20,8 @@ export class Ledger {
   /** By probe and sender, the last serial number to arrive. @type {Map<number, number[]>} */
   #seen;
   #timedFrom = Infinity;
+  /** How late each step was taken. @type {number[]} */
+  #lags = [];
 
   /**
    * @param {number} players
@@ -26,6 +34,11 @@ export class Ledger {
   }
 
   isProbe = (/** @type {number} */ player) => this.#seen.has(player);
+
+  /** Notes that a step which was due at this time is taken now. */
+  step(/** @type {number} */ due) {
+    if (due >= this.#timedFrom) this.#lags.push(Math.max(performance.now() - due, 0));
+  }
 
   /** Notes a message, and returns its serial number. */
   post(/** @type {number} */ sender) {
@@ -57,17 +70,17 @@ export class Ledger {
   /** @param {Ledger[]} ledgers */
   static report(ledgers) {
     const topics = new Set(ledgers.flatMap((ledger) => Object.keys(ledger.#delays)));
-    const delays = [...topics].map((topic) => {
-      const sorted = Float64Array.from(ledgers.flatMap((ledger) => ledger.#delays[topic] ?? [])).sort();
-      const [p50, p99] = [0.5, 0.99].map((share) => sorted[Math.ceil(sorted.length * share) - 1]);
-      return [topic, { count: sorted.length, p50, p99 }];
-    });
+    const delays = [...topics].map((topic) => [
+      topic,
+      percentiles(ledgers.flatMap((ledger) => ledger.#delays[topic] ?? [])),
+    ]);
     const problems = ledgers.flatMap((ledger) => ledger.problems);
     const lost = ledgers.reduce((sum, ledger) => sum + ledger.owed, 0);
     return {
       lost,
       wrong: problems.length,
       delayMs: Object.fromEntries(delays),
+      generatorLagMs: percentiles(ledgers.flatMap((ledger) => ledger.#lags)),
       problems: problems.slice(0, 10),
     };
   }

@@ -47,7 +47,9 @@ async function play(player, room, index) {
   const period = work === "inputs" ? FRAME_MS : BATCH_PERIOD_MS;
   const phase = ((room * Number(playerCount) + index) * GOLDEN_RATIO) % 1;
   for (let step = 0, keys = 0; (step + phase) * period < Number(seconds) * 1000; step++) {
-    await sleep(Math.max(start + (step + phase) * period - performance.now(), 0));
+    const due = start + (step + phase) * period;
+    await sleep(Math.max(due - performance.now(), 0));
+    ledgers[room].step(due);
     if (work !== "inputs") {
       const batch = tracks.batch(index, step);
       player.move?.(ledgers[room].post(index), batch);

@@ -1,6 +1,6 @@
 // The movement figures for one size of room, as bars.
 
-import { WORK_NAMES, figure, peerName } from "./format.js";
+import { WORK_NAMES, compression, figure, peerName } from "./format.js";
 import { PEERS } from "./peers.js";
 
 /** @import { Result } from "./trials.js" */
@@ -14,7 +14,7 @@ const PANELS = [
   ["Wire bytes down", "wireBytesDown"],
   ["p99 delay, ms", "p99"],
 ];
-const [MARGIN, LABELS, PANEL, LONGEST_BAR, LINE] = [20, 125, 180, 115, 24];
+const [MARGIN, LABELS, PANEL, LONGEST_BAR, LINE] = [20, 200, 180, 115, 24];
 
 /** @type {(x: number, y: number, words: string, style?: string) => string} */
 const text = (x, y, words, style = "") =>
@@ -36,7 +36,7 @@ export function chart(results, movement) {
     PANELS.forEach(([name], panel) => parts.push(text(left(panel), y, name, 'fill="#59636e"')));
     for (const row of rows.filter((row) => row.work === work)) {
       y += LINE;
-      parts.push(text(MARGIN, y, peerName(row.peer)));
+      parts.push(text(MARGIN, y, peerName(row.peer) + (compression(row) === "on" ? ", deflate" : "")));
       const fill = PEERS.find((peer) => peer.id === row.peer)?.isOurs ? "#0a7ea4" : "#afb8c1";
       PANELS.forEach(([, key], panel) => {
         const width = Math.max(

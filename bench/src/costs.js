@@ -1,20 +1,20 @@
 // The cost of a player on each server: for movement, for inputs, and with TLS.
 
-import { WORK_NAMES, figure, peerName, table } from "./format.js";
+import { WORK_NAMES, compression, figure, peerName, table } from "./format.js";
 import { caveat } from "./search.js";
 
 /** @import { Plan, Section } from "../run.js" */
 /** @import { Load, Work } from "./peers.js" */
 /** @import { Result, Trials } from "./trials.js" */
 
-const MOVEMENT_SIZES = [4, 30, 90, 120];
+const MOVEMENT_SIZES = [4, 30, 90];
 const INPUT_SIZES = [4, 8, 16];
 
 /** Small rooms are repeated up to about so many players, so that there is enough work to measure. */
 const MOVING_PLAYERS = 120;
 const PRESSING_PLAYERS = 48;
 
-/** How far the limit's packets may be from those that it was to repeat. */
+/** How far the limit's writes may be from those that it was to repeat. */
 const LIMIT_TOLERANCE = 0.1;
 
 /** @type {(plan: Plan, work: Work, sizes: number[], tls?: boolean) => Load[]} */
@@ -35,9 +35,11 @@ function loads(plan, work, sizes, tls) {
 async function compare(trials, plan, loads) {
   const results = [];
   for (const load of loads) {
-    for (const peer of plan.peers.filter((peer) => !(peer.lacksInputs && load.work === "inputs"))) {
+    for (const peer of new Set(plan.peers.map((peer) => (load.tls && peer.withTls) || peer))) {
+      if (peer.lacksInputs && load.work === "inputs") continue;
+      if (!load.tls && !plan.players && peer.sizes?.includes(load.players) === false) continue;
       const result = await trials.run(peer, load);
-      if (peer.isOurs && !load.tls) result.limit = await trials.limit(result);
+      if (peer.isOurs && !peer.isVariant && !load.tls) result.limit = await trials.limit(peer, result);
       results.push(result);
     }
   }
@@ -45,9 +47,9 @@ async function compare(trials, plan, loads) {
 }
 
 /** @type {(result: Result) => string} */
-function timesLimit({ limit, cpuMicros, packetsDown }) {
+function timesLimit({ limit, cpuMicros, writes }) {
   if (!limit) return "";
-  const isMatched = Math.abs(limit.packetsDown / packetsDown - 1) <= LIMIT_TOLERANCE;
+  const isMatched = Math.abs(limit.writes / writes - 1) <= LIMIT_TOLERANCE;
   return isMatched ? figure(cpuMicros / limit.cpuMicros, 2) : "disturbed";
 }
 
@@ -59,6 +61,7 @@ function tables(results) {
     const text = table(rows, {
       Players: (row) => String(row.players),
       Server: (row) => peerName(row.peer),
+      Deflate: compression,
       "CPU µs": (row) => figure(row.cpuMicros),
       "Limit µs": (row) => figure(row.limit?.cpuMicros),
       "× limit": timesLimit,
@@ -70,6 +73,7 @@ function tables(results) {
       "p50 ms": (row) => figure(row.p50),
       "p99 ms": (row) => figure(row.p99),
       "Far p99 ms": (row) => figure(row.farP99),
+      "Lag ms": (row) => figure(row.lagP99),
       Caveat: caveat,
     });
     return [`**${title}**\n\n${text}`];
@@ -91,7 +95,6 @@ export const movement = section((plan) => [
 export const inputs = section((plan) => loads(plan, "inputs", INPUT_SIZES));
 
 export const tls = section((plan) => [
-  ...loads(plan, "crowd", MOVEMENT_SIZES, true),
-  ...loads(plan, "spread", [90], true),
+  ...loads(plan, "crowd", [90], true),
   ...loads(plan, "inputs", [8], true),
 ]);

@@ -9,6 +9,10 @@ export const WORK_NAMES = { crowd: "All in view", spread: "Groups of six", input
 
 export const peerName = (/** @type {string} */ id) => PEERS.find((peer) => peer.id === id)?.name ?? id;
 
+/** Whether a run had `permessage-deflate`. */
+export const compression = (/** @type {{ peer: string }} */ { peer }) =>
+  PEERS.find(({ id }) => id === peer)?.compression ?? "";
+
 /** Whole from 100 up, and with one decimal below. What was not measured is blank. */
 export function figure(/** @type {number | undefined} */ value, decimals = Number(value) < 100 ? 1 : 0) {
   if (value === undefined || !Number.isFinite(value)) return "";

@@ -57,6 +57,21 @@ export function readSockets(/** @type {string[]} */ ports) {
 }
 
 /**
+ * The TCP segments that were not the first of their write, in this network namespace. A write stays whole
+ * until it reaches the device, so IP counts it once, and TCP once for each segment.
+ */
+export function readExtraSegments() {
+  const lines = readFileSync("/proc/net/snmp", "utf8").split("\n");
+  /** @type {(protocol: string, counter: string) => number} */
+  const read = (protocol, counter) => {
+    const [names, values] = lines.filter((line) => line.startsWith(protocol)).map((line) => line.split(" "));
+    return Number(values[names.indexOf(counter)]);
+  };
+  const extra = read("Tcp:", "OutSegs") + read("Tcp:", "RetransSegs") - read("Ip:", "OutRequests");
+  return { at: performance.now(), totals: new Map([["all", [extra]]]) };
+}
+
+/**
  * The growth of each total in a second, over all threads or sockets.
  * @type {(before: Reading, after: Reading) => number[]}
  */

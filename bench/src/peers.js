@@ -2,6 +2,7 @@
 
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
+import { UNTIMED_MS } from "../players/ledger.js";
 import { Child, LOAD_CORES, SCRATCH, SERVER_CORES } from "./processes.js";
 import { BENCH } from "./setup.js";
 
@@ -9,7 +10,7 @@ import { BENCH } from "./setup.js";
 
 /**
  * @typedef {"crowd" | "spread" | "inputs"} Work
- * @typedef {{ work: Work, rooms: number, players: number, tls?: boolean }} Load
+ * @typedef {{ work: Work, rooms: number, players: number, tls?: boolean, isHeavy?: boolean }} Load A heavy load is near a core's limit.
  * @typedef {{ child: Child, url: string }} Server
  * @typedef {(string | number)[]} Command
  *
@@ -17,7 +18,12 @@ import { BENCH } from "./setup.js";
  * @property {string} id
  * @property {string} name
  * @property {boolean} [isOurs] The others compile as they run, and so are warmed up first.
+ * @property {boolean} [isVariant] Another's server with other settings, measured only beside it in `movement`.
+ * @property {number[]} [sizes] The only sizes of room in which it is measured by default.
+ * @property {boolean} [isInStep] A room's players all send at once.
+ * @property {Peer} [withTls] What takes its place, if it has no TLS.
  * @property {boolean} [lacksInputs]
+ * @property {"on" | "off"} compression Whether it accepts `permessage-deflate`.
  * @property {(setup: Setup) => Command} server
  * @property {(setup: Setup, urls: string[], load: Load, seconds: number) => Command} players
  */
@@ -25,21 +31,30 @@ import { BENCH } from "./setup.js";
 /** The owner of each Noita room, who must be privileged to seat over 30. */
 export const HOST = "Host";
 
-/** @type {Peer["server"]} */
-const thinwire = (setup) => [
-  // The search for the most players has to load the server to the full.
-  ...["env", "THINWIRE_MAX_CPU_PERCENT=0"],
-  ...[setup.thinwire, "--listen", "127.0.0.1:0", "--privileged", HOST],
-  ...["--data", mkdtempSync(join(SCRATCH, "data-"))],
-];
+/** How many of a room's moving players check and time what they receive. */
+const PROBES = 4;
+const PROBES_IF_HEAVY = 1;
+
+/** @type {(env?: string[]) => Peer["server"]} */
+const thinwire =
+  (env = []) =>
+  (setup) => [
+    // The search for the most players has to load the server to the full.
+    ...["env", "THINWIRE_MAX_CPU_PERCENT=0", ...env],
+    ...[setup.thinwire, "--listen", "127.0.0.1:0", "--privileged", HOST],
+    ...["--data", mkdtempSync(join(SCRATCH, "data-")), "--games", join(BENCH, "games")],
+  ];
 
 /** @type {(kind: string[]) => Peer["players"]} */
 const thinwireLoad =
   (kind) =>
-  (setup, urls, { work, rooms, players, tls }, seconds) => [
+  (setup, urls, { work, rooms, players, tls, isHeavy }, seconds) => [
     ...[setup.thinwire, "load"],
-    ...(work === "inputs" ? ["rollback"] : [...kind, "--layout", work, "--trace", setup.trace]),
+    ...(work === "inputs"
+      ? ["rollback", "--skip-rules"]
+      : [...kind, "--layout", work, "--trace", setup.trace, "--probes", isHeavy ? PROBES_IF_HEAVY : PROBES]),
     ...["--rooms", rooms, "--players", players, "--seconds", seconds, "--host", HOST, "--json"],
+    ...["--warm-up", UNTIMED_MS / 1000],
     ...urls.flatMap((url) => ["--server", url]),
     ...(tls ? ["--trust", setup.certificate] : []),
   ];
@@ -54,36 +69,94 @@ const scriptedLoad =
 
 const noitaApps = thinwireLoad(["noita", "--only-movement"]);
 
-/** @type {Peer[]} */
+/** @type {Peer} */
+const noita = {
+  id: "noita",
+  name: "Thinwire, Noita",
+  compression: "on",
+  isOurs: true,
+  lacksInputs: true,
+  server: thinwire(),
+  players: noitaApps,
+};
+
+/** @type {Peer} */
+const native = {
+  id: "native",
+  name: "Thinwire, native",
+  compression: "off",
+  isOurs: true,
+  isInStep: true,
+  server: thinwire(),
+  players: thinwireLoad(["relay"]),
+};
+
+/** @type {Peer} */
+const baseline = {
+  id: "baseline",
+  name: "uWebSockets",
+  compression: "off",
+  server: (setup) => [setup.bun, join(BENCH, "peers/baseline.js")],
+  players: (setup, urls, load, seconds) =>
+    (load.work === "inputs" ? scriptedLoad("baseline") : noitaApps)(setup, urls, load, seconds),
+};
+
+/** @type {Peer} */
+const colyseusOnNode = {
+  id: "colyseus-node",
+  name: "Colyseus, Node",
+  compression: "off",
+  isVariant: true,
+  sizes: [90],
+  server: () => [process.execPath, join(BENCH, "peers/colyseus.js")],
+  players: scriptedLoad("colyseus"),
+};
+
+/** @type {Peer} */
+const colyseus = {
+  id: "colyseus",
+  name: "Colyseus, Bun",
+  compression: "off",
+  withTls: colyseusOnNode,
+  server: (setup) => [setup.bun, join(BENCH, "peers/colyseus.js")],
+  players: scriptedLoad("colyseus"),
+};
+
+/** @type {(peer: Peer, id: string, changes: Partial<Peer>) => Peer} */
+const variant = (peer, id, changes) => ({
+  ...peer,
+  id,
+  isVariant: true,
+  sizes: [90],
+  lacksInputs: true,
+  ...changes,
+});
+
+/** @type {(peer: Peer) => Peer} */
+const deflating = (peer) =>
+  variant(peer, `${peer.id}-deflate`, {
+    compression: "on",
+    server: (setup) => [...peer.server(setup), "--deflate"],
+  });
+
+/** Compression trades CPU for bytes, so neither setting is a server's best in every column. */
 export const PEERS = [
-  {
-    id: "noita",
-    name: "Thinwire, Noita",
-    isOurs: true,
-    lacksInputs: true,
-    server: thinwire,
-    players: noitaApps,
-  },
-  {
-    id: "native",
-    name: "Thinwire, native",
-    isOurs: true,
-    server: thinwire,
-    players: thinwireLoad(["relay"]),
-  },
-  {
-    id: "baseline",
-    name: "uWebSockets",
-    server: (setup) => [setup.bun, join(BENCH, "peers/baseline.js")],
-    players: (setup, urls, load, seconds) =>
-      (load.work === "inputs" ? scriptedLoad("baseline") : noitaApps)(setup, urls, load, seconds),
-  },
-  {
-    id: "colyseus",
-    name: "Colyseus",
-    server: () => [process.execPath, join(BENCH, "peers/colyseus.js")],
-    players: scriptedLoad("colyseus"),
-  },
+  noita,
+  variant(noita, "noita-plain", {
+    compression: "off",
+    server: thinwire(["THINWIRE_NOITA_COMPRESSION=false"]),
+  }),
+  native,
+  variant(native, "native-batch-3", {
+    name: "Thinwire, native, batch of 3",
+    sizes: [4, 90],
+    players: thinwireLoad(["relay", "--game", "default-batch"]),
+  }),
+  baseline,
+  deflating(baseline),
+  colyseus,
+  colyseusOnNode,
+  deflating(colyseusOnNode),
 ];
 
 /** @type {(setup: Setup, command: Command, tls?: boolean) => Promise<Server>} */

@@ -2,7 +2,7 @@
 
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { figure, peerName, table } from "./format.js";
+import { compression, figure, peerName, table } from "./format.js";
 import { startServer } from "./peers.js";
 import { Child, LOAD_CORES, SCRATCH } from "./processes.js";
 import { caveat } from "./search.js";
@@ -21,6 +21,7 @@ export async function scaling(trials, plan) {
       work: /** @type {const} */ ("spread"),
       players: plan.players?.[0] ?? 90,
       rooms: plan.rooms ?? 3,
+      isHeavy: true,
     };
     const few = await trials.run(peer, load);
     const many = await trials.run(peer, { ...load, rooms: 10 * load.rooms });
@@ -31,6 +32,7 @@ export async function scaling(trials, plan) {
   }
   const text = table(results, {
     Server: (row) => peerName(row.peer),
+    Deflate: compression,
     Rooms: (row) => String(row.rooms),
     "Of a core": (row) => percent(row.serverShare),
     "× CPU": (row) => figure(row.times?.[0]),
@@ -62,6 +64,7 @@ export async function cluster(trials, plan) {
   }
   const text = table(results, {
     Server: (row) => peerName(row.peer),
+    Deflate: compression,
     Nodes: (row) => String(row.nodes),
     "p50 ms": (row) => figure(row.p50),
     "p99 ms": (row) => figure(row.p99),

@@ -9,6 +9,12 @@ const MOST_DELAY_MS = 100;
 /** A process that uses this share of its core has queues of its own, which show as delay. */
 const BUSY = 0.85;
 
+/** A server that uses this share of its core has none left. */
+const FULL = 0.95;
+
+/** A generator whose timers run this late, at the 99th percentile, is a large part of the delays. */
+const MOST_LAG_MS = 20;
+
 /** Other programs that use this share of a core may have caused the delay. */
 const DISTURBING = 0.2;
 
@@ -28,11 +34,19 @@ export function nextRooms({ held, failed }) {
     const isClose = failed.rooms <= Math.max(least + 1, least * PRECISION);
     return isClose ? undefined : Math.round((least + failed.rooms) / 2);
   }
-  if (!held) return 3;
+  if (!held) return 8;
   // Busy processes do more in each wake-up, so a core holds more than its share so far suggests.
-  const growth = 1.3 / Math.max(held.serverShare, held.loadShare);
-  return Math.ceil(least * Math.min(growth, 8));
+  const growth = 1.4 / Math.max(held.serverShare, held.loadShare);
+  return Math.ceil(least * Math.min(growth, 16));
 }
+
+/**
+ * A busy generator only reads more at a time. It is its lag that adds to the delay, once at each end. But a full
+ * server writes in bursts, which make even a generator with time to spare lag.
+ * @type {(failed: Result) => boolean}
+ */
+const isServersFault = ({ p99, lagP99, serverShare, loadShare }) =>
+  lagP99 <= MOST_LAG_MS || p99 - 2 * lagP99 >= MOST_DELAY_MS || (serverShare >= FULL && loadShare < BUSY);
 
 /**
  * Why the figure is only a lower bound, unless it was plainly the server that gave out.
@@ -40,8 +54,7 @@ export function nextRooms({ held, failed }) {
  */
 export function doubt({ failed }) {
   if (!failed) return "no larger load was tried";
-  if (failed.loadShare >= BUSY || failed.loadShare > failed.serverShare)
-    return "the load generator was as busy or busier";
+  if (!isServersFault(failed)) return "the load generator ran late";
   if (failed.otherShare > DISTURBING) return "other programs were running";
 }
 
@@ -49,7 +62,8 @@ export function doubt({ failed }) {
  * What, other than the server, may have shaped a run's figures.
  * @type {(result: Result) => string}
  */
-export function caveat({ loadShare, otherShare }) {
+export function caveat({ loadShare, lagP99, otherShare }) {
   if (loadShare >= BUSY) return "generator saturated";
+  if (lagP99 > MOST_LAG_MS) return "generator late";
   return otherShare > DISTURBING ? "machine busy" : "";
 }

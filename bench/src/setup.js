@@ -9,6 +9,7 @@ import { fileURLToPath } from "node:url";
 import { pilot } from "../../games/caves/bot.js";
 import { Cave } from "../../games/caves/cave.js";
 import { Runner, STEP_SECONDS } from "../../games/caves/runner.js";
+import { loopbackMtu } from "./network.js";
 import { CORES, SCRATCH } from "./processes.js";
 
 /** @typedef {ReturnType<typeof setUp>} Setup */
@@ -24,23 +25,32 @@ const output = (program, ...args) => execFileSync(program, args, { encoding: "ut
 
 export const isInstalled = (/** @type {string} */ program) => !spawnSync(program, ["--version"]).error;
 
-/** @param {{ binary?: string, trace?: string, game?: string }} options */
-export function setUp({ binary, trace, game }) {
-  const missing = ["ss", "taskset", "openssl", "cc", "npm", ...(binary ? [] : ["cargo"])].filter(
+/**
+ * Does all that needs the network, and returns the path of the thinwire to measure.
+ * @param {{ binary?: string, trace?: string }} options
+ */
+export function install({ binary, trace }) {
+  const missing = ["ip", "ss", "taskset", "openssl", "cc", "npm", ...(binary ? [] : ["cargo"])].filter(
     (program) => !isInstalled(program),
   );
   if (missing.length) throw new Error(`the benchmarks need these programs: ${missing.join(", ")}`);
   for (const file of [binary, trace])
     if (file && !existsSync(file)) throw new Error(`there is no file ${file}`);
   installPackages();
+  return binary ? resolve(binary) : buildRelease();
+}
 
+/**
+ * @param {string} thinwire
+ * @param {{ trace?: string, game?: string }} options
+ */
+export function setUp(thinwire, { trace, game }) {
   const [limit, key, certificate] = ["limit", "key.pem", "cert.pem"].map((name) => join(SCRATCH, name));
   loudly("cc", ["-O2", "-Wall", "-o", limit, join(BENCH, "peers/limit.c")]);
   const request = `req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=bench
     -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE`;
   output("openssl", ...request.split(/\s+/), "-keyout", key, "-out", certificate);
 
-  const thinwire = binary ? resolve(binary) : buildRelease();
   const bun = join(
     BENCH,
     `node_modules/@oven/bun-linux-${process.arch === "arm64" ? "aarch64" : "x64"}/bin/bun`,
@@ -59,8 +69,8 @@ export function setUp({ binary, trace, game }) {
     movement: trace
       ? `recorded play of ${game ?? basename(trace)}, which is not Noita data`
       : "built-in movement",
-    machine: `${cpus()[0].model}, ${CORES.length} cores, Linux ${parseFloat(release())}`,
-    versions: `${output(thinwire, "--version")}, Bun ${output(bun, "--version")}, Colyseus ${colyseus} on Node ${process.versions.node}`,
+    machine: `${cpus()[0].model}, ${CORES.length} cores, Linux ${parseFloat(release())}, MTU ${loopbackMtu()}`,
+    versions: `${output(thinwire, "--version")}, Bun ${output(bun, "--version")}, Node ${process.versions.node}, Colyseus ${colyseus}`,
   };
 }
 

@@ -1,7 +1,15 @@
 // One server under one load, measured while it plays.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { HEADER_BYTES, rates, readCores, readCpu, readSockets, residentMiB } from "./meter.js";
+import {
+  HEADER_BYTES,
+  rates,
+  readCores,
+  readCpu,
+  readExtraSegments,
+  readSockets,
+  residentMiB,
+} from "./meter.js";
 import { startPlayers, startServer } from "./peers.js";
 import { CORES } from "./processes.js";
 
@@ -12,8 +20,8 @@ import { CORES } from "./processes.js";
 /**
  * CPU time, packets and bytes are per player and second. Shares are of one core.
  * @typedef {Record<"cpuMicros" | "serverShare" | "loadShare" | "otherShare" | "memoryMiB", number>} Usage
- * @typedef {Record<"packetsDown" | "packetsUp" | "wireBytesDown" | "wireBytesUp", number>} Traffic
- * @typedef {{ p50: number, p99: number, farP99?: number, lost: number, wrong: number, problems: string[] }} Delivery
+ * @typedef {Record<"writes" | "packetsDown" | "packetsUp" | "wireBytesDown" | "wireBytesUp", number>} Traffic
+ * @typedef {{ p50: number, p99: number, farP99?: number, lagP99: number, lost: number, wrong: number, problems: string[] }} Delivery
  * @typedef {{ peer: string } & Load & Usage & Traffic & Delivery & { limit?: Usage & Traffic }} Result
  */
 
@@ -47,7 +55,7 @@ export class Trials {
    * @type {(peer: Peer, load: Load, servers?: Server[]) => Promise<Result>}
    */
   async run(peer, load, servers) {
-    const result = await this.attempt(peer, load, { servers });
+    const result = await this.attempt(peer, load, servers);
     const { lost, wrong, problems } = result;
     if (lost || wrong)
       this.failures.push(`${describe(peer, load)}: ${lost} lost, ${wrong} wrong. ${problems[0] ?? ""}`);
@@ -55,21 +63,23 @@ export class Trials {
   }
 
   /**
-   * Measures any load. Listing thousands of sockets would delay their players, so `isHeavy` leaves traffic out.
-   * @type {(peer: Peer, load: Load, options: { servers?: Server[], isHeavy?: boolean }) => Promise<Result>}
+   * Measures any load. Listing thousands of sockets would delay their players, so a heavy load has no traffic figures.
+   * @type {(peer: Peer, load: Load, servers?: Server[]) => Promise<Result>}
    */
-  async attempt(peer, load, { servers: given, isHeavy }) {
+  async attempt(peer, load, given) {
     const servers = given ?? [await this.#server(peer, load)];
     const urls = servers.map(({ url }) => url);
     const players = startPlayers(this.setup, peer.players(this.setup, urls, load, this.#playSeconds));
     try {
-      const cost = await this.#meter(servers, players, load, isHeavy);
+      const cost = await this.#meter(servers, players, load);
       await players.ended;
       if (!players.stdout) throw players.failure("printed no report");
-      const { lost, wrong, problems, delayMs } = JSON.parse(players.stdout);
+      const { lost, wrong, problems, delayMs, generatorLagMs } = JSON.parse(players.stdout);
       const { p50 = NaN, p99 = NaN } = delayMs.movement ?? delayMs.input ?? {};
       const shares = `server ${percent(cost.serverShare)}, load ${percent(cost.loadShare)}, others ${percent(cost.otherShare)}`;
-      console.error(`${describe(peer, load)}: ${shares}, p99 ${p99.toFixed(1)} ms`);
+      console.error(
+        `${describe(peer, load)}: ${shares}, p99 ${p99.toFixed(1)} ms, lag ${generatorLagMs.p99.toFixed(1)} ms`,
+      );
       return {
         peer: peer.id,
         ...load,
@@ -77,6 +87,7 @@ export class Trials {
         p50,
         p99,
         farP99: delayMs.position?.p99,
+        lagP99: generatorLagMs.p99,
         lost,
         wrong,
         problems,
@@ -89,13 +100,12 @@ export class Trials {
 
   /**
    * Measures a server that only makes as many reads and writes as `result` shows, of the same mean sizes.
-   * @type {(result: Result) => Promise<Usage & Traffic>}
+   * @type {(peer: Peer, result: Result) => Promise<Usage & Traffic>}
    */
-  async limit(result) {
-    const { rooms, players, packetsDown, packetsUp, wireBytesDown, wireBytesUp } = result;
-    const [readBytes, writeBytes] = [wireBytesUp / packetsUp, wireBytesDown / packetsDown].map((bytes) =>
-      Math.round(bytes - HEADER_BYTES),
-    );
+  async limit(peer, result) {
+    const { rooms, players, writes, packetsDown, packetsUp, wireBytesDown, wireBytesUp } = result;
+    const readBytes = Math.round(wireBytesUp / packetsUp - HEADER_BYTES);
+    const writeBytes = Math.round((wireBytesDown - HEADER_BYTES * packetsDown) / writes);
     const { setup } = this;
     const server = await startServer(setup, [
       setup.limit,
@@ -104,7 +114,7 @@ export class Trials {
       players,
       readBytes,
       writeBytes,
-      packetsDown / packetsUp,
+      writes / packetsUp,
     ]);
     const { port } = new URL(server.url);
     const load = startPlayers(setup, [
@@ -112,12 +122,13 @@ export class Trials {
       "play",
       port,
       rooms * players,
+      peer.isInStep && result.work !== "inputs" ? players : 1,
       readBytes,
       packetsUp,
       this.#playSeconds + 60,
     ]);
     try {
-      return await this.#meter([server], load, result, false, 0.2);
+      return await this.#meter([server], load, result, 0.2);
     } finally {
       await Promise.all([load.stop(), server.child.stop()]);
     }
@@ -153,14 +164,15 @@ export class Trials {
     return server;
   }
 
-  /** @type {(servers: Server[], load: Child, size: Load, isHeavy?: boolean, lead?: number) => Promise<Usage & Traffic>} */
-  async #meter(servers, load, { rooms, players }, isHeavy, leadSeconds = LEAD_SECONDS) {
+  /** @type {(servers: Server[], load: Child, size: Load, lead?: number) => Promise<Usage & Traffic>} */
+  async #meter(servers, load, { rooms, players, isHeavy }, leadSeconds = LEAD_SECONDS) {
     const pids = servers.map(({ child }) => child.pid);
     const read = () => {
       for (const { child } of servers) if (child.hasEnded) throw child.failure("stopped");
       if (load.hasEnded) throw load.failure(`ended before it was measured: ${load.stdout}`);
       const cpu = { server: readCpu(pids), load: readCpu([load.pid]), cores: readCores(CORES) };
-      return { ...cpu, sockets: isHeavy ? null : readSockets(servers.map(({ url }) => new URL(url).port)) };
+      const sockets = isHeavy ? null : readSockets(servers.map(({ url }) => new URL(url).port));
+      return { ...cpu, sockets, extraSegments: readExtraSegments() };
     };
     await load.said("stderr", /Everyone is seated/);
     const end = performance.now() + (leadSeconds + this.seconds) * 1000;
@@ -182,6 +194,8 @@ export class Trials {
       loadShare,
       otherShare: Math.max(rates(before.cores, after.cores)[0] - serverShare - loadShare, 0),
       memoryMiB: pids.reduce((sum, pid) => sum + residentMiB(pid), 0),
+      // What players send fits a segment, so the extra ones all go down.
+      writes: packetsDown - Math.max(rates(before.extraSegments, after.extraSegments)[0], 0) / count,
       packetsDown,
       packetsUp,
       wireBytesDown: bytesDown + HEADER_BYTES * packetsDown,
@@ -194,4 +208,4 @@ export const percent = (/** @type {number} */ share) => `${(share * 100).toFixed
 
 /** @type {(peer: Peer, load: Load) => string} */
 const describe = (peer, { work, rooms, players, tls }) =>
-  `${peer.name}, ${work}, ${rooms} x ${players}${tls ? ", TLS" : ""}`;
+  `${peer.id}, ${work}, ${rooms} x ${players}${tls ? ", TLS" : ""}`;

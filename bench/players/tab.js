@@ -27,7 +27,7 @@ const begin = () => ({
 /** @param {Uint8Array} bytes */
 function readBatch(bytes) {
   const update = decode(schema, bytes);
-  return { length: update.length, newest: "frames" in update ? Number(update.frames.at(-1)?.[0]) : NaN };
+  return { length: update.length, newest: "values" in update ? Number(update.values.at(-1)) : NaN };
 }
 
 /** @param {() => number} player */

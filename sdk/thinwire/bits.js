@@ -96,7 +96,7 @@ export class BitReader {
 
   sized() {
     const length = this.bits(5);
-    return length && 2 ** (length - 1) + this.bits(length - 1);
+    return length && POWERS[length - 1] + this.bits(length - 1);
   }
 
   /** Checks that the last byte is filled with zeros, and returns the bytes read. */

@@ -4,7 +4,11 @@ import { BitReader, BitWriter, bitLength, check, golombBits, unzigzag, zigzag } 
 import { MAX_POSITION_STEPS, axes, modulo, quantize, wrap } from "./schema.js";
 
 /** @import { Channel } from "./schema.js" */
-/** @typedef {{ frames: number[][] } | { position: number[] }} Update */
+/**
+ * A batch's `values` are those of one frame after another. A crowded room's tick brings a thousand frames at
+ * once, and an array for each would cost more than the decoding.
+ * @typedef {{ values: number[] } | { position: number[] }} Update
+ */
 
 const COUNT_BITS = 5;
 
@@ -70,22 +74,25 @@ const writeCurve = (writer, values, steps) => {
 /**
  * Fills in one channel of every frame.
  * @param {BitReader} reader
- * @param {number[][]} frames
+ * @param {number[]} values
+ * @param {Channel[]} schema
  * @param {number} index
- * @param {Channel} channel
  * @param {number} value The first frame's.
  */
-const readCurve = (reader, frames, index, { steps, scale }, value) => {
-  const coder = frames.length > 1 && reader.bits() ? new DeltaCoder(steps, reader.bits()) : undefined;
-  for (let at = 0; at < frames.length; at++) {
-    if (at && coder) {
+const readCurve = (reader, values, schema, index, value) => {
+  const { steps, scale } = schema[index];
+  const moves = values.length > schema.length && reader.bits();
+  const coder = moves ? new DeltaCoder(steps, reader.bits()) : undefined;
+  values[index] = value / scale;
+  for (let at = index + schema.length; at < values.length; at += schema.length) {
+    if (coder) {
       const code = reader.golomb(coder.order);
       const step = wrap(coder.guess + unzigzag(code), steps);
       coder.learn(step, code);
       value = wrap(value + step, steps);
       check(Math.abs(value) <= MAX_POSITION_STEPS);
     }
-    frames[at][index] = value / scale;
+    values[at] = value / scale;
   }
 };
 
@@ -109,29 +116,29 @@ const writeLevels = (writer, values, isFlag) => {
   }
 };
 
+/** @param {BitReader} reader */
+const readInteger = (reader) => {
+  const code = reader.golomb(1);
+  const value = code % 16 === 15 ? -(code + 1) / 16 : code - Math.floor(code / 16);
+  check((value | 0) === value);
+  return value;
+};
+
 /**
  * @param {BitReader} reader
- * @param {number[][]} frames
+ * @param {number[]} values
+ * @param {Channel[]} schema
  * @param {number} index
- * @param {boolean} isFlag
  */
-const readLevels = (reader, frames, index, isFlag) => {
-  const readInteger = () => {
-    const code = reader.golomb(1);
-    const value = code % 16 === 15 ? -(code + 1) / 16 : code - Math.floor(code / 16);
-    check((value | 0) === value);
-    return value;
-  };
-  const count = frames.length;
-  for (
-    let at = 0, value = isFlag ? reader.bits() : readInteger();
-    ;
-    value = isFlag ? 1 - value : readInteger()
-  ) {
+const readLevels = (reader, values, schema, index) => {
+  const count = values.length / schema.length;
+  const isFlag = schema[index].kind === "flag";
+  let value = isFlag ? reader.bits() : readInteger(reader);
+  for (let at = 0; ; value = isFlag ? 1 - value : readInteger(reader)) {
     const changes = at < count - 1 && reader.bits();
     const end = changes ? at + reader.bits(bitLength(count - at - 2)) + 1 : count;
     check(!changes || end < count);
-    while (at < end) frames[at++][index] = value;
+    for (; at < end; at++) values[at * schema.length + index] = value;
     if (!changes) return;
   }
 };
@@ -173,19 +180,14 @@ export const decode = (schema, bytes) => {
       length: reader.finish(),
     };
   }
-  const count = reader.bits(COUNT_BITS) + 1;
-  // A crowded room's tick brings a thousand frames at once, so each value goes straight into its frame.
-  /** @type {number[][]} */
-  const frames = [];
-  const blank = schema.map(() => NaN);
-  while (frames.length < count) frames.push(blank.slice());
-  schema.forEach((channel, index) => {
-    const { kind, steps } = channel;
-    if (kind === "position") return readCurve(reader, frames, index, channel, origin[index]);
-    if (kind !== "angle") return readLevels(reader, frames, index, kind === "flag");
+  /** @type {number[]} */
+  const values = Array((reader.bits(COUNT_BITS) + 1) * schema.length);
+  schema.forEach(({ kind, steps }, index) => {
+    if (kind === "position") return readCurve(reader, values, schema, index, origin[index]);
+    if (kind !== "angle") return readLevels(reader, values, schema, index);
     const first = reader.bits(bitLength(steps - 1));
     check(first < steps);
-    readCurve(reader, frames, index, channel, wrap(first, steps));
+    readCurve(reader, values, schema, index, wrap(first, steps));
   });
-  return { frames, length: reader.finish() };
+  return { values, length: reader.finish() };
 };

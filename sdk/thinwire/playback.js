@@ -29,11 +29,7 @@ export class Playback {
   #schema;
   #axes;
   #frameMs;
-  /**
-   * The values of the frame being left, then of those to come. An array for each frame would outlive the
-   * garbage collector's cheap passes, which in a crowded room costs more than the decoding.
-   * @type {number[]}
-   */
+  /** @type {number[]} The values of the frame being left, then of those to come. */
   #queue = [];
   /** Progress from the first queued frame to the second, from 0 to 1. */
   #progress = 0;
@@ -64,7 +60,7 @@ export class Playback {
    */
   push(update, now) {
     this.#advance(now);
-    if ("frames" in update) this.#enqueue(update.frames, now);
+    if ("values" in update) this.#enqueue(update.values, now);
     else this.#jump(update.position);
   }
 
@@ -86,14 +82,14 @@ export class Playback {
   }
 
   /**
-   * @param {number[][]} frames
+   * @param {number[]} values
    * @param {number} now
    */
-  #enqueue(frames, now) {
-    const [queue, width] = [this.#queue, this.#schema.length];
-    this.#pace(frames.length * this.#frameMs, now);
-    if (!queue.length) queue.push(...frames[0]);
-    for (const frame of frames) for (const value of frame) queue.push(value);
+  #enqueue(values, now) {
+    const width = this.#schema.length;
+    this.#pace((values.length / width) * this.#frameMs, now);
+    const queue = (this.#count ? this.#queue : values.slice(0, width)).concat(values);
+    this.#queue = queue;
     this.#isResting = queue.slice(-width).every((value, index) => value === queue.at(index - 2 * width));
     while (this.#count > MAX_QUEUED_FRAMES) {
       this.#leaveFrames(1);
@@ -167,7 +163,7 @@ export class Playback {
   /** @param {number} count */
   #leaveFrames(count) {
     this.#lastStride = this.#stride(count - 1);
-    this.#queue.splice(0, count * this.#schema.length);
+    this.#queue = this.#queue.slice(count * this.#schema.length);
   }
 
   /**
@@ -175,11 +171,15 @@ export class Playback {
    * @param {number} index
    */
   #stride(index) {
-    const [from, to] = [this.#frame(index), this.#frame(index + 1)];
-    if (!from || !to) return 0;
-    return Math.max(
-      0,
-      ...this.#axes.map((axis) => Math.abs(to[axis] - from[axis]) * this.#schema[axis].scale),
-    );
+    const width = this.#schema.length;
+    let furthest = 0;
+    for (const axis of index + 1 < this.#count ? this.#axes : []) {
+      const at = index * width + axis;
+      furthest = Math.max(
+        furthest,
+        Math.abs(this.#queue[at + width] - this.#queue[at]) * this.#schema[axis].scale,
+      );
+    }
+    return furthest;
   }
 }

@@ -22,7 +22,7 @@ function start(t, timerMs = 1) {
     frameRate: 30,
     uplink: { offset: 10 },
     sendForTick(tick, batch, dueAt) {
-      if (batch) batches.push({ tick, dueAt, at: clock.now, xs: decode(schema, batch).frames.flat() });
+      if (batch) batches.push({ tick, dueAt, at: clock.now, xs: decode(schema, batch).values });
     },
   };
   const sender = new MotionSender(seat, schema, { tick: { frames: 15, phase: 10_000 }, declaration: {} });

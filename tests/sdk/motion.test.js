@@ -19,7 +19,11 @@ test("batches and positions match the shared vectors", () => {
     const [schema, bytes] = [schemaOf(vector), bytesOf(vector)];
     assert.equal(toHex(encode(schema, vector.frames)), vector.hex, vector.name);
     const joined = Buffer.concat([bytes, bytes]);
-    assert.deepEqual(decode(schema, joined), { frames: vector.decoded, length: bytes.length }, vector.name);
+    assert.deepEqual(
+      decode(schema, joined),
+      { values: vector.decoded.flat(), length: bytes.length },
+      vector.name,
+    );
   }
   for (const vector of vectors.positions) {
     assert.deepEqual(decode(schemaOf(vector), bytesOf(vector)).position, vector.position, vector.name);
@@ -74,15 +78,17 @@ test("a damaged batch is refused, or decodes to frames that could have been sent
     const vector = vectors.batches[round % vectors.batches.length];
     const [schema, bytes] = [schemaOf(vector), bytesOf(vector)];
     bytes[Math.floor(random() * bytes.length)] ^= Math.floor(random() * 128);
-    let frames;
+    let values;
     try {
-      ({ frames } = decode(schema, bytes));
+      ({ values } = decode(schema, bytes));
     } catch (error) {
       assert.equal(error.code, "malformed");
       outcomes.refused++;
       continue;
     }
-    assert.deepEqual(decode(schema, encode(schema, frames)).frames, frames);
+    const width = schema.length;
+    const frames = values.flatMap((_, at) => (at % width ? [] : [values.slice(at, at + width)]));
+    assert.deepEqual(decode(schema, encode(schema, frames)).values, values);
     outcomes.decoded++;
   }
   assert.ok(outcomes.refused > 100 && outcomes.decoded > 100, JSON.stringify(outcomes));

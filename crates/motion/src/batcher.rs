@@ -92,6 +92,21 @@ impl Batcher {
         Some(batch)
     }
 
+    /// Starts again on a new connection, with batches of `batch_frames` frames. The next one ends on the
+    /// latest frame at least, since the others may have missed it.
+    pub fn restart(&mut self, batch_frames: usize) -> Result<(), EncodeError> {
+        let width = self.schema.channels().len();
+        let last = self.pending.rchunks(width).next().unwrap_or(&self.previous).to_vec();
+        *self = Self {
+            pending: last.clone(),
+            previous: last,
+            latest: std::mem::take(&mut self.latest),
+            is_resting: true,
+            ..Self::new(self.schema.clone(), batch_frames)?
+        };
+        Ok(())
+    }
+
     /// Sends the next batch even if nothing changes. Call it when the last one may have been lost.
     pub fn wake(&mut self) {
         (self.is_resting, self.follows_silence) = (false, true);

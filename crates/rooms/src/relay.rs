@@ -61,36 +61,15 @@ impl Relay {
     /// Forwards a batch to the others who are `present`. Its sender gets the latest batch of anyone
     /// who has just come into view, since a player who stands still sends no new one.
     pub fn relay<E>(&mut self, batch: Batch, present: Seats, out: &mut Output<E>) {
-        let Batch { movement, seen_at, last } = batch;
-        let sender = movement.sender;
-        let (mut whole, mut far) = (Seats::NONE, Seats::NONE);
-        for receiver in present.without(sender).iter() {
-            match self.sees(receiver, &seen_at) {
-                true => whole = whole.with(receiver),
-                false => far = far.with(receiver),
-            }
-        }
-        if self.latest.len() <= sender.index() {
-            self.latest.resize_with(sender.index() + 1, || None);
-        }
-        let (position, deferred_for) = match &self.latest[sender.index()] {
-            Some(previous) if self.defers_positions => {
-                let has_moved = previous.last != last;
-                let outdated = if has_moved { previous.trimmed_for } else { previous.deferred_for };
-                (far - previous.trimmed_for, far & outdated)
-            }
-            _ => (far, Seats::NONE),
-        };
-        let movement = Arc::new(movement);
-        out.deliveries.push(Delivery::Move { whole, position, movement: movement.clone() });
+        self.route(batch, present, Seats::NONE, out);
+    }
 
-        self.latest[sender.index()] =
-            Some(Latest { movement, seen_at, last, trimmed_for: far, deferred_for });
-        for other in self.latest.iter_mut().flatten() {
-            if other.trimmed_for.contains(sender) && near(last, &other.seen_at, self.reach_squared)
-            {
-                other.send_whole(sender, out);
-            }
+    /// Forwards the batches of different senders. Nobody gets an older batch that one of these replaces.
+    pub fn relay_all<E>(&mut self, batches: Vec<Batch>, present: Seats, out: &mut Output<E>) {
+        let mut upcoming: Seats = batches.iter().map(|batch| batch.movement.sender).collect();
+        for batch in batches {
+            upcoming = upcoming.without(batch.movement.sender);
+            self.route(batch, present, upcoming, out);
         }
     }
 
@@ -125,6 +104,43 @@ impl Relay {
     /// Forgets everyone.
     pub fn clear(&mut self) {
         self.latest.clear();
+    }
+
+    /// `upcoming` is the senders whose next batch follows at once.
+    fn route<E>(&mut self, batch: Batch, present: Seats, upcoming: Seats, out: &mut Output<E>) {
+        let Batch { movement, seen_at, last } = batch;
+        let sender = movement.sender;
+        let (mut whole, mut far) = (Seats::NONE, Seats::NONE);
+        for receiver in present.without(sender).iter() {
+            match self.sees(receiver, &seen_at) {
+                true => whole = whole.with(receiver),
+                false => far = far.with(receiver),
+            }
+        }
+        if self.latest.len() <= sender.index() {
+            self.latest.resize_with(sender.index() + 1, || None);
+        }
+        let (position, deferred_for) = match &self.latest[sender.index()] {
+            Some(previous) if self.defers_positions => {
+                let has_moved = previous.last != last;
+                let outdated = if has_moved { previous.trimmed_for } else { previous.deferred_for };
+                (far - previous.trimmed_for, far & outdated)
+            }
+            _ => (far, Seats::NONE),
+        };
+        let movement = Arc::new(movement);
+        out.deliveries.push(Delivery::Move { whole, position, movement: movement.clone() });
+
+        self.latest[sender.index()] =
+            Some(Latest { movement, seen_at, last, trimmed_for: far, deferred_for });
+        for other in self.latest.iter_mut().flatten() {
+            if other.trimmed_for.contains(sender)
+                && !upcoming.contains(other.movement.sender)
+                && near(last, &other.seen_at, self.reach_squared)
+            {
+                other.send_whole(sender, out);
+            }
+        }
     }
 
     /// Until a receiver has said where it is, it sees everything.

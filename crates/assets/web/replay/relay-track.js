@@ -81,7 +81,11 @@ export class RelayTrack {
   /** @param {string} batch */
   #decode(batch) {
     const update = decode(this.#schema, bytesOf(batch));
-    return "frames" in update ? update.frames : [];
+    const values = "values" in update ? update.values : [];
+    const width = this.#schema.length;
+    return Array.from({ length: values.length / width }, (_, at) =>
+      values.slice(at * width, (at + 1) * width),
+    );
   }
 }
 

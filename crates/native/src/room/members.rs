@@ -166,7 +166,7 @@ impl NativeRoom {
 
     fn free(&mut self, now: Instant, slot: Slot, reason: GoneReason, out: &mut Out) {
         let seat = self.roster.remove(slot, out);
-        self.kind.remove_seat(now, &seat, out);
+        self.kind.remove_seat(now, &seat, self.roster.present(), out);
         let player = seat.data.player;
         out.send(self.roster.present(), ServerMessage::Gone(Gone { player, reason }).to_message());
         let next_owner =

@@ -227,6 +227,7 @@ impl Room for NativeRoom {
 
     const WRITE_HOOKS: WriteHooks = wire::WRITE_HOOKS;
 
+    /// A `Tick` cannot wait: whether it is in time depends on when the room sees it.
     fn can_wait(request: &Request) -> bool {
         matches!(request, Request::Play(bytes) if bytes.first() == Some(&wire::BATCH))
     }

@@ -150,15 +150,35 @@ fn a_senders_batches_keep_their_order_and_only_one_is_held() {
 }
 
 #[test]
-fn nothing_that_is_held_outlasts_its_seat_or_reaches_another_connection() {
+fn a_held_batch_goes_before_its_sender_is_gone() {
     let (mut room, [ann, bob]) = Room::of();
     room.stand_in_time(&ann, 1.0);
     room.server.ask(&ann, Op::Leave);
-    let ping = ClientMessage::Tick { number: room.tick.0 as u8, ping: Some(9), batch: &[] };
-    room.server.send(&bob, ping);
-    let bob = room.server.resume(&bob).unwrap();
     room.pass_tick();
-    assert_eq!(room.server.received(bob.client), []);
+    let received = room.server.received(bob.client);
+    assert!(matches!(received[..2], [ServerMessage::Motion(_), ServerMessage::Gone(_)]));
+}
+
+#[test]
+fn a_held_ping_is_not_answered_on_another_connection() {
+    let (mut room, [ann]) = Room::of();
+    let ping = ClientMessage::Tick { number: room.tick.0 as u8, ping: Some(9), batch: &[] };
+    room.server.send(&ann, ping);
+    let ann = room.server.resume(&ann).unwrap();
+    room.pass_tick();
+    assert_eq!(room.server.received(ann.client), []);
+}
+
+#[test]
+fn coming_into_view_brings_only_the_newest_batch() {
+    let (mut room, [ann, bob]) = Room::of();
+    for (anns, bobs) in [(0.0, FAR), (FAR, 5001.0)] {
+        room.seen(&ann);
+        room.stand_in_time(&ann, anns);
+        room.stand_in_time(&bob, bobs);
+        room.pass_tick();
+    }
+    assert_eq!(room.seen(&ann), "5001");
 }
 
 #[test]
@@ -220,6 +240,7 @@ fn walk(net: &mut Net, frames: std::ops::Range<u32>) -> (u64, Vec<(PlayerId, f64
         for peer in 0..peers {
             let x = f64::from(frame) / 10.0;
             net.act(peer, |session, now| session.push_motion(now, &[x, 0.0])).unwrap();
+            net.act(peer, |session, now| session.handle_timeout(now));
             net.run(FRAME / peers as u32);
         }
     }
@@ -288,6 +309,43 @@ fn a_session_is_back_in_step_after_a_restart() {
     let (writes, steps) = walk(&mut net, 160..460);
     assert!(writes.abs_diff(20) <= 1, "{writes} writes in 20 ticks");
     assert_no_step_is_missing(&net, &steps, 280);
+}
+
+/// The `x` that ends each batch which has reached peer 0.
+fn ends(net: &mut Net) -> Vec<f64> {
+    let end = |event| match event {
+        SessionEvent::Motion { update: Update::Frames(values), .. } => {
+            values.iter().rev().nth(1).copied()
+        }
+        _ => None,
+    };
+    net.take_events(0).into_iter().filter_map(end).collect()
+}
+
+#[test]
+fn the_last_frame_arrives_after_an_outage_and_before_a_leave() {
+    let mut net = Net::with_peers(&game(15), 2);
+    net.cut(1, Some(ms(500)), Some(ms(500)));
+    net.act(1, |session, now| session.push_motion(now, &[1.0, 0.0])).unwrap();
+    net.run(ms(3000));
+    assert_eq!(ends(&mut net), [1.0]);
+    net.act(1, |session, now| session.push_motion(now, &[2.0, 0.0])).unwrap();
+    net.act(1, |session, now| session.request(now, Op::Leave)).unwrap();
+    net.run(ms(100));
+    assert_eq!(ends(&mut net), [2.0]);
+}
+
+#[test]
+fn a_game_that_has_no_timer_keeps_in_step_at_every_phase() {
+    for phase in 0..33 {
+        let mut net = Net::with_peers(&game(15), 3);
+        net.run(ms(phase));
+        net.peers[1].has_timer = false;
+        walk(&mut net, 0..150);
+        let (writes, steps) = walk(&mut net, 150..450);
+        assert!(writes.abs_diff(20) <= 1, "{writes} writes in 20 ticks, at a phase of {phase} ms");
+        assert_no_step_is_missing(&net, &steps, 280);
+    }
 }
 
 #[test]

@@ -92,8 +92,9 @@ pub(super) trait RoomKind: Send + Sync {
     /// A seat has lost its connection, and is held.
     fn disconnect(&mut self, _seat: &Seat, _out: &mut Out) {}
 
-    /// A seat has been freed. If it had a connection, no `disconnect` comes first.
-    fn remove_seat(&mut self, now: Instant, seat: &Seat, out: &mut Out);
+    /// A seat has been freed. If it had a connection, no `disconnect` comes first. The members
+    /// who are `present` have yet to be told.
+    fn remove_seat(&mut self, now: Instant, seat: &Seat, present: Seats, out: &mut Out);
 
     /// Handles any message that the room does not handle itself, also from a spectator. `present`
     /// is the seats that have a connection. An error closes the sender's.

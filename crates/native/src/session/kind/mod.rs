@@ -87,6 +87,11 @@ pub(super) trait ClientKind<S> {
         None
     }
 
+    /// The frames that still wait, as we leave.
+    fn last_batch(&mut self, _now: Instant) -> Option<Outgoing> {
+        None
+    }
+
     /// When the next batch is due, and how many frames it should have.
     fn next_batch(&self, _now: Instant, _: &Uplink) -> Option<(Instant, usize)> {
         None

@@ -40,6 +40,7 @@ pub(in crate::session) struct Relay {
     ticks: Option<TickSchedule>,
     /// The first tick that nothing has been sent for.
     next_tick: u64,
+    pushed_at: Option<Instant>,
 }
 
 impl<S> ClientKind<S> for Relay {
@@ -57,7 +58,15 @@ impl<S> ClientKind<S> for Relay {
         let per_second = f64::from(declaration.frame_rate) / f64::from(relay.batch);
         let batches = TokenBucket::new(now, 2.0 * per_second, (20.0 * per_second).ceil());
         let (batcher, frame_rate) = (batcher.map_err(Closing::malformed)?, declaration.frame_rate);
-        Ok(Self { schema, batcher, batches, frame_rate, ticks: None, next_tick: 0 })
+        Ok(Self {
+            schema,
+            batcher,
+            batches,
+            frame_rate,
+            ticks: None,
+            next_tick: 0,
+            pushed_at: None,
+        })
     }
 
     fn handle_message(
@@ -84,19 +93,29 @@ impl<S> ClientKind<S> for Relay {
         frame: &[f64],
     ) -> Result<Option<Outgoing>, SendError> {
         self.batcher.add(frame)?;
+        let since_last = self.pushed_at.replace(now).map(|last| now - last);
         let pending = self.batcher.pending_frames();
-        if pending < self.batcher.batch_frames() {
-            return Ok(None);
-        }
+        let is_full = pending >= self.batcher.batch_frames();
         if let Some(ticks) = self.ticks {
             let tick = ticks.next_after(uplink.arrival(now).saturating_sub(MAX_LATENESS));
-            let wait = uplink.departure(ticks.time_of(tick)) - now;
-            if wait <= ticks.frame() * MAX_WAIT_FRAMES {
-                let is_due = wait.is_zero() || pending == MAX_FRAMES;
-                return Ok(is_due.then(|| self.cut_for(now, uplink, ticks, tick)));
+            let (wait, frame) = (uplink.departure(ticks.time_of(tick)) - now, ticks.frame());
+            // A game that polls only once a frame would miss the tick if this waited for the timer.
+            let is_steady = since_last.is_some_and(|gap| (frame / 2..frame * 2).contains(&gap));
+            let is_last_in_time = is_steady && tick >= self.next_tick && wait + GRACE < frame;
+            let is_near = wait <= frame * MAX_WAIT_FRAMES;
+            if is_last_in_time || (is_full && wait.is_zero()) || (is_near && pending == MAX_FRAMES)
+            {
+                return Ok(Some(self.cut_for(now, uplink, ticks, tick)));
+            }
+            if is_near {
+                return Ok(None);
             }
         }
-        Ok(self.cut(now).map(Outgoing::Batch))
+        Ok(is_full.then(|| self.cut(now)).flatten().map(Outgoing::Batch))
+    }
+
+    fn last_batch(&mut self, now: Instant) -> Option<Outgoing> {
+        self.cut(now).map(Outgoing::Batch)
     }
 
     fn deadline(&self, uplink: &Uplink) -> Option<Instant> {
@@ -123,14 +142,13 @@ impl<S> ClientKind<S> for Relay {
 
 impl Relay {
     fn handle_welcome(&mut self, welcome: &Welcome) -> Result<(), Closing> {
-        self.batcher.wake();
         self.ticks = welcome.tick.map(|info| TickSchedule { info, frame_rate: self.frame_rate });
-        if let Some(ticks) = self.ticks {
-            let batcher = Batcher::new(self.schema.clone(), ticks.info.frames as usize);
-            self.batcher = batcher.map_err(Closing::malformed)?;
-            self.next_tick = ticks.next_after(Duration::from_micros(welcome.time));
-        }
-        Ok(())
+        let Some(ticks) = self.ticks else {
+            self.batcher.wake();
+            return Ok(());
+        };
+        self.next_tick = ticks.next_after(Duration::from_micros(welcome.time));
+        self.batcher.restart(ticks.info.frames as usize).map_err(Closing::malformed)
     }
 
     fn cut(&mut self, now: Instant) -> Option<Vec<u8>> {

@@ -55,6 +55,11 @@ impl<S: Simulation> Seat<S> {
         if op != Op::Leave && !self.pinger.allows_request(now) {
             return Err(SendError::Busy);
         }
+        if op == Op::Leave
+            && let Some(batch) = self.kind.get_mut().last_batch(now)
+        {
+            self.send_batch(now, batch, output);
+        }
         self.send_control(now, ClientMessage::Request(op).encode(), output);
         Ok(())
     }

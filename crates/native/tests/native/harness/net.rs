@@ -28,6 +28,8 @@ pub struct Peer {
     /// How fast its clock runs, and how far that has leapt.
     pub speed: f64,
     pub leapt: Duration,
+    /// Without a timer, it is woken only by messages and calls.
+    pub has_timer: bool,
     /// The size of each message that it has sent.
     pub sent: Vec<usize>,
     /// How many of its final states were checked, and the frames of those unlike the server's.
@@ -119,6 +121,7 @@ impl Net {
             down,
             speed,
             leapt,
+            has_timer: true,
             sent,
             compared,
             wrong_states,
@@ -242,8 +245,11 @@ impl Net {
 
     /// A timer fires a little late, as real ones do.
     fn wake_time(&self, peer: usize) -> Option<Instant> {
-        let Peer { session, speed, leapt, .. } = &self.peers[peer];
-        let since_origin = session.deadline()?.saturating_duration_since(self.origin + *leapt);
+        let Peer { session, speed, leapt, has_timer, .. } = &self.peers[peer];
+        let since_origin = session
+            .deadline()
+            .filter(|_| *has_timer)?
+            .saturating_duration_since(self.origin + *leapt);
         Some(self.origin + since_origin.div_f64(*speed) + Duration::from_micros(100))
     }
 

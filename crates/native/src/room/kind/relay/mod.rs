@@ -37,8 +37,8 @@ pub(super) const KIND: Registration = Registration {
 /// hidden tab, but still deliver messages, so this lets the client ping before it times out.
 const KEEPALIVE_AFTER: Duration = Duration::from_secs(4);
 
-/// A server's rooms tick at multiples of this, each at one that its seed picks. That spreads them over
-/// the period, and yet lets several share a wake-up, which costs more than a small room's whole tick.
+/// A room's seed picks a multiple of this for one of its ticks. That spreads a server's rooms over the period.
+/// Those with a usual period stay on such multiples, and so share wake-ups, which cost more than a small room's tick.
 const TICK_SLOT: Duration = Duration::from_millis(25);
 
 /// The sweep moves by up to this much in order to fall on a tick.
@@ -137,9 +137,7 @@ impl RelayKind {
             return false;
         }
         let (time, present) = (self.time(now), roster.present());
-        for batch in self.held.batches.drain(..) {
-            self.relay.relay(batch, present, out);
-        }
+        self.relay.relay_all(std::mem::take(&mut self.held.batches), present, out);
         for (slot, Ping { id, arrived }) in self.held.pings.drain(..) {
             out.send(slot, ServerMessage::Pong { id, arrived, held: time - arrived }.to_message());
         }
@@ -183,9 +181,11 @@ impl RoomKind for RelayKind {
         self.held.take_ping(seat.slot);
     }
 
-    fn remove_seat(&mut self, now: Instant, seat: &Seat, out: &mut Out) {
+    fn remove_seat(&mut self, now: Instant, seat: &Seat, present: Seats, out: &mut Out) {
         self.held.take_ping(seat.slot);
-        self.held.take_batch(seat.slot);
+        if let Some(batch) = self.held.take_batch(seat.slot) {
+            self.relay.relay(batch, present, out);
+        }
         self.relay.forget(seat.slot);
         self.record_seat(now, seat, None, out);
     }

@@ -350,7 +350,7 @@ impl RoomKind for RollbackKind {
         }
     }
 
-    fn remove_seat(&mut self, _: Instant, seat: &Seat, out: &mut Out) {
+    fn remove_seat(&mut self, _: Instant, seat: &Seat, _: Seats, out: &mut Out) {
         self.forget_connection(seat.slot);
         if !seat.spectator {
             let frame = self.senders[seat.slot].cursor.after_last(&self.window());

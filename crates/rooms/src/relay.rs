@@ -35,11 +35,21 @@ struct Latest {
     deferred_for: Seats,
 }
 
+/// When a receiver gets the position of a sender who stays out of view.
+#[derive(Debug)]
+enum FarPositions {
+    WithEachBatch,
+    /// From [`Relay::send_positions`], if it has changed.
+    DeferredIfChanged,
+    /// From [`Relay::send_positions`], if there has been a batch since the last call.
+    Periodic,
+}
+
 /// Decides who gets all of a batch and who only its position.
 #[derive(Debug)]
 pub struct Relay {
     reach_squared: f64,
-    defers_positions: bool,
+    far_positions: FarPositions,
     /// Indexed by slot.
     latest: Vec<Option<Latest>>,
 }
@@ -48,14 +58,21 @@ impl Relay {
     /// A relay for a game whose players see `view` far. It may be infinite.
     pub fn new(view: f64) -> Self {
         let reach_squared = (view * (1.0 + MARGIN)).powi(2);
-        Self { reach_squared, defers_positions: false, latest: Vec::new() }
+        Self { reach_squared, far_positions: FarPositions::WithEachBatch, latest: Vec::new() }
     }
 
     /// Keeps the positions of those who stay out of view for [`Relay::send_positions`]. The position
     /// of a sender who has just left the view still goes at once.
     #[must_use]
     pub fn deferring_positions(self) -> Self {
-        Self { defers_positions: true, ..self }
+        Self { far_positions: FarPositions::DeferredIfChanged, ..self }
+    }
+
+    /// Like [`Relay::deferring_positions`], for the batches to come, but every sender who is active
+    /// and out of view is in every round of positions, even with one that the receiver already has.
+    pub fn set_periodic_positions(&mut self, is_periodic: bool) {
+        self.far_positions =
+            if is_periodic { FarPositions::Periodic } else { FarPositions::WithEachBatch };
     }
 
     /// Forwards a batch to the others who are `present`. Its sender gets the latest batch of anyone
@@ -120,8 +137,9 @@ impl Relay {
         if self.latest.len() <= sender.index() {
             self.latest.resize_with(sender.index() + 1, || None);
         }
-        let (position, deferred_for) = match &self.latest[sender.index()] {
-            Some(previous) if self.defers_positions => {
+        let (position, deferred_for) = match (&self.latest[sender.index()], &self.far_positions) {
+            (Some(previous), FarPositions::Periodic) => (far - previous.trimmed_for, far),
+            (Some(previous), FarPositions::DeferredIfChanged) => {
                 let has_moved = previous.last != last;
                 let outdated = if has_moved { previous.trimmed_for } else { previous.deferred_for };
                 (far - previous.trimmed_for, far & outdated)

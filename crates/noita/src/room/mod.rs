@@ -3,12 +3,12 @@
 mod members;
 mod run;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use thinwire_rooms::{
     Batch, Class, ClientId, Control, DrainTimer, JoinPolicy, JoinRefusal, Listing, Message,
-    Movement, Relay, Room, Roster, Seats, Slot, User, WriteHooks,
+    Movement, Relay, Room, Roster, Seats, Slot, User, WriteHooks, earliest,
 };
 
 use super::envelope::{PLAYER_MOVES, open_game_action};
@@ -24,6 +24,11 @@ use run::Run;
 
 /// The app replays a batch only if it starts within this many pixels of its own player.
 const VIEW_PIXELS: f64 = 400.0;
+
+/// From so many players on, most of a player's bytes can be the positions of those out of view. They
+/// only feed the mod's radar and a check that runs once a second, so they are then sent that often.
+const MIN_PLAYERS_TO_DEFER_POSITIONS: usize = 16;
+const POSITION_PERIOD: Duration = Duration::from_secs(1);
 
 /// The owner is seated first, and the room ends when that seat is freed.
 const OWNER: Slot = Slot(0);
@@ -50,6 +55,8 @@ pub struct NoitaRoom {
     /// The `sRoomFlagsUpdated` that joiners get.
     flags: Message,
     relay: Relay,
+    /// When the relay sends the positions that it has deferred.
+    positions_due: Option<Instant>,
     run: Option<Run>,
     drain: Option<DrainTimer>,
     /// Whether the owner has been told `sRoomCreated`.
@@ -74,6 +81,7 @@ impl NoitaRoom {
             roster,
             flags: reply::lobby(Lobby::SRoomFlagsUpdated(pb::Flags::default())),
             relay: Relay::new(VIEW_PIXELS),
+            positions_due: None,
             run: None,
             drain: None,
             opened: false,
@@ -91,7 +99,7 @@ impl NoitaRoom {
     fn handle_member(&mut self, now: Instant, from: Slot, request: Request, out: &mut Output) {
         let running = self.run.is_some();
         match request {
-            Request::Move(batch) if running => self.relay_movement(from, batch, out),
+            Request::Move(batch) if running => self.relay_movement(now, from, batch, out),
             Request::Relay(relayed) if running => self.relay_message(from, relayed, out),
             Request::Chat(line) => self.chat(now, from, line, out),
             Request::Ready(state) => self.set_ready(from, state, out),
@@ -108,11 +116,17 @@ impl NoitaRoom {
         }
     }
 
-    fn relay_movement(&mut self, sender: Slot, batch: Move, out: &mut Output) {
+    fn relay_movement(&mut self, now: Instant, sender: Slot, batch: Move, out: &mut Output) {
         let Move { whole, position, first, last } = batch;
         out.effects.extend(self.recorded.then(|| Effect::Record(whole.clone())));
         let movement = Movement { sender, whole, position };
-        self.relay.relay(Batch { movement, seen_at: [first; 2], last }, self.roster.present(), out);
+        let present = self.roster.present();
+        let defers = present.len() >= MIN_PLAYERS_TO_DEFER_POSITIONS;
+        self.relay.set_periodic_positions(defers);
+        self.relay.relay(Batch { movement, seen_at: [first; 2], last }, present, out);
+        if defers {
+            self.positions_due.get_or_insert(now + POSITION_PERIOD);
+        }
     }
 
     fn relay_message(&mut self, from: Slot, relayed: Relayed, out: &mut Output) {
@@ -273,11 +287,17 @@ impl Room for NoitaRoom {
     }
 
     fn handle_timeout(&mut self, now: Instant, out: &mut Output) {
+        if self.positions_due.take_if(|due| *due <= now).is_some() {
+            let before = out.deliveries.len();
+            self.relay.send_positions(out);
+            // Starting the period with the next batch instead would lengthen it.
+            self.positions_due = (out.deliveries.len() > before).then_some(now + POSITION_PERIOD);
+        }
         self.continue_drain(now, out);
     }
 
     fn deadline(&self) -> Option<Instant> {
-        self.drain.as_ref().and_then(DrainTimer::deadline)
+        earliest(self.positions_due, self.drain.as_ref().and_then(DrainTimer::deadline))
     }
 
     fn listing(&self) -> Listing {

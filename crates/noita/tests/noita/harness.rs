@@ -57,9 +57,13 @@ pub struct App(pub ClientId, pub &'static str);
 pub struct Table(pub TestHarness<NoitaRoom>);
 
 impl Table {
-    /// A room for four, which the first of these users owns, with nothing left to hear.
+    /// A room for four or all of these users, which the first of them owns, with nothing left to hear.
     pub fn of<const N: usize>(ids: [&'static str; N]) -> (Self, [App; N]) {
-        let wanted = pb::RoomCreate { name: "room".into(), max_users: 4, ..Default::default() };
+        let wanted = pb::RoomCreate {
+            name: "room".into(),
+            max_users: N.max(4) as u32,
+            ..Default::default()
+        };
         let options = Options::new(&wanted, &user(ids[0])).unwrap();
         let room = NoitaRoom::new("id".into(), 0, user(ids[0]), options);
         let mut table = Self(TestHarness::new(Instant::now(), room));

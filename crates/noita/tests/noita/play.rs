@@ -118,3 +118,28 @@ fn a_runs_statistics_are_handed_over_to_be_stored() {
     table.0.report(None);
     assert_eq!(table.heard(bob), ["[SYSTEM]: The server could not store this run's statistics."]);
 }
+
+#[test]
+fn in_a_crowded_room_far_positions_go_once_a_second_and_the_last_arrives() {
+    let ids = ["ann", "bob", "2", "3", "4", "5", "6", "7", "8", "9", "a", "b", "c", "d", "e", "f"];
+    let (mut table, apps @ [ann, bob, ..]) = Table::running(ids);
+    table.walk(ann, &[0.0]);
+    table.walk(bob, &[100.0, 101.0]);
+    table.hush(&apps);
+
+    // Each look takes a quarter of a second, and the first round is half a second away.
+    let mut heard = Vec::new();
+    for x in [9000.0, 9001.0, 9002.0, 9003.0] {
+        table.walk(bob, &[x]);
+        heard.push(table.heard(ann).join(" "));
+    }
+    heard.extend((0..8).map(|_| table.heard(ann).join(" ")));
+    assert_eq!(heard[..6], ["bob@9000", "bob@9001", "", "", "", "bob@9003"]);
+    assert_eq!((heard[6..].concat(), table.0.deadline()), (String::new(), None));
+
+    // A position that is still deferred must not follow the whole batch into view.
+    table.walk(bob, &[9004.0, 9005.0]);
+    table.walk(ann, &[9000.0]);
+    table.0.advance(std::time::Duration::from_secs(2));
+    assert_eq!(table.heard(ann), ["bob@9004x2"]);
+}

@@ -133,12 +133,20 @@ pub struct MovementTracker<T> {
     /// By player, where its latest batches ended.
     recent: Vec<VecDeque<Point>>,
     replaces_positions: bool,
+    /// By receiver and sender, whether the last update was a bare position.
+    was_far: Vec<Vec<bool>>,
 }
 
 impl<T> MovementTracker<T> {
     pub fn new(is_probe: &[bool]) -> Self {
         let recent = vec![VecDeque::new(); is_probe.len()];
-        Self { deliveries: DeliveryTracker::new(is_probe), recent, replaces_positions: false }
+        let was_far = vec![vec![false; recent.len()]; recent.len()];
+        Self {
+            deliveries: DeliveryTracker::new(is_probe),
+            recent,
+            replaces_positions: false,
+            was_far,
+        }
     }
 
     /// For a server that sends only the latest of a distant player's positions.
@@ -168,10 +176,11 @@ impl<T> MovementTracker<T> {
         whole: Option<Whole>,
         counters: &mut Counters,
     ) -> Result<(), &'static str> {
+        let was_far = std::mem::replace(&mut self.was_far[receiver][sender], whole.is_none());
         let sent = match self.deliveries.match_received(receiver, sender, |(at, _)| *at == position)
         {
             DeliveryMatch::Expected { sent, skipped } => {
-                if whole.is_none() && self.replaces_positions {
+                if (whole.is_none() || was_far) && self.replaces_positions {
                     counters.count_replaced(skipped);
                 }
                 let category = if whole.is_some() {
@@ -184,6 +193,8 @@ impl<T> MovementTracker<T> {
             }
             // When a sender comes into view, the server sends its latest batch again, in full.
             DeliveryMatch::Duplicate(sent) if whole.is_some() => sent,
+            // A round of positions may repeat the one that was sent when its sender left the view.
+            DeliveryMatch::Duplicate(sent) if was_far && self.replaces_positions => sent,
             _ => return Err("movement that was not sent, or not in this order"),
         };
         let in_view =

@@ -133,7 +133,7 @@ impl SentMessages {
         Self {
             first_id,
             players: is_probe.len(),
-            moves: MovementTracker::new(is_probe),
+            moves: MovementTracker::replacing_positions(is_probe),
             messages: DeliveryTracker::new(is_probe),
         }
     }

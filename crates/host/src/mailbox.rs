@@ -41,7 +41,7 @@ pub struct RoomHandle<R: Room> {
     events: UnboundedSender<RoomEvent<R>>,
     /// The room's budget for large messages.
     pub(crate) bulk: Budget,
-    /// Notified for an event that cannot wait. Between ticks, only this wakes a room.
+    /// Notified for an event that cannot wait. Between rounds, only this wakes a room.
     pub(crate) urgent: Arc<Notify>,
     /// The address that the room is charged to: its creator's, or for a room from a save that of the
     /// first member who connects to its node.

@@ -1,7 +1,7 @@
 //! The task that drives one room: events and time in, writes and effects out.
 //!
 //! A wake-up costs more than the message that caused it, since the caches have gone cold. So while
-//! a crowded room has movement coming in, it runs on a *tick*: requests that can wait stay in the
+//! a crowded room has movement coming in, it works in *rounds*: requests that can wait stay in the
 //! mailbox, and once in each paced wait the room handles all of them and makes all its writes.
 
 use std::pin::{Pin, pin};
@@ -23,8 +23,8 @@ use crate::{Claim, Effect, RoomHandle, RoomHost};
 /// The most events handled before writing. Under load, those that arrive together share writes.
 const EVENTS_PER_TURN: usize = 256;
 
-/// From so many members on, a room runs on a tick. Smaller ones would only gain delay.
-const MIN_MEMBERS_FOR_TICK: usize = 16;
+/// From so many members on, a room works in rounds. Smaller ones would only gain delay.
+const MIN_MEMBERS_FOR_ROUNDS: usize = 16;
 
 pub(crate) struct RoomTask<H: RoomHost> {
     table: Arc<RoomTable<H>>,
@@ -36,8 +36,8 @@ pub(crate) struct RoomTask<H: RoomHost> {
     remote_fanout: Option<RemoteFanout>,
     fence: Fence,
     /// None while the room handles every event at once.
-    next_tick: Option<Instant>,
-    /// Whether a request that could wait has come since the last tick.
+    next_round: Option<Instant>,
+    /// Whether a request that could wait has come since the last round.
     had_deferrable: bool,
     /// None once it is unlisted.
     listed: Option<RoomKey>,
@@ -65,7 +65,7 @@ impl<H: RoomHost> RoomTask<H> {
             out: Output::default(),
             fanout: Fanout::default(),
             fence: claim.fence(),
-            next_tick: None,
+            next_round: None,
             had_deferrable: false,
             listed: Some(claim.key()),
             replay_share,
@@ -117,10 +117,10 @@ impl<H: RoomHost> RoomTask<H> {
         mut timer: Pin<&mut Sleep>,
     ) -> Option<RoomEvent<H::Room>> {
         let deadline = earliest(self.room.deadline(), self.fanout.due());
-        let Some(tick) = self.next_tick else {
+        let Some(round) = self.next_round else {
             return receive_until(mailbox, timer, deadline).await;
         };
-        set_timer(timer.as_mut(), deadline.map_or(tick, |deadline| deadline.min(tick)));
+        set_timer(timer.as_mut(), deadline.map_or(round, |deadline| deadline.min(round)));
         tokio::select! {
             biased;
             () = timer => None,
@@ -130,17 +130,18 @@ impl<H: RoomHost> RoomTask<H> {
     }
 
     fn write(&mut self, now: Instant) {
-        if self.next_tick.is_some_and(|tick| tick > now) {
+        if self.next_round.is_some_and(|round| round > now) {
             return self.fanout.flush(now);
         }
-        // Another node paces its own sockets, and its delay would add to the tick's.
-        let crowded = self.fanout.members() >= MIN_MEMBERS_FOR_TICK
+        // Another node paces its own sockets, and its delay would add to the round's.
+        let crowded = self.fanout.members() >= MIN_MEMBERS_FOR_ROUNDS
             && self.remote_fanout.as_ref().is_none_or(RemoteFanout::is_empty);
         let next = now + self.table.connections.policy.pacing.paced;
-        let ticks = std::mem::take(&mut self.had_deferrable) && crowded;
-        let ticked = std::mem::replace(&mut self.next_tick, ticks.then_some(next)).is_some();
-        // These were already delayed by one tick, so flush now.
-        self.fanout.flush_until(now, if ticked || ticks { next } else { now });
+        let has_rounds = std::mem::take(&mut self.had_deferrable) && crowded;
+        let had_rounds =
+            std::mem::replace(&mut self.next_round, has_rounds.then_some(next)).is_some();
+        // These were already delayed by one round, so flush now.
+        self.fanout.flush_until(now, if had_rounds || has_rounds { next } else { now });
     }
 
     fn handle(&mut self, event: RoomEvent<H::Room>) {

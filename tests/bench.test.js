@@ -28,13 +28,12 @@ test("a limit is the server's only if nothing else can have caused it", () => {
   const at = (serverShare, loadShare, otherShare, lagP99 = 2) =>
     doubt({ failed: { serverShare, loadShare, otherShare, lagP99 } });
   assert.equal(at(0.99, 0.6, 0.02), undefined);
-  assert.equal(at(0.99, 0.9, 0), undefined);
   assert.equal(at(0.99, 0.75, 0, 40), undefined);
-  assert.match(at(0.99, 0.9, 0, 40), /generator ran late/);
+  assert.match(at(0.99, 0.9, 0), /generator/);
+  assert.match(at(0.5, 0.7, 0), /generator/);
   assert.equal(doubt({ failed: { p99: 400, lagP99: 40 } }), undefined);
-  assert.match(doubt({ failed: { p99: 170, lagP99: 40 } }), /generator ran late/);
-  assert.match(at(0.5, 0.7, 0, 40), /generator ran late/);
-  assert.match(at(0.7, 0.5, 0.5), /other programs/);
+  assert.match(doubt({ failed: { p99: 105, lagP99: 19, serverShare: 0.4, loadShare: 1 } }), /generator/);
+  assert.match(at(0.99, 0.5, 0.5), /other programs/);
   assert.match(doubt({ held: {} }), /no larger load/);
 });
 

@@ -1,5 +1,5 @@
 // Colyseus rooms as its documentation has them: clients send messages, the room changes its schema state, and
-// Colyseus sends the changes as patches, at its default rate of 20 a second.
+// Colyseus sends the changes as patches, at its default rate of 20 a second, or 4 with --slow-patches.
 //
 // On Bun it uses Colyseus's transport for Bun, which takes the least CPU. On Node it uses the default one, which
 // alone has TLS, and compression with --deflate.
@@ -33,6 +33,10 @@ function movementRoom(/** @type {boolean} */ areas) {
     state = new Players();
     /** @type {Map<number, StateView>} */
     views = new Map();
+
+    onCreate() {
+      if (process.argv.includes("--slow-patches")) this.setPatchRate(250);
+    }
 
     messages = {
       /** @type {(client: Client, batch: { x: number, y: number, serial: number, frames: number[][] }) => void} */

@@ -20,7 +20,7 @@ export async function capacity(trials, plan) {
     for (const peer of plan.peers) {
       /** @type {Bounds} */
       const bounds = {};
-      let rooms = guesses.get(peer.id) ?? plan.rooms ?? nextRooms(bounds);
+      let rooms = plan.rooms ?? guesses.get(peer.id) ?? nextRooms(bounds);
       for (let left = trials.quick ? 1 : MOST_TRIALS; left && rooms; left--, rooms = nextRooms(bounds)) {
         const result = await trials.attempt(peer, { work, rooms, players, isHeavy: true });
         bounds[holds(result) ? "held" : "failed"] = result;

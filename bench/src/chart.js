@@ -14,7 +14,7 @@ const PANELS = [
   ["Wire bytes down", "wireBytesDown"],
   ["p99 delay, ms", "p99"],
 ];
-const [MARGIN, LABELS, PANEL, LONGEST_BAR, LINE] = [20, 200, 180, 115, 24];
+const [MARGIN, LABELS, PANEL, LONGEST_BAR, LINE] = [20, 240, 180, 115, 24];
 
 /** @type {(x: number, y: number, words: string, style?: string) => string} */
 const text = (x, y, words, style = "") =>

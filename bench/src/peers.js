@@ -155,6 +155,10 @@ export const PEERS = [
   baseline,
   deflating(baseline),
   colyseus,
+  variant(colyseus, "colyseus-slow", {
+    name: "Colyseus, Bun, 4 patches a second",
+    server: (setup) => [...colyseus.server(setup), "--slow-patches"],
+  }),
   colyseusOnNode,
   deflating(colyseusOnNode),
 ];

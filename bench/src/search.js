@@ -46,7 +46,7 @@ export function nextRooms({ held, failed }) {
  * @type {(failed: Result) => boolean}
  */
 const isServersFault = ({ p99, lagP99, serverShare, loadShare }) =>
-  lagP99 <= MOST_LAG_MS || p99 - 2 * lagP99 >= MOST_DELAY_MS || (serverShare >= FULL && loadShare < BUSY);
+  p99 - 2 * lagP99 >= MOST_DELAY_MS || (serverShare >= FULL && loadShare < BUSY);
 
 /**
  * Why the figure is only a lower bound, unless it was plainly the server that gave out.
@@ -54,7 +54,7 @@ const isServersFault = ({ p99, lagP99, serverShare, loadShare }) =>
  */
 export function doubt({ failed }) {
   if (!failed) return "no larger load was tried";
-  if (!isServersFault(failed)) return "the load generator ran late";
+  if (!isServersFault(failed)) return "the load generator was busy or late";
   if (failed.otherShare > DISTURBING) return "other programs were running";
 }
 

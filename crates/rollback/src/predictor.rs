@@ -58,8 +58,8 @@ pub struct Predictor<S> {
     max_depth: Frame,
     /// The final state, which is the same as the server's.
     confirmed: Replica<S>,
-    /// It is in use only while it is ahead of `confirmed`.
-    checkpoint: Replica<S>,
+    /// It is in use only while it is ahead of `confirmed`. Without it, every rollback starts from there.
+    checkpoint: Option<Replica<S>>,
     predicted: Replica<S>,
     /// How many frames before the present the checkpoint is put.
     checkpoint_lag: Frame,
@@ -77,15 +77,18 @@ pub struct Predictor<S> {
 }
 
 impl<S: Simulation> Predictor<S> {
-    /// A predictor for player `me`, which needs three instances of the game and then a snapshot.
+    /// A predictor for player `me`, which needs two instances of the game and then a snapshot. A third
+    /// makes its rollbacks shorter.
     pub fn new(
         me: PlayerId,
         frame_rate: u32,
         commands: Vec<CommandDeclaration>,
-        simulations: [S; 3],
+        simulations: [S; 2],
+        checkpoint: Option<S>,
     ) -> Self {
-        let [confirmed, checkpoint, predicted] =
-            simulations.map(|simulation| Replica { simulation, frame: 0, players: Players::new() });
+        let replica = |simulation| Replica { simulation, frame: 0, players: Players::new() };
+        let ([confirmed, predicted], checkpoint) =
+            (simulations.map(replica), checkpoint.map(replica));
         Self {
             me,
             joined: 0,
@@ -200,7 +203,7 @@ impl<S: Simulation> Predictor<S> {
         let first_incorrect = self.reschedule();
         // A fault leaves a state half changed.
         if std::mem::replace(&mut self.invalid, true) {
-            self.checkpoint.frame = 0;
+            self.checkpoint.iter_mut().for_each(|checkpoint| checkpoint.frame = 0);
             self.roll_back(None, target)?;
         } else if first_incorrect.is_some() || !(start..=target).contains(&self.predicted.frame) {
             self.roll_back(first_incorrect, target)?;
@@ -218,20 +221,24 @@ impl<S: Simulation> Predictor<S> {
             self.rollbacks_since_notice = self.rollbacks_since_notice.saturating_add(1);
             self.checkpoint_lag = self.checkpoint_lag.max(reached - incorrect + 1);
         }
-        if self.checkpoint.frame > target.min(first_incorrect.unwrap_or(target)) {
-            self.checkpoint.frame = 0;
+        let Some(checkpoint) = &mut self.checkpoint else {
+            self.last_rollback = reached.min(target).saturating_sub(start);
+            return self.predicted.copy_from(&mut self.confirmed);
+        };
+        if checkpoint.frame > target.min(first_incorrect.unwrap_or(target)) {
+            checkpoint.frame = 0;
         }
-        self.last_rollback = reached.min(target).saturating_sub(start.max(self.checkpoint.frame));
+        self.last_rollback = reached.min(target).saturating_sub(start.max(checkpoint.frame));
 
         let trailing = target.saturating_sub(self.checkpoint_lag);
-        if self.checkpoint.frame <= start {
+        if checkpoint.frame <= start {
             if self.rollbacks_since_notice < ROLLBACKS_FOR_CHECKPOINT || trailing <= start {
                 return self.predicted.copy_from(&mut self.confirmed);
             }
-            self.checkpoint.copy_from(&mut self.confirmed)?;
+            checkpoint.copy_from(&mut self.confirmed)?;
         }
-        self.checkpoint.run_to(trailing, &self.assumed)?;
-        self.predicted.copy_from(&mut self.checkpoint)
+        checkpoint.run_to(trailing, &self.assumed)?;
+        self.predicted.copy_from(checkpoint)
     }
 
     /// Assumes all that we now know, and returns the first frame that was run with other events.

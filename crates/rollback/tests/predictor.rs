@@ -83,9 +83,9 @@ struct Client {
 }
 
 impl Client {
-    fn new() -> Self {
+    fn new(checkpoint: Option<History>) -> Self {
         let fire = CommandDeclaration { name: "fire".into(), per_frame: 1, max_bytes: 0 };
-        let predictor = Predictor::new(ME, 30, vec![fire], [History::default(); 3]);
+        let predictor = Predictor::new(ME, 30, vec![fire], [History::default(); 2], checkpoint);
         let mut client = Self { predictor, present: 100, sent: 0 };
         client.apply(&Call::Snapshot { frame: -15, message: 0 });
         client
@@ -135,14 +135,14 @@ fn every_prediction_equals_a_replay_from_the_final_state() {
         Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(64) };
     let from_checkpoints = std::cell::Cell::new(0);
     let property = |calls: Vec<Call>| {
-        let mut client = Client::new();
+        let mut client = Client::new(Some(History::default()));
         for (index, call) in calls.iter().enumerate() {
             client.apply(call);
             if !matches!(call, Call::Predict { .. }) {
                 continue;
             }
             // A predictor's first prediction has only the final state to start from.
-            let mut fresh = Client::new();
+            let mut fresh = Client::new(None);
             calls[..=index].iter().for_each(|call| fresh.apply(call));
             prop_assert_eq!(client.predict(), fresh.predict());
             from_checkpoints.update(|count| {

@@ -127,7 +127,9 @@ fn object<'js>(
 
 fn array<'js>(ctx: &Ctx<'js>, items: Vec<Value<'js>>) -> Result<Value<'js>> {
     let array = Array::new(ctx.clone())?;
-    items.into_iter().enumerate().try_for_each(|(index, item)| array.set(index, item))?;
+    for (index, item) in (0..).zip(items) {
+        define(array.as_object(), Atom::from_u32(ctx.clone(), index)?, item)?;
+    }
     Ok(array.into_value())
 }
 

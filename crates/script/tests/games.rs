@@ -97,6 +97,12 @@ fn the_rules_see_joins_then_the_step_then_leaves() {
 fn the_rules_may_keep_and_change_what_they_are_given() {
     let game = load(
         r#"Object.defineProperty(Object.prototype, "name", { set() { throw "assigned"; } });
+        Object.defineProperty(Array.prototype, 0, {
+          set(value) {
+            if (value?.user) throw "assigned";
+            Object.defineProperty(this, 0, { value, writable: true, enumerable: true, configurable: true });
+          },
+        });
         export default {
           input: { aim: { range: [0, 1], steps: 2 } },
           setup: () => [],

@@ -19,7 +19,9 @@ pub trait Loader {
     /// One instance of the game.
     type Simulation: Simulation;
 
-    /// Makes an instance for this room, in any state. A rollback room needs three, and a relay none.
+    /// Makes an instance for this room, in any state. A rollback room needs two, and a relay room none.
+    /// A third is asked for as a checkpoint, and if that fails, rollbacks only take longer. Instances that
+    /// give no hash are not checked against the server.
     fn load(&mut self, welcome: &Welcome) -> Result<Self::Simulation, Fault>;
 }
 

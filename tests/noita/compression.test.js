@@ -47,9 +47,21 @@ describe("compression", { concurrency: 3 }, () => {
       await joiners.at(-1).join(id);
     }
     const bytes = await playRounds([...apps, ...joiners], 8);
-    const [plain, alone, small, joiner] = bytes.slice(-4);
+    const [plain, alone, , joiner] = bytes.slice(-4);
     assert.ok(bytes[0] < plain / 2 && joiner < plain / 2, `${bytes}`);
-    assert.ok(alone < plain && small <= plain * 1.1, `${bytes}`);
+    assert.ok(alone < plain, `${bytes}`);
+
+    // The client with a window of 512 bytes gets only what fits in it compressed.
+    const small = joiners[2];
+    await small.heardFrom(apps[0]);
+    const wireBytes = async (length) => {
+      const [payload, before] = ["x".repeat(length), small.socket._socket.bytesRead];
+      apps[0].send("cCustomModEvent", { payload });
+      assert.equal((await small.take("sCustomModEvent")).payload, payload);
+      return small.socket._socket.bytesRead - before;
+    };
+    const [fitting, longer] = [await wireBytes(400), await wireBytes(600)];
+    assert.ok(fitting < 200 && longer > 600, `${[fitting, longer]}`);
   });
 
   test("only a client that compresses is sent its own movement", async (t) => {

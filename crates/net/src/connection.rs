@@ -13,6 +13,7 @@ use thinwire_rooms::{
     Close, Compression, Message, Outbox, QueuedMessage, SendPermit, TokenBucket, User,
 };
 use tokio::io::ReadBuf;
+use tokio::task::yield_now;
 use tokio::time::{sleep, sleep_until, timeout};
 use tracing::Span;
 use tracing::field::Empty;
@@ -33,8 +34,8 @@ const LARGE_BYTES: usize = 1 << 10;
 const BYTES_PER_SECOND: f64 = (16 << 20) as f64;
 const LEAST_CHARGE_BYTES: usize = 8 << 10;
 
-/// Compressed bytes count so many times on top, since contrived ones are slow to inflate.
-const COMPRESSED_BYTE_WEIGHT: usize = 4;
+/// In mid-message, a connection pays for the reader's work and yields once it comes to this much.
+const WORK_BYTES_PER_TURN: usize = 16 << 10;
 
 const PROGRESS_CHECKS_PER_STALL: u32 = 4;
 
@@ -155,13 +156,10 @@ impl Connection {
     pub async fn receive(&mut self) -> Result<Received, Disconnect> {
         self.large.take_if(|large| matches!(large, LargeMessage::Received(_)));
         loop {
-            let debt = self.volume.borrow(self.heard_at, 0.0);
-            if !debt.is_zero() {
-                sleep_until((self.heard_at + debt).into()).await;
-            }
+            self.pay_debt().await;
             let incoming = match self.large {
                 Some(_) => Box::pin(self.continue_large_message()).await?,
-                None => poll_fn(|cx| self.poll_incoming(cx)).await?,
+                None => self.next_incoming().await?,
             };
             self.last_length = match &incoming {
                 Incoming::Large(bytes) if self.writer.is_seated() => {
@@ -178,9 +176,7 @@ impl Connection {
                 Incoming::Pong | Incoming::Close(_) => 0,
             };
             self.traffic.messages_in.inc();
-            if let bytes @ 1.. = self.reader.take_compressed_bytes() {
-                self.volume.borrow(self.heard_at, (bytes * COMPRESSED_BYTE_WEIGHT) as f64);
-            }
+            self.charge_work();
             if self.last_length < LARGE_BYTES {
                 self.count(1.0)?;
             } else {
@@ -253,7 +249,7 @@ impl Connection {
         let stall = self.connections.policy.pacing.stall;
         loop {
             let check_in = stall / PROGRESS_CHECKS_PER_STALL;
-            let incoming = peer_timeout(check_in, poll_fn(|cx| self.poll_incoming(cx))).await.ok();
+            let incoming = peer_timeout(check_in, self.next_incoming()).await.ok();
             let incoming = incoming.transpose()?;
             let Some(LargeMessage::Arriving(mut arrival)) = self.large.take() else {
                 unreachable!("a large message is in progress");
@@ -272,12 +268,39 @@ impl Connection {
         }
     }
 
+    /// Reads up to the reader's next result, in turns and no faster than the volume limit allows.
+    async fn next_incoming(&mut self) -> Result<Incoming, Disconnect> {
+        loop {
+            if let Some(incoming) = poll_fn(|cx| self.poll_incoming(cx)).await? {
+                return Ok(incoming);
+            }
+            self.charge_work();
+            yield_now().await;
+            self.pay_debt().await;
+        }
+    }
+
+    fn charge_work(&mut self) {
+        if let bytes @ 1.. = self.reader.take_work_bytes() {
+            self.volume.borrow(self.heard_at, bytes as f64);
+        }
+    }
+
+    /// Waits until the client is within its volume limit.
+    async fn pay_debt(&mut self) {
+        let debt = self.volume.borrow(self.heard_at, 0.0);
+        if !debt.is_zero() {
+            sleep_until((self.heard_at + debt).into()).await;
+        }
+    }
+
     fn send_control_frame(&self, opcode: u8, payload: &[u8]) {
         let frame = QueuedMessage::control_frame(Instant::now(), websocket::frame(opcode, payload));
         self.writer.send_if(&Arc::new(frame), |_| true);
     }
 
-    fn poll_incoming(&mut self, cx: &mut Context) -> Poll<Result<Incoming, Disconnect>> {
+    /// Gives `None` when the reader has done a turn's work in the middle of a message.
+    fn poll_incoming(&mut self, cx: &mut Context) -> Poll<Result<Option<Incoming>, Disconnect>> {
         loop {
             let incoming = if self.unread.is_empty() && !self.reader.is_busy() {
                 match self.poll_socket(cx)? {
@@ -296,7 +319,7 @@ impl Connection {
                 }
                 incoming
             };
-            if let Some(incoming) = incoming {
+            if incoming.is_some() || self.reader.work_bytes() >= WORK_BYTES_PER_TURN {
                 return Poll::Ready(Ok(incoming));
             }
         }

@@ -1,8 +1,11 @@
 //! Connections on real sockets, with a protocol that only echoes.
 
+use std::time::{Duration, Instant};
+
 use futures_util::{SinkExt, StreamExt};
 use thinwire_net::{Connection, ConnectionPolicy, Connections, Disconnect, Received};
 use thinwire_rooms::{Class, Close, Message, User};
+use tokio::io::AsyncWriteExt;
 use tokio_websockets::Message as Frame;
 
 use crate::sockets::{Socket, TestListener, next_text, policy};
@@ -73,6 +76,20 @@ async fn a_message_over_the_limit_closes_its_connection_with_that_reason() {
     let mut socket = listener.connect().await.unwrap();
     socket.send(Frame::text("x".repeat(101))).await.unwrap();
     assert_eq!(close_code(&mut socket).await, 1009);
+}
+
+/// The time is only a lower bound, which a slow machine cannot break.
+#[tokio::test]
+async fn a_sender_is_slowed_in_the_middle_of_a_message_that_never_ends_well() {
+    let policy = ConnectionPolicy { max_message_bytes: 1 << 30, ..policy() };
+    let listener = TestListener::start(Connections::new(policy), 10, echo);
+    let (began, mut socket) = (Instant::now(), listener.connect().await.unwrap());
+    // At 64 bytes each, these are three seconds of the volume limit, whose burst is two.
+    let empty = |opcode: u8| [opcode, 0x80, 0, 0, 0, 0];
+    let stream = [&empty(1)[..], &empty(0).repeat((48 << 20) / 64), &empty(1)].concat();
+    socket.get_mut().write_all(&stream).await.unwrap();
+    assert_eq!(close_code(&mut socket).await, 1002);
+    assert!(began.elapsed() > Duration::from_millis(900));
 }
 
 #[tokio::test]

@@ -6,8 +6,8 @@
 //! then the compressed frames take the place of the plain ones.
 //!
 //! A plain message is always valid and leaves a client's history alone. So whatever is out of the
-//! ordinary goes plain: a write to a full socket, a message too large for one write, and all that is
-//! sent outside a room.
+//! ordinary goes plain: a write to a full socket, a message too large for one write, and any write
+//! that a connection makes itself. A lobby's reply is compressed only if it shares a room's write.
 
 mod history;
 mod round;
@@ -45,6 +45,10 @@ const WORK_BYTES_PER_SECOND: f64 = (32 << 10) as f64;
 /// A call counts as so many bytes beside its message, and a dictionary as this part of its length.
 const WORK_BYTES_PER_CALL: usize = 256;
 const DICTIONARY_BYTES_PER_WORK_BYTE: usize = 8;
+
+/// A longer message gets the fastest level, so that one sender's large events cannot spend the whole
+/// allowance at the slowest.
+const MAX_SLOW_LEVEL_BYTES: usize = 8 << 10;
 
 /// What one room keeps to compress for its members on this node.
 #[derive(Debug)]
@@ -173,7 +177,7 @@ impl Compressor {
         if !self.work.take(now, work as f64 / self.members.len() as f64) {
             return (receivers, None);
         }
-        let deflated = websocket::deflate(level(all.len()), &dictionary, payload);
+        let deflated = websocket::deflate(level(all.len(), payload.len()), &dictionary, payload);
         let is_shorter = deflated.len() < payload.len();
         (receivers, is_shorter.then(|| websocket::frame(opcode | COMPRESSED, &deflated)))
     }
@@ -185,8 +189,9 @@ impl Compressor {
 
 /// The zlib level for a message, which is higher the more receivers gain by it. Level 1 builds no
 /// Huffman codes, which for a short message are most of the work.
-fn level(receivers: usize) -> i32 {
+fn level(receivers: usize, payload_bytes: usize) -> i32 {
     match receivers {
+        _ if payload_bytes > MAX_SLOW_LEVEL_BYTES => 1,
         ..4 => 1,
         4..CROWD_MEMBERS => 2,
         _ => 6,

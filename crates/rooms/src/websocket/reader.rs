@@ -10,6 +10,18 @@ const BYTES_PER_FRAGMENT: usize = 256;
 const STEP_INPUT_BYTES: usize = 2 << 10;
 const STEP_OUTPUT_BYTES: usize = 16 << 10;
 
+/// Work is counted in bytes of a plain message. A fragment after the first counts as so many, even
+/// an empty one. So does a step of the inflater, and with it each reset, since a reset ends a step.
+const WORK_BYTES_PER_STEP: usize = 64;
+
+/// Tiny dynamic blocks take about 80 ns a byte to inflate. At this weight, 16 MiB of work a second
+/// is a sixth of a core.
+const WORK_BYTES_PER_COMPRESSED_BYTE: usize = 8;
+
+/// What a message inflates to beyond this ratio counts again, since a short upload could otherwise
+/// make the server send a thousand times as much to each member at the full rate.
+const ORDINARY_RATIO: usize = 50;
+
 /// What a client sent. The length of a compressed message is what it inflates to.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Incoming {
@@ -67,7 +79,7 @@ pub struct Reader {
     allows_compression: bool,
     /// Only while a compressed message is in progress.
     inflater: Option<Box<Inflater>>,
-    compressed_bytes: usize,
+    work_bytes: usize,
 }
 
 impl Reader {
@@ -86,7 +98,7 @@ impl Reader {
             control: Vec::new(),
             allows_compression: false,
             inflater: None,
-            compressed_bytes: 0,
+            work_bytes: 0,
         }
     }
 
@@ -112,9 +124,15 @@ impl Reader {
         self.message.len()
     }
 
-    /// How many bytes of compressed messages it has taken since the last call.
-    pub fn take_compressed_bytes(&mut self) -> usize {
-        std::mem::take(&mut self.compressed_bytes)
+    /// What fragments and compression have cost on top of the messages' lengths, in bytes of a plain
+    /// message. It grows as they are read, so a sender can be slowed in mid-message.
+    pub fn work_bytes(&self) -> usize {
+        self.work_bytes
+    }
+
+    /// Returns [`Reader::work_bytes`], and counts from zero again.
+    pub fn take_work_bytes(&mut self) -> usize {
+        std::mem::take(&mut self.work_bytes)
     }
 
     /// Whether [`Reader::read`] has work to do even with no input.
@@ -167,6 +185,10 @@ impl Reader {
             if frame.is_final {
                 return self.finish(frame.opcode).map(Some);
             }
+            // One step for each call, however many fragments the input holds.
+            if self.inflater.is_some() {
+                return Ok(None);
+            }
         }
     }
 
@@ -175,9 +197,13 @@ impl Reader {
         let inflater = self.inflater.as_mut().expect("a compressed message is in progress");
         if !inflater.is_busy() {
             let part = frame.take(input, STEP_INPUT_BYTES);
+            if part.is_empty() {
+                return Ok(None);
+            }
             unmask(part, &mut frame.mask, &mut inflater.input);
-            self.compressed_bytes += part.len();
+            self.work_bytes += part.len() * WORK_BYTES_PER_COMPRESSED_BYTE;
         }
+        self.work_bytes += WORK_BYTES_PER_STEP;
         // One byte beyond the next threshold shows that the message passes it.
         let (before, limit) = (inflater.inflated_bytes(), self.max_message_bytes);
         let threshold = if before <= self.announce_above { self.announce_above } else { limit };
@@ -231,7 +257,10 @@ impl Reader {
             (CONTINUATION, Some((_, frames))) if frames > 16 + limit / BYTES_PER_FRAGMENT => {
                 return Err(Close::FLOOD);
             }
-            (CONTINUATION, Some((opcode, frames))) => Some((opcode, frames + 1)),
+            (CONTINUATION, Some((opcode, frames))) => {
+                self.work_bytes += WORK_BYTES_PER_STEP;
+                Some((opcode, frames + 1))
+            }
             (CONTINUATION | TEXT | BINARY, _) => {
                 return Err(violation("fragments are out of order"));
             }
@@ -260,9 +289,13 @@ impl Reader {
             CLOSE => return read_close(&control).map(Incoming::Close),
             _ => {}
         }
-        let (message, length) =
+        let (message, mut length) =
             (std::mem::take(&mut self.message), std::mem::take(&mut self.declared_bytes));
-        let length = self.inflater.take().map_or(Ok(length), |inflater| inflater.finish())?;
+        if let Some(inflater) = self.inflater.take() {
+            let ordinary_bytes = length.saturating_mul(ORDINARY_RATIO);
+            length = inflater.finish()?;
+            self.work_bytes += length.saturating_sub(ordinary_bytes);
+        }
         match self.started.take() {
             _ if std::mem::take(&mut self.is_skipping) => Ok(Incoming::Skipped(length)),
             Some((TEXT, _)) => String::from_utf8(message)

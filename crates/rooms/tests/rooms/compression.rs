@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use flate2::{Decompress, FlushDecompress};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use thinwire_rooms::websocket::{FLUSH_MARKER, negotiate};
+use thinwire_rooms::websocket::{FLUSH_MARKER, deflate, negotiate};
 use thinwire_rooms::{Class, ClientId, Compression, Message};
 
 use crate::harness::{Party, Request, ms, seeded};
@@ -18,7 +18,7 @@ fn agreed(parameter: &str) -> Option<Compression> {
 }
 
 /// Text that shrinks by little on its own, and to almost nothing after a copy of itself.
-fn noise(seed: usize, length: usize) -> String {
+pub fn noise(seed: usize, length: usize) -> String {
     let mut state = seed as u64 + 1;
     let mut next = || {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
@@ -231,6 +231,17 @@ fn what_is_beyond_a_rooms_allowance_or_one_write_goes_plain() {
     );
 }
 
+#[test]
+fn a_long_message_gets_the_fastest_level_even_in_a_crowd() {
+    for (length, level) in [(8192, 6), (8194, 1)] {
+        let (mut crowd, all) = Crowd::of(20);
+        let text = noise(0, length / 2).repeat(2);
+        crowd.party.say(all[0], Class::Prompt, &text);
+        crowd.party.0.advance(ms(250));
+        assert!(crowd.heard(all[1])[0].deflated == Some(deflate(level, &[], text.as_bytes())));
+    }
+}
+
 #[derive(Debug, Clone)]
 enum Step {
     Move { seed: usize, place: u8 },
@@ -257,14 +268,19 @@ proptest! {
     #![proptest_config(seeded(40))]
 
     /// The texts repeat, so a reference into the wrong history would fail or give another text.
+    /// Each batch ends in its own number, which tells what it must be and where it may come.
     #[test]
     fn every_client_inflates_just_what_was_sent(steps in vec((0..20_usize, step()), 50..150)) {
         let (mut crowd, mut all) = Crowd::of(20);
         let mut said = vec![Vec::new(); 20];
-        let batches: Vec<_> = (0..6).map(|seed| noise(seed, 200)).collect();
+        let mut batches = Vec::new();
         for (who, step) in steps {
             match step {
-                Step::Move { seed, place } => crowd.party.stand(all[who], &batches[seed], f64::from(place) * 500.0),
+                Step::Move { seed, place } => {
+                    let batch = format!("{}#{}", noise(seed, 200), batches.len());
+                    crowd.party.stand(all[who], &batch, f64::from(place) * 500.0);
+                    batches.push((all[who], batch));
+                }
                 Step::Say { seed, length, is_barrier } => {
                     let text = format!("!{}", noise(seed, length));
                     (0..20).filter(|other| *other != who).for_each(|other| said[other].push(text.clone()));
@@ -294,8 +310,13 @@ proptest! {
             let (texts, moves): (Vec<_>, Vec<_>) =
                 heard.into_iter().map(|heard| heard.text).partition(|text| text.starts_with('!'));
             prop_assert!(texts == said);
+            let mut latest = HashMap::new();
             for entry in moves.iter().flat_map(|text| text.split_terminator(';')) {
-                prop_assert!(batches.iter().any(|batch| batch == entry.trim_matches(['(', ')'])));
+                let entry = entry.trim_matches(['(', ')']);
+                let number: usize = entry.rsplit_once('#').unwrap().1.parse().unwrap();
+                let (sender, batch) = &batches[number];
+                prop_assert_eq!(entry, batch);
+                prop_assert!(latest.insert(sender, number) <= Some(number));
             }
         }
         prop_assert!(compressed > 0);

@@ -3,7 +3,9 @@
 use flate2::{Compress, FlushCompress};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use thinwire_rooms::websocket::{BINARY, COMPRESSED, Incoming, PING, Reader, TEXT, negotiate};
+use thinwire_rooms::websocket::{
+    BINARY, COMPRESSED, FLUSH_MARKER, Incoming, PING, Reader, TEXT, negotiate,
+};
 
 use crate::harness::seeded;
 use crate::websocket::{FINAL, frame};
@@ -144,6 +146,58 @@ fn a_message_counts_by_what_it_inflates_to() {
         assert_eq!(results, [Ok(Large(LIMIT)), Err(1009)]);
         assert!(most_bytes <= LIMIT);
     }
+}
+
+/// The work that each call was charged, and the most that one call added to the message.
+fn work_of_calls(mut stream: &[u8]) -> (Vec<usize>, usize) {
+    let mut reader = Reader::new(16 << 20).allow_compression(true);
+    let (mut work, mut most_bytes) = (Vec::new(), 0);
+    while !stream.is_empty() || reader.is_busy() {
+        let before = reader.buffered_bytes();
+        reader.read(&mut stream).unwrap();
+        work.push(reader.take_work_bytes());
+        most_bytes = most_bytes.max(reader.buffered_bytes().saturating_sub(before));
+    }
+    (work, most_bytes)
+}
+
+fn work(stream: &[u8]) -> usize {
+    work_of_calls(stream).0.iter().sum()
+}
+
+#[test]
+fn an_empty_fragment_is_charged_as_it_is_read_and_takes_no_step_of_the_inflater() {
+    assert_eq!(work(&frame(FINAL | BINARY, b"whole and plain")), 0);
+    for first in [BINARY, COMPRESSED | BINARY] {
+        assert_eq!(work(&[frame(first, b""), frame(0, b"").repeat(1000)].concat()), 1000 * 64);
+    }
+}
+
+#[test]
+fn compressed_bytes_and_resets_are_charged_before_their_message_ends() {
+    let stored = [&[0, 0x10, 0x27, 0xef, 0xd8][..], &[7; 10_000]].concat();
+    let (calls, _) = work_of_calls(&frame(COMPRESSED | BINARY, &stored));
+    assert_eq!(calls[0], 8 * 2048 + 64);
+    assert_eq!(calls.iter().sum::<usize>(), 8 * stored.len() + 64 * calls.len());
+
+    let empty_streams = [3, 0].repeat(400);
+    assert_eq!(work(&frame(COMPRESSED | BINARY, &empty_streams)), 400 * (8 * 2 + 64));
+}
+
+#[test]
+fn one_call_inflates_one_fragment_at_most() {
+    let fragment = [&deflated(&[0; 15_000]), &FLUSH_MARKER[..]].concat();
+    let stream = [frame(COMPRESSED | BINARY, b""), frame(0, &fragment).repeat(20)].concat();
+    assert_eq!(work_of_calls(&stream).1, 15_000);
+}
+
+#[test]
+fn what_inflates_beyond_fifty_to_one_is_charged_again() {
+    let surcharge =
+        |payload: &[u8]| work(&frame(WHOLE, payload)) - work(&frame(COMPRESSED | BINARY, payload));
+    let zeros = deflated(&vec![0; 1 << 20]);
+    assert_eq!(surcharge(&zeros), (1 << 20) - 50 * zeros.len());
+    assert_eq!(surcharge(&HELLO), 0);
 }
 
 proptest! {

@@ -3,6 +3,7 @@
 mod backpressure;
 mod compression;
 mod harness;
+mod history;
 mod inflating;
 mod interest;
 mod order;

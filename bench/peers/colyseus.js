@@ -2,7 +2,7 @@
 // Colyseus sends the changes as patches, at its default rate of 20 a second, or 4 with --slow-patches.
 //
 // On Bun it uses Colyseus's transport for Bun, which takes the least CPU. On Node it uses the default one, which
-// alone has TLS, and compression with --deflate.
+// alone has TLS.
 
 import { readFileSync } from "node:fs";
 import http from "node:http";
@@ -145,11 +145,8 @@ function onNode() {
   const tls = TLS_CERT_FILE &&
     TLS_KEY_FILE && { cert: readFileSync(TLS_CERT_FILE), key: readFileSync(TLS_KEY_FILE) };
   const server = tls ? https.createServer(tls) : http.createServer();
-  // With no history to keep, clients send their short messages plain.
-  const deflate = { zlibDeflateOptions: { level: 1 }, clientNoContextTakeover: true };
-  const perMessageDeflate = process.argv.includes("--deflate") && deflate;
   return {
-    transport: new WebSocketTransport({ server, perMessageDeflate }),
+    transport: new WebSocketTransport({ server }),
     url: () => `${tls ? "https" : "http"}://127.0.0.1:${/** @type {AddressInfo} */ (server.address()).port}`,
   };
 }

@@ -160,7 +160,6 @@ export const PEERS = [
     server: (setup) => [...colyseus.server(setup), "--slow-patches"],
   }),
   colyseusOnNode,
-  deflating(colyseusOnNode),
 ];
 
 /** @type {(setup: Setup, command: Command, tls?: boolean) => Promise<Server>} */

@@ -11,7 +11,8 @@ use thinwire_rooms::Room;
 const FREE_BYTES: usize = 32 << 10;
 
 /// Of the rooms that keep more than that, those charged to one address have equal parts of its
-/// share. While the total is exceeded, all are also cut to equal parts of it.
+/// share. While the total is exceeded, each address is also cut to an equal part of it. A room is cut
+/// only at its next turn, so one address can exceed the total for a moment, and that must not cost another its messages.
 pub(crate) struct ReplayBudget {
     total_bytes: usize,
     address_bytes: usize,
@@ -49,7 +50,10 @@ impl ReplayShare {
         self.counted.take_if(|(counted_at, _)| *counted_at != address);
         let (_, counted) = self.counted.get_or_insert_with(|| (address, budget.rooms.count(key)));
         let is_exceeded = budget.used_bytes.load(Ordering::Relaxed) > budget.total_bytes;
-        let of_total = is_exceeded.then(|| budget.total_bytes / counted.in_all());
+        let of_total = is_exceeded.then(|| match address {
+            Some(_) => budget.total_bytes / counted.addresses() / counted.at_address(),
+            None => budget.total_bytes / counted.in_all(),
+        });
         let of_address = address.map(|_| budget.address_bytes / counted.at_address());
         if let Some(part) = of_total.into_iter().chain(of_address).min() {
             room.trim_replay(part.max(FREE_BYTES));

@@ -40,27 +40,35 @@ impl<T> AddressMap<T> {
 #[derive(Default)]
 pub struct AddressCounter {
     all: Arc<()>,
-    by_address: AddressMap<()>,
+    addresses: Arc<()>,
+    /// Each holds one clone of `addresses`.
+    by_address: AddressMap<Arc<()>>,
 }
 
 impl AddressCounter {
     /// Counts one more. To keep a limit, count first and drop the result if it is over, so that two
     /// callers cannot both take the last place.
     pub fn count(&self, address: IpAddr) -> Counted {
-        Counted { all: self.all.clone(), same_address: self.by_address.get_or_make(address, || ()) }
+        let same_address = self.by_address.get_or_make(address, || self.addresses.clone());
+        Counted { all: self.all.clone(), same_address }
     }
 }
 
 /// One thing, counted until this is dropped.
 pub struct Counted {
     all: Arc<()>,
-    same_address: Arc<()>,
+    same_address: Arc<Arc<()>>,
 }
 
 impl Counted {
     /// How many are counted now, this one included.
     pub fn in_all(&self) -> usize {
         Arc::strong_count(&self.all) - 1
+    }
+
+    /// How many addresses they are at.
+    pub fn addresses(&self) -> usize {
+        Arc::strong_count(&*self.same_address) - 1
     }
 
     /// How many of those are at this one's address.
@@ -80,9 +88,10 @@ mod tests {
         let (counter, address) = (AddressCounter::default(), |n| Ipv4Addr::from_bits(n).into());
         let [first, second, other] = [1, 1, 2].map(|n| counter.count(address(n)));
         assert_eq!((first.in_all(), first.at_address(), other.at_address()), (3, 2, 1));
+        assert_eq!(first.addresses(), 2);
         drop(second);
         (3..10_000).for_each(|n| drop(counter.count(address(n))));
-        assert_eq!((first.in_all(), first.at_address()), (2, 1));
+        assert_eq!((first.in_all(), first.at_address(), first.addresses()), (2, 1, 2));
         assert!(counter.by_address.entries.lock().len() < 16);
     }
 }

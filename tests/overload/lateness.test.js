@@ -77,7 +77,7 @@ describe("lateness", { concurrency: 2 }, () => {
     const first = await overloadable(t);
     const clients = await times(20, () => BareClient.connect(first));
     const seats = await Promise.all(clients.map((it) => it.ask({ op: "create", game: "arena" })));
-    assert.equal(gameThreads(first), 20);
+    await until(() => gameThreads(first) === 20);
 
     const server = await first.restart();
     await until(async () => (await list(server, "rooms")).length === 20);

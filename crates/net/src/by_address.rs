@@ -41,15 +41,18 @@ impl<T> AddressMap<T> {
 pub struct AddressCounter {
     all: Arc<()>,
     addresses: Arc<()>,
-    /// Each holds one clone of `addresses`.
-    by_address: AddressMap<Arc<()>>,
+    by_address: AddressMap<CountedAddress>,
 }
+
+/// Holds one clone of [`AddressCounter::addresses`] while its address has anything.
+struct CountedAddress(Arc<()>);
 
 impl AddressCounter {
     /// Counts one more. To keep a limit, count first and drop the result if it is over, so that two
     /// callers cannot both take the last place.
     pub fn count(&self, address: IpAddr) -> Counted {
-        let same_address = self.by_address.get_or_make(address, || self.addresses.clone());
+        let same_address =
+            self.by_address.get_or_make(address, || CountedAddress(self.addresses.clone()));
         Counted { all: self.all.clone(), same_address }
     }
 }
@@ -57,7 +60,7 @@ impl AddressCounter {
 /// One thing, counted until this is dropped.
 pub struct Counted {
     all: Arc<()>,
-    same_address: Arc<Arc<()>>,
+    same_address: Arc<CountedAddress>,
 }
 
 impl Counted {
@@ -68,7 +71,7 @@ impl Counted {
 
     /// How many addresses they are at.
     pub fn addresses(&self) -> usize {
-        Arc::strong_count(&*self.same_address) - 1
+        Arc::strong_count(&self.same_address.0) - 1
     }
 
     /// How many of those are at this one's address.

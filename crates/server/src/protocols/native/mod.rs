@@ -2,6 +2,7 @@
 
 mod host;
 mod lobby;
+mod login;
 mod matchmaking;
 mod metrics;
 mod restore;

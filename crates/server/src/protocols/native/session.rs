@@ -8,17 +8,17 @@ use axum::extract::State;
 use axum::response::Response;
 use axum::routing::get;
 use thinwire_host::{AnyDirectory, RoomClient};
-use thinwire_identity::{LoginError, Principal, TokenKind};
 use thinwire_native::wire::{
-    Accepted, Capabilities, ClientMessage, CloseCode, Closing, Login, MAX_REQUEST_BYTES, Op,
-    Refusal, RefusalCode, ServerMessage, UserInfo, WireError,
+    Capabilities, ClientMessage, CloseCode, Closing, MAX_REQUEST_BYTES, Op, Refusal, RefusalCode,
+    ServerMessage, WireError,
 };
 use thinwire_native::{NativeRoom, Request};
-use thinwire_net::{ClientAddress, Connection, Disconnect, Received, Upgrade, peer_timeout};
+use thinwire_net::{Connection, Disconnect, Received, Upgrade, peer_timeout};
 use thinwire_rooms::{Close, User};
 
 use super::NativeService;
 use super::lobby::Lobby;
+use super::login::log_in;
 
 /// How many messages a lobby request counts as against the flood limit. It also slows guessing at
 /// codes and passwords.
@@ -80,7 +80,7 @@ async fn run(service: Arc<NativeService>, mut connection: Connection) -> Disconn
 
 /// The first two steps are boxed, so that a seated connection's future does not hold room for them.
 async fn serve(service: &NativeService, connection: &mut Connection) -> Result<Infallible, Stop> {
-    let (user, capabilities) = Box::pin(log_in(service, connection)).await?;
+    let (user, capabilities) = Box::pin(greet(service, connection)).await?;
     let client = Box::pin(find_seat(service, connection, user, capabilities)).await?;
     loop {
         let message = receive(connection).await?;
@@ -88,46 +88,14 @@ async fn serve(service: &NativeService, connection: &mut Connection) -> Result<I
     }
 }
 
-async fn log_in(
+async fn greet(
     service: &NativeService,
     connection: &mut Connection,
 ) -> Result<(User, Capabilities), Stop> {
     let silent = |_| Closing::new(CloseCode::Silent, "no Hello arrived");
     let hello =
         peer_timeout(service.login_timeout, receive(connection)).await.map_err(silent)??;
-    let ClientMessage::Hello { login, capabilities } = ClientMessage::decode(&hello)? else {
-        return Err(Closing::new(CloseCode::Malformed, "the first message must be Hello").into());
-    };
-    let admitted = admit(service, login, connection.address).await;
-    let (token, user) = admitted.map_err(|error| match error {
-        LoginError::Banned(_) => Closing::new(CloseCode::Banned, error),
-        _ if error.is_transient() => Closing::new(CloseCode::Restart, error),
-        _ => Closing::new(CloseCode::Login, error),
-    })?;
-    connection.identify(&user);
-    let info = UserInfo { id: user.id.clone(), name: user.name.clone() };
-    send(connection, &ServerMessage::Accepted(Accepted { token, user: info }));
-    Ok((user, capabilities))
-}
-
-/// A token is handed back as it came, so that using one never makes it last longer.
-async fn admit(
-    service: &NativeService,
-    login: Login,
-    address: ClientAddress,
-) -> Result<(String, User), LoginError> {
-    let identity = &service.identity;
-    let signed = |who: Principal| (identity.tokens.sign(&who, TokenKind::Access), who);
-    let (token, principal) = match login {
-        Login::Token { token } => {
-            (token.clone(), identity.tokens.verify(&token, TokenKind::Access)?)
-        }
-        Login::Account { account, password } => {
-            signed(identity.accounts.log_in(&account, &password, address).await?.principal())
-        }
-        Login::Guest { guest } => signed(identity.guest(&guest, address)?),
-    };
-    Ok((token, identity.admit(principal, service.access).await?))
+    Ok(log_in(service, connection, &hello).await?)
 }
 
 async fn find_seat(

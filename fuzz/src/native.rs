@@ -1,7 +1,7 @@
 //! The native protocol: a room against its clients, a session against its server, and saves.
 
 #[allow(dead_code, unused_imports, reason = "the protocol's tests use the rest")]
-#[path = "../../crates/native/tests/native/harness/mod.rs"]
+#[path = "../../crates/session/tests/native/harness/mod.rs"]
 mod harness;
 
 use std::sync::Arc;
@@ -124,7 +124,7 @@ pub fn check_session(input: &[u8]) {
             session.handle_timeout(now);
         }
         while let Some(transmit) = session.poll_transmit() {
-            if transmit == thinwire_native::Transmit::Connect {
+            if transmit == thinwire_session::Transmit::Connect {
                 session.handle_open(now);
             }
         }

@@ -5,12 +5,12 @@
 
 #![allow(dead_code, reason = "the server uses the rest")]
 
-#[path = "../../crates/server/src/config/files.rs"]
+#[path = "../../crates/config/src/files.rs"]
 mod files;
 #[allow(clippy::module_inception, reason = "its neighbours know it by this name")]
-#[path = "../../crates/server/src/config/settings.rs"]
+#[path = "../../crates/config/src/settings.rs"]
 mod settings;
-#[path = "../../crates/server/src/config/sources.rs"]
+#[path = "../../crates/config/src/sources.rs"]
 mod sources;
 
 use std::io::Write;

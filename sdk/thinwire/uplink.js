@@ -1,5 +1,5 @@
 // When to send a message so that it reaches the room just before a given time. It is the twin of
-// crates/native/src/session/uplink.rs, which gives the reason for each constant.
+// crates/session/src/uplink.rs, which gives the reason for each constant.
 
 const SAMPLES = 8;
 const MARGIN_MS = 4;

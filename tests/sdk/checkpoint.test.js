@@ -1,5 +1,5 @@
 // How far back the SDK's predictor rolls, and that it predicts what a full replay gives. The Rust client's
-// tests are crates/rollback/tests/predictor.rs and crates/native/tests/native/prediction.rs.
+// tests are crates/rollback/tests/predictor.rs and crates/session/tests/native/prediction.rs.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";

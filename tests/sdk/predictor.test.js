@@ -1,4 +1,4 @@
-// Where the SDK's predictor puts its own commands. crates/native/tests/native/prediction.rs has Rust's cases.
+// Where the SDK's predictor puts its own commands. crates/session/tests/native/prediction.rs has Rust's cases.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";

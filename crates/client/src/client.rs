@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use thinwire_native::wire::{Accepted, Op};
-use thinwire_native::{Session, SessionEvent};
+use thinwire_session::{Session, SessionEvent};
 
 use crate::connection::Connection;
 use crate::endpoint::Endpoint;

@@ -9,7 +9,7 @@ use std::time::Instant;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use thinwire_native::wire::ServerMessage;
-use thinwire_native::{Session, SessionEvent, Transmit};
+use thinwire_session::{Session, SessionEvent, Transmit};
 use tokio::runtime::Handle;
 use tokio::time::Sleep;
 use tokio_websockets::Message;

@@ -1,8 +1,8 @@
 //! What a room tells its program.
 
 use serde_json::Value;
-use thinwire_native::SessionEvent;
 use thinwire_native::wire::Gone;
+use thinwire_session::SessionEvent;
 
 use crate::{Closing, Failure, Frame, GoneReason, MemberInfo, PlayerId, Refusal, SendId, Update};
 

@@ -49,8 +49,8 @@ pub use thinwire_native::wire::{
     CloseCode, Closing, Directory, GameEntry, GameKind, GoneReason, Login, MemberInfo, Refusal,
     RefusalCode, Rejection, RoomEntry, RoomInfo, Settings, Target, UserInfo,
 };
-pub use thinwire_native::{Failure, Loader, SendError, SendId};
 pub use thinwire_rollback::{
     Declaration, DeclarationError, Fault, Frame, Game, GameRules, InputError, Participant, Play,
     PlayerId, Random, Tick,
 };
+pub use thinwire_session::{Failure, Loader, SendError, SendId};

@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use thinwire_motion::Playback;
 use thinwire_native::wire::Op;
-use thinwire_native::{Seat, Session, SessionEvent};
 use thinwire_rollback::Predictor;
+use thinwire_session::{Seat, Session, SessionEvent};
 
 use crate::connection::Connection;
 use crate::{

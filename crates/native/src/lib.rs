@@ -1,8 +1,8 @@
-//! Thinwire's native protocol, which `docs/protocol.md` specifies: its messages and both its ends.
+//! Thinwire's native protocol, which `docs/protocol.md` specifies: its messages and its room.
 //!
 //! [`wire`] has the messages. [`NativeRoom`] is the server's end: it takes a [`Request`] and the
 //! time, and yields messages for its clients and [`Effect`]s for the server. It plays one
-//! [`GameSpec`], and can be stored as a [`Save`]. [`Session`] is the client's end.
+//! [`GameSpec`], and can be stored as a [`Save`]. The client's end is `thinwire-session`.
 //!
 //! Nothing here touches a socket, reads a clock or runs a game's rules on the server. Login and
 //! the lobby are left to the server too, which passes on all that a seated client sends.
@@ -12,7 +12,6 @@
 
 mod game;
 mod room;
-mod session;
 pub mod wire;
 
 pub use game::{GameSpec, GameText};
@@ -20,4 +19,3 @@ pub use room::{
     DesyncReport, Effect, LateCounts, NativeRoom, RecordingEntry, Request, Role, Save, SaveError,
     StartOptions,
 };
-pub use session::{Failure, Loader, Seat, SendError, SendId, Session, SessionEvent, Transmit};

@@ -6,18 +6,16 @@
 //!
 //! This crate is a part of the `thinwire` crate, and its API may change with any release.
 
-pub mod config;
 pub mod games;
 mod metrics;
 mod node;
 mod notice;
 mod origin;
-mod protocol;
 mod protocols;
 mod sentence;
 mod shutdown;
 mod web;
 
 pub use node::RunningNode;
-pub use protocol::Protocol;
 pub use protocols::okayworld::{CONTROLLER_COUNTER, SETTINGS_KEY, stored_settings};
+pub use thinwire_config::{self as config, Protocol};

@@ -46,7 +46,7 @@ pub enum WireAction<'a> {
 
 impl<'a> WireEvent<'a> {
     /// The wire form of an event that this game's room accepted, on `base` or later.
-    pub(crate) fn new(event: &'a Event, base: Frame, game: &RollbackDeclaration) -> Self {
+    pub fn new(event: &'a Event, base: Frame, game: &RollbackDeclaration) -> Self {
         let action = match &event.action {
             Action::Join { name, profile } => WireAction::Join { name, user: profile },
             Action::Input(input) => WireAction::Input(input),
@@ -90,7 +90,7 @@ impl<'a> WireEvent<'a> {
 
 impl WireAction<'_> {
     /// The action, if it is one that this game allows.
-    pub(crate) fn resolve(&self, game: &RollbackDeclaration) -> Result<Action, WireError> {
+    pub fn resolve(&self, game: &RollbackDeclaration) -> Result<Action, WireError> {
         Ok(match *self {
             Self::Join { name, user } => Action::Join { name: name.into(), profile: user.into() },
             Self::Input(input) if game.input.accepts(input) => {

@@ -127,7 +127,8 @@ impl Closing {
         Self { code, message: message.to_string(), resume }
     }
 
-    pub(crate) fn malformed(cause: impl fmt::Display) -> Self {
+    #[doc(hidden)]
+    pub fn malformed(cause: impl fmt::Display) -> Self {
         Self::new(CloseCode::Malformed, cause)
     }
 

@@ -13,6 +13,7 @@ mod tick;
 use std::time::Duration;
 
 use serde_json::Value;
+use thinwire_rollback::PlayerId;
 use thinwire_rooms::{Class, Message, WriteHooks};
 
 pub use self::capabilities::{Capabilities, DEFLATE, RELAY, ROLLBACK};
@@ -30,7 +31,7 @@ pub use self::event::{WireAction, WireEvent, WirePlayer, WireSnapshot};
 pub use self::failure::{CloseCode, Closing, Refusal, RefusalCode};
 pub use self::server::{Rejection, ServerMessage};
 pub use self::tick::TickInfo;
-pub(crate) use self::tick::{TICK_NUMBERS, TickSchedule};
+pub use self::tick::{TICK_NUMBERS, TickSchedule};
 
 /// The version in `Hello`.
 pub const VERSION: u64 = 1;
@@ -47,10 +48,10 @@ pub const MAX_STATE_BYTES: usize = 1 << 20;
 pub const MAX_CLIENT_BYTES: usize = MAX_STATE_BYTES + 16;
 
 /// How many numbered messages a client may have sent beyond the last count that it got.
-pub(crate) const WINDOW: u64 = 1024;
+pub const WINDOW: u64 = 1024;
 /// Either side closes a connection after this much silence. That tolerates a stall of five seconds
 /// which begins just before a ping is due.
-pub(crate) const SILENCE: Duration = Duration::from_secs(10);
+pub const SILENCE: Duration = Duration::from_secs(10);
 
 const MAX_JSON_DEPTH: usize = 32;
 
@@ -68,8 +69,16 @@ pub(crate) fn pong(id: u64, arrived: Duration) -> Message {
     Message::binary(Class::Lazy, template).timed()
 }
 
+/// Takes the sender of the next batch off the front of a `Motion`'s entries.
+pub fn take_sender(entries: &mut &[u8]) -> Result<PlayerId, WireError> {
+    let mut reader = Reader(entries);
+    let sender = reader.uint()?;
+    *entries = reader.0;
+    Ok(sender)
+}
+
 /// Checks that a client's JSON is something that every receiver can parse.
-pub(crate) fn check_json(text: &str) -> Result<(), WireError> {
+pub fn check_json(text: &str) -> Result<(), WireError> {
     fn depth(value: &Value) -> usize {
         match value {
             Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),

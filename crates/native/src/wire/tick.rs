@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use thinwire_motion::MAX_FRAMES;
 
 /// A batch names its tick modulo this, in one byte.
-pub(crate) const TICK_NUMBERS: u64 = 128;
+pub const TICK_NUMBERS: u64 = 128;
 
 const MICROS_PER_SECOND: u64 = 1_000_000;
 
@@ -22,8 +22,10 @@ pub struct TickInfo {
 
 /// The room's time of each tick.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct TickSchedule {
+pub struct TickSchedule {
+    /// The period and the phase.
     pub info: TickInfo,
+    /// The game's frames a second.
     pub frame_rate: u32,
 }
 
@@ -39,6 +41,7 @@ impl TickSchedule {
         Self { info: TickInfo { phase, ..info }, frame_rate }
     }
 
+    /// The room's time of the tick with this number.
     pub fn time_of(&self, tick: u64) -> Duration {
         let (frames, rate) = (tick * u64::from(self.info.frames), u64::from(self.frame_rate));
         let micros = frames % rate * MICROS_PER_SECOND / rate + u64::from(self.info.phase);
@@ -52,10 +55,12 @@ impl TickSchedule {
         ((since + 1) * u128::from(self.frame_rate)).div_ceil(period) as u64
     }
 
+    /// The length of one frame.
     pub fn frame(&self) -> Duration {
         Duration::from_secs(1) / self.frame_rate
     }
 
+    /// The time from one tick to the next.
     pub fn period(&self) -> Duration {
         self.frame() * self.info.frames
     }

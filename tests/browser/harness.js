@@ -1,13 +1,27 @@
-// One Chromium for a whole file of tests.
+// One browser for a whole file or suite of tests.
 
-import { after } from "node:test";
-import { launch, openPage, skip } from "../support/browser.js";
+import { after, describe } from "node:test";
+import { CHROMIUM, FIREFOX, launch, openPage, skip } from "../support/browser.js";
 
-/** Returns `open(t, url, device)`. */
+/** Returns `open(t, url, device)`, which opens a page in Chromium. */
 export async function sharedBrowser() {
   const browser = skip ? undefined : await launch();
   after(() => browser?.close());
   return (t, url, device) => openPage(t, browser, url, device);
+}
+
+/**
+ * Makes a suite for Chromium and one for Firefox. `define(open, name)` declares the tests of each, where
+ * `open(t, url, device)` opens a page in the browser of that name.
+ */
+export function inEachBrowser(define) {
+  for (const { name, skip, launch } of [CHROMIUM, FIREFOX]) {
+    describe(`in ${name}`, { skip }, () => {
+      let launched;
+      after(async () => (await launched)?.close());
+      define(async (t, url, device) => openPage(t, await (launched ??= launch()), url, device), name);
+    });
+  }
 }
 
 /** Waits until an example game's page has its seat, and returns its `{ code, me }`. */

@@ -5,6 +5,8 @@
 
 #![allow(dead_code, reason = "the server uses the rest")]
 
+#[path = "../../crates/config/src/error.rs"]
+mod error;
 #[path = "../../crates/config/src/files.rs"]
 mod files;
 #[allow(clippy::module_inception, reason = "its neighbours know it by this name")]

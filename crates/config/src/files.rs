@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml::de::{DeTable, DeValue};
 
-use super::sources::ConfigError;
+use super::error::ConfigError;
 
 /// One assignment in a file.
 #[derive(Debug, PartialEq)]

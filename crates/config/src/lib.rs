@@ -7,6 +7,7 @@
 
 #![allow(missing_docs, reason = "a field is named after its setting, whose help is in `settings`")]
 
+mod error;
 mod files;
 mod nats;
 mod open;
@@ -19,11 +20,12 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use error::ConfigError;
 use ipnet::IpNet;
 pub use open::name_tls_setting;
 pub use protocol::Protocol;
 use settings::*;
-pub use sources::{ConfigError, Sources};
+pub use sources::Sources;
 use thinwire_identity::Access;
 use thinwire_net::{BULK_BYTES, Endpoint, PerAddress, SENDER_BUDGET_BYTES, TlsFiles};
 use thinwire_rooms::{Drain, MAX_SEATS, Pacing};

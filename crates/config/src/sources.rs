@@ -4,13 +4,9 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::Path;
 
+use super::error::ConfigError;
 use super::files::{self, Entry};
 use super::settings::{self, Setting, SettingKind};
-
-/// A setting or a settings file is wrong. The message names it, and where it was given.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(pub(super) String);
 
 /// The sources, from the weakest to the strongest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

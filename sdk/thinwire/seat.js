@@ -272,7 +272,11 @@ export class Seat {
 
   #reconnect() {
     const { room, player, key, epoch, heard } = this.#welcome;
-    this.#connection = new Connection(this.#endpoint, undefined, this.traffic);
+    this.#connection = new Connection(
+      this.#endpoint,
+      { token: this.#endpoint.token, resuming: true },
+      this.traffic,
+    );
     this.#connection.send(
       encode.request({
         op: "resume",

@@ -57,6 +57,14 @@ impl Client {
         &self.accepted.token
     }
 
+    /// Gives a guest another name, and a new [`token`](Self::token), for the seats that they take
+    /// from now on. It also names an outside issuer's user whose token has no name. Anyone else
+    /// keeps theirs.
+    pub async fn rename(&mut self, name: &str) -> Result<(), Error> {
+        *self = Self::accept(self.endpoint.clone(), Login::token(self.token()), name).await?;
+        Ok(())
+    }
+
     /// The server's games, and the listed rooms of one game or of all.
     pub async fn list(&self, game: Option<&str>) -> Result<Directory, Error> {
         let mut connection = self.request(Op::List { game: game.map(Into::into) }, NoRules)?;
@@ -103,8 +111,11 @@ impl Client {
     }
 
     async fn log_in(endpoint: Result<Endpoint, String>, login: Login) -> Result<Self, Error> {
-        let endpoint = Arc::new(endpoint.map_err(Error::Address)?);
-        let session = Session::new(std::time::Instant::now(), login, NoRules);
+        Self::accept(Arc::new(endpoint.map_err(Error::Address)?), login, "").await
+    }
+
+    async fn accept(endpoint: Arc<Endpoint>, login: Login, name: &str) -> Result<Self, Error> {
+        let session = Session::new(std::time::Instant::now(), login, NoRules).with_name(name);
         let mut connection = Connection::new(endpoint.clone(), session);
         loop {
             if let SessionEvent::LoggedIn(accepted) = answer(&mut connection).await? {
@@ -122,7 +133,7 @@ impl Client {
     fn request<R: Loader>(&self, op: Op, rules: R) -> Result<Connection<R>, Refusal> {
         let login = Login::token(self.token());
         let now = std::time::Instant::now();
-        let mut session = Session::new(now, login, rules);
+        let mut session = Session::new(now, login, rules).with_name(&self.user().name);
         session.request(now, op).map_err(|error| Refusal::new(RefusalCode::Invalid, error))?;
         Ok(Connection::new(self.endpoint.clone(), session))
     }

@@ -10,9 +10,9 @@ use thinwire_store::{Expect, RecordKind, Store, StoreResult};
 
 use crate::passwords::{self, HashingPool, hash_password};
 use crate::throttle::Throttle;
-use crate::{LoginError, Principal, PrincipalKind};
+use crate::{LoginError, Principal, PrincipalKind, TokenError};
 
-const FIRST_ID: u64 = 100_000_000_000;
+pub(crate) const ACCOUNT_IDS: std::ops::Range<u64> = 100_000_000_000..1_000_000_000_000;
 const MAX_NAME_CHARS: usize = 32;
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -48,7 +48,7 @@ impl Account {
 
     /// An ordinary account, whose id follows from `number`.
     pub fn new(number: u64, name: String, password_hash: String) -> Self {
-        let (id, profile) = (FIRST_ID + number, String::new());
+        let (id, profile) = (ACCOUNT_IDS.start + number, String::new());
         Self {
             id,
             name,
@@ -125,7 +125,9 @@ impl Accounts {
     /// The account of a token, unless it has been removed or has a new password.
     pub async fn of_principal(&self, principal: &Principal) -> Result<Account, LoginError> {
         let account = self.find(&principal.name).await?;
-        account.filter(|account| account.principal() == *principal).ok_or(LoginError::Token)
+        account
+            .filter(|account| account.principal() == *principal)
+            .ok_or(TokenError::Revoked.into())
     }
 
     /// Checks a password, and replaces an imported hash with a current one.
@@ -210,7 +212,8 @@ impl Accounts {
         let hash = self.hash(password).await?;
         self.change(account, |account| {
             account.password_hash = hash.clone();
-            account.generation = account.generation.wrapping_add(1);
+            // Random, so that a revoked token does not tell what a forged one should claim.
+            account.generation = rand::random();
         })
         .await
     }

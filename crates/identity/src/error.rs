@@ -1,13 +1,14 @@
 //! How a login fails.
 
+use jsonwebtoken::errors::ErrorKind;
 use thinwire_store::StoreError;
 
 /// Why someone may not come in, or change their account. The text is for them.
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum LoginError {
-    /// The token is forged, expired or revoked.
-    #[error("the token is not valid, or has expired")]
-    Token,
+    /// The token was refused.
+    #[error(transparent)]
+    Token(#[from] TokenError),
     /// No account has this name and password.
     #[error("the user name or password is wrong")]
     Credentials,
@@ -41,5 +42,56 @@ impl LoginError {
     /// Whether the same attempt may succeed later.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Busy | Self::Store(_))
+    }
+}
+
+/// Why a token was refused. No text quotes the token, so all are safe to log.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum TokenError {
+    /// It is missing, or is neither a JWT nor anything else that the server takes.
+    #[error("the token is not valid")]
+    Malformed,
+    /// The server has no key for the algorithm that it names.
+    #[error("the token is signed with an algorithm that this server is not set up for")]
+    Algorithm,
+    /// It is forged, or the secret has changed.
+    #[error("the token's signature is wrong")]
+    Signature,
+    /// Its `exp` has passed.
+    #[error("the token has expired")]
+    Expired,
+    /// Its `nbf` is still to come.
+    #[error("the token is not valid yet; the server's clock may be behind")]
+    NotYetValid,
+    /// A claim of this name is needed.
+    #[error("the token's `{0}` claim is missing or not valid")]
+    Claim(String),
+    /// It is a refresh token where an access token is needed, or the reverse.
+    #[error("the token is of the wrong kind")]
+    Kind,
+    /// Its account has been removed, or has a new password.
+    #[error("the token has been revoked")]
+    Revoked,
+}
+
+impl TokenError {
+    /// Whether this can befall a token that was valid when its user took a seat.
+    pub(crate) fn allows_resuming(&self) -> bool {
+        matches!(self, Self::Expired | Self::Signature)
+    }
+}
+
+impl From<jsonwebtoken::errors::Error> for TokenError {
+    fn from(error: jsonwebtoken::errors::Error) -> Self {
+        match error.into_kind() {
+            ErrorKind::InvalidAlgorithm => Self::Algorithm,
+            ErrorKind::InvalidSignature => Self::Signature,
+            ErrorKind::ExpiredSignature => Self::Expired,
+            ErrorKind::ImmatureSignature => Self::NotYetValid,
+            ErrorKind::MissingRequiredClaim(name) | ErrorKind::InvalidClaimFormat(name) => {
+                Self::Claim(name)
+            }
+            _ => Self::Malformed,
+        }
     }
 }

@@ -13,7 +13,7 @@ use thinwire_store::{RecordKind, Store};
 use crate::throttle::Throttle;
 use crate::{Accounts, LoginError, Principal, PrincipalKind, Tokens, check_name};
 
-const GUEST_IDS: std::ops::Range<u64> = 100_000_000_000_000..1_000_000_000_000_000;
+pub(crate) const GUEST_IDS: std::ops::Range<u64> = 100_000_000_000_000..1_000_000_000_000_000;
 
 /// Wrong invite codes and admin tokens a minute from one address.
 const GUESSES_PER_MINUTE: usize = 100;

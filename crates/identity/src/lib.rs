@@ -12,14 +12,16 @@
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 
 mod accounts;
+mod claims;
 mod error;
 mod identity;
 mod passwords;
 mod throttle;
+mod token_login;
 mod tokens;
 
 pub use accounts::{Account, Accounts, check_name, check_password};
-pub use error::LoginError;
+pub use error::{LoginError, TokenError};
 pub use identity::{Access, Ban, Identity};
 pub use passwords::hash_password;
 pub use throttle::Throttle;

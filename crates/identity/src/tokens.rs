@@ -8,14 +8,18 @@ use serde::{Deserialize, Serialize};
 
 use thinwire_store::{Expect, RecordKind, Store, StoreResult};
 
-use crate::LoginError;
+use crate::TokenError;
+use crate::claims::{self, Claims};
 
 /// How long an access token lasts. The Noita Together app is told the same.
 pub const ACCESS_LIFETIME: Duration = Duration::from_secs(8 * 3600);
 const REFRESH_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 
-/// How far an outside issuer's clock may be off ours.
-const LEEWAY_SECONDS: u64 = 5;
+/// A guest has no other way back in, so where the client can keep a token it lasts for months.
+const GUEST_LIFETIME: Duration = Duration::from_secs(180 * 24 * 3600);
+
+/// How much of that must be used up before a login renews the token.
+const RENEW_AFTER: Duration = Duration::from_secs(3600);
 
 const ISSUER: &str = "thinwire";
 
@@ -74,23 +78,17 @@ impl Principal {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct JwtClaims {
-    sub: String,
-    preferred_username: String,
-    #[serde(skip_deserializing)]
+#[derive(Serialize)]
+struct JwtClaims<'a> {
+    sub: &'a str,
+    preferred_username: &'a str,
     profile_image_url: &'static str,
     provider: Provider,
-    #[serde(skip_deserializing)]
     iat: u64,
-    /// The library checks it.
-    #[serde(skip_deserializing)]
     exp: u64,
-    #[serde(skip_deserializing)]
     iss: &'static str,
     /// Only in our own tokens, under a name that no other issuer has a use for.
-    #[serde(default)]
-    thinwire: Option<PrivateClaims>,
+    thinwire: PrivateClaims,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -121,50 +119,63 @@ impl Tokens {
                 EncodingKey::from_secret(secret).ok().zip(DecodingKey::from_secret(secret).ok());
             keys.expect("an empty secret counts as none")
         };
-        let mut validation = Validation::new(Algorithm::HS256);
-        validation.leeway = LEEWAY_SECONDS;
-        validation.validate_nbf = true;
-        validation.validate_aud = false;
+        let validation = claims::validation(Algorithm::HS256);
         Self { access: keys(access.as_bytes()), refresh: keys(refresh.as_bytes()), validation }
     }
 
     /// A new token for a principal.
     pub fn sign(&self, principal: &Principal, kind: TokenKind) -> String {
         let lifetime = if kind == TokenKind::Access { ACCESS_LIFETIME } else { REFRESH_LIFETIME };
+        self.sign_for(lifetime, principal, kind)
+    }
+
+    /// A new access token that lasts for months.
+    pub fn sign_guest(&self, guest: &Principal) -> String {
+        self.sign_for(GUEST_LIFETIME, guest, TokenKind::Access)
+    }
+
+    fn sign_for(&self, lifetime: Duration, principal: &Principal, kind: TokenKind) -> String {
         let now = jsonwebtoken::get_current_timestamp();
         let claims = JwtClaims {
-            sub: principal.id.clone(),
-            preferred_username: principal.name.clone(),
+            sub: &principal.id,
+            preferred_username: &principal.name,
             profile_image_url: "",
             provider: Provider::Local,
             iat: now,
             exp: now + lifetime.as_secs(),
             iss: ISSUER,
-            thinwire: Some(PrivateClaims { kind, role: principal.role }),
+            thinwire: PrivateClaims { kind, role: principal.role },
         };
         jsonwebtoken::encode(&Header::default(), &claims, &self.keys(kind).0)
             .expect("HS256 signs any claims")
     }
 
-    /// Whom a valid token stands for. An outside issuer's token can only be an access token.
-    pub fn verify(&self, token: &str, kind: TokenKind) -> Result<Principal, LoginError> {
-        let decoded =
-            jsonwebtoken::decode::<JwtClaims>(token, &self.keys(kind).1, &self.validation);
-        let claims = decoded.map_err(|_| LoginError::Token)?.claims;
-        let own = claims
-            .thinwire
-            .unwrap_or(PrivateClaims { kind: TokenKind::Access, role: PrincipalKind::Outside });
-        let valid = own.kind == kind
-            && (1..=MAX_ID_BYTES).contains(&claims.sub.len())
-            && (1..=MAX_NAME_BYTES).contains(&claims.preferred_username.len());
-        let principal =
-            Principal { id: claims.sub, name: claims.preferred_username, role: own.role };
-        valid.then_some(principal).ok_or(LoginError::Token)
+    /// Whom a valid token stands for. One that we did not sign can only be an access token.
+    pub fn verify(&self, token: &str, kind: TokenKind) -> Result<Principal, TokenError> {
+        let claims = jsonwebtoken::decode(token, &self.keys(kind).1, &self.validation)?.claims;
+        principal(&claims, kind)
     }
 
     fn keys(&self, kind: TokenKind) -> &(EncodingKey, DecodingKey) {
         if kind == TokenKind::Access { &self.access } else { &self.refresh }
     }
+}
+
+/// Whom the claims of a token in our form stand for.
+pub(crate) fn principal(claims: &Claims, kind: TokenKind) -> Result<Principal, TokenError> {
+    let id = claims.text("sub", MAX_ID_BYTES)?;
+    let name = claims.text("preferred_username", MAX_NAME_BYTES)?;
+    claims.get::<Provider>("provider")?;
+    let own = (claims.get::<Option<_>>("thinwire")?)
+        .unwrap_or(PrivateClaims { kind: TokenKind::Access, role: PrincipalKind::Outside });
+    let principal = Principal { id: id.into(), name: name.into(), role: own.role };
+    (own.kind == kind).then_some(principal).ok_or(TokenError::Kind)
+}
+
+/// Whether a guest's token is over an hour old, or was never one that lasts for months.
+pub(crate) fn is_due_for_renewal(claims: &Claims) -> bool {
+    let least = jsonwebtoken::get_current_timestamp() + (GUEST_LIFETIME - RENEW_AFTER).as_secs();
+    claims.get::<u64>("exp").is_ok_and(|expires| expires < least)
 }
 
 /// The secret for a server that was given none. The first process to ask generates and stores it.

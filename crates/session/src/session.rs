@@ -45,6 +45,7 @@ struct Outage {
 /// at [`deadline`](Self::deadline).
 pub struct Session<L: Loader> {
     login: Login,
+    name: String,
     logged_in: bool,
     loader: L,
     socket: SocketState,
@@ -65,6 +66,7 @@ impl<L: Loader> Session<L> {
         output.transmits.push_back(Transmit::Connect);
         Self {
             login,
+            name: String::new(),
             logged_in: false,
             loader,
             socket: SocketState::Opening,
@@ -76,6 +78,11 @@ impl<L: Loader> Session<L> {
             seat_deadline: None,
             output,
         }
+    }
+
+    /// Asks for this name when it logs in by token, which renames a guest.
+    pub fn with_name(self, name: &str) -> Self {
+        Self { name: name.into(), ..self }
     }
 
     /// The next thing to do to the socket.
@@ -113,8 +120,12 @@ impl<L: Loader> Session<L> {
     pub fn handle_open(&mut self, now: Instant) {
         if self.socket == SocketState::Opening {
             (self.socket, self.last_heard) = (SocketState::Open, now);
-            let (login, capabilities) = (self.login.clone(), kind::capabilities());
-            self.output.send(&ClientMessage::Hello { login, capabilities });
+            self.output.send(&ClientMessage::Hello {
+                login: self.login.clone(),
+                name: self.name.clone(),
+                resuming: self.seat.is_some(),
+                capabilities: kind::capabilities(),
+            });
             let resume = self.seat.as_ref().map(|seat| Op::Resume(seat.resume_token()));
             for op in self.queued_requests.drain(..).chain(resume) {
                 self.output.send(&ClientMessage::Request(op));

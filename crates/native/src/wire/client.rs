@@ -1,5 +1,6 @@
 //! What a client sends.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use thinwire_rollback::{Frame, PlayerId};
@@ -27,6 +28,10 @@ pub enum ClientMessage<'a> {
     Hello {
         /// Who the client says that it is.
         login: Login,
+        /// With a token, the name that its user would like from now on. Empty for no wish.
+        name: String,
+        /// Whether it will only resume a seat, for which a token that has lapsed will do.
+        resuming: bool,
         /// What it supports.
         capabilities: Capabilities,
     },
@@ -94,6 +99,10 @@ pub enum Target {
 struct HelloBody<'a> {
     #[serde(flatten)]
     login: &'a Login,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    name: &'a str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    resuming: bool,
     capabilities: &'a Capabilities,
 }
 
@@ -141,8 +150,9 @@ impl<'a> ClientMessage<'a> {
     /// Writes one WebSocket message.
     pub fn encode(&self) -> Vec<u8> {
         let writer = match self {
-            Self::Hello { login, capabilities } => {
-                Writer::tag(HELLO).uint(VERSION).json(&HelloBody { login, capabilities })
+            Self::Hello { login, name, resuming, capabilities } => {
+                let body = HelloBody { login, name, resuming: *resuming, capabilities };
+                Writer::tag(HELLO).uint(VERSION).json(&body)
             }
             Self::Request(op) => Writer::tag(REQUEST).json(op),
             Self::Ping(id) => Writer::tag(PING).uint(*id),
@@ -171,11 +181,27 @@ impl<'a> ClientMessage<'a> {
 
     /// The errors are fixed texts, because serde's would quote the values, a password included.
     fn hello(body: &Value) -> Result<Self, WireError> {
-        let wrong = |cause: &str| WireError::Json(cause.into());
         // An untagged enum's error is its `expecting` text, and quotes nothing.
-        let login = Login::deserialize(body).map_err(|error| wrong(&error.to_string()))?;
-        let capabilities = (body.get("capabilities").map(Capabilities::deserialize).transpose())
-            .map_err(|_| wrong("the capabilities must be an array of strings"))?;
-        Ok(Self::Hello { login, capabilities: capabilities.unwrap_or_default() })
+        let login = Login::deserialize(body).map_err(|error| WireError::Json(error.to_string()))?;
+        Ok(Self::Hello {
+            login,
+            name: optional(body, "name", "the name must be a string")?,
+            resuming: optional(body, "resuming", "resuming must be true or false")?,
+            capabilities: optional(
+                body,
+                "capabilities",
+                "the capabilities must be an array of strings",
+            )?,
+        })
     }
+}
+
+/// The value of a key that may be absent. One of another type is refused with the `rule`.
+fn optional<T: DeserializeOwned + Default>(
+    body: &Value,
+    key: &str,
+    rule: &str,
+) -> Result<T, WireError> {
+    let value = body.get(key).map(T::deserialize).transpose();
+    value.map(Option::unwrap_or_default).map_err(|_| WireError::Json(rule.into()))
 }

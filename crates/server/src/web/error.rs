@@ -5,7 +5,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use thinwire_identity::LoginError;
+use thinwire_identity::{LoginError, TokenError};
 use thinwire_store::StoreError;
 
 /// A request that was refused. As a response it is `{"error": text}`, and a page can show it too.
@@ -25,7 +25,7 @@ impl From<LoginError> for HttpError {
     fn from(error: LoginError) -> Self {
         let status = match error {
             LoginError::Store(error) => return error.into(),
-            LoginError::Token | LoginError::Credentials => StatusCode::UNAUTHORIZED,
+            LoginError::Token(_) | LoginError::Credentials => StatusCode::UNAUTHORIZED,
             LoginError::Closed(_) | LoginError::Banned(_) => StatusCode::FORBIDDEN,
             LoginError::Throttled | LoginError::SignUpLimit => StatusCode::TOO_MANY_REQUESTS,
             LoginError::Busy => StatusCode::SERVICE_UNAVAILABLE,
@@ -33,6 +33,12 @@ impl From<LoginError> for HttpError {
             LoginError::Invalid(_) => StatusCode::BAD_REQUEST,
         };
         Self::new(status, error)
+    }
+}
+
+impl From<TokenError> for HttpError {
+    fn from(error: TokenError) -> Self {
+        LoginError::from(error).into()
     }
 }
 

@@ -17,7 +17,8 @@ use super::{HttpError, guard};
 use crate::Protocol;
 use crate::config::{Config, LoginPolicy, SignUp};
 use thinwire_identity::{
-    ACCESS_LIFETIME, Identity, LoginError, Principal, TokenKind, check_name, check_password,
+    ACCESS_LIFETIME, Identity, LoginError, Principal, TokenError, TokenKind, check_name,
+    check_password,
 };
 use thinwire_net::ClientAddress;
 
@@ -142,7 +143,7 @@ async fn refresh(
 ) -> Result<Json<Value>, HttpError> {
     check_open(&state.config.login)?;
     let identity = &state.identity;
-    let given = guard::bearer_token(&headers).ok_or(LoginError::Token)?;
+    let given = guard::bearer_token(&headers).ok_or(TokenError::Malformed)?;
     let principal = identity.tokens.verify(&given, TokenKind::Refresh)?;
     let token = identity.tokens.sign(&principal, TokenKind::Access);
     identity.admit(principal, state.config.login.access(Protocol::Noita)).await?;

@@ -29,7 +29,14 @@ fn typed(kind: &str, fields: impl Serialize) -> Value {
 fn describe_client(message: &ClientMessage) -> Value {
     use ClientMessage::*;
     match message {
-        Hello { login, capabilities } => {
+        Hello { login, name, resuming, capabilities } => {
+            let mut login = json!(login);
+            if !name.is_empty() {
+                login["name"] = json!(name);
+            }
+            if *resuming {
+                login["resuming"] = json!(true);
+            }
             typed("hello", json!({ "login": login, "capabilities": capabilities }))
         }
         Request(op) => typed("request", json!({ "request": op })),

@@ -25,6 +25,18 @@ fn closing<T: std::fmt::Debug>(result: Result<T, Error>) -> (CloseCode, String) 
 }
 
 #[tokio::test]
+async fn a_renamed_guest_is_the_same_user() {
+    let (server, _data) = start().await;
+    let mut client = guest(server.url(), "Ann").await;
+    let id = client.user().id.clone();
+    client.rename("Zoë").await.unwrap();
+    assert_eq!(closing(client.rename("[SYSTEM]").await).0, CloseCode::Login);
+    let again = Client::connect(server.url(), Login::token(client.token())).await.unwrap();
+    assert_eq!((&again.user().id, &*again.user().name), (&id, "Zoë"));
+    assert_eq!(client.user(), again.user());
+}
+
+#[tokio::test]
 async fn a_guest_a_token_and_an_account_log_in() {
     let (server, data) = start().await;
     let ann = guest(server.url(), "Ann").await;

@@ -9,16 +9,16 @@ use axum::response::Response;
 use axum::routing::get;
 use thinwire_host::{AnyDirectory, RoomClient};
 use thinwire_native::wire::{
-    Capabilities, ClientMessage, CloseCode, Closing, MAX_REQUEST_BYTES, Op, Refusal, RefusalCode,
-    ServerMessage, WireError,
+    ClientMessage, CloseCode, Closing, MAX_REQUEST_BYTES, Op, Refusal, RefusalCode, ServerMessage,
+    WireError,
 };
 use thinwire_native::{NativeRoom, Request};
 use thinwire_net::{Connection, Disconnect, Received, Upgrade, peer_timeout};
-use thinwire_rooms::{Close, User};
+use thinwire_rooms::Close;
 
 use super::NativeService;
 use super::lobby::Lobby;
-use super::login::log_in;
+use super::login::{LoggedIn, log_in};
 
 /// How many messages a lobby request counts as against the flood limit. It also slows guessing at
 /// codes and passwords.
@@ -80,18 +80,15 @@ async fn run(service: Arc<NativeService>, mut connection: Connection) -> Disconn
 
 /// The first two steps are boxed, so that a seated connection's future does not hold room for them.
 async fn serve(service: &NativeService, connection: &mut Connection) -> Result<Infallible, Stop> {
-    let (user, capabilities) = Box::pin(greet(service, connection)).await?;
-    let client = Box::pin(find_seat(service, connection, user, capabilities)).await?;
+    let login = Box::pin(greet(service, connection)).await?;
+    let client = Box::pin(find_seat(service, connection, login)).await?;
     loop {
         let message = receive(connection).await?;
         client.forward(connection, Request::Play(message.into())).await;
     }
 }
 
-async fn greet(
-    service: &NativeService,
-    connection: &mut Connection,
-) -> Result<(User, Capabilities), Stop> {
+async fn greet(service: &NativeService, connection: &mut Connection) -> Result<LoggedIn, Stop> {
     let silent = |_| Closing::new(CloseCode::Silent, "no Hello arrived");
     let hello =
         peer_timeout(service.login_timeout, receive(connection)).await.map_err(silent)??;
@@ -101,8 +98,7 @@ async fn greet(
 async fn find_seat(
     service: &NativeService,
     connection: &mut Connection,
-    user: User,
-    capabilities: Capabilities,
+    login: LoggedIn,
 ) -> Result<RoomClient<NativeRoom>, Stop> {
     loop {
         let message = receive(connection).await?;
@@ -111,7 +107,9 @@ async fn find_seat(
             return Err(Closing::new(CloseCode::Malformed, cause).into());
         };
         connection.count(REQUEST_WEIGHT - 1.0).map_err(Disconnect::from)?;
-        let lobby = Lobby { service, connection, user: &user, capabilities: &capabilities };
+        login.check_request(&op)?;
+        let LoggedIn { user, capabilities, .. } = &login;
+        let lobby = Lobby { service, connection, user, capabilities };
         let joined = match op {
             Op::List { game } => {
                 let listing = ServerMessage::Listing(lobby.list(game.as_deref()));
@@ -125,8 +123,11 @@ async fn find_seat(
             _ => Err(Refusal::new(RefusalCode::Invalid, "that needs a seat in a room")),
         };
         match joined {
-            Ok(client) => return Ok(client),
-            Err(refusal) => send(connection, &ServerMessage::Refusal(refusal)),
+            Ok(client) => {
+                login.handle_seated(service, connection).await?;
+                return Ok(client);
+            }
+            Err(refusal) => send(connection, &ServerMessage::Refusal(login.conceal(refusal))),
         }
     }
 }

@@ -9,7 +9,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use thinwire_host::AnyDirectory;
-use thinwire_identity::{LoginError, TokenKind};
+use thinwire_identity::{LoginError, TokenError, TokenKind};
 use thinwire_net::Upgrade;
 
 use super::NoitaService;
@@ -34,7 +34,7 @@ async fn connect(
     upgrade: Upgrade,
 ) -> Response {
     let admitted = async {
-        let (identity, token) = (&service.identity, token.map_err(|_| LoginError::Token)?);
+        let (identity, token) = (&service.identity, token.map_err(|_| TokenError::Malformed)?);
         let principal = identity.tokens.verify(&token, TokenKind::Access)?;
         identity.admit(principal, service.config.login.access(Protocol::Noita)).await
     };

@@ -12,7 +12,7 @@ use headers::{Authorization, HeaderMapExt};
 use crate::config::Config;
 use crate::web::{HttpError, guard};
 use thinwire_identity::{
-    Account, Identity, LoginError, Principal, PrincipalKind, TokenKind, Tokens,
+    Account, Identity, Principal, PrincipalKind, TokenError, TokenKind, Tokens,
 };
 use thinwire_net::{ClientAddress, Network};
 
@@ -81,7 +81,7 @@ impl Admin {
             Some(token) if access.identity.check_secret(token, given, address)? => {
                 Ok(Self(Principal::operator("admin token")))
             }
-            _ => Err(LoginError::Token.into()),
+            _ => Err(TokenError::Malformed.into()),
         }
     }
 

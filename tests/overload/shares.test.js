@@ -41,7 +41,16 @@ describe("rooms", { concurrency: 2 }, () => {
     const server = await overloadable(t, { args: ["--max-cpu-percent", "0"] });
     const clients = await times(300, () => BareClient.connect(server, GREEDY));
     const seats = await Promise.all(clients.map((it) => it.ask({ op: "match", game: "duel" })));
-    assert.equal(new Set(seats.map(({ room, message }) => room?.code ?? message)).size, 150);
+    assert.deepEqual(
+      seats.filter(({ type }) => type !== "welcome"),
+      [],
+    );
+    assert.equal(new Set(seats.map(({ room }) => room.code)).size, 150);
+    // The first seat of a room is its creator's, whoever else has found the room meanwhile.
+    assert.deepEqual(
+      seats.filter(({ owner }) => owner !== 1),
+      [],
+    );
   });
 
   test("a Noita host is told of its address's share", async (t) => {

@@ -154,7 +154,7 @@ impl<H: RoomHost> RoomDirectory<H> {
             return Err(OpenError::Draining);
         }
         let claim = hosting.claims.try_take(&self.claim_name(id)).await?.ok_or(OpenError::Taken)?;
-        Ok(RoomReservation { table: self.table.clone(), id: id.into(), claim, permit: None })
+        Ok(RoomReservation::new(self.table.clone(), id.into(), claim))
     }
 
     /// The room if it is open, and otherwise the right to open it. This waits for a room that is

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use thinwire_rooms::{ListedRoom, Room};
 use thinwire_store::{Expect, RecordKind, StoreResult};
 
-use crate::mailbox::RoomEvent;
+use crate::mailbox::{Mailbox, RoomEvent};
 use crate::table::{Charge, Entry, RoomTable};
 use crate::task::RoomTask;
 use crate::{Claim, RoomHandle, RoomHost};
@@ -20,17 +20,30 @@ pub struct NewRoomPermit {
 
 /// The sole right to open a room under an id. Dropping it gives that right up.
 pub struct RoomReservation<H: RoomHost> {
-    pub(crate) table: Arc<RoomTable<H>>,
-    pub(crate) id: String,
-    pub(crate) claim: Claim,
+    table: Arc<RoomTable<H>>,
+    id: String,
+    claim: Claim,
     /// None for a room that comes back from its save.
-    pub(crate) permit: Option<NewRoomPermit>,
+    permit: Option<NewRoomPermit>,
+    handle: RoomHandle<H::Room>,
+    mailbox: Mailbox<H::Room>,
 }
 
 impl<H: RoomHost> RoomReservation<H> {
+    pub(crate) fn new(table: Arc<RoomTable<H>>, id: String, claim: Claim) -> Self {
+        let (handle, mailbox) = RoomHandle::new(table.hosting.settings.bulk_bytes);
+        Self { table, id, claim, permit: None, handle, mailbox }
+    }
+
     /// The room's id.
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// The room's mailbox. A creator sends its join here before it [opens](Self::open) the room,
+    /// since others can find the room from then on, and could fill it first.
+    pub fn handle(&self) -> RoomHandle<H::Room> {
+        self.handle.clone()
     }
 
     /// Makes it the reservation of a new room.
@@ -64,8 +77,7 @@ impl<H: RoomHost> RoomReservation<H> {
 
     /// Lists the room on every node, and starts its task.
     pub fn open(self, room: H::Room, host: H) -> RoomHandle<H::Room> {
-        let Self { table, id, claim, permit } = self;
-        let (handle, mailbox) = RoomHandle::new(table.hosting.settings.bulk_bytes);
+        let Self { table, id, claim, permit, handle, mailbox } = self;
         let (opened, listing) = (SystemTime::now(), room.listing());
         let listed = Arc::new(ListedRoom { id: id.clone(), opened, listing });
         let key = claim.key();

@@ -45,6 +45,17 @@ async fn an_id_is_reserved_once() {
 }
 
 #[tokio::test]
+async fn what_a_creator_sends_before_the_room_opens_is_handled_first() {
+    let (node, _data) = start().await;
+    let reservation = node.rooms.reserve(ROOM).await.unwrap();
+    reservation.handle().tell("creator".into());
+    node.open(reservation);
+    let _ann = node.join("ann").await;
+    let members = &node.rooms.list()[0].listing.members;
+    assert_eq!(members.iter().map(|it| &it.name).collect::<Vec<_>>(), ["creator", "ann"]);
+}
+
+#[tokio::test]
 async fn permits_count_against_the_limits_which_keep_no_saved_room_out() {
     let (node, _data) = start().await;
     create(&node, "a", "2001:db8::1").await.unwrap();

@@ -72,8 +72,9 @@ impl Lobby<'_> {
     ) -> JoinResult {
         let (code, options) = (reservation.id().to_owned(), self.service.start_options());
         let room = NativeRoom::new(Instant::now(), code, game.spec.clone(), settings, options)?;
-        let room = self.service.open(reservation, room, game);
-        self.take_seat(room, Role::Creator, String::new()).await
+        let seated = self.take_seat(reservation.handle(), Role::Creator, String::new());
+        self.service.open(reservation, room, game);
+        seated.await
     }
 
     pub async fn join(&self, code: &str, password: String, spectate: bool) -> JoinResult {
@@ -165,21 +166,29 @@ impl Lobby<'_> {
         None
     }
 
-    async fn take_seat(
+    fn take_seat(
         &self,
         room: RoomHandle<NativeRoom>,
         role: Role,
         password: String,
-    ) -> JoinResult {
+    ) -> impl Future<Output = JoinResult> {
         let (user, capabilities) = (self.user.clone(), self.capabilities.clone());
         let request = Request::Join { user, role, password, key: rand::random(), capabilities };
-        self.ask_for_seat(room, request).await
+        self.ask_for_seat(room, request)
     }
 
-    async fn ask_for_seat(&self, room: RoomHandle<NativeRoom>, request: Request) -> JoinResult {
+    /// Sends the request at once, before the result is awaited.
+    fn ask_for_seat(
+        &self,
+        room: RoomHandle<NativeRoom>,
+        request: Request,
+    ) -> impl Future<Output = JoinResult> {
         let client = RoomClient::new(room, self.connection);
-        client.ask(request).await.ok_or_else(|| unavailable("the room is closing"))??;
-        Ok(client)
+        let answer = client.ask(request);
+        async {
+            answer.await.ok_or_else(|| unavailable("the room is closing"))??;
+            Ok(client)
+        }
     }
 }
 

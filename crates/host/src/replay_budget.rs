@@ -75,3 +75,80 @@ impl Drop for ReplayShare {
         self.charge(0);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use thinwire_rooms::{ClientId, Control, Listing, Output, WriteHooks};
+
+    use super::*;
+
+    const KIB: usize = 1 << 10;
+
+    /// A room that does nothing but keep so many bytes.
+    struct ReplayLog(usize);
+
+    impl Room for ReplayLog {
+        type Request = ();
+        type Answer = ();
+        type Effect = ();
+        type Report = ();
+
+        const WRITE_HOOKS: WriteHooks = WriteHooks::NONE;
+
+        fn replay_bytes(&self) -> usize {
+            self.0
+        }
+
+        fn trim_replay(&mut self, bytes: usize) {
+            self.0 = self.0.min(bytes);
+        }
+
+        fn handle_request(&mut self, _: Instant, _: ClientId, (): (), _: &mut Output<()>) {}
+        fn handle_disconnect(&mut self, _: Instant, _: ClientId, _: &mut Output<()>) {}
+        fn handle_control(&mut self, _: Instant, _: Control, _: &mut Output<()>) {}
+        fn handle_report(&mut self, _: Instant, (): (), _: &mut Output<()>) {}
+        fn handle_timeout(&mut self, _: Instant, _: &mut Output<()>) {}
+
+        fn deadline(&self) -> Option<Instant> {
+            None
+        }
+
+        fn listing(&self) -> Listing {
+            Listing::default()
+        }
+
+        fn is_finished(&self) -> bool {
+            false
+        }
+    }
+
+    /// Rooms that each have an address and keep so many KiB, under a budget of 2 MiB, 1 for each
+    /// address. They take turns in order. Returns what each keeps after each of two rounds.
+    fn kept_kib<const N: usize>(rooms: [(u32, usize); N]) -> [[usize; N]; 2] {
+        let budget = ReplayBudget::new(2048 * KIB, 1024 * KIB);
+        let mut rooms = rooms.map(|(address, kib)| {
+            (ReplayShare::new(budget.clone()), ReplayLog(kib * KIB), Ipv4Addr::from_bits(address))
+        });
+        [(); 2].map(|()| {
+            rooms.each_mut().map(|(share, room, address)| {
+                share.enforce(room, Some((*address).into()));
+                room.0 / KIB
+            })
+        })
+    }
+
+    #[test]
+    fn an_address_that_exceeds_the_total_until_its_rooms_next_turns_costs_another_nothing() {
+        let [first, second] = kept_kib([(1, 900), (2, 1024), (2, 1024), (2, 1024), (2, 1024)]);
+        assert_eq!(first, [900, 1024, 512, 341, 256]);
+        assert_eq!(second, [900, 256, 256, 256, 256]);
+    }
+
+    #[test]
+    fn an_exceeded_total_is_divided_among_the_addresses_and_then_among_their_rooms() {
+        let [_, kept] = kept_kib([(1, 1024), (2, 1024), (3, 1024), (4, 1024), (4, 1024)]);
+        assert_eq!(kept, [512, 512, 512, 256, 256]);
+    }
+}

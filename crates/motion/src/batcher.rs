@@ -43,13 +43,7 @@ impl Batcher {
         self.pending.len() / self.schema.channels().len()
     }
 
-    /// Takes the next frame, and returns a batch when one is full. A refused frame changes nothing.
-    pub fn push(&mut self, frame: &[f64]) -> Result<Option<Vec<u8>>, EncodeError> {
-        self.add(frame)?;
-        Ok(if self.pending_frames() < self.batch_frames { None } else { self.cut() })
-    }
-
-    /// Takes the next frame, for a caller who decides when to [`cut`](Self::cut). Up to
+    /// Takes the next frame. The caller decides when to [`cut`](Self::cut), and up to
     /// [`MAX_FRAMES`] may wait. A refused frame changes nothing.
     pub fn add(&mut self, frame: &[f64]) -> Result<(), EncodeError> {
         let channels = self.schema.channels();

@@ -22,6 +22,12 @@ fn schema() -> Schema {
         .unwrap()
 }
 
+/// Adds a frame, and cuts a batch if that has filled one.
+fn add_and_cut(batcher: &mut Batcher, frame: &[f64]) -> Option<Vec<u8>> {
+    batcher.add(frame).unwrap();
+    if batcher.pending_frames() < batcher.batch_frames() { None } else { batcher.cut() }
+}
+
 /// Sends `path` over a link that keeps order, and returns what is drawn every 10 ms.
 fn watch(
     seconds: usize,
@@ -34,7 +40,7 @@ fn watch(
     let draw = |ms| {
         let now = Duration::from_millis(ms as u64);
         if ms % 40 == 0 {
-            let batch = batcher.push(&path(ms as f64)).unwrap();
+            let batch = add_and_cut(&mut batcher, &path(ms as f64));
             link.extend(batch.map(|batch| (ms + delay_ms(ms), batch)));
         }
         while let Some((_, batch)) = link.pop_front_if(|(due, _)| *due <= ms) {
@@ -124,11 +130,11 @@ fn a_position_jumps_at_once_and_keeps_the_other_channels() {
 fn a_still_sender_goes_silent_until_woken() {
     let mut batcher = Batcher::new(schema(), 2).unwrap();
     let sent = |batcher: &mut Batcher, path: &[f64]| {
-        path.iter().filter_map(|&x| batcher.push(&[x, 0.0, 0.0]).unwrap()).count()
+        path.iter().filter_map(|&x| add_and_cut(batcher, &[x, 0.0, 0.0])).count()
     };
     assert_eq!(sent(&mut batcher, &[0.0, 1.0, 1.0, 1.0]), 2);
     assert_eq!(sent(&mut batcher, &[1.0, 1.01, 0.99, 1.0]), 0);
-    assert!(batcher.push(&[f64::NAN, 0.0, 0.0]).is_err());
+    assert!(batcher.add(&[f64::NAN, 0.0, 0.0]).is_err());
     batcher.wake();
     assert_eq!(sent(&mut batcher, &[1.0; 6]), 1);
 }
@@ -141,7 +147,7 @@ fn the_shared_session_matches() {
 
     let mut batcher = Batcher::new(Frame::schema(), 3).unwrap();
     let frames = Vec::<Vec<f64>>::deserialize(&session["frames"]).unwrap();
-    let sent = frames.iter().filter_map(|frame| batcher.push(frame).unwrap());
+    let sent = frames.iter().filter_map(|frame| add_and_cut(&mut batcher, frame));
     let (_position, batches) = arrivals.split_last().unwrap();
     assert!(sent.eq(batches.iter().map(|arrival| unhex(&arrival["hex"]))));
 

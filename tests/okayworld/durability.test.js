@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
@@ -10,6 +11,9 @@ function note(player, text) {
   player.commands.push(["note", text]);
   return player.take("o", ({ a }) => a === text);
 }
+
+/** A running world is saved at each multiple of this. */
+const SAVE_FRAMES = 30;
 
 const stateOf = (player) => JSON.parse(player.start.g);
 
@@ -80,20 +84,27 @@ describe("durability", { concurrency: true }, () => {
       const server = await host(t);
       const ann = await Player.join(server.url, "p0", "ledger");
       assert.equal((await ask(server.url, { k, u: "p0", p: "secret" })).k, "E");
+      const last = await note(ann, "last");
       const stranger = await Connection.open(server.url);
-      await note(ann, "last");
+      // The pong shows that the server has finished accepting it.
+      stranger.socket.ping();
+      await once(stranger.socket, "pong");
       assert.equal((await ask(server.url, { k, u: "admin", p: "secret", r: "lunch" })).k, "D");
       for (const told of [ann, stranger])
         assert.deepEqual(await told.lastWords(), { k: "E", e: "the server is shutting down: lunch" });
       assert.equal((await server.exited).code, 0);
 
-      const copies = readdirSync(server.data, { recursive: true }).filter((name) => name.endsWith(".json"));
-      const playsets = copies.map(
-        (name) => JSON.parse(readFileSync(join(server.data, name), "utf8")).playset,
-      );
+      const copies = readdirSync(server.data, { recursive: true })
+        .filter((name) => name.endsWith(".json"))
+        .map((name) => JSON.parse(readFileSync(join(server.data, name), "utf8")));
+      const playsets = copies.map(({ playset }) => playset);
       assert.deepEqual(playsets, k === "dirtyShutdown" ? ["ledger"] : []);
       const back = await Player.join((await server.restart()).url, "p0", "ledger");
-      assert.deepEqual(stateOf(back).notes, k === "cleanShutdown" ? ["last"] : []);
+      const { notes } = stateOf(back);
+      if (k === "cleanShutdown") return assert.deepEqual(notes, ["last"]);
+      // The world is saved as it runs, so the note is rightly kept if the admin's login took long enough.
+      const lastSave = copies[0].frame - (copies[0].frame % SAVE_FRAMES);
+      assert.ok(notes.length === 0 || lastSave > last.f, `a save of frame ${lastSave} has frame ${last.f}`);
     });
   }
 });

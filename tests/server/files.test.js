@@ -62,6 +62,10 @@ const refused = [
   ["thinwire.toml", TOML.replace("true", "True"), /thinwire\.toml, line 3: .*true/],
   ["thinwire.toml", TOML.replace(`"${SECRET}"`, SECRET), /thinwire\.toml, line 2: /],
   ["thinwire.toml", `[server]\n${TOML}`, /line 1: .*sections/],
+  ["thinwire.toml", TOML.replace("= true", "=\u00a0true"), /line 3: .*no-break space/],
+  ["thinwire.toml", `${TOML}max-connections = 20,000`, /line 7: .*no commas/],
+  ["thinwire.toml", `${TOML}max-buffered-mib = 2GB`, /line 7: .*no unit/],
+  ["thinwire.toml", `${TOML}max-rooms = ${"9".repeat(20)}`, /line 7: max-rooms: .*from 1 to/],
 ];
 
 describe("settings files", { concurrency: 4 }, () => {

@@ -135,6 +135,26 @@ describe("settings", { concurrency: 4 }, () => {
     });
   }
 
+  for (const [flag, value, message] of [
+    ["--max-cpu-percent", "0.85", /a whole number from 0 to 100$/m],
+    ["--max-cpu-percent", "85%", /from 0 to 100, with no unit/],
+    ["--max-connections", "50,000", /no separators/],
+    ["--rooms-per-address", "-1", /--rooms-per-address: "-1" is wrong/],
+    ["--max-buffered-mib", "1073741824", /from 16 to 1048576$/m],
+    ["--noita-compression", "disabled", /--noita-compression: .*true or false/],
+  ]) {
+    test(`${flag} ${value} is refused with the cause`, async (t) => {
+      await assert.rejects(serve(t, { args: [flag, value] }), message);
+    });
+  }
+
+  test("--noita-compression takes its value with or without an equals sign", async (t) => {
+    for (const args of [["--noita-compression", "off"], ["--noita-compression=false"]]) {
+      const app = await App.connect(await lobby(t, { args }), "ann");
+      assert.equal(app.socket.extensions, "");
+    }
+  });
+
   test("a port in use stops the start, but two servers may share a data folder", async (t) => {
     const { port, data } = await serve(t);
     assert.match((await run([`--listen=127.0.0.1:${port}`])).stderr, /--listen.*in use/);

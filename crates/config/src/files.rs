@@ -65,12 +65,12 @@ fn assignment(line: &str) -> Result<(&str, String), &'static str> {
 /// Reads a flat TOML table.
 pub fn read_toml(path: &Path) -> Result<Vec<Entry>, ConfigError> {
     let text = read_text(path)?;
-    let place = |offset: usize| {
-        let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-        format!("{}, line {line}", path.display())
-    };
+    let line_index = |offset| text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+    let place = |offset| format!("{}, line {}", path.display(), line_index(offset) + 1);
     let table = DeTable::parse(&text).map_err(|error| {
-        ConfigError(format!("{}: {}", place(error.span().map_or(0, |s| s.start)), error.message()))
+        let offset = error.span().map_or(0, |span| span.start);
+        let hint = text.lines().nth(line_index(offset)).map_or("", syntax_hint);
+        ConfigError(format!("{}: {}{hint}", place(offset), error.message()))
     })?;
     let mut entries = Vec::new();
     for (name, value) in table.into_inner() {
@@ -88,11 +88,25 @@ pub fn read_toml(path: &Path) -> Result<Vec<Entry>, ConfigError> {
     Ok(entries)
 }
 
+/// A likely cause of a syntax error in this line, which the parser's own message does not name.
+fn syntax_hint(line: &str) -> &'static str {
+    let value = line.split_once('=').map_or("", |(_, value)| value.trim_start());
+    if line.contains('\u{a0}') {
+        "; the line has a no-break space, which is not a space in TOML"
+    } else if value.starts_with(|c: char| c.is_ascii_digit()) {
+        "; a number takes no unit and no commas"
+    } else {
+        ""
+    }
+}
+
 fn scalar(value: &DeValue) -> Option<String> {
     match value {
         DeValue::String(text) => Some(text.to_string()),
         DeValue::Integer(n) => {
-            i64::from_str_radix(n.as_str(), n.radix()).ok().map(|n| n.to_string())
+            // One that is too large goes on as it was written, for its setting to refuse.
+            let value = i64::from_str_radix(n.as_str(), n.radix());
+            Some(value.map_or_else(|_| n.to_string(), |value| value.to_string()))
         }
         DeValue::Float(number) => Some(number.as_str().to_owned()),
         DeValue::Boolean(truth) => Some(truth.to_string()),

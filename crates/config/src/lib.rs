@@ -35,6 +35,9 @@ use tracing::level_filters::LevelFilter;
 const DEFAULT_PORT: u16 = 4444;
 const MAX_COUNT: usize = 10_000_000;
 
+/// A tebibyte. A larger figure was surely meant as bytes, and would set no limit at all.
+const MAX_MIB: usize = 1 << 20;
+
 /// It holds secrets, so it is not `Debug`.
 pub struct Config {
     pub endpoint: Endpoint,
@@ -277,7 +280,7 @@ impl NoitaSettings {
             stats_url_template: template.or(on_webface),
             stats_retention: StatsRetention {
                 max_age: keep_days.map(|days| Duration::from_secs(days * 24 * 3600)),
-                max_kib: sources.get(STATS_MAX_MIB, parse::number(1..=1 << 20))? << 10,
+                max_kib: sources.get(STATS_MAX_MIB, parse::number(1..=MAX_MIB as u64))? << 10,
             },
             dev_mode: sources.get(DEV_MODE, parse::switch)?,
             compression: sources.get(NOITA_COMPRESSION, parse::switch)?,
@@ -296,7 +299,7 @@ impl Limits {
         Ok(Self {
             max_message_bytes,
             warn_message_bytes: warn_message_bytes.unwrap_or(max_message_bytes * 4 / 5),
-            messages_per_second: sources.get(MESSAGES_PER_SECOND, parse::number(10.0..=1e6))?,
+            messages_per_second: sources.get(MESSAGES_PER_SECOND, parse::decimal(10.0..=1e6))?,
             idle: Some(sources.get(IDLE_TIMEOUT_S, parse::seconds(0.0))?).filter(|d| !d.is_zero()),
             handshake: sources.get(HANDSHAKE_TIMEOUT_S, parse::seconds(0.1))?,
             connections: per_address(sources, CONNECTIONS_PER_ADDRESS)?,
@@ -305,7 +308,8 @@ impl Limits {
             max_connections: sources.get(MAX_CONNECTIONS, parse::number(1..=MAX_COUNT))?,
             rooms: per_address(sources, ROOMS_PER_ADDRESS)?,
             max_cpu_load: (cpu_percent > 0).then_some(f64::from(cpu_percent) / 100.0),
-            buffered_bytes: sources.get(MAX_BUFFERED_MIB, parse::number(16..=usize::MAX >> 24))?
+            buffered_bytes: sources
+                .get(MAX_BUFFERED_MIB, parse::number(16..=MAX_MIB.min(usize::MAX >> 24)))?
                 << 20,
         })
     }

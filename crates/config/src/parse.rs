@@ -41,18 +41,32 @@ pub fn switch(text: &str) -> Parsed<bool> {
     }
 }
 
+/// A whole number.
 pub fn number<T>(range: RangeInclusive<T>) -> impl Fn(&str) -> Parsed<T>
+where
+    T: FromStr + Ord + Display,
+{
+    move |text| in_range(text, &range, "a whole number")
+}
+
+pub fn decimal(range: RangeInclusive<f64>) -> impl Fn(&str) -> Parsed<f64> {
+    move |text| in_range(text, &range, "a number")
+}
+
+fn in_range<T>(text: &str, range: &RangeInclusive<T>, what: &str) -> Parsed<T>
 where
     T: FromStr + PartialOrd + Display,
 {
-    move |text| {
-        let number = text.parse().ok().filter(|number| range.contains(number));
-        number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
-    }
+    let number = text.parse().ok().filter(|number| range.contains(number));
+    number.ok_or_else(|| {
+        let is_plain = text.chars().all(|c| c.is_ascii_digit() || "-.".contains(c));
+        let hint = if is_plain { "" } else { ", with no unit and no separators" };
+        format!("expected {what} from {} to {}{hint}", range.start(), range.end())
+    })
 }
 
 pub fn seconds(least: f64) -> impl Fn(&str) -> Parsed<Duration> {
-    move |text| number(least..=YEAR_SECONDS)(text).map(Duration::from_secs_f64)
+    move |text| decimal(least..=YEAR_SECONDS)(text).map(Duration::from_secs_f64)
 }
 
 /// A delivery wait. Rollback clients need their notices within a second or so.

@@ -89,15 +89,20 @@ fn id(setting: &Setting) -> String {
 
 fn flag(setting: &Setting) -> Option<Arg> {
     let Setting { key, variable, kind, default, help } = *setting;
+    let default_is_off = default != "true";
     let default = if default.is_empty() { String::new() } else { format!(" [default: {default}]") };
     let flag = Arg::new(id(setting)).long(key).help(format!("{help}{default} [env: {variable}]"));
     match kind {
-        SettingKind::Value(name) => Some(flag.value_name(name).overrides_with(id(setting))),
+        SettingKind::Value(name) => {
+            Some(flag.value_name(name).allow_negative_numbers(true).overrides_with(id(setting)))
+        }
         SettingKind::List(name) => Some(flag.value_name(name).action(ArgAction::Append)),
         SettingKind::Switch => Some(
             flag.value_name("BOOL")
                 .num_args(0..=1)
-                .require_equals(true)
+                // The next word could be a subcommand. But a switch that is on by default is only
+                // given to turn it off, so there that word is its value.
+                .require_equals(default_is_off)
                 .default_missing_value("true"),
         ),
         SettingKind::Secret => None,

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { describe, test } from "node:test";
-import { App } from "../noita/app.js";
+import { App, actions } from "../noita/app.js";
 import { guest } from "../sdk/harness.js";
 import { until } from "../support/server.js";
 import { streamApi } from "../support/stores.js";
@@ -15,10 +15,11 @@ const LAG_MS = 1500;
 
 /**
  * A way to NATS that delays the packets between nodes by `lagMs.up` and `lagMs.down`, and JetStream's
- * not at all. The lags may only be raised, so that the packets keep their order.
+ * not at all. The lags may only be raised, so that the packets keep their order. `delayed` collects
+ * the packets that it has held back.
  */
 async function laggingBus(t, bus) {
-  const lagMs = { up: 0, down: 0 };
+  const [lagMs, delayed] = [{ up: 0, down: 0 }, []];
   const carry = (from, to, direction) => {
     let unread = Buffer.alloc(0);
     from.setNoDelay().on("error", () => {});
@@ -31,9 +32,10 @@ async function laggingBus(t, bus) {
         if (end > unread.length) break;
         const message = unread.subarray(0, end);
         unread = unread.subarray(end);
-        if (lagMs[direction] && /^(MSG|PUB) thinwire\./.test(line))
+        if (lagMs[direction] && /^(MSG|PUB) thinwire\./.test(line)) {
+          delayed.push(message);
           setTimeout(() => to.write(message), lagMs[direction]).unref();
-        else to.write(message);
+        } else to.write(message);
       }
     });
   };
@@ -44,7 +46,7 @@ async function laggingBus(t, bus) {
   });
   await once(proxy.listen(0, "127.0.0.1").unref(), "listening");
   t.after(() => proxy.close());
-  return { lagMs, url: `nats://127.0.0.1:${proxy.address().port}` };
+  return { lagMs, delayed, url: `nats://127.0.0.1:${proxy.address().port}` };
 }
 
 /** Nodes that know each other, of which `far` can be made to lag. */
@@ -56,11 +58,12 @@ async function withFarNode(t, nearCount = 1) {
   const far = await node(t, way);
   const known = async ({ url }) => (await fetch(`${url}/admin/api/nodes`, { headers: ADMIN })).json();
   for (const server of [...near, far]) await until(async () => (await known(server)).length > nearCount);
-  return { bus, near, far, lagMs: way.lagMs };
+  return { bus, near, far, lagMs: way.lagMs, delayed: way.delayed };
 }
 
 const reconnect = (server, { name, token }) => App.connect(server, name, { token });
 const ownerOf = (room) => room.users?.find((user) => user.owner).userId ?? room.reason;
+const lastWrite = async (bus) => (await streamApi(bus, "INFO", "claims")).state.last_seq;
 const claimCount = async (bus) => (await streamApi(bus, "INFO", "claims")).state.messages;
 
 describe("while one node's list is stale", { skip, concurrency: 2 }, () => {
@@ -99,16 +102,50 @@ describe("while one node's list is stale", { skip, concurrency: 2 }, () => {
     assert.equal(ownerOf(await second.join(id)), first.id);
   });
 
+  test("the connection that loses its seat to one there hears of no other room's end", async (t) => {
+    const { near, far, lagMs } = await withFarNode(t);
+    const [first, other] = [await App.connect(near[0], "ann"), await App.connect(near[0], "bob")];
+    const [{ id }, watcher] = [await first.create(), await App.connect(far, "cat")];
+    await other.create();
+    await until(async () => (await watcher.rooms()).length === 2);
+    lagMs.down = LAG_MS;
+    await reconnect(far, first);
+    const rooms = async () => (await fetch(`${near[0].url}/admin/api/rooms`, { headers: ADMIN })).json();
+    await until(async () => !(await rooms()).find((room) => room.id === id).members[0].present);
+    other.send("cLeaveRoom");
+    assert.equal((await first.closed).code, 1011);
+    assert.deepEqual(actions(first.inbox), []);
+  });
+
+  test("a join from there that arrives late does not unseat the user's next connection", async (t) => {
+    const { near, far, lagMs, delayed } = await withFarNode(t);
+    const owner = await App.connect(near[0], "ann");
+    const [{ id }, first] = [await owner.create(), await App.connect(far, "bob")];
+    await until(async () => (await first.rooms()).length);
+    lagMs.up = LAG_MS;
+    first.send("cJoinRoom", { id, password: "the late join" });
+    await until(() => delayed.some((packet) => packet.includes("the late join")));
+    const second = await reconnect(near[0], first);
+    assert.equal((await second.join(id)).id, id);
+    assert.equal((await first.closed).code, 1011);
+    // This answer comes after all that the far node had sent to the room.
+    const { users } = await (await App.connect(far, "cat")).join(id);
+    assert.deepEqual(
+      users.map(({ name }) => name),
+      ["ann", "bob", "cat"],
+    );
+    await second.heardFrom(owner);
+  });
+
   test("the newest of three connections keeps the seat, though the second's takeover is slow", async (t) => {
     const { bus, near, far, lagMs } = await withFarNode(t, 2);
     const first = await App.connect(near[0], "ann");
     const [{ id }, watcher] = [await first.create(), await App.connect(far, "bob")];
     await until(async () => (await watcher.rooms()).length);
-    const lastWrite = async () => (await streamApi(bus, "INFO", "claims")).state.last_seq;
-    const before = await lastWrite();
+    const before = await lastWrite(bus);
     lagMs.up = LAG_MS;
     const second = await reconnect(far, first);
-    await until(async () => (await lastWrite()) > before, "the second to take its place");
+    await until(async () => (await lastWrite(bus)) > before, "the second to take its place");
     const third = await reconnect(near[1], first);
     assert.deepEqual([(await first.closed).code, (await second.closed).code], [1011, 1011]);
     // This answer comes after all that the far node had sent to the room.

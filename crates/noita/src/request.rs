@@ -38,10 +38,11 @@ pub enum Request {
     /// Check that this user could join with this password, and change nothing. The session asks
     /// first, so that a refused user stays in their current room.
     CheckJoin(User, String),
-    /// Seat this user, or give them back their seat.
+    /// Seat this user, or give them back their seat. It is ignored while another connection of
+    /// theirs has the seat, or has asked to take it over.
     Join(User, String),
     /// The user with this id has opened this new connection. It takes control of their seat, but
-    /// receives nothing from the room until it joins.
+    /// receives nothing from the room until it joins. The connection in the seat is closed.
     TakeOver(String),
     /// Give up the seat. An owner's room goes with it.
     Leave,

@@ -3,6 +3,9 @@
 //! A seat can outlast its connection in two ways. A player who drops during a run is announced as
 //! gone, but may join again until the run ends. A user who connects a second time is not announced
 //! at all: the new connection takes over the seat, and receives nothing of the room until it joins.
+//!
+//! A seat passes from one connection to another only by a takeover. An older connection's join may
+//! still be on its way from another node, and must not take the seat back.
 
 use thinwire_rooms::{ClientId, JoinRefusal, Slot, User};
 
@@ -19,17 +22,12 @@ pub(super) struct SeatState {
     /// The connection whose leave or disconnect ends the seat. After a takeover it has not yet
     /// joined, so the roster does not know it.
     connection: Option<ClientId>,
-    /// The latest connections from which the seat was taken over, newest first. On its way from
-    /// another node, a join of theirs can still arrive, and must not take the seat back.
-    superseded: Vec<ClientId>,
 }
-
-const MAX_SUPERSEDED: usize = 8;
 
 impl SeatState {
     pub fn new(user: &User) -> Self {
         let ready = Readiness::new(&user.id, &pb::ReadyState::default());
-        Self { ready, dropped: false, connection: None, superseded: Vec::new() }
+        Self { ready, dropped: false, connection: None }
     }
 }
 
@@ -63,10 +61,15 @@ impl NoitaRoom {
         out: &mut Output,
     ) -> Result<(), JoinRefusal> {
         let held = self.admit(&user, password)?;
-        if held.is_some_and(|slot| self.roster[slot].data.superseded.contains(&client)) {
+        let newest = match held {
+            Some(slot) => self.roster[slot].data.connection,
+            None => self.unseated_takeovers.get(&user.id).copied(),
+        };
+        if newest.is_some_and(|newest| newest != client) {
             out.ignored += 1;
             return Ok(());
         }
+        self.unseated_takeovers.remove(&user.id);
         let joined = pb::UserJoined { user_id: user.id.clone(), name: user.name.clone() };
         let slot = held.unwrap_or_else(|| {
             let state = SeatState::new(&user);
@@ -97,23 +100,28 @@ impl NoitaRoom {
     }
 
     pub(super) fn take_over(&mut self, client: ClientId, user_id: &str, out: &mut Output) {
-        if let Some(slot) = self.seat_of(user_id) {
-            self.roster.detach(slot, out);
-            let seat = &mut self.roster[slot].data;
-            if let Some(older) = seat.connection.replace(client).filter(|older| *older != client) {
-                seat.superseded.truncate(MAX_SUPERSEDED - 1);
-                seat.superseded.insert(0, older);
-            }
+        let Some(slot) = self.seat_of(user_id) else {
+            self.unseated_takeovers.insert(user_id.to_owned(), client);
+            return;
+        };
+        // Close before detaching. The lobby's news goes to any open connection that is in no room,
+        // and this app would take another room's deletion for the end of its own.
+        if self.roster[slot].client().is_some_and(|older| older != client) {
+            out.close(slot, reply::SUPERSEDED);
         }
+        self.roster.detach(slot, out);
+        self.roster[slot].data.connection = Some(client);
     }
 
     pub(super) fn leave(&mut self, client: ClientId, out: &mut Output) {
+        self.unseated_takeovers.retain(|_, newest| *newest != client);
         if let Some(slot) = self.seat_controlled_by(client) {
             self.unseat(slot, Exit::Left, out);
         }
     }
 
     pub(super) fn disconnect(&mut self, client: ClientId, out: &mut Output) {
+        self.unseated_takeovers.retain(|_, newest| *newest != client);
         let Some(slot) = self.seat_controlled_by(client) else { return };
         self.roster.detach(slot, out);
         if slot == OWNER || self.run.is_none() {

@@ -3,6 +3,7 @@
 mod members;
 mod run;
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -52,6 +53,8 @@ pub struct NoitaRoom {
     name: String,
     gamemode: u32,
     roster: Roster<SeatState>,
+    /// By user, the connection whose takeover found no seat, until it joins, leaves or ends.
+    unseated_takeovers: HashMap<String, ClientId>,
     /// The `sRoomFlagsUpdated` that joiners get.
     flags: Message,
     relay: Relay,
@@ -79,6 +82,7 @@ impl NoitaRoom {
             name,
             gamemode,
             roster,
+            unseated_takeovers: HashMap::new(),
             flags: reply::lobby(Lobby::SRoomFlagsUpdated(pb::Flags::default())),
             relay: Relay::new(VIEW_PIXELS),
             positions_due: None,

@@ -1,6 +1,6 @@
 //! Seats that outlast their connections, and the operator's orders.
 
-use thinwire_noita::Request;
+use thinwire_noita::{Request, SUPERSEDED};
 use thinwire_rooms::{Control, JoinRefusal, Room};
 
 use crate::harness::{ADD_GOLD, App, Table, user};
@@ -21,6 +21,7 @@ fn a_second_connection_keeps_the_seat_but_plays_only_once_it_has_joined() {
     let (mut table, [ann, bob]) = Table::running(["ann", "bob"]);
     let again = App(table.0.connect(), "ann");
     table.0.request(again.0, Request::TakeOver("ann".into())).unwrap();
+    assert_eq!(table.0.closed(ann.0), Some(SUPERSEDED));
     table.0.disconnect(ann.0);
     table.act(again, ADD_GOLD, &[8, 1]);
     assert!(table.heard(bob).is_empty());
@@ -41,6 +42,35 @@ fn a_late_join_from_a_connection_that_was_replaced_does_not_take_the_seat_back()
     }
     table.0.disconnect(ann.0);
     assert!(!table.0.room.is_finished());
+}
+
+#[test]
+fn nor_does_a_first_join_that_the_takeover_has_overtaken() {
+    for old_is_first in [true, false] {
+        let (mut table, [ann]) = Table::of(["ann"]);
+        let (old, new) = (table.0.connect(), table.0.connect());
+        table.0.request(new, Request::TakeOver("bob".into())).unwrap();
+        for client in if old_is_first { [old, new] } else { [new, old] } {
+            table.0.request(client, Request::Join(user("bob"), String::new())).unwrap();
+        }
+        table.0.disconnect(old);
+        assert_eq!(table.heard(ann), ["SUserJoinedRoom", "[SYSTEM]: bob joined."]);
+        assert_eq!(table.heard(App(new, "bob"))[0], "SJoinRoomSuccess");
+    }
+}
+
+#[test]
+fn a_takeover_that_found_no_seat_keeps_nobody_out_once_it_has_left_or_ended() {
+    let (mut table, _) = Table::of(["ann"]);
+    let (left, ended) = (table.0.connect(), table.0.connect());
+    table.0.request(left, Request::TakeOver("bob".into())).unwrap();
+    table.0.request(ended, Request::TakeOver("cat".into())).unwrap();
+    table.0.request(left, Request::Leave).unwrap();
+    table.0.disconnect(ended);
+    for id in ["bob", "cat"] {
+        let app = table.join(id).unwrap();
+        assert_eq!(table.heard(app)[0], "SJoinRoomSuccess");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use thinwire_cluster::Register;
-use thinwire_host::{Hosting, LISTING_TIMEOUT, RoomHandle};
+use thinwire_host::{Claim, Hosting, LISTING_TIMEOUT, RoomHandle};
 use thinwire_net::SocketWriter;
 use thinwire_noita::{NoitaRoom, SUPERSEDED};
 use thinwire_rooms::ClientId;
@@ -48,6 +48,8 @@ pub(super) struct Presence {
     rank: u64,
     /// The room of the connection that this one replaces.
     inherited_room: Option<String>,
+    /// On a single node, keeps the user's next connection waiting until the seat has been taken over.
+    turn: Option<Claim>,
 }
 
 impl Presence {
@@ -59,8 +61,11 @@ impl Presence {
     ) -> StoreResult<Self> {
         let connection = writer.id();
         service.ranks.add(&user, writer);
-        let mut presence = Self { service, user, connection, rank: 0, inherited_room: None };
-        if presence.service.hosting.cluster.is_none() {
+        let mut presence =
+            Self { service, user, connection, rank: 0, inherited_room: None, turn: None };
+        let hosting = &presence.service.hosting;
+        if hosting.cluster.is_none() {
+            presence.turn = Some(hosting.claims.take_local(&name(&presence.user)).await);
             presence.rank = NEXT_RANK.fetch_add(1, Ordering::Relaxed);
             return Ok(presence);
         }
@@ -85,11 +90,12 @@ impl Presence {
     }
 
     /// Closes the user's older connections on every node, once the seat has been taken over.
-    pub async fn announce(&self) {
+    pub async fn announce(&mut self) {
         let (service, user, rank) = (&self.service, &self.user, self.rank);
         Notice::NoitaConnected { user: user.clone(), rank }.send_to_peers(&service.hosting);
         service.ranks.set(user, self.connection, rank);
         service.ranks.close_below(user, rank);
+        self.turn = None;
         if let Some(room) = &self.inherited_room {
             let _ = self.record_room(room).await;
         }
@@ -165,8 +171,12 @@ impl Drop for Presence {
     }
 }
 
+fn name(user: &str) -> String {
+    format!("noita-user/{user}")
+}
+
 fn register<'a>(hosting: &'a Hosting, user: &str) -> Option<Register<'a>> {
-    Some(hosting.cluster.as_ref()?.leases.register(&format!("noita-user/{user}")))
+    Some(hosting.cluster.as_ref()?.leases.register(&name(user)))
 }
 
 /// Returns whether the register is now free of this connection.

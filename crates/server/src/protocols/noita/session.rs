@@ -99,7 +99,7 @@ impl Session {
             return Ok(());
         }
         let (user, writer) = (&self.user.id, self.connection.writer.clone());
-        let presence = Presence::begin(self.service.clone(), user.clone(), writer).await?;
+        let mut presence = Presence::begin(self.service.clone(), user.clone(), writer).await?;
         if let Some(room) = presence.room().await? {
             let client = self.client.insert(RoomClient::new(room, &self.connection));
             client.ask(Request::TakeOver(user.clone())).await;
@@ -140,8 +140,9 @@ impl Session {
         });
         let (creator, stats) = (self.connection.address.subscriber(), service.stats.clone());
         let host = NoitaHost::new(id, creator, stats, stats_url, service.recordings.clone());
-        let room = reservation.open(room, host);
-        self.enter(room, String::new(), None).await
+        let entered = self.enter(reservation.handle(), String::new(), None);
+        reservation.open(room, host);
+        entered.await
     }
 
     /// A refusal leaves the user in the room that they were in.
@@ -165,15 +166,16 @@ impl Session {
         self.enter(room, wanted.password, Some(permit)).await
     }
 
-    async fn enter(
+    /// Sends the request at once, before the result is awaited.
+    fn enter(
         &mut self,
         room: RoomHandle<NoitaRoom>,
         password: String,
         permit: Option<SendPermit>,
-    ) -> Result<(), String> {
+    ) -> impl Future<Output = Result<(), String>> + use<> {
         let client = self.client.get_or_insert_with(|| RoomClient::new(room, &self.connection));
         let join = client.ask_charged(Request::Join(self.user.clone(), password), permit);
-        join.await.ok_or(NO_ROOM)?.map_err(sentence)
+        async { join.await.ok_or(NO_ROOM)?.map_err(sentence) }
     }
 
     /// Waits until the room has queued its last message, which must precede the next room's first.

@@ -29,7 +29,7 @@ pub use message::{
     WriteHooks,
 };
 pub use outbox::{Outbox, Pacing, SocketWrite, WriteOutcome, WriteStats};
-pub use relay::{Batch, Point, Relay};
+pub use relay::{Batch, FarPositions, Point, Relay};
 pub use room::{
     ClientId, Control, Delivery, Drain, ListedRoom, Listing, Member, Output, Room, User,
 };

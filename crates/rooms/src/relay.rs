@@ -35,9 +35,11 @@ struct Latest {
     deferred_for: Seats,
 }
 
-/// When a receiver gets the position of a sender who stays out of view.
-#[derive(Debug)]
-enum FarPositions {
+/// When a receiver gets the position of a sender who stays out of view. That of a sender who has
+/// just left the view always goes at once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FarPositions {
+    /// In place of each batch. This is the default.
     WithEachBatch,
     /// From [`Relay::send_positions`], if it has changed.
     DeferredIfChanged,
@@ -61,18 +63,9 @@ impl Relay {
         Self { reach_squared, far_positions: FarPositions::WithEachBatch, latest: Vec::new() }
     }
 
-    /// Keeps the positions of those who stay out of view for [`Relay::send_positions`]. The position
-    /// of a sender who has just left the view still goes at once.
-    #[must_use]
-    pub fn deferring_positions(self) -> Self {
-        Self { far_positions: FarPositions::DeferredIfChanged, ..self }
-    }
-
-    /// Like [`Relay::deferring_positions`], for the batches to come, but every sender who is active
-    /// and out of view is in every round of positions, even with one that the receiver already has.
-    pub fn set_periodic_positions(&mut self, is_periodic: bool) {
-        self.far_positions =
-            if is_periodic { FarPositions::Periodic } else { FarPositions::WithEachBatch };
+    /// Applies to the batches to come. What is already deferred stays so.
+    pub fn set_far_positions(&mut self, far_positions: FarPositions) {
+        self.far_positions = far_positions;
     }
 
     /// Forwards a batch to the others who are `present`. Its sender gets the latest batch of anyone

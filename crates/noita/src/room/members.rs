@@ -76,6 +76,7 @@ impl NoitaRoom {
             self.roster.add(user, false, state)
         });
         self.roster.attach(slot, client, out);
+        self.relay.set_far_positions(self.far_positions());
         self.relay.forget(slot);
         let player = &mut self.roster[slot].data;
         (player.connection, player.dropped) = (Some(client), false);
@@ -109,7 +110,7 @@ impl NoitaRoom {
         if self.roster[slot].client().is_some_and(|older| older != client) {
             out.close(slot, reply::SUPERSEDED);
         }
-        self.roster.detach(slot, out);
+        self.detach(slot, out);
         self.roster[slot].data.connection = Some(client);
     }
 
@@ -123,7 +124,7 @@ impl NoitaRoom {
     pub(super) fn disconnect(&mut self, client: ClientId, out: &mut Output) {
         self.unseated_takeovers.retain(|_, newest| *newest != client);
         let Some(slot) = self.seat_controlled_by(client) else { return };
-        self.roster.detach(slot, out);
+        self.detach(slot, out);
         if slot == OWNER || self.run.is_none() {
             return self.unseat(slot, Exit::Disconnected, out);
         }
@@ -148,7 +149,13 @@ impl NoitaRoom {
             return self.delete(out);
         }
         self.announce_exit(slot, exit, out);
+        self.detach(slot, out);
         self.roster.remove(slot, out);
+    }
+
+    fn detach(&mut self, slot: Slot, out: &mut Output) {
+        self.roster.detach(slot, out);
+        self.relay.set_far_positions(self.far_positions());
     }
 
     fn announce_exit(&mut self, slot: Slot, exit: Exit, out: &mut Output) {

@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use thinwire_rooms::{
-    Batch, Class, ClientId, Control, DrainTimer, JoinPolicy, JoinRefusal, Listing, Message,
-    Movement, Relay, Room, Roster, Seats, Slot, User, WriteHooks, earliest,
+    Batch, Class, ClientId, Control, DrainTimer, FarPositions, JoinPolicy, JoinRefusal, Listing,
+    Message, Movement, Relay, Room, Roster, Seats, Slot, User, WriteHooks, earliest,
 };
 
 use super::envelope::{PLAYER_MOVES, open_game_action};
@@ -125,11 +125,16 @@ impl NoitaRoom {
         out.effects.extend(self.recorded.then(|| Effect::Record(whole.clone())));
         let movement = Movement { sender, whole, position };
         let present = self.roster.present();
-        let defers = present.len() >= MIN_PLAYERS_TO_DEFER_POSITIONS;
-        self.relay.set_periodic_positions(defers);
         self.relay.relay(Batch { movement, seen_at: [first; 2], last }, present, out);
-        if defers {
+        if self.far_positions() == FarPositions::Periodic {
             self.positions_due.get_or_insert(now + POSITION_PERIOD);
+        }
+    }
+
+    fn far_positions(&self) -> FarPositions {
+        match self.roster.present().len() {
+            ..MIN_PLAYERS_TO_DEFER_POSITIONS => FarPositions::WithEachBatch,
+            _ => FarPositions::Periodic,
         }
     }
 

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use thinwire_motion::{Schema, dense};
 use thinwire_rollback::Play;
-use thinwire_rooms::{Batch, Delivery, Movement, Relay, Seats, Slot, TokenBucket};
+use thinwire_rooms::{Batch, Delivery, FarPositions, Movement, Relay, Seats, Slot, TokenBucket};
 
 use self::held::{Held, Ping};
 use super::{PerSeat, Registration, RoomKind, Setup};
@@ -82,8 +82,10 @@ impl RelayKind {
         let into_slot = (setup.now - tick_origin).as_micros() % TICK_SLOT.as_micros();
         let slot = time + TICK_SLOT * setup.seed.max(1) - Duration::from_micros(into_slot as u64);
         let ticks = TickSchedule::new(declaration.frame_rate, relay.batch, paced_wait, slot);
+        let mut router = Relay::new(relay.view);
+        router.set_far_positions(FarPositions::DeferredIfChanged);
         Self {
-            relay: Relay::new(relay.view).deferring_positions(),
+            relay: router,
             schema: schema.clone(),
             batches_per_second: f64::from(declaration.frame_rate) / f64::from(relay.batch),
             senders: PerSeat::new(),

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use thinwire_noita::Effect;
 use thinwire_noita::pb::{self, lobby_action::Lobby};
+use thinwire_noita::{Effect, Request};
 
-use crate::harness::{ADD_GOLD, CHAT, Table, nested};
+use crate::harness::{ADD_GOLD, App, CHAT, Table, nested};
 
 #[test]
 fn movement_that_shares_a_write_is_one_message_with_far_players_as_positions() {
@@ -142,4 +142,26 @@ fn in_a_crowded_room_far_positions_go_once_a_second_and_the_last_arrives() {
     table.walk(ann, &[9000.0]);
     table.0.advance(std::time::Duration::from_secs(2));
     assert_eq!(table.heard(ann), ["bob@9004x2"]);
+}
+
+#[test]
+fn far_positions_go_with_each_batch_again_once_the_room_is_less_crowded() {
+    let exits: [fn(&mut Table, App); 3] = [
+        |table, app| table.0.disconnect(app.0),
+        |table, app| table.0.request(app.0, Request::Leave).unwrap(),
+        |table, app| {
+            let again = table.0.connect();
+            table.0.request(again, Request::TakeOver(app.1.into())).unwrap();
+        },
+    ];
+    let ids = ["ann", "bob", "2", "3", "4", "5", "6", "7", "8", "9", "a", "b", "c", "d", "e", "f"];
+    for exit in exits {
+        let (mut table, [ann, bob, .., last]) = Table::running(ids);
+        exit(&mut table, last);
+        table.walk(ann, &[0.0]);
+        table.walk(bob, &[9000.0]);
+        table.hush(&[ann]);
+        table.walk(bob, &[9001.0]);
+        assert_eq!(table.heard(ann), ["bob@9001"]);
+    }
 }

@@ -75,9 +75,9 @@ impl Client {
         }
     }
 
-    /// Joins an open room of `game`, or else makes one.
+    /// Returns to a seat that is held for this user in `game`, or joins an open room, or makes one.
     pub async fn join<R: Loader>(&self, game: &str, rules: R) -> Result<Room<R>, Error> {
-        self.take_seat(Op::Match { game: game.into() }, rules).await
+        self.take_seat(Op::Match { game: game.into(), former: None }, rules).await
     }
 
     /// Makes a room, and joins it as its owner.
@@ -90,7 +90,7 @@ impl Client {
         self.take_seat(Op::Create { game: game.into(), settings }, rules).await
     }
 
-    /// Joins the room with this `code`.
+    /// Joins the room with this `code`, in the seat that is held there for this user if there is one.
     pub async fn enter<R: Loader>(
         &self,
         code: &str,
@@ -147,7 +147,8 @@ impl fmt::Debug for Client {
 }
 
 fn by_code(code: &str, password: Option<&str>, spectate: bool) -> Op {
-    Op::Join { room: code.into(), password: password.unwrap_or_default().into(), spectate }
+    let password = password.unwrap_or_default().into();
+    Op::Join { room: code.into(), password, spectate, former: None }
 }
 
 /// The next event of a connection that has no seat yet, with a refusal turned into an error.

@@ -128,6 +128,8 @@ pub struct Limits {
     pub max_connections: usize,
     pub max_rooms: usize,
     pub rooms: PerAddress,
+    pub hold_seat: Duration,
+    pub keep_empty: Duration,
     pub max_cpu_load: Option<f64>,
     pub buffered_bytes: usize,
 }
@@ -307,6 +309,8 @@ impl Limits {
             max_rooms: sources.get(MAX_ROOMS, parse::number(1..=MAX_COUNT))?,
             max_connections: sources.get(MAX_CONNECTIONS, parse::number(1..=MAX_COUNT))?,
             rooms: per_address(sources, ROOMS_PER_ADDRESS)?,
+            hold_seat: sources.get(MAX_HOLD_SEAT_S, parse::seconds(0.0))?,
+            keep_empty: sources.get(MAX_KEEP_EMPTY_S, parse::seconds(0.0))?,
             max_cpu_load: (cpu_percent > 0).then_some(f64::from(cpu_percent) / 100.0),
             buffered_bytes: sources
                 .get(MAX_BUFFERED_MIB, parse::number(16..=MAX_MIB.min(usize::MAX >> 24)))?

@@ -153,6 +153,10 @@ settings! {
             "The most open rooms in each dialect. Saved rooms come back even beyond it";
         ROOMS_PER_ADDRESS: "rooms-per-address", "THINWIRE_ROOMS_PER_ADDRESS", Value("N"), "250",
             "The most of those that one address has created. Unless this is set, loopback counts only rooms with nobody connected";
+        MAX_HOLD_SEAT_S: "max-hold-seat-s", "THINWIRE_MAX_HOLD_SEAT_S", Value("SECONDS"), "604800",
+            "The longest that a game's holdSeat keeps the seat of a player who dropped";
+        MAX_KEEP_EMPTY_S: "max-keep-empty-s", "THINWIRE_MAX_KEEP_EMPTY_S", Value("SECONDS"), "604800",
+            "The longest that a game's keepEmpty keeps a room with nobody connected";
         MAX_CPU_PERCENT: "max-cpu-percent", "THINWIRE_MAX_CPU_PERCENT", Value("N"), "85",
             "Refuse new rooms while the server uses this much of its cores, and sooner for an address with many. 0 is never";
         MAX_CONNECTIONS: "max-connections", "THINWIRE_MAX_CONNECTIONS", Value("N"), "50000",

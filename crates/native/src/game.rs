@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ring::digest::{Context, SHA256};
 use serde_json::Value;
 use thinwire_motion::Schema;
-use thinwire_rollback::{Declaration, DeclarationError, Play};
+use thinwire_rollback::{Declaration, DeclarationError, Holds, Play};
 
 use crate::wire::{self, DeflatedSource, GameEntry, GameKind};
 
@@ -40,6 +40,7 @@ pub struct GameSpec {
     text: GameText,
     hash: String,
     declaration: Declaration,
+    holds: Holds,
     json: Value,
     schema: Option<Schema>,
     deflated_source: Option<DeflatedSource>,
@@ -55,8 +56,9 @@ impl GameSpec {
             Play::Rollback(_) => None,
         };
         let json = serde_json::from_str(&text.declaration).expect("it has just been parsed");
+        let holds = Holds::declared(&json)?;
         let deflated_source = text.source.as_deref().and_then(DeflatedSource::new);
-        Ok(Self { hash: text.hash(), text, declaration, json, schema, deflated_source })
+        Ok(Self { hash: text.hash(), text, declaration, holds, json, schema, deflated_source })
     }
 
     /// The texts that it was made from.
@@ -87,6 +89,11 @@ impl GameSpec {
     /// Its declaration.
     pub fn declaration(&self) -> &Declaration {
         &self.declaration
+    }
+
+    /// How long it wants seats and empty rooms kept.
+    pub fn holds(&self) -> Holds {
+        self.holds
     }
 
     /// The kind of its rooms, as the protocol names it.

@@ -2,13 +2,14 @@
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Map, Value};
 
 use crate::input::{FieldKind, InputLayout};
 use crate::{Frame, TimelineConfig};
 
-const COMMON_KEYS: [&str; 3] = ["title", "maxPlayers", "frameRate"];
+const COMMON_KEYS: [&str; 5] = ["title", "maxPlayers", "frameRate", "holdSeat", "keepEmpty"];
 const ROLLBACK_KEYS: [&str; 4] = ["input", "commands", "maxLateness", "inputDelay"];
 const RELAY_KEYS: [&str; 3] = ["motion", "batch", "view"];
 
@@ -73,6 +74,16 @@ pub struct RelayDeclaration {
     pub view: f64,
 }
 
+/// How long a room waits for players who have dropped. It is a part of the declaration that only
+/// the server reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Holds {
+    /// How long a seat is kept from others: `holdSeat`.
+    pub seat: Duration,
+    /// How long a room lasts with nobody connected: `keepEmpty`.
+    pub empty_room: Duration,
+}
+
 /// What is wrong with a declaration.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{field} {problem}")]
@@ -110,11 +121,51 @@ impl Declaration {
         };
         let max_players = root.integer("maxPlayers", 1..=200)?.unwrap_or(16);
         let frame_rate = root.integer("frameRate", 1..=120)?.unwrap_or(30);
+        if strict {
+            Holds::read(&root)?;
+        }
         let play = match is_relay {
             true => Play::Relay(read_relay(&root)?),
             false => Play::Rollback(read_rollback(&root, frame_rate)?),
         };
         Ok(Self { title, max_players, frame_rate, play })
+    }
+}
+
+impl Holds {
+    /// The most that a game may declare, a year.
+    pub const LONGEST: Self = {
+        let year = Duration::from_secs(365 * 24 * 3600);
+        Self { seat: year, empty_room: year }
+    };
+
+    /// Reads them from a whole declaration.
+    pub fn declared(declaration: &Value) -> Result<Self, DeclarationError> {
+        Self::read(&Object::at(String::new(), declaration, false)?)
+    }
+
+    /// The shorter of each.
+    pub fn within(self, limits: Self) -> Self {
+        Self {
+            seat: self.seat.min(limits.seat),
+            empty_room: self.empty_room.min(limits.empty_room),
+        }
+    }
+
+    /// How long a room lasts with nobody connected. It never ends before its seats' holds do.
+    pub fn sleep(self) -> Duration {
+        self.empty_room.max(self.seat)
+    }
+
+    fn read(root: &Object) -> Result<Self, DeclarationError> {
+        let seconds = |key, longest: Duration, default| {
+            let declared = root.integer(key, 0..=longest.as_secs() as u32)?;
+            Ok(Duration::from_secs(declared.unwrap_or(default).into()))
+        };
+        Ok(Self {
+            seat: seconds("holdSeat", Self::LONGEST.seat, 30)?,
+            empty_room: seconds("keepEmpty", Self::LONGEST.empty_room, 600)?,
+        })
     }
 }
 

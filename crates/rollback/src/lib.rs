@@ -31,7 +31,8 @@ mod timeline;
 
 pub use clock::Clock;
 pub use declaration::{
-    CommandDeclaration, Declaration, DeclarationError, Play, RelayDeclaration, RollbackDeclaration,
+    CommandDeclaration, Declaration, DeclarationError, Holds, Play, RelayDeclaration,
+    RollbackDeclaration,
 };
 pub use event::{
     Action, Event, EventOrder, Frame, Player, PlayerId, Players, Snapshot, Step, canonical_order,

@@ -21,6 +21,20 @@ pub struct JoinPolicy {
     pub locked: bool,
 }
 
+impl JoinPolicy {
+    /// Says whether the password and the lock let a newcomer in.
+    pub fn check(&self, password: &str) -> Result<(), JoinRefusal> {
+        let matches = bool::from(self.password.as_bytes().ct_eq(password.as_bytes()));
+        if !self.password.is_empty() && !matches {
+            Err(JoinRefusal::Password)
+        } else if self.locked {
+            Err(JoinRefusal::Locked)
+        } else {
+            Ok(())
+        }
+    }
+}
+
 /// Why someone may not enter a room.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum JoinRefusal {
@@ -87,17 +101,12 @@ impl<T> Roster<T> {
             true => self.seats.len() - players >= spare,
             false => players >= policy.capacity as usize || self.seats.len() == MAX_SEATS,
         };
-        let matches = bool::from(policy.password.as_bytes().ct_eq(password.as_bytes()));
         if self.banned.contains(&user.id) {
             Err(JoinRefusal::Banned)
         } else if full {
             Err(JoinRefusal::Full)
-        } else if !policy.password.is_empty() && !matches {
-            Err(JoinRefusal::Password)
-        } else if policy.locked {
-            Err(JoinRefusal::Locked)
         } else {
-            Ok(())
+            policy.check(password)
         }
     }
 

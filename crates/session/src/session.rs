@@ -18,7 +18,7 @@ use crate::send_buffer::Payload;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(2);
 
-/// A seat is held for 30 seconds, but a server that restarts counts them from its return.
+/// The least time to keep trying. A hold may be shorter, but it does not run while its server is down.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -308,8 +308,9 @@ impl<L: Loader> Session<L> {
     /// Drops the connection, and plans the next one if the seat can be resumed.
     fn interrupt(&mut self, now: Instant, closing: Closing) {
         let outage = self.outage.unwrap_or(Outage { since: now, attempts: 0 });
-        let should_retry = closing.resume && !self.leaving && now < outage.since + GIVE_UP_AFTER;
-        let Some(seat) = self.seat.as_mut().filter(|_| should_retry) else {
+        let should_retry = closing.resume && !self.leaving;
+        let is_held = |seat: &Seat<_>| now - outage.since < seat.hold().max(GIVE_UP_AFTER);
+        let Some(seat) = self.seat.as_mut().filter(|seat| should_retry && is_held(seat)) else {
             return self.end(closing);
         };
         seat.handle_interruption();

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use thinwire_rollback::{Difference, Event, Fault, Frame, PlayerId, Players, SimulationRequest};
+use thinwire_rollback::{
+    Difference, Event, Fault, Frame, Holds, PlayerId, Players, SimulationRequest,
+};
 use thinwire_rooms::{Pacing, User};
 
 use super::Save;
@@ -22,19 +24,22 @@ pub struct StartOptions {
     pub paced_wait: Duration,
     /// Any earlier moment that is the same for all of a server's rooms, so that their ticks can share wake-ups.
     pub tick_origin: Instant,
+    /// The operator's limits on what a game declares.
+    pub max_holds: Holds,
 }
 
 impl StartOptions {
     /// For a room that starts now, with no recording and the default pacing.
     pub fn new(now: Instant, entropy: u64) -> Self {
-        Self { entropy, record: false, paced_wait: Pacing::default().paced, tick_origin: now }
+        let paced_wait = Pacing::default().paced;
+        Self { entropy, record: false, paced_wait, tick_origin: now, max_holds: Holds::LONGEST }
     }
 }
 
 /// What a connection asks of a room.
 #[derive(Clone, Debug)]
 pub enum Request {
-    /// Take a new seat. If it succeeds, the room sends the welcome.
+    /// Reclaim a seat that is held for the user, or else take a new one. If it succeeds, the room sends the welcome.
     Join {
         /// Who wants it.
         user: User,
@@ -44,6 +49,8 @@ pub enum Request {
         password: String,
         /// Secret random bytes, which become the seat's resume key.
         key: [u8; 16],
+        /// The key of a seat to reclaim even if it has a connection.
+        former_key: Option<String>,
         /// What the client supports. It is refused unless that includes the room's kind.
         capabilities: Capabilities,
     },
@@ -69,6 +76,8 @@ pub enum Role {
     Player,
     /// Someone who only watches and chats.
     Spectator,
+    /// A player who wants only a seat that they have already.
+    Returning,
 }
 
 /// Work that a room needs from the server.

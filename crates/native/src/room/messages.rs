@@ -113,7 +113,11 @@ impl NativeRoom {
     ) -> Result<(), Refusal> {
         let is_owner = self.roster[slot].data.player == self.owner;
         match op {
-            Op::Leave => self.expel(now, slot, &Closing::new(CloseCode::Left, "you left"), out),
+            Op::Leave => self.leave(now, slot, false, out),
+            Op::Cancel => {
+                let was_held = self.roster[slot].data.connection().reclaimed;
+                self.leave(now, slot, was_held, out);
+            }
             Op::Snapshot => self.kind.request_snapshot(slot)?,
             Op::Kick { .. } | Op::Ban { .. } | Op::Configure(_) if !is_owner => {
                 return Err(Refusal::new(RefusalCode::NotOwner, "only the owner may do that"));

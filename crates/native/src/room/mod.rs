@@ -1,20 +1,23 @@
 //! The server's side of a native room.
 //!
-//! This file has its lifecycle. `members` has joining, resuming and leaving, and `messages` what
-//! seated clients send. All that depends on the kind of room is behind a trait in `kind`.
+//! This file has its lifecycle. `entry` has the ways into a seat and `members` the ways out,
+//! `messages` what seated clients send, and `sleep` a room with nobody connected. All that
+//! depends on the kind of room is behind a trait in `kind`.
 
 mod api;
+mod entry;
 mod kind;
 mod log;
 mod members;
 mod messages;
 mod save;
 mod seat;
+mod sleep;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use thinwire_rollback::{Fault, PlayerId, Report};
+use thinwire_rollback::{Fault, Holds, PlayerId, Report};
 use thinwire_rooms::{
     ClientId, Control, DrainStep, DrainTimer, JoinPolicy, Listing, Output, Room, WriteHooks,
     earliest,
@@ -27,6 +30,7 @@ use self::kind::{RoomKind, Setup};
 use self::log::{Audience, MessageLog};
 pub use self::save::{Save, SaveError};
 use self::seat::Roster;
+use self::sleep::Wakefulness;
 use crate::game::GameSpec;
 use crate::wire::{self, CloseCode, Closing, Refusal, RefusalCode, ServerMessage, Settings};
 
@@ -48,10 +52,13 @@ pub struct NativeRoom {
     title: String,
     unlisted: bool,
     roster: Roster,
-    /// The owner's player number, or 0 until someone has joined.
+    /// The owner's player number, or 0 while there is no member.
     owner: PlayerId,
     /// The player number that was given out last.
     last_player: PlayerId,
+    /// What the game declares, within the operator's limits.
+    holds: Holds,
+    wakefulness: Wakefulness,
     log: MessageLog,
     kind: Box<dyn RoomKind>,
     seed: u32,
@@ -107,12 +114,14 @@ impl NativeRoom {
             JoinPolicy { capacity: entry.max_players, password: String::new(), locked: false };
         Self {
             code,
+            holds: game.holds().within(options.max_holds),
             game,
             title: entry.title,
             unlisted: false,
             roster: Roster::new(policy),
             owner: 0,
             last_player: 0,
+            wakefulness: Wakefulness::Awake { grace_ends: now },
             log: MessageLog::default(),
             kind,
             seed,
@@ -140,6 +149,7 @@ impl NativeRoom {
         self.discount_pause(now);
         self.kind.advance(now, out);
         let result = event(self, out);
+        self.update_wakefulness(now, out);
         let awaited = self.last_player == 0 && now < self.started + FIRST_JOIN_WAIT;
         if self.roster.is_empty() && !awaited && !self.finished {
             self.end(&Closing::new(CloseCode::Closed, "the room is empty"), out);
@@ -153,6 +163,7 @@ impl NativeRoom {
         let pause = now.saturating_duration_since(self.next_sweep);
         if pause >= SHORTEST_PAUSE {
             self.roster.iter_mut().for_each(|seat| seat.data.postpone_timeouts(now, pause));
+            self.wakefulness.postpone(pause);
             self.started += pause;
             self.next_sweep = now;
         }
@@ -162,6 +173,7 @@ impl NativeRoom {
         self.next_sweep = self.kind.align_sweep(now + SWEEP_INTERVAL);
         self.sweep_seats(now, out);
         self.kind.sweep(now, &self.roster, out);
+        self.sweep_sleep(now, out);
         if std::mem::take(&mut self.unsaved) && !self.roster.is_empty() {
             out.effects.push(Effect::Save(Box::new(self.periodic_save(now))));
         }
@@ -250,10 +262,17 @@ impl Room for NativeRoom {
                     Ok(())
                 }
                 (_, Some(_)) => Err(members::already_seated()),
-                (Request::Join { user, role, password, key, capabilities }, None) => {
+                (Request::Join { user, role, password, key, former_key, capabilities }, None) => {
                     capabilities.require(room.game.kind())?;
-                    room.admit(&user, role, &password)?;
-                    let resume_point = room.join(now, client, user, role, key, out);
+                    let key = format!("{:032x}", u128::from_be_bytes(key));
+                    let resume_point =
+                        match room.seat_to_reclaim(&user, role, former_key.as_deref()) {
+                            Some(slot) => room.reclaim(now, client, slot, user, key, out),
+                            None => {
+                                room.admit(now, &user, role, &password, out)?;
+                                room.join(now, client, user, role, key, out)
+                            }
+                        };
                     room.welcome(now, resume_point, &capabilities, out);
                     Ok(())
                 }
@@ -285,6 +304,7 @@ impl Room for NativeRoom {
             Control::Close(reason) => room.end(&Closing::new(CloseCode::Closed, reason), out),
             Control::Drain(drain) => {
                 room.drain.get_or_insert(DrainTimer::new(now, drain));
+                room.next_sweep = room.next_sweep.min(now + SWEEP_INTERVAL);
                 out.relist = true;
                 room.continue_drain(now, out);
             }
@@ -325,7 +345,7 @@ impl Room for NativeRoom {
             game: self.game.text().name.clone(),
             rules: Some(self.game.hash().to_owned()),
             owner: owner.map(|seat| seat.user.name.clone()).unwrap_or_default(),
-            unlisted: self.unlisted || self.drain.is_some(),
+            unlisted: self.unlisted || self.drain.is_some() || !self.wakefulness.is_listed(),
             slow_motion: self.kind.is_in_slow_motion(),
             ..self.roster.listing()
         }

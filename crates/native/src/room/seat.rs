@@ -3,14 +3,12 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use subtle::ConstantTimeEq;
 use thinwire_rollback::PlayerId;
 use thinwire_rooms::TokenBucket;
 
 use super::Out;
 use crate::wire::{CloseCode, Closing, MemberInfo, Rejection, ServerMessage, WINDOW, WireError};
-
-/// How long a seat is kept for a member whose connection has ended.
-const HOLD: Duration = Duration::from_secs(30);
 
 /// Enough for an input on every frame at 120 frames a second, and 180 commands besides.
 const NUMBERED_PER_SECOND: f64 = 300.0;
@@ -36,8 +34,12 @@ pub(super) struct SeatState {
     pub refusals: VecDeque<(u64, Rejection)>,
     /// The serial of the latest message for this seat that the log has evicted.
     pub lost_through: u64,
+    /// The log's serial when the seat last lost its connection.
+    pub away_after: u64,
+    /// See [`MemberInfo::rejoins`].
+    pub rejoins: u32,
     pub connection: Option<ConnectionState>,
-    /// When the seat is freed, unless a connection resumes it first.
+    /// When the hold expires, unless the member returns first.
     pub held_until: Option<Instant>,
 }
 
@@ -47,6 +49,8 @@ pub(super) struct ConnectionState {
     pub last_heard: Instant,
     /// Whether the client reads compressed messages.
     pub inflates: bool,
+    /// Whether it got the seat by reclaiming it.
+    pub reclaimed: bool,
     pub numbered_limit: TokenBucket,
     pub request_limit: TokenBucket,
     pub chat_limit: TokenBucket,
@@ -60,25 +64,39 @@ impl SeatState {
             received: 0,
             refusals: VecDeque::new(),
             lost_through: 0,
+            away_after: 0,
+            rejoins: 0,
             connection: None,
             held_until: None,
         }
     }
 
-    pub fn connect(&mut self, now: Instant, inflates: bool) {
+    pub fn has_key(&self, key: &str) -> bool {
+        self.key.as_bytes().ct_eq(key.as_bytes()).into()
+    }
+
+    /// Gives the seat to a client that numbers its messages from the start. The new key keeps the
+    /// old client from resuming with its own count.
+    pub fn reclaim(&mut self, key: String) {
+        (self.key, self.received, self.rejoins) = (key, 0, self.rejoins.wrapping_add(1));
+        self.refusals.clear();
+    }
+
+    pub fn connect(&mut self, now: Instant, inflates: bool, reclaimed: bool) {
         self.held_until = None;
         self.connection = Some(ConnectionState {
             last_heard: now,
             inflates,
+            reclaimed,
             numbered_limit: TokenBucket::new(now, NUMBERED_PER_SECOND, NUMBERED_BURST),
             request_limit: TokenBucket::new(now, 20.0, 100.0),
             chat_limit: TokenBucket::new(now, 2.0, 10.0),
         });
     }
 
-    pub fn hold(&mut self, now: Instant) {
+    pub fn hold(&mut self, until: Instant) {
         self.connection = None;
-        self.held_until = Some(now + HOLD);
+        self.held_until = Some(until);
     }
 
     pub fn is_expired(&self, now: Instant) -> bool {
@@ -133,5 +151,6 @@ pub(super) fn describe(seat: &Seat) -> MemberInfo {
         user: seat.user.id.clone(),
         spectator: seat.spectator,
         away: seat.client().is_none(),
+        rejoins: seat.data.rejoins,
     }
 }

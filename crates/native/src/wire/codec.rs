@@ -12,8 +12,19 @@ use super::VERSION;
 const MAX_UINT: u64 = (1 << 53) - 1;
 
 /// The `op` of each kind of request.
-const OPS: [&str; 10] =
-    ["list", "create", "join", "match", "resume", "leave", "kick", "ban", "configure", "snapshot"];
+const OPS: [&str; 11] = [
+    "list",
+    "create",
+    "join",
+    "match",
+    "resume",
+    "leave",
+    "cancel",
+    "kick",
+    "ban",
+    "configure",
+    "snapshot",
+];
 
 /// Why a message cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -106,16 +106,24 @@ pub enum Op {
         /// Whether only to watch.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         spectate: bool,
+        /// The seat that this client had before it started again.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        former: Option<FormerSeat>,
     },
-    /// Join any open room of a game, or else make one.
+    /// Return to a held seat in a game, or join any open room of it, or else make one.
     Match {
         /// The game's name.
         game: String,
+        /// The seat that this client had before it started again.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        former: Option<FormerSeat>,
     },
     /// Resume a seat after a broken connection.
     Resume(ResumeToken),
     /// Give up the seat.
     Leave,
+    /// Undo the request that got this seat: give up a new seat, or let a reclaimed one be held again.
+    Cancel,
     /// Remove a member.
     Kick {
         /// Their seat.
@@ -151,6 +159,16 @@ pub struct Settings {
     /// Whether it stays out of lists and matchmaking.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unlisted: Option<bool>,
+}
+
+/// A seat that a client remembers across a reload. With its key the client gets it back even if
+/// the old connection still looks alive, and is not taken for the same user's second tab.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FormerSeat {
+    /// The room's code.
+    pub room: String,
+    /// The seat's secret.
+    pub key: String,
 }
 
 /// What a client presents to resume its seat on a new connection.
@@ -272,6 +290,14 @@ pub struct MemberInfo {
     pub spectator: bool,
     /// Whether they have dropped, and the seat is held for them.
     pub away: bool,
+    /// How often a new client has reclaimed the seat, as after a reload. Such a client knows nothing
+    /// that the others sent its predecessor.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub rejoins: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 /// A change of a room's settings or owner.
@@ -314,6 +340,9 @@ pub struct Welcome {
     /// A relay room's tick. Release 4c872d6 has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tick: Option<TickInfo>,
+    /// For how many seconds the seat may outlast a connection, and so a resume is worth trying.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hold: Option<u32>,
     /// How many of the client's numbered messages the room has.
     pub received: u64,
     /// The serial after which messages and chat follow.

@@ -24,8 +24,8 @@ pub(crate) use self::codec::{Reader, Writer};
 pub(crate) use self::compression::{DeflatedSource, DeflatedState, MIN_DEFLATED_BYTES};
 pub use self::compression::{MAX_INFLATED_BYTES, inflate};
 pub use self::control::{
-    Accepted, Directory, GameEntry, GameKind, Gone, GoneReason, Login, MemberInfo, Op, ResumeToken,
-    RoomEntry, RoomInfo, RoomUpdate, Settings, UserInfo, Welcome,
+    Accepted, Directory, FormerSeat, GameEntry, GameKind, Gone, GoneReason, Login, MemberInfo, Op,
+    ResumeToken, RoomEntry, RoomInfo, RoomUpdate, Settings, UserInfo, Welcome,
 };
 pub use self::event::{WireAction, WireEvent, WirePlayer, WireSnapshot};
 pub use self::failure::{CloseCode, Closing, Refusal, RefusalCode};

@@ -33,6 +33,8 @@ pub struct Seat<S> {
     members: BTreeMap<PlayerId, MemberInfo>,
     /// Its `confirmed` is filled in from the send buffer on use.
     resume_token: ResumeToken,
+    /// How long the seat may outlast a connection.
+    hold: Duration,
     phase: Phase,
     has_joined: bool,
     kind: AnyKind<S>,
@@ -134,6 +136,7 @@ impl<S: Simulation> Seat<S> {
             },
             room: RoomUpdate { room, owner },
             members: by_player(&welcome.members),
+            hold: Duration::from_secs(welcome.hold.unwrap_or(0).into()),
             phase: Phase::Disconnected,
             has_joined: false,
             kind,
@@ -155,6 +158,10 @@ impl<S: Simulation> Seat<S> {
 
     pub(super) fn resume_token(&self) -> ResumeToken {
         ResumeToken { confirmed: self.buffer.confirmed(), ..self.resume_token.clone() }
+    }
+
+    pub(super) fn hold(&self) -> Duration {
+        self.hold
     }
 
     pub(super) fn handle_interruption(&mut self) {

@@ -34,7 +34,8 @@ impl World {
         let (client, capabilities) =
             (self.harness.connect(), capabilities.iter().copied().collect());
         let (user, role, password) = (user("Ann"), Role::Player, String::new());
-        let join = Request::Join { user, role, password, key: [0; 16], capabilities };
+        let join =
+            Request::Join { user, role, password, key: [0; 16], former_key: None, capabilities };
         self.harness.request(client, join).unwrap();
         client
     }

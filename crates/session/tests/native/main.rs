@@ -14,6 +14,7 @@ mod lobby;
 mod prediction;
 mod relay;
 mod saves;
+mod seats;
 mod simulation;
 mod speed;
 mod tick;

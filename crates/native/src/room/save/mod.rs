@@ -9,7 +9,7 @@ mod v1;
 mod v2;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde::de::Error as _;
@@ -17,7 +17,7 @@ use serde::de::Error as _;
 pub(super) use self::v2::Base64;
 use super::kind::{self, Setup};
 use super::log::MessageLog;
-use super::{NativeRoom, Out, StartOptions};
+use super::{NativeRoom, StartOptions};
 use crate::game::{GameSpec, GameText};
 
 /// How many earlier epochs a save remembers. A client that was away for more hand-overs than this
@@ -142,11 +142,7 @@ impl NativeRoom {
             lossless_epochs: saved.lossless_epochs,
             ..Self::empty(now, saved.code, game, kind, saved.seed, options)
         };
-        // Nobody is connected, so the output has no receivers.
-        let discarded = &mut Out::default();
-        for slot in room.roster.select(|_| true).iter() {
-            room.detach(now, slot, discarded);
-        }
+        room.continue_sleep(now, Duration::from_millis(saved.slept_ms));
         Ok(room)
     }
 
@@ -171,12 +167,13 @@ impl NativeRoom {
             game: v2::SavedGame { name, rules },
             title: self.title.clone(),
             unlisted: self.unlisted,
-            roster: (&self.roster).into(),
+            roster: v2::SavedRoster::new(&self.roster, log.serial()),
             owner: self.owner,
             last_player: self.last_player,
             log: log.into(),
             seed: self.seed,
             lossless_epochs,
+            slept_ms: self.slept(now).as_millis() as u64,
             kind: v2::SavedKind { name: self.game.kind().into(), state },
         };
         Save { room, embedded_game: None }

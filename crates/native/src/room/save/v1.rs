@@ -168,7 +168,7 @@ pub(super) fn migrate(bytes: &[u8]) -> Result<(v2::SavedRoom, GameText), SaveErr
         (wire::ROLLBACK, to_raw_value(&saved)?)
     };
     let RosterV1 { door: JoinPolicyV1 { capacity, password, locked }, seats, banned } = old.roster;
-    let seats = seats.into_iter().map(seat).collect();
+    let seats = seats.into_iter().map(|it| seat(it, old.log.serial)).collect();
     let entries = old.log.entries.into_iter().map(log_entry).collect();
     let room = v2::SavedRoom {
         version: v2::VERSION,
@@ -182,12 +182,13 @@ pub(super) fn migrate(bytes: &[u8]) -> Result<(v2::SavedRoom, GameText), SaveErr
         log: v2::SavedLog { serial: old.log.serial, entries },
         seed: old.seed,
         lossless_epochs: old.handed_over,
+        slept_ms: 0,
         kind: v2::SavedKind { name: kind.into(), state },
     };
     Ok((room, game))
 }
 
-fn seat(SeatV1 { user, spectator, data }: SeatV1) -> v2::SavedSeat {
+fn seat(SeatV1 { user, spectator, data }: SeatV1, serial: u64) -> v2::SavedSeat {
     let refusal = |(number, reason)| match reason {
         RejectionV1::TooLate => (number, v2::SavedRejection::TooLate),
         RejectionV1::NoRoom => (number, v2::SavedRejection::NoRoom),
@@ -204,6 +205,8 @@ fn seat(SeatV1 { user, spectator, data }: SeatV1) -> v2::SavedSeat {
         received: data.received,
         refusals: data.refusals.into_iter().map(refusal).collect(),
         lost_through: data.lost_through,
+        away_after: serial,
+        rejoins: 0,
     }
 }
 

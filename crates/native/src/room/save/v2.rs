@@ -31,6 +31,8 @@ pub(super) struct SavedRoom {
     pub seed: u32,
     /// The epochs, latest first, whose clients saw nothing that this save lacks.
     pub lossless_epochs: Vec<u32>,
+    /// For how long nobody had been connected.
+    pub slept_ms: u64,
     pub kind: SavedKind,
 }
 
@@ -70,6 +72,9 @@ pub(super) struct SavedSeat {
     pub received: u64,
     pub refusals: Vec<(u64, SavedRejection)>,
     pub lost_through: u64,
+    /// The serial after which the seat had no connection.
+    pub away_after: u64,
+    pub rejoins: u32,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -122,16 +127,18 @@ impl<'de> Deserialize<'de> for Base64 {
     }
 }
 
-impl From<&Roster> for SavedRoster {
-    fn from(roster: &Roster) -> Self {
+impl SavedRoster {
+    /// `serial` is the log's, and so the last that a connected seat was sent.
+    pub fn new(roster: &Roster, serial: u64) -> Self {
         let JoinPolicy { capacity, password, locked } = roster.policy.clone();
         let banned = roster.banned().map(String::from).collect();
-        Self { capacity, password, locked, banned, seats: roster.iter().map(Into::into).collect() }
+        let seats = roster.iter().map(|seat| SavedSeat::new(seat, serial)).collect();
+        Self { capacity, password, locked, banned, seats }
     }
 }
 
-impl From<&Seat> for SavedSeat {
-    fn from(seat: &Seat) -> Self {
+impl SavedSeat {
+    fn new(seat: &Seat, serial: u64) -> Self {
         let (user, state) = (&seat.user, &seat.data);
         Self {
             player: state.player,
@@ -143,6 +150,8 @@ impl From<&Seat> for SavedSeat {
             received: state.received,
             refusals: state.refusals.iter().map(|&(number, why)| (number, why.into())).collect(),
             lost_through: state.lost_through,
+            away_after: if seat.client().is_some() { serial } else { state.away_after },
+            rejoins: state.rejoins,
         }
     }
 }
@@ -163,6 +172,8 @@ impl TryFrom<SavedRoster> for Roster {
                 received: seat.received,
                 refusals: seat.refusals.iter().map(|&(number, why)| (number, why.into())).collect(),
                 lost_through: seat.lost_through,
+                away_after: seat.away_after,
+                rejoins: seat.rejoins,
                 ..SeatState::new(seat.player, seat.key)
             };
             roster.add(user, seat.spectator, state);

@@ -9,7 +9,7 @@ use thinwire_host::{
     AnyDirectory, Found, NewRoomPermit, OpenError, RoomClient, RoomHandle, RoomReservation,
 };
 use thinwire_native::wire::{
-    Capabilities, Directory, Refusal, RefusalCode, ResumeToken, RoomEntry, Settings,
+    Capabilities, Directory, FormerSeat, Refusal, RefusalCode, ResumeToken, RoomEntry, Settings,
 };
 use thinwire_native::{NativeRoom, Request, Role};
 use thinwire_net::Connection;
@@ -19,7 +19,7 @@ use thinwire_store::{RecordKind, StoreError};
 
 use super::NativeService;
 use super::host::NativeHost;
-use super::matchmaking::Search;
+use super::matchmaking::{Search, rooms_to_return_to};
 use super::restore::RestoreError;
 use crate::games::GameVersion;
 
@@ -72,18 +72,28 @@ impl Lobby<'_> {
     ) -> JoinResult {
         let (code, options) = (reservation.id().to_owned(), self.service.start_options());
         let room = NativeRoom::new(Instant::now(), code, game.spec.clone(), settings, options)?;
-        let seated = self.take_seat(reservation.handle(), Role::Creator, String::new());
+        let seated = self.take_seat(reservation.handle(), Role::Creator, String::new(), None);
         self.service.open(reservation, room, game);
         seated.await
     }
 
-    pub async fn join(&self, code: &str, password: String, spectate: bool) -> JoinResult {
+    pub async fn join(
+        &self,
+        code: &str,
+        password: String,
+        spectate: bool,
+        former: Option<FormerSeat>,
+    ) -> JoinResult {
         let room = self.find(&code.trim().to_ascii_uppercase()).await?;
-        self.take_seat(room, if spectate { Role::Spectator } else { Role::Player }, password).await
+        let role = if spectate { Role::Spectator } else { Role::Player };
+        self.take_seat(room, role, password, former.map(|seat| seat.key)).await
     }
 
     /// Clients that find no room take turns to make one, so that they end up together.
-    pub async fn quick_match(&self, game: &str) -> JoinResult {
+    pub async fn quick_match(&self, game: &str, former: Option<FormerSeat>) -> JoinResult {
+        if let Some(client) = self.reclaim_any(game, former).await {
+            return Ok(client);
+        }
         let current = self.playable_game(game).await?;
         let (mut search, mut admitted) = (Search::new(self.service, &current), None);
         if let Some(client) = self.join_any(&mut search).await {
@@ -155,10 +165,28 @@ impl Lobby<'_> {
         }
     }
 
+    /// Returns to the client's former seat, or to any other that is held for the user in this game.
+    async fn reclaim_any(
+        &self,
+        game: &str,
+        former: Option<FormerSeat>,
+    ) -> Option<RoomClient<NativeRoom>> {
+        let listed = rooms_to_return_to(&self.service.rooms.list(), game, &self.user.id);
+        let former = former.map(|seat| (seat.room, Some(seat.key)));
+        for (code, key) in former.into_iter().chain(listed.into_iter().map(|code| (code, None))) {
+            if let Ok(room) = self.find(&code).await
+                && let Ok(client) = self.take_seat(room, Role::Returning, String::new(), key).await
+            {
+                return Some(client);
+            }
+        }
+        None
+    }
+
     async fn join_any(&self, search: &mut Search<'_>) -> Option<RoomClient<NativeRoom>> {
         while let Some(code) = search.next_room() {
             if let Ok(Some(room)) = self.service.rooms.find(&code).await
-                && let Ok(client) = self.take_seat(room, Role::Player, String::new()).await
+                && let Ok(client) = self.take_seat(room, Role::Player, String::new(), None).await
             {
                 return Some(client);
             }
@@ -171,9 +199,11 @@ impl Lobby<'_> {
         room: RoomHandle<NativeRoom>,
         role: Role,
         password: String,
+        former_key: Option<String>,
     ) -> impl Future<Output = JoinResult> {
         let (user, capabilities) = (self.user.clone(), self.capabilities.clone());
-        let request = Request::Join { user, role, password, key: rand::random(), capabilities };
+        let key = rand::random();
+        let request = Request::Join { user, role, password, key, former_key, capabilities };
         self.ask_for_seat(room, request)
     }
 

@@ -4,6 +4,7 @@
 //! holds the code of the last room that a match has opened. A match opens another only if it has
 //! seen that one, and then wins the compare-and-swap that replaces it.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use thinwire_cluster::Register;
@@ -16,6 +17,9 @@ use crate::games::GameVersion;
 
 /// How many rooms that seem to have a free seat a match tries before it makes a new one.
 const MAX_CANDIDATES: usize = 32;
+
+/// How many of a user's own rooms a match asks for a held seat.
+const MAX_OWN_ROOMS: usize = 4;
 
 /// One client's search for a room.
 pub struct Search<'a> {
@@ -77,6 +81,19 @@ impl Turn<'_> {
         let Some((register, revision)) = &self.last_room else { return Ok(true) };
         Ok(register.swap(*revision, &code).await?.is_some())
     }
+}
+
+/// The ids of the rooms of `game` in which the user plays, the newest first. Those where they seem to
+/// be connected come last: the list may not yet show that they have dropped.
+pub fn rooms_to_return_to(rooms: &[Arc<ListedRoom>], game: &str, user: &str) -> Vec<String> {
+    let mut own: Vec<_> = (rooms.iter().filter(|room| room.listing.game == game))
+        .filter_map(|room| {
+            let seats = room.listing.members.iter().filter(|it| it.id == user && !it.spectator);
+            Some((seats.map(|seat| seat.present).min()?, Reverse(room.opened), &room.id))
+        })
+        .collect();
+    own.sort_unstable();
+    own.into_iter().take(MAX_OWN_ROOMS).map(|(.., id)| id.clone()).collect()
 }
 
 /// The id of the best room that a stranger may join to play `game` with these `rules`, and has not `tried`.
@@ -157,6 +174,21 @@ mod tests {
             room("password", 3, |it| it.protected = true),
         ];
         assert_eq!(candidates(&rooms, "ball", "new"), [""; 0]);
+    }
+
+    #[test]
+    fn a_user_returns_to_the_newest_room_that_they_dropped_from() {
+        let rooms = [
+            room("older", 1, |it| it.members = vec![member(true, false), member(false, false)]),
+            room("private", 2, |it| (it.unlisted, it.members) = (true, vec![member(false, false)])),
+            room("connected", 3, |it| it.members = vec![member(true, false)]),
+            room("watched", 4, |it| it.members = vec![member(false, true)]),
+            room("other game", 5, |it| {
+                (it.game, it.members) = ("tag".into(), vec![member(false, false)])
+            }),
+        ];
+        assert_eq!(rooms_to_return_to(&rooms, "ball", "1"), ["private", "older", "connected"]);
+        assert_eq!(rooms_to_return_to(&rooms, "ball", "2"), [""; 0]);
     }
 
     #[test]

@@ -11,6 +11,7 @@ use thinwire_identity::{Access, Identity};
 use thinwire_native::{NativeRoom, StartOptions, wire};
 use thinwire_net::Connections;
 use thinwire_recording::Recordings;
+use thinwire_rollback::Holds;
 use thinwire_rooms::Room;
 
 use super::GameMetrics;
@@ -42,6 +43,7 @@ pub struct NativeService {
     /// By code, the saves that this node has failed to restore.
     pub(super) failed_restores: Mutex<HashMap<String, Retry>>,
     recordings: Option<Recordings>,
+    max_holds: Holds,
     started: Instant,
 }
 
@@ -56,6 +58,14 @@ impl NativeService {
         let mut policy = config.connection_policy(Protocol::Native, NativeRoom::WRITE_HOOKS);
         policy.max_message_bytes = wire::MAX_CLIENT_BYTES;
         policy.pacing.stall = policy.pacing.stall.min(LONGEST_STALL);
+        let max_holds =
+            Holds { seat: config.limits.hold_seat, empty_room: config.limits.keep_empty };
+        for game in
+            games.versions().filter(|it| it.spec.holds().within(max_holds) != it.spec.holds())
+        {
+            let cause = "holdSeat or keepEmpty is over --max-hold-seat-s or --max-keep-empty-s";
+            tracing::warn!(game = game.name(), cause, "a game's rooms wait less than it asks");
+        }
         Arc::new(Self {
             rooms: RoomDirectory::new(hosting.clone(), Connections::new(policy)),
             metrics: Arc::default(),
@@ -67,6 +77,7 @@ impl NativeService {
             login_timeout: config.limits.handshake,
             failed_restores: Mutex::default(),
             recordings,
+            max_holds,
             started: Instant::now(),
         })
     }
@@ -78,6 +89,7 @@ impl NativeService {
             record: self.recordings.is_some(),
             paced_wait,
             tick_origin: self.started,
+            max_holds: self.max_holds,
         }
     }
 

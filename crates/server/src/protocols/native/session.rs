@@ -117,8 +117,10 @@ async fn find_seat(
                 continue;
             }
             Op::Create { game, settings } => lobby.create(&game, settings).await,
-            Op::Join { room, password, spectate } => lobby.join(&room, password, spectate).await,
-            Op::Match { game } => lobby.quick_match(&game).await,
+            Op::Join { room, password, spectate, former } => {
+                lobby.join(&room, password, spectate, former).await
+            }
+            Op::Match { game, former } => lobby.quick_match(&game, former).await,
             Op::Resume(token) => lobby.resume(token).await,
             _ => Err(Refusal::new(RefusalCode::Invalid, "that needs a seat in a room")),
         };

@@ -19,6 +19,7 @@ enum RequestDef {
         role: Role,
         password: String,
         key: [u8; 16],
+        former_key: Option<String>,
         #[serde(with = "as_json")]
         capabilities: Capabilities,
     },
@@ -39,6 +40,7 @@ enum RoleDef {
     Creator,
     Player,
     Spectator,
+    Returning,
 }
 
 /// What clients also send or receive travels as the same JSON, which the protocol keeps stable.

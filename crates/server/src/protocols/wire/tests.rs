@@ -39,6 +39,7 @@ fn native_requests_and_answers() {
         role,
         password: "sesame".into(),
         key: [9; 16],
+        former_key: (role == Role::Returning).then(|| "key".into()),
         capabilities: Capabilities::default(),
     };
     let (room, key) = ("CODE".into(), "key".into());
@@ -47,6 +48,7 @@ fn native_requests_and_answers() {
         join(Role::Creator),
         join(Role::Player),
         join(Role::Spectator),
+        join(Role::Returning),
         Request::Resume { user: user(), token, capabilities: ["relay"].into_iter().collect() },
         Request::Play("bytes".into()),
     ];

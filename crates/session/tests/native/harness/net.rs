@@ -128,7 +128,8 @@ impl Net {
             wrong_states,
             name,
         });
-        let join = Op::Join { room: "CODE".into(), password: String::new(), spectate };
+        let join =
+            Op::Join { room: "CODE".into(), password: String::new(), spectate, former: None };
         self.act(peer, |session, now| session.request(now, join).unwrap());
         peer
     }

@@ -8,7 +8,7 @@ use thinwire_native::wire::{
 };
 use thinwire_native::{Effect, GameSpec, GameText, NativeRoom, Request, Role, Save, StartOptions};
 use thinwire_rollback::{
-    Action, Fault, Frame, PlayerId, Report, Runner, SimulationRequest, Step, frame_at,
+    Action, Fault, Frame, Holds, PlayerId, Report, Runner, SimulationRequest, Step, frame_at,
 };
 use thinwire_rooms::{ClientId, Control, TestHarness, User, earliest};
 
@@ -26,6 +26,8 @@ pub struct Server {
     pub stored: Option<Vec<u8>>,
     /// The effects that are neither for the game nor for the store.
     pub effects: Vec<Effect>,
+    /// The operator's limits, from the next restore on.
+    pub max_holds: Holds,
     pub is_down: bool,
     pub is_game_loaded: bool,
     runner: Runner,
@@ -70,6 +72,7 @@ impl Server {
             cpu_per_frame: None,
             stored: None,
             effects: Vec::new(),
+            max_holds: Holds::LONGEST,
             is_down: false,
             is_game_loaded: false,
             runner: Runner::new(Arc::new(Checksum::default())),
@@ -161,7 +164,8 @@ impl Server {
     pub fn restore(&mut self) {
         let save = Save::from_bytes(self.stored.as_ref().expect("the room was saved")).unwrap();
         let now = self.harness.now;
-        let options = StartOptions::new(now, self.entropy());
+        let options =
+            StartOptions { max_holds: self.max_holds, ..StartOptions::new(now, self.entropy()) };
         let room = NativeRoom::restore(now, save, self.harness.room.game().clone(), options);
         self.harness = TestHarness::new(now, room.unwrap());
         self.runner = Runner::new(Arc::new(Checksum::default()));
@@ -176,6 +180,7 @@ impl Server {
             role,
             password: password.into(),
             key,
+            former_key: None,
             capabilities: Capabilities::default(),
         }
     }
@@ -192,6 +197,15 @@ impl Server {
     ) -> Result<Member, RefusalCode> {
         let request = self.join_request(name, role, password);
         self.seat(name, request)
+    }
+
+    /// Joins as a page that was reloaded, and remembers its seat's key.
+    pub fn reload(&mut self, member: &Member) -> Result<Member, RefusalCode> {
+        let mut request = self.join_request(&member.name, Role::Player, "");
+        if let Request::Join { former_key, .. } = &mut request {
+            *former_key = Some(member.welcome.key.clone());
+        }
+        self.seat(&member.name, request)
     }
 
     /// Resumes as a client that has heard nothing since its welcome.

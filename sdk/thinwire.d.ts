@@ -1,16 +1,21 @@
 // The types of Thinwire's JavaScript client, and of a game.js.
 
-/** Logs in: as a guest, unless there is a token or a password. Takes the server's address, or options. */
+/**
+ * Logs in: as a guest, unless there is a token or a password. A browser remembers its guest. Takes the
+ * server's address, or options.
+ */
 export function connect(options?: string | URL | ConnectOptions): Promise<Client>;
 
 export interface ConnectOptions {
   /** The server. By default it is the one that served the SDK. */
   url?: string | URL;
-  /** A guest's name or, with `password`, an account's. */
+  /** A guest's name, which replaces any earlier one, or with `password` an account's. */
   name?: string;
   password?: string;
-  /** An earlier `client.token`, or an outside issuer's. */
-  token?: string;
+  /** An earlier `client.token` or an outside issuer's, or a function that gives one for each login. */
+  token?: string | (() => string | Promise<string>);
+  /** With false, a page is a new guest and stores nothing, as a bot should. */
+  remember?: boolean;
   /** Used instead of the platform's. */
   WebSocket?: new (url: string) => any;
 }
@@ -30,14 +35,15 @@ export interface Client {
   list(game?: string): Promise<Listing>;
   /**
    * Joins an open room of a game, making one if need be, or else the room with a code. With no argument it
-   * takes the game, or the room, from the page's address: `/games/NAME/?room=CODE`.
+   * takes the game, or the room, from the page's address: `/games/NAME/?room=CODE`. If a seat is held there
+   * for this user, they get it back.
    */
   join<State = any>(
     target?: string | { code: string; password?: string; spectate?: boolean },
   ): Promise<Room<State>>;
   /** Makes a room, and joins it as its owner. */
   create<State = any>(game: string, settings?: Settings): Promise<Room<State>>;
-  /** Leaves every room and closes every connection. */
+  /** Leaves every room, cancels every request under way, and closes every connection. */
   close(): Promise<void>;
 }
 
@@ -120,7 +126,7 @@ export interface Room<State = any> {
 
 /** What each event's listeners are given. */
 export interface RoomEvents {
-  /** Someone else took a seat. */
+  /** Someone else took a seat or, in a relay room, came back to theirs after a reload. */
   join: [member: Member];
   /** Someone else's seat was freed. */
   leave: [member: Member, reason: string];
@@ -155,7 +161,7 @@ export interface Player {
 
 export interface Member extends Player {
   spectator: boolean;
-  /** Whether the seat is being held while they reconnect. */
+  /** Whether the seat is being held for them, since they have dropped. */
   away: boolean;
 }
 
@@ -180,6 +186,10 @@ export interface Declaration {
   maxPlayers?: number;
   /** Frames a second: 1 to 120, and 30 by default. */
   frameRate?: number;
+  /** Seconds for which a dropped player's seat is kept from others: 30 by default. */
+  holdSeat?: number;
+  /** Seconds for which a room lasts when all its players have dropped: 600 by default. */
+  keepEmpty?: number;
   /** What players hold, such as keys. */
   input?: Record<string, "flag" | { angle: number } | { range: number[]; steps?: number }>;
   /** What players do once, such as a shot. */

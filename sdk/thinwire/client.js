@@ -1,36 +1,32 @@
-// Logging in, and the lobby.
+// A logged-in user, and the lobby.
 
 import { Connection } from "./connection.js";
 import { ThinwireError, invalid, show } from "./error.js";
 import { checkRequest } from "./json.js";
 import { KINDS, kindOf } from "./kinds.js";
 import { IDLE_MS, MAX_LOBBY_REQUESTS } from "./limits.js";
+import { logIn } from "./login.js";
 import { NodeSocket } from "./node-socket.js";
 import { Room } from "./room.js";
+import { recall, store } from "./storage.js";
 import { encode } from "./wire.js";
 
 /** @import { Endpoint } from "./connection.js" */
+/** @import { LoggedIn } from "./login.js" */
+/** @import { Welcome } from "./wire.js" */
 /** @import * as api from "../thinwire.js" */
 
 /** @type {typeof api.connect} */
 export const connect = async (options = {}) => {
   const isAddress = typeof options === "string" || options instanceof URL;
-  const {
-    url,
-    name = "",
-    password,
-    token,
-    WebSocket,
-  } = isAddress ? /** @type {api.ConnectOptions} */ ({ url: options }) : options;
+  /** @type {api.ConnectOptions} */
+  const settings = isAddress ? { url: options } : options;
   // The token and the user are set when the login is accepted.
   const endpoint = /** @type {Endpoint} */ ({
-    url: socketUrl(url),
-    WebSocket: WebSocket ?? globalThis.WebSocket ?? NodeSocket,
+    url: socketUrl(settings.url),
+    WebSocket: settings.WebSocket ?? globalThis.WebSocket ?? NodeSocket,
   });
-  const login = token ? { token } : password === undefined ? { guest: name } : { account: name, password };
-  const connection = new Connection(endpoint, checkRequest(login));
-  await connection.expect("accepted");
-  return new Client(endpoint, connection);
+  return new Client(endpoint, await logIn(endpoint, settings));
 };
 
 /** @param {string | URL} [address] */
@@ -52,19 +48,27 @@ const pageTarget = () => {
 /** @implements {api.Client} */
 class Client {
   #endpoint;
+  #nextLogin;
+  #releaseGuest;
   /** @type {Connection | undefined} A connection with no seat and no request under way. */
   #idle;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #idleTimer;
+  /** @type {Set<Connection>} Those with a request under way. */
+  #busy = new Set();
+  /** @type {Promise<unknown> | undefined} Each `close` replaces it. It settles when the server has undone the requests. */
+  #cancelled;
   /** @type {Set<Room>} */
   #rooms = new Set();
 
   /**
    * @param {Endpoint} endpoint
-   * @param {Connection} connection
+   * @param {LoggedIn} loggedIn
    */
-  constructor(endpoint, connection) {
+  constructor(endpoint, { connection, nextLogin, release }) {
     this.#endpoint = endpoint;
+    this.#nextLogin = nextLogin;
+    this.#releaseGuest = release;
     this.#swapIdle(connection);
   }
 
@@ -78,9 +82,11 @@ class Client {
 
   /** @type {api.Client["list"]} */
   async list(game) {
-    const [connection, { games, rooms }] = await this.#request({ op: "list", game }, "listing");
-    this.#swapIdle(connection);
-    return { games, rooms };
+    return this.#request(checkRequest({ op: "list", game }), async (connection) => {
+      const { games, rooms } = await connection.expect("listing");
+      this.#swapIdle(connection);
+      return { games, rooms };
+    });
   }
 
   /** @type {api.Client["join"]} */
@@ -96,13 +102,17 @@ class Client {
   }
 
   /** @type {api.Client["create"]} */
-  create(game, settings) {
+  async create(game, settings) {
     return this.#enter({ ...settings, op: "create", game });
   }
 
   async close() {
     this.#swapIdle()?.close();
-    await Promise.all([...this.#rooms].map((room) => room.leave()));
+    this.#releaseGuest?.();
+    this.#releaseGuest = undefined;
+    this.#cancelled = Promise.all([this.#cancelled, ...[...this.#busy].map((it) => it.cancel())]);
+    this.#busy.clear();
+    await Promise.all([this.#cancelled, ...[...this.#rooms].map((room) => room.leave())]);
   }
 
   /**
@@ -120,46 +130,87 @@ class Client {
   }
 
   /**
-   * @template {"listing" | "welcome"} Type
+   * Runs a request on a connection of its own, until it is done or `close` cancels it.
+   * @template Result
    * @param {object} request
-   * @param {Type} type
+   * @param {(connection: Connection) => Promise<Result>} finish Takes the answer.
    */
-  async #request(request, type) {
-    const bytes = encode.request(checkRequest(request));
-    const connection = this.#swapIdle() ?? new Connection(this.#endpoint);
-    connection.send(bytes);
+  async #request(request, finish) {
+    const cancelled = this.#cancelled;
+    const checkOpen = () => {
+      if (cancelled !== this.#cancelled) throw new ThinwireError("closed", "the client was closed");
+    };
+    // A seat that an earlier request has taken must be free, or held again, before this one asks.
+    await cancelled;
+    let connection = this.#swapIdle();
+    const login = connection ? undefined : await this.#nextLogin?.();
+    // If `close` came meanwhile, it has closed any idle connection.
+    checkOpen();
+    connection ??= new Connection(this.#endpoint, login);
+    this.#busy.add(connection);
+    connection.send(encode.request(request));
     try {
-      return /** @type {const} */ ([connection, await connection.expect(type)]);
+      const result = await finish(connection);
+      checkOpen();
+      return result;
     } catch (error) {
+      checkOpen();
       if (!connection.isClosed) this.#swapIdle(connection);
       throw error;
+    } finally {
+      connection.isJoining = false;
+      this.#busy.delete(connection);
     }
   }
 
   /**
-   * @param {object} request
+   * @param {{ op: string, game?: string } & Record<string, unknown>} request
    * @returns {Promise<Room>}
    */
-  async #enter(request) {
-    const [connection, welcome] = await this.#request(request, "welcome");
+  #enter(request) {
+    checkRequest(request);
+    const seatKey = `seat ${this.user.id}`;
+    const { game, ...former } = recall("sessionStorage", seatKey) ?? {};
+    if (game && (request.op === "join" || (request.op === "match" && request.game === game)))
+      request.former = former;
+    return this.#request(request, async (connection) => {
+      connection.isJoining = true;
+      const welcome = await connection.expect("welcome");
+      const room = await this.#openRoom(connection, welcome);
+      // Only a page that is gone stores its key, so a duplicated tab cannot take the seat with it.
+      const storeSeat = (/** @type {PageTransitionEvent} */ { persisted }) =>
+        persisted ||
+        store("sessionStorage", seatKey, { game: room.info.game, room: room.code, key: welcome.key });
+      globalThis.addEventListener?.("pagehide", storeSeat);
+      this.#rooms.add(room);
+      room.on("close", () => {
+        globalThis.removeEventListener?.("pagehide", storeSeat);
+        this.#rooms.delete(room);
+      });
+      return room;
+    });
+  }
+
+  /**
+   * @param {Connection} connection
+   * @param {Welcome} welcome
+   * @returns {Promise<Room>}
+   */
+  async #openRoom(connection, welcome) {
     const { game } = welcome.room;
     const kind = KINDS.get(kindOf(welcome));
-    /** @type {Room} */
-    let room;
     try {
       if (!kind) throw new ThinwireError("unsupported", `${game} is a ${welcome.kind} game; upgrade the SDK`);
       const loaded = await kind.load?.(welcome)?.catch((cause) => {
         throw new ThinwireError("fault", `cannot load the rules of ${game}: ${cause}`, { cause });
       });
-      room = await new Promise(
+      if (!this.#busy.has(connection)) throw new ThinwireError("closed", "the client was closed");
+      return await new Promise(
         (resolve, reject) => new Room(this.#endpoint, connection, welcome, kind, loaded, resolve, reject),
       );
     } catch (error) {
       connection.abandon();
       throw error;
     }
-    this.#rooms.add(room);
-    room.on("close", () => this.#rooms.delete(room));
-    return room;
   }
 }

@@ -24,6 +24,8 @@ const framedLength = (length) => length + (length < 126 ? 2 : length < 65_536 ? 
 /** Delivers the server's messages in order. The last is always a `close`, whatever ended the connection. */
 export class Connection {
   isClosed = false;
+  /** Whether it has asked for a seat that the game does not yet have. */
+  isJoining = false;
   #endpoint;
   /** @type {WebSocket} */
   #socket;
@@ -38,9 +40,11 @@ export class Connection {
   #heardAt = nowMs();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #watchdog;
-  /** A page that is closed or reloaded can never resume, so free its seat, also one that is only requested. */
-  #leaveWithPage = (/** @type {PageTransitionEvent} */ { persisted }) =>
-    persisted || this.send(encode.request({ op: "leave" }));
+  /** Closing shows the seat as away at once. A page that returns from the back/forward cache resumes it. */
+  #closeWithPage = () => {
+    if (this.isJoining) this.send(encode.request({ op: "cancel" }));
+    this.close("network", "the page was left", true);
+  };
 
   /**
    * @param {Endpoint} endpoint
@@ -69,7 +73,7 @@ export class Connection {
         const what = this.#outbox ? "cannot reach" : "lost the connection to";
         this.close("network", `${what} ${endpoint.url}${event?.message ? `: ${event.message}` : ""}`, true);
       });
-    globalThis.addEventListener?.("pagehide", this.#leaveWithPage);
+    globalThis.addEventListener?.("pagehide", this.#closeWithPage);
     this.#watch();
     const codings = /** @type {unknown} */ (globalThis.DecompressionStream) ? ["deflate"] : [];
     this.send(encode.hello(login, [...codings, ...KINDS.keys()]));
@@ -119,11 +123,20 @@ export class Connection {
     this.close(code, message);
   }
 
+  /** Fails the request that is under way at once, and closes when the server has undone it. */
+  async cancel() {
+    const isSent = this.isJoining && !this.#outbox;
+    if (isSent) this.send(encode.request({ op: "cancel" }));
+    this.#listener?.({ type: "close", code: "closed", message: "the client was closed", resume: false });
+    if (isSent && !this.isClosed) await this.expect("close").catch(() => {});
+    this.close();
+  }
+
   close(code = "closed", message = "the client was closed", resume = false) {
     if (this.isClosed) return;
     this.isClosed = true;
     clearTimeout(this.#watchdog);
-    globalThis.removeEventListener?.("pagehide", this.#leaveWithPage);
+    globalThis.removeEventListener?.("pagehide", this.#closeWithPage);
     this.#socket.close();
     this.#deliver({ type: "close", code, message, resume });
   }

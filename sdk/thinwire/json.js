@@ -53,6 +53,7 @@ const REQUEST_TYPES = {
   title: "string",
   password: "string",
   guest: "string",
+  name: "string",
   account: "string",
   token: "string",
   maxPlayers: "whole number",

@@ -28,6 +28,9 @@ export const IDLE_MS = 5000;
  */
 export const MAX_LOBBY_REQUESTS = 20;
 
+/** So many of a page's clients are remembered guests. Further ones are new each time. */
+export const MAX_REMEMBERED_GUESTS = 8;
+
 /** Pings are frequent until the clock has settled. */
 export const SETTLING_PING_MS = 200;
 export const SETTLED_PING_MS = 2000;
@@ -42,7 +45,7 @@ export const PING_IDS = 128;
 export const FIRST_RETRY_MS = 100;
 export const LONGEST_RETRY_MS = 2000;
 
-/** A seat is held for 30 seconds, but a server that restarts counts them from its return. */
+/** The least time to keep trying. A hold may be shorter, but it does not run while its server is down. */
 export const GIVE_UP_MS = 120_000;
 
 /** How many confirmed messages can still be reported as undone: over ten seconds' worth at the highest rate. */

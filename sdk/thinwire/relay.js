@@ -13,6 +13,7 @@ import { Reader } from "./wire.js";
 
 export class Relay {
   isReady = true;
+  clientsOwnState = true;
   #seat;
   #schema;
   /** @type {MotionSender | undefined} It is unset between connections. */

@@ -27,6 +27,8 @@ export class Room {
   #described;
   /** @type {Map<number, Member>} */
   #members;
+  /** @type {Map<number, number | undefined>} By player id, how often a new client has taken the seat. */
+  #rejoins;
   /** @type {Set<{ name: string, listener: Function }>} */
   #listeners = new Set();
   /** @type {(() => void)[] | undefined} Events held back until the game has had a chance to add listeners. */
@@ -48,6 +50,7 @@ export class Room {
     this.declaration = welcome.declaration;
     this.#described = welcome;
     this.#members = new Map(welcome.members.map((member) => [member.player, memberOf(member)]));
+    this.#rejoins = new Map(welcome.members.map(({ player, rejoins }) => [player, rejoins]));
     this.#closed = new Promise((resolve) => this.on("close", resolve));
     let isReady = false;
     const checkReady = () => {
@@ -233,8 +236,10 @@ export class Room {
   #updateMember(update) {
     const member = memberOf(update);
     const isNew = !this.#members.has(member.id);
+    const hasRestarted = this.#rejoins.get(member.id) !== update.rejoins;
     this.#members.set(member.id, member);
-    if (isNew) this.#emit("join", member);
+    this.#rejoins.set(member.id, update.rejoins);
+    if (isNew || (hasRestarted && this.#kind.clientsOwnState)) this.#emit("join", member);
   }
 
   /**
@@ -245,6 +250,7 @@ export class Room {
     const member = this.#members.get(id);
     if (!member || id === this.me) return;
     this.#members.delete(id);
+    this.#rejoins.delete(id);
     this.#emit("leave", member, reason);
   }
 

@@ -12,6 +12,7 @@ import {
   SETTLING_PING_MS,
   STALLED_PINGS,
 } from "./limits.js";
+import { isReachable, shouldProbe } from "./probe.js";
 import { RateLimit } from "./rate-limit.js";
 import { SendBuffer } from "./send-buffer.js";
 import { Uplink } from "./uplink.js";
@@ -68,6 +69,7 @@ export class Seat {
   #timer;
   #retries = 0;
   #droppedAt = 0;
+  #probes = false;
   #isLeaving = false;
 
   /**
@@ -94,6 +96,7 @@ export class Seat {
   }
 
   start() {
+    shouldProbe(this.#endpoint.url).then((probes) => (this.#probes = probes));
     this.#ping();
     this.#connection.listen((message) => this.#receive(message));
   }
@@ -263,11 +266,21 @@ export class Seat {
       this.#droppedAt = nowMs();
       this.#listener.pause();
     }
-    if (nowMs() - this.#droppedAt >= GIVE_UP_MS) return this.#end(error);
+    const holdMs = (this.#welcome.hold ?? 0) * 1000;
+    if (nowMs() - this.#droppedAt >= Math.max(holdMs, GIVE_UP_MS)) return this.#end(error);
     // The jitter keeps clients that were dropped together from reconnecting together.
     const waitMs =
       Math.min(FIRST_RETRY_MS * 2 ** this.#retries++, LONGEST_RETRY_MS) * (0.5 + Math.random() / 2);
-    this.#timer = setTimeout(() => this.#reconnect(), waitMs);
+    this.#timer = setTimeout(() => this.#retry(error), waitMs);
+  }
+
+  /** @param {ThinwireError} lastError */
+  async #retry(lastError) {
+    // The first attempt nearly always succeeds, and one failure adds little delay.
+    const isDown = this.#probes && this.#retries > 1 && !(await isReachable(this.#endpoint.url));
+    if (this.status === "closed") return;
+    if (isDown) this.#drop(lastError, true);
+    else this.#reconnect();
   }
 
   #reconnect() {

@@ -6,7 +6,7 @@ import { VERSION } from "./limits.js";
 
 /** @import { Declaration, Listing, RoomInfo } from "../thinwire.js" */
 
-/** @typedef {{ player: number, name: string, user: string, spectator: boolean, away: boolean }} WireMember */
+/** @typedef {{ player: number, name: string, user: string, spectator: boolean, away: boolean, rejoins?: number }} WireMember */
 
 /**
  * @typedef {object} Welcome
@@ -22,6 +22,7 @@ import { VERSION } from "./limits.js";
  * @property {number} seed
  * @property {number} time
  * @property {{ frames: number, phase: number }} [tick]
+ * @property {number} [hold]
  * @property {number} received
  * @property {number} heard
  * @property {boolean} missed

@@ -11,6 +11,8 @@ import { connect, createServer } from "node:net";
 export async function badLink(t, server, { delayMs = 0, jitterMs = 0, random = Math.random, rewrite } = {}) {
   const sockets = new Set();
   const stalledUntil = { up: 0, down: 0 };
+  const webSockets = new Set();
+  const frozen = new WeakSet();
   let isDown = false;
   const link = {
     delayMs,
@@ -24,6 +26,8 @@ export async function badLink(t, server, { delayMs = 0, jitterMs = 0, random = M
       for (const socket of sockets) socket.destroy();
       link.stall(0);
     },
+    /** Lets nothing more through the open WebSockets, not even their end. New ones work. */
+    freezeWebSockets: () => webSockets.forEach((socket) => frozen.add(socket)),
     /** Cuts, and takes no connections until `up`. */
     down() {
       isDown = true;
@@ -41,6 +45,7 @@ export async function badLink(t, server, { delayMs = 0, jitterMs = 0, random = M
       if (queue.length && !to.destroyed) setTimeout(drain, Math.min(waitMs(), 50));
     };
     const send = (arrive) => {
+      if (frozen.has(from)) return;
       const at = Date.now() + link.delayMs + random() * link.jitterMs;
       if (queue.push({ at, arrive }) === 1) drain();
     };
@@ -49,6 +54,7 @@ export async function badLink(t, server, { delayMs = 0, jitterMs = 0, random = M
     from.on("data", (chunk) => send(() => to.write(rewrite?.(chunk, direction) ?? chunk)));
     from.on("close", () => {
       sockets.delete(from);
+      webSockets.delete(from);
       send(() => to.end());
     });
   }
@@ -56,6 +62,9 @@ export async function badLink(t, server, { delayMs = 0, jitterMs = 0, random = M
   const proxy = createServer((client) => {
     if (isDown) return void client.destroy();
     const upstream = connect(server.port, "127.0.0.1");
+    upstream.on("data", (chunk) => {
+      if (chunk.toString("latin1", 0, 12) === "HTTP/1.1 101") webSockets.add(client).add(upstream);
+    });
     carry(client, upstream, "up");
     carry(upstream, client, "down");
   });

@@ -26,6 +26,7 @@ let count = 0;
 function addPlayer(conditions = {}) {
   const name = `Player ${++count}`;
   const frame = element("iframe", { src: page, title: name });
+  frame.dataset.pane = name;
   const sliders = SLIDERS.map(({ key, text, max, title }) => {
     const range = { type: "range", max: String(max), step: "10", value: String(conditions[key] ?? 0) };
     const input = element("input", { ...range, ariaLabel: text });
@@ -41,6 +42,7 @@ function addPlayer(conditions = {}) {
     frame.contentWindow?.focus();
   };
   const remove = () => {
+    frame.contentWindow?.dispatchEvent(new Event("thinwire:remove"));
     card.remove();
     add.disabled = false;
   };
@@ -76,7 +78,10 @@ watch((game) => {
   document.title = `${game} · thinwire dev`;
   find("h1").textContent = game;
   find("a#alone").href = page;
-  for (const frame of players.querySelectorAll("iframe")) frame.contentWindow?.location.replace(page);
+  for (const { contentWindow } of players.querySelectorAll("iframe")) {
+    contentWindow?.dispatchEvent(new Event("thinwire:remove"));
+    contentWindow?.location.replace(page);
+  }
   if (previousPage) return;
   addPlayer();
   addPlayer({ delay: 150, jitter: 20 });

@@ -1,6 +1,7 @@
 // `thinwire dev` puts this into a game's pages, ahead of their own scripts. It reports their errors, reloads
 // them on a change, and gives their connections the conditions that the side-by-side page sets.
 
+import { actAsPane } from "./pane.js";
 import { SimulatedSocket } from "./simulated-socket.js";
 import { showProblem, watch } from "./status.js";
 
@@ -81,6 +82,9 @@ globalThis.WebSocket = new Proxy(WebSocket, {
       ? new WatchedSocket(new Real(args[0]))
       : Reflect.construct(Real, args, target),
 });
+
+const pane = frameElement?.getAttribute("data-pane");
+if (pane) actAsPane(pane);
 
 // The side-by-side page reloads its iframes, so only a top-level page reloads itself. It drops the room code
 // from its address, because that room still has the old rules.

@@ -2,6 +2,7 @@
 
 const STALL_PERIOD_MS = 5000;
 const DROP_MS = 5000;
+const LEAVE = new TextEncoder().encode('\x02{"op":"leave"}');
 
 /** @type {Set<SimulatedSocket>} */
 const sockets = new Set();
@@ -12,11 +13,17 @@ addEventListener("thinwire:drop", () => {
   downUntil = performance.now() + DROP_MS;
   sockets.forEach((socket) => socket.cut());
 });
-// The SDK sends a last message on `pagehide`, after which no timer fires. This listener runs first, and
+// The SDK closes its sockets on `pagehide`, after which no timer fires. This listener runs first, and
 // turns the delay off.
 addEventListener("pagehide", ({ persisted }) => {
   isLeaving = !persisted;
 });
+
+/** Frees this page's seats at once. */
+export function leaveRooms() {
+  isLeaving = true;
+  sockets.forEach((socket) => socket.send(LEAVE));
+}
 
 /** When a message that is sent now arrives. A page that is not in an iframe gets no added delay. */
 function arrivalTime() {

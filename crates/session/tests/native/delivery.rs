@@ -89,12 +89,12 @@ fn a_session_that_loses_its_seat_reports_what_was_unconfirmed() {
 }
 
 #[test]
-fn a_session_backs_off_and_gives_up_after_two_minutes() {
+fn a_session_backs_off_and_gives_up_when_its_room_would_have_ended() {
     let mut net = Net::with_peers(RELAY, 1);
     net.stop_server(false);
-    net.run(ms(119_000));
+    net.run(ms(599_000));
     assert!(matches!(net.take_events(0)[..], [SessionEvent::Interrupted(_)]));
-    assert!((60..=125).contains(&net.connection_count()), "attempts are a second or two apart");
+    assert!((300..=605).contains(&net.connection_count()), "attempts are a second or two apart");
     net.run(ms(4000));
     assert!(matches!(net.take_events(0)[..], [SessionEvent::Ended(_)]));
 }

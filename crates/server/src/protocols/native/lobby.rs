@@ -169,9 +169,16 @@ impl Lobby<'_> {
     async fn reclaim_any(
         &self,
         game: &str,
-        former: Option<FormerSeat>,
+        mut former: Option<FormerSeat>,
     ) -> Option<RoomClient<NativeRoom>> {
-        let listed = rooms_to_return_to(&self.service.rooms.list(), game, &self.user.id);
+        let mut rooms = self.service.rooms.list();
+        // `thinwire dev` reloads its pages after an edit, and they must then get the new rules.
+        if self.service.games.developed() == Some(game) {
+            let current = self.service.games.current(game).await?;
+            rooms.retain(|room| room.listing.rules.as_deref() == Some(current.spec.hash()));
+            former.take_if(|seat| rooms.iter().all(|room| room.id != seat.room));
+        }
+        let listed = rooms_to_return_to(&rooms, game, &self.user.id);
         let former = former.map(|seat| (seat.room, Some(seat.key)));
         for (code, key) in former.into_iter().chain(listed.into_iter().map(|code| (code, None))) {
             if let Ok(room) = self.find(&code).await

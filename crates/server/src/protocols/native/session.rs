@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::State;
-use axum::response::Response;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use thinwire_host::{AnyDirectory, RoomClient};
 use thinwire_native::wire::{
@@ -59,7 +60,18 @@ impl From<Disconnect> for Stop {
 }
 
 pub fn routes(service: Arc<NativeService>) -> Router {
-    Router::new().route("/play", get(connect)).with_state(service)
+    Router::new().route("/play", get(connect).head(probe)).with_state(service)
+}
+
+/// Tells a page of any origin that the server is back, before it risks a handshake. Firefox delays
+/// its next handshake after each that fails.
+async fn probe() -> impl IntoResponse {
+    let headers = [
+        (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::CONNECTION, "close"),
+    ];
+    (StatusCode::NO_CONTENT, headers)
 }
 
 /// Any site's page may connect. A login is never a cookie, so no page can borrow another's.

@@ -1,0 +1,24 @@
+// What a page keeps across reloads. Outside a page, or where the browser blocks storage, nothing is kept.
+
+/** @typedef {"localStorage" | "sessionStorage"} Area */
+
+/** Node and Deno have storage too, but a program there expects each run to start afresh. */
+const storage = (/** @type {Area} */ area) => globalThis.document && globalThis[area];
+
+/** @type {(area: Area, key: string) => any} */
+export const recall = (area, key) => {
+  try {
+    return JSON.parse(storage(area).getItem(`thinwire.${key}`) ?? "") ?? undefined;
+  } catch {
+    return undefined;
+  }
+};
+
+/** @type {(area: Area, key: string, value: object) => void} */
+export const store = (area, key, value) => {
+  try {
+    storage(area).setItem(`thinwire.${key}`, JSON.stringify(value));
+  } catch {
+    // The next load goes without it.
+  }
+};

@@ -73,9 +73,10 @@ describe("thinwire dev", { skip }, () => {
     await first.waitForFunction("room.status === 'reconnecting'");
     await first.waitForFunction("room.status === 'connected'");
     await page.getByText("Add player").click();
-    await first.waitForFunction("room.members.size === 3");
+    await first.waitForFunction("new Set([...room.members.values()].map(({ user }) => user)).size === 3");
+    const reason = first.evaluate('new Promise((resolve) => room.on("leave", (_, why) => resolve(why)))');
     await page.getByText("Remove").nth(1).click();
-    await first.waitForFunction("room.members.size === 2");
+    assert.equal(await reason, "left");
   });
 
   test("a save reloads every page into a room with the new rules", async (t) => {

@@ -17,6 +17,10 @@ const SAVES_PER_SLEEP: u32 = 4;
 /// After a restart that cut them off, players have at least this long to come back.
 const HOLD_AFTER_RESTART: Duration = Duration::from_secs(30);
 
+/// The friend who wakes a private room may do so while its owner is still in another app, sending
+/// the link. Waiting longer there keeps no stranger out.
+const PRIVATE_GRACE: Duration = Duration::from_secs(120);
+
 #[derive(Clone, Copy)]
 pub(super) enum Wakefulness {
     /// Until `grace_ends`, those who slept with the room may still follow whoever woke it.
@@ -58,7 +62,11 @@ impl NativeRoom {
                 self.wakefulness = Wakefulness::asleep(now, self.holds.sleep());
             }
             (Wakefulness::Asleep { .. }, false) => {
-                self.wakefulness = Wakefulness::Awake { grace_ends: now + self.holds.seat };
+                let grace = match self.unlisted {
+                    true => PRIVATE_GRACE.clamp(self.holds.seat, self.holds.sleep()),
+                    false => self.holds.seat,
+                };
+                self.wakefulness = Wakefulness::Awake { grace_ends: now + grace };
                 self.next_sweep = self.next_sweep.min(now + SWEEP_INTERVAL);
                 out.relist = true;
             }

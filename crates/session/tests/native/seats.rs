@@ -146,6 +146,19 @@ fn those_who_slept_have_a_whole_hold_to_follow_whoever_wakes_the_room() {
 }
 
 #[test]
+fn the_owner_of_a_private_room_has_two_minutes_to_follow_a_quick_friend() {
+    let settings = Settings { unlisted: Some(true), ..Settings::default() };
+    let mut server = Server::with(RELAY, settings).unwrap();
+    drop_out(&mut server, "Ann");
+    server.wait(seconds(5));
+    server.join("Bob");
+    server.wait(seconds(119));
+    assert_eq!(names(&server), ["Ann", "Bob"]);
+    server.wait(seconds(2));
+    assert_eq!(names(&server), ["Bob"]);
+}
+
+#[test]
 fn an_expired_seat_gives_way_only_to_a_newcomer_who_is_let_in() {
     let password = Some("sesame".into());
     let settings = Settings { max_players: Some(1), password, ..Settings::default() };

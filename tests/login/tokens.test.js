@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import jwt from "jsonwebtoken";
 import { run, serve } from "../support/server.js";
-import { ADMIN_TOKEN, ban, comeBack, dropOut, logIn, now, visit } from "./visit.js";
+import { ADMIN_TOKEN, ban, comeBack, dropOut, logIn, now, visit, why } from "./visit.js";
 
 const SECRET = "the server's secret";
 const [HOUR, DAY] = [3600, 24 * 3600];
@@ -25,7 +25,6 @@ const altered = (token, changes, secret = SECRET) => jwt.sign({ ...jwt.decode(to
 const aged = (token, age, lifetime) => altered(token, { iat: now() - age, exp: now() - age + lifetime });
 const expired = (token) => aged(token, 9 * HOUR, 8 * HOUR);
 const lifetime = (token) => jwt.decode(token).exp - jwt.decode(token).iat;
-const why = ({ code, message }) => `${code}: ${message}`;
 
 test("a guest's token lasts 180 days, and a login renews one that is old or short", async (t) => {
   const server = await start(t);

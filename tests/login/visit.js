@@ -39,7 +39,7 @@ export async function comeBack(t, server, token, welcome) {
   return answer;
 }
 
-export const ADMIN_TOKEN = "the admin's token";
+export const ADMIN_TOKEN = "the admin token of the tests";
 
 /** Bans a user from a server that has `ADMIN_TOKEN`. */
 export async function ban(server, user) {
@@ -50,3 +50,6 @@ export async function ban(server, user) {
   });
   if (!response.ok) throw new Error(await response.text());
 }
+
+/** A `close` or a `refusal` as one line. */
+export const why = ({ code, message }) => `${code}: ${message}`;

@@ -9,6 +9,7 @@
 
 mod error;
 mod files;
+mod issuer;
 mod nats;
 mod open;
 mod parse;
@@ -26,7 +27,7 @@ pub use open::name_tls_setting;
 pub use protocol::Protocol;
 use settings::*;
 pub use sources::Sources;
-use thinwire_identity::Access;
+use thinwire_identity::{Access, IssuerSettings};
 use thinwire_net::{BULK_BYTES, Endpoint, PerAddress, SENDER_BUDGET_BYTES, TlsFiles};
 use thinwire_rooms::{Drain, MAX_SEATS, Pacing};
 use thinwire_store::nats::NatsSettings;
@@ -51,6 +52,7 @@ pub struct Config {
     pub jwt_refresh: Option<String>,
     pub privileged: Vec<String>,
     pub login: LoginPolicy,
+    pub issuer: Option<IssuerSettings>,
     pub games: Vec<PathBuf>,
     pub okayworld: Option<OkayworldSettings>,
     pub noita: NoitaSettings,
@@ -180,6 +182,7 @@ impl Config {
             games: sources.list(GAMES, parse::path)?,
             noita: NoitaSettings::new(sources, &login)?,
             login,
+            issuer: issuer::settings(sources)?,
             pacing: Pacing {
                 prompt: sources.get(PROMPT_WAIT_MS, parse::wait)?,
                 paced: sources.get(PACED_WAIT_MS, parse::wait)?,

@@ -92,6 +92,18 @@ settings! {
         INVITE_CODE: "invite-code", "THINWIRE_INVITE_CODE", Secret, "",
             "What someone must know to sign up";
     }
+    "Logging in from your own site" {
+        ISSUER: "issuer", "THINWIRE_ISSUER", Value("ISS"), "",
+            "Let this issuer's users into native games. It is exactly its tokens' `iss` claim";
+        JWKS_URL: "jwks-url", "THINWIRE_JWKS_URL", Value("URL"), "",
+            "Where it publishes its keys, for RS256 and ES256";
+        ISSUER_SECRET: "issuer-secret", "THINWIRE_ISSUER_SECRET", Secret, "",
+            "The secret that it signs with, for HS256";
+        AUDIENCE: "audience", "THINWIRE_AUDIENCE", List("AUD"), "",
+            "What its tokens' `aud` claim must have. Otherwise they must have none";
+        NAME_CLAIM: "name-claim", "THINWIRE_NAME_CLAIM", Value("CLAIM"), "name",
+            "The claim with the name that other players see, or a path such as user_metadata.name";
+    }
     "Games" {
         GAMES: "games", "THINWIRE_GAMES", List("DIR"), "",
             "A game's folder, or a folder of them, to serve beside the examples";

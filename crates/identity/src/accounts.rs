@@ -13,7 +13,7 @@ use crate::throttle::Throttle;
 use crate::{LoginError, Principal, PrincipalKind, TokenError};
 
 pub(crate) const ACCOUNT_IDS: std::ops::Range<u64> = 100_000_000_000..1_000_000_000_000;
-const MAX_NAME_CHARS: usize = 32;
+pub(crate) const MAX_NAME_CHARS: usize = 32;
 const MINUTE: Duration = Duration::from_secs(60);
 
 /// Wrong passwords a minute for one name from one address. Others who use the name are unaffected.

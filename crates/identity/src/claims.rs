@@ -26,6 +26,15 @@ impl Claims {
         T::deserialize(value).map_err(|_| TokenError::Claim(name.into()))
     }
 
+    /// The claim with this very name, which may be a URL, or else the value at this dotted path.
+    pub fn at_path(&self, path: &str) -> Option<&Value> {
+        self.0.get(path).or_else(|| {
+            let mut keys = path.split('.');
+            let claim = self.0.get(keys.next()?)?;
+            keys.try_fold(claim, |value, key| value.get(key))
+        })
+    }
+
     /// A claim that must be a string of 1 to `max_bytes` bytes.
     pub fn text(&self, name: &str, max_bytes: usize) -> Result<&str, TokenError> {
         let text: &str = self.get(name)?;

@@ -41,7 +41,7 @@ pub enum LoginError {
 impl LoginError {
     /// Whether the same attempt may succeed later.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Busy | Self::Store(_))
+        matches!(self, Self::Busy | Self::Store(_) | Self::Token(TokenError::KeysUnavailable))
     }
 }
 
@@ -52,11 +52,26 @@ pub enum TokenError {
     #[error("the token is not valid")]
     Malformed,
     /// The server has no key for the algorithm that it names.
-    #[error("the token is signed with an algorithm that this server is not set up for")]
+    #[error("the token is signed with an algorithm for which the server has no key")]
     Algorithm,
     /// It is forged, or the secret has changed.
     #[error("the token's signature is wrong")]
     Signature,
+    /// The issuer has just been asked, and does not publish its key.
+    #[error("the token's key is not one of the issuer's")]
+    UnknownKey,
+    /// The issuer is down, or was asked too often.
+    #[error("the token's key is unknown, and the issuer cannot be asked for it just now")]
+    KeysUnavailable,
+    /// Its `iss` is not this one.
+    #[error("the token's issuer (`iss`) is not {0}")]
+    Issuer(String),
+    /// Its `aud` has none of these.
+    #[error("the token's audience (`aud`) is not {0}")]
+    Audience(String),
+    /// It is meant for some service, and the operator has not said which one this is.
+    #[error("the token has an audience (`aud`), and the server has no --audience")]
+    NoAudienceSet,
     /// Its `exp` has passed.
     #[error("the token has expired")]
     Expired,
@@ -77,7 +92,7 @@ pub enum TokenError {
 impl TokenError {
     /// Whether this can befall a token that was valid when its user took a seat.
     pub(crate) fn allows_resuming(&self) -> bool {
-        matches!(self, Self::Expired | Self::Signature)
+        matches!(self, Self::Expired | Self::Signature | Self::UnknownKey | Self::KeysUnavailable)
     }
 }
 

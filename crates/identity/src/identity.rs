@@ -1,5 +1,6 @@
 //! Decides who may log in.
 
+use std::mem::{Discriminant, discriminant};
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -11,12 +12,17 @@ use thinwire_rooms::User;
 use thinwire_store::{RecordKind, Store};
 
 use crate::throttle::Throttle;
-use crate::{Accounts, LoginError, Principal, PrincipalKind, Tokens, check_name};
+use crate::{
+    Accounts, Issuer, LoginError, Principal, PrincipalKind, TokenError, Tokens, check_name,
+};
 
 pub(crate) const GUEST_IDS: std::ops::Range<u64> = 100_000_000_000_000..1_000_000_000_000_000;
 
 /// Wrong invite codes and admin tokens a minute from one address.
 const GUESSES_PER_MINUTE: usize = 100;
+
+/// Log lines a minute for each cause of a refused token, so that a flood of one hides no other.
+const LOGGED_REFUSALS_PER_MINUTE: usize = 10;
 
 /// A ban from the whole server, as it is stored under the user's id.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -43,29 +49,35 @@ pub struct Identity {
     pub tokens: Tokens,
     /// Those who have a password.
     pub accounts: Accounts,
+    /// The login service of the operator's own site.
+    pub issuer: Option<Issuer>,
     store: Store,
     privileged: Vec<String>,
     guests_per_hour: PerAddress,
     new_guests: Throttle<IpAddr>,
     guesses: Throttle<IpAddr>,
+    logged_refusals: Throttle<Discriminant<TokenError>>,
 }
 
 impl Identity {
-    /// `privileged` names the privileged among the users whom a token alone vouches for.
+    /// `privileged` names the privileged among the users whom the server's secret vouches for.
     pub fn new(
         store: Store,
         tokens: Tokens,
+        issuer: Option<Issuer>,
         privileged: Vec<String>,
         guests_per_hour: PerAddress,
     ) -> Self {
         Self {
             tokens,
             accounts: Accounts::new(store.clone()),
+            issuer,
             store,
             privileged,
             guests_per_hour,
             new_guests: Throttle::new(guests_per_hour.most, Duration::from_secs(3600)),
             guesses: Throttle::new(GUESSES_PER_MINUTE, Duration::from_secs(60)),
+            logged_refusals: Throttle::new(LOGGED_REFUSALS_PER_MINUTE, Duration::from_secs(60)),
         }
     }
 
@@ -85,7 +97,13 @@ impl Identity {
 
     /// The user that rooms will see, if `access` admits the principal and they are not banned.
     pub async fn admit(&self, principal: Principal, access: Access) -> Result<User, LoginError> {
+        let has_issuers_id = self.issuer.as_ref().is_some_and(|it| it.owns(&principal.id));
+        if has_issuers_id != (principal.role == PrincipalKind::Issuer) {
+            return Err(TokenError::Claim("sub".into()).into());
+        }
         let privileged = match principal.role {
+            // Anyone may choose any name there.
+            PrincipalKind::Issuer => false,
             PrincipalKind::Outside | PrincipalKind::Operator => {
                 self.privileged.contains(&principal.name)
             }
@@ -98,6 +116,15 @@ impl Identity {
         };
         self.check_ban(&principal.id).await?;
         Ok(User { id: principal.id, name: principal.name, privileged })
+    }
+
+    /// Tells the operator why a token was refused. Other errors are not logged.
+    pub fn log_refusal(&self, error: &LoginError) {
+        if let LoginError::Token(cause) = error
+            && self.logged_refusals.take(discriminant(cause))
+        {
+            tracing::info!(cause = cause.to_string(), "refused a token");
+        }
     }
 
     /// Fails if the user with this id is banned.

@@ -2,7 +2,8 @@
 //!
 //! | User | Id | Privileged |
 //! | --- | --- | --- |
-//! | An outside issuer's | whatever it signs; Twitch's have up to 10 digits | if `--privileged` names them |
+//! | An outside [`Issuer`]'s | 8 hex digits for the issuer, then `:` or `~` and its subject | never |
+//! | Of a site that shares `JWT_SECRET` | whatever it signs; Twitch's have up to 10 digits | if `--privileged` names them |
 //! | An account | 12 digits | if `thinwire user` says so |
 //! | From `thinwire token` | 13 digits, derived from the name | if `--privileged` names them |
 //! | A guest | 15 random digits | never |
@@ -15,6 +16,7 @@ mod accounts;
 mod claims;
 mod error;
 mod identity;
+mod issuer;
 mod passwords;
 mod throttle;
 mod token_login;
@@ -23,8 +25,10 @@ mod tokens;
 pub use accounts::{Account, Accounts, check_name, check_password};
 pub use error::{LoginError, TokenError};
 pub use identity::{Access, Ban, Identity};
+pub use issuer::{Issuer, IssuerSettings};
 pub use passwords::hash_password;
 pub use throttle::Throttle;
 pub use tokens::{
-    ACCESS_LIFETIME, Principal, PrincipalKind, SECRET_KEY, TokenKind, Tokens, generated_secret,
+    ACCESS_LIFETIME, OWN_ISSUER, Principal, PrincipalKind, SECRET_KEY, TokenKind, Tokens,
+    generated_secret,
 };

@@ -7,16 +7,20 @@ use crate::accounts::ACCOUNT_IDS;
 use crate::claims::Claims;
 use crate::identity::GUEST_IDS;
 use crate::{
-    Access, Identity, LoginError, Principal, PrincipalKind, TokenKind, check_name, tokens,
+    Access, Identity, Issuer, LoginError, Principal, PrincipalKind, TokenKind, check_name, tokens,
 };
 
 impl Identity {
     /// Verifies an access token, and returns the token to use from now on, with its principal.
     ///
     /// A guest's is renewed, and a `name` that is not empty renames them. Any other is handed back
-    /// as it came, so that using it never makes it last longer.
+    /// as it came, so that using it never makes it last longer. `name` also serves an outside
+    /// issuer's user whose token has none.
     pub async fn redeem(&self, token: &str, name: &str) -> Result<(String, Principal), LoginError> {
         let claims = Claims::unverified(token)?;
+        if let Some(issuer) = self.issuer_of(&claims) {
+            return Ok((token.into(), issuer.verify(token, &claims, name).await?));
+        }
         let mut principal = self.tokens.verify(token, TokenKind::Access)?;
         if principal.role == PrincipalKind::Guest {
             let name = name.trim();
@@ -55,7 +59,14 @@ impl Identity {
 
     fn claimed(&self, token: &str) -> Option<Principal> {
         let claims = Claims::unverified(token).ok()?;
-        tokens::principal(&claims, TokenKind::Access).ok().filter(role_fits_id)
+        match self.issuer_of(&claims) {
+            Some(issuer) => issuer.claimed(&claims, "").ok(),
+            None => tokens::principal(&claims, TokenKind::Access).ok().filter(role_fits_id),
+        }
+    }
+
+    fn issuer_of(&self, claims: &Claims) -> Option<&Issuer> {
+        self.issuer.as_ref().filter(|issuer| issuer.is_addressed(claims))
     }
 }
 

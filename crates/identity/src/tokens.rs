@@ -21,7 +21,8 @@ const GUEST_LIFETIME: Duration = Duration::from_secs(180 * 24 * 3600);
 /// How much of that must be used up before a login renews the token.
 const RENEW_AFTER: Duration = Duration::from_secs(3600);
 
-const ISSUER: &str = "thinwire";
+/// The `iss` of the tokens that the server signs.
+pub const OWN_ISSUER: &str = "thinwire";
 
 /// The key of the generated secret among the `Meta` records.
 pub const SECRET_KEY: &str = "secret";
@@ -29,7 +30,7 @@ pub const SECRET_KEY: &str = "secret";
 const FIRST_OPERATOR_ID: u64 = 1_000_000_000_000;
 
 /// Ids go into every batch of movement, and names into every list.
-const MAX_ID_BYTES: usize = 64;
+pub(crate) const MAX_ID_BYTES: usize = 64;
 const MAX_NAME_BYTES: usize = 256;
 
 /// Whom a token stands for.
@@ -47,7 +48,7 @@ pub struct Principal {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PrincipalKind {
-    /// An outside issuer, who shares the secret, signed it.
+    /// A site that shares the server's secret signed it.
     #[default]
     Outside,
     /// `thinwire token` signed it.
@@ -56,6 +57,8 @@ pub enum PrincipalKind {
     Guest,
     /// They logged in to an account of this [generation](crate::Account::generation).
     Account(u32),
+    /// An outside [`Issuer`](crate::Issuer) signed it, with a key of its own.
+    Issuer,
 }
 
 /// What a token is good for.
@@ -143,7 +146,7 @@ impl Tokens {
             provider: Provider::Local,
             iat: now,
             exp: now + lifetime.as_secs(),
-            iss: ISSUER,
+            iss: OWN_ISSUER,
             thinwire: PrivateClaims { kind, role: principal.role },
         };
         jsonwebtoken::encode(&Header::default(), &claims, &self.keys(kind).0)

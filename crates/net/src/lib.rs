@@ -3,7 +3,8 @@
 //! A [`Listener`] serves HTTP routes under the limits of a [`Network`]. A route turns an [`Upgrade`]
 //! into a [`Connection`], the reading half of a client, which one session owns. Its [`SocketWriter`]
 //! is the writing half, which rooms share. Each protocol keeps its clients in its own
-//! [`Connections`], and nothing here knows what any of them says.
+//! [`Connections`], and nothing here knows what any of them says. An [`HttpClient`] makes the
+//! server's own requests to other services.
 //!
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 
@@ -16,6 +17,7 @@ mod connections;
 mod disconnect;
 mod file_limit;
 mod head_timeout;
+mod http_client;
 mod idle;
 mod large_messages;
 mod listener;
@@ -35,6 +37,7 @@ pub use connection::{Connection, Received};
 pub use connections::{ConnectionPolicy, Connections};
 pub use disconnect::Disconnect;
 pub use file_limit::raise_file_limit;
+pub use http_client::{HttpClient, SecureUrl};
 pub use listener::{Endpoint, Listener};
 pub use network::{CLOSE_TIMEOUT, Network, NetworkSettings};
 pub use threads::{ThreadClock, block_in_place, lower_thread_priority};

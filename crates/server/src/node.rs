@@ -10,14 +10,14 @@ use axum::Router;
 use futures_util::future::BoxFuture;
 use thinwire_cluster::Cluster;
 use thinwire_host::{Hosting, NodePhase};
-use thinwire_identity::Identity;
+use thinwire_identity::{Identity, Issuer};
 use thinwire_net::{Endpoint, Listener, Network, Tls};
 use thinwire_recording::Recordings;
 use thinwire_store::{DataLock, Store};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::settings::{METRICS_LISTEN, NATS, OKAYWORLD_LISTEN, Setting};
+use crate::config::settings::{JWKS_URL, METRICS_LISTEN, NATS, OKAYWORLD_LISTEN, Setting};
 use crate::config::{Config, name_tls_setting};
 use crate::games::Catalog;
 use crate::metrics::Monitor;
@@ -89,6 +89,7 @@ impl RunningNode {
         spawn_until(stopping, sweep_rules(hosting.clone(), native));
         spawn_until(stopping, protocols.noita.stats.clone().keep_swept());
         spawn_until(stopping, monitor.clone().keep_history());
+        spawn_until(stopping, keep_keys_fresh(identity.clone()));
 
         let serve = |listener: Listener, tls: Option<&Arc<Tls>>, routes| {
             network.tasks.spawn(listener.serve(network.clone(), tls.map(Tls::acceptor), routes));
@@ -201,7 +202,8 @@ async fn open_identity(config: &Config, store: &Store) -> Result<Arc<Identity>> 
     let store = store.clone();
     let tokens = config.tokens(async || Ok(store.clone())).await?;
     let (privileged, guests_per_hour) = (config.privileged.clone(), config.limits.guests_per_hour);
-    Ok(Arc::new(Identity::new(store, tokens, privileged, guests_per_hour)))
+    let issuer = config.issuer.clone().map(Issuer::new).transpose().context(JWKS_URL)?;
+    Ok(Arc::new(Identity::new(store, tokens, issuer, privileged, guests_per_hour)))
 }
 
 async fn open_protocols(
@@ -241,6 +243,12 @@ async fn open_protocols(
 
 fn spawn_until(stop: &CancellationToken, task: impl Future<Output = ()> + Send + 'static) {
     tokio::spawn(stop.clone().run_until_cancelled_owned(task));
+}
+
+async fn keep_keys_fresh(identity: Arc<Identity>) {
+    if let Some(issuer) = &identity.issuer {
+        issuer.keep_keys_fresh().await;
+    }
 }
 
 /// A client's resume restores its room by itself. This is for the rooms of a node that has gone,

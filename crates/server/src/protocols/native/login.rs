@@ -64,6 +64,10 @@ pub async fn log_in(
     else {
         return Err(Closing::new(CloseCode::Malformed, "the first message must be Hello"));
     };
+    let refuse = |error| {
+        service.identity.log_refusal(&error);
+        closing(error)
+    };
     let admitted = admit(service, &login, &name, connection.address).await;
     let (token, user, unverified) = match (admitted, login) {
         (Ok((token, user)), _) => {
@@ -72,10 +76,10 @@ pub async fn log_in(
         }
         (Err(refusal), Login::Token { token }) if resuming => {
             let user = service.identity.admit_unverified(&token, refusal.clone(), service.access);
-            let user = user.await.map_err(closing)?;
+            let user = user.await.map_err(refuse)?;
             (token, user, Some(refusal))
         }
-        (Err(refusal), _) => return Err(closing(refusal)),
+        (Err(refusal), _) => return Err(refuse(refusal)),
     };
     let info = UserInfo { id: user.id.clone(), name: user.name.clone() };
     let accepted = ServerMessage::Accepted(Accepted { token, user: info });

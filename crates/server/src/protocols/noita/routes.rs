@@ -41,6 +41,7 @@ async fn connect(
     let user = match admitted.await {
         Ok(user) => user,
         Err(error) => {
+            service.identity.log_refusal(&error);
             let status = match error {
                 LoginError::Banned(_) => StatusCode::FORBIDDEN,
                 _ if error.is_transient() => StatusCode::SERVICE_UNAVAILABLE,

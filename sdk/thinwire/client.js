@@ -201,7 +201,7 @@ class Client {
     const kind = KINDS.get(kindOf(welcome));
     try {
       if (!kind) throw new ThinwireError("unsupported", `${game} is a ${welcome.kind} game; upgrade the SDK`);
-      const loaded = await kind.load?.(welcome)?.catch((cause) => {
+      const loaded = await kind.load?.(welcome, this.#endpoint.url)?.catch((cause) => {
         throw new ThinwireError("fault", `cannot load the rules of ${game}: ${cause}`, { cause });
       });
       if (!this.#busy.has(connection)) throw new ThinwireError("closed", "the client was closed");

@@ -24,7 +24,7 @@ import { Rollback } from "./rollback.js";
 /**
  * A kind's class. `load` runs first, and the constructor gets its result.
  * @typedef {{
- *   load?(welcome: Welcome): Promise<any> | undefined,
+ *   load?(welcome: Welcome, socketUrl: string): Promise<any> | undefined,
  *   new (seat: Seat, welcome: Welcome, loaded: any, onDesync: (frame: number, cause?: unknown) => void):
  *     KindHooks & Partial<KindApi>,
  * }} Kind

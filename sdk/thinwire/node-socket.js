@@ -1,5 +1,7 @@
 // As much of a WebSocket as the SDK needs, for versions of Node that have none.
 
+import { importUrl } from "./sandbox.js";
+
 /** @import { Socket } from "node:net" */
 
 const CONTINUATION = 0;
@@ -15,10 +17,10 @@ const ACCEPT_SUFFIX = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
 const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
 
 /**
- * Bundlers leave a computed name alone, so a build for browsers does not look for Node's modules.
+ * A build for browsers must not look for Node's modules.
  * @param {string} name
  */
-const builtin = (name) => import(/* @vite-ignore */ /* webpackIgnore: true */ `node:${name}`);
+const builtin = (name) => importUrl(`node:${name}`);
 
 export class NodeSocket {
   /** @type {(() => void) | undefined} */

@@ -46,9 +46,13 @@ export class Rollback {
   /** @type {"inSync" | "desynced" | "crashed"} A desynced game plays on until a snapshot repairs it. */
   #sync = "inSync";
 
-  /** @param {Welcome} welcome */
-  static load({ source }) {
-    return source ? loadRules(source) : undefined;
+  /**
+   * @param {Welcome} welcome
+   * @param {string} socketUrl
+   */
+  static load({ source, rules }, socketUrl) {
+    const served = rules && `${socketUrl.replace("ws", "http")}/rules/${rules}/`;
+    return source ? loadRules(source, served) : undefined;
   }
 
   /**

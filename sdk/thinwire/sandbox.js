@@ -51,14 +51,38 @@ export const confine = (source, specifier, standIns) => {
 };
 
 /**
- * Loads the text of a game.js in a browser or in Node.
- * @param {string} source
+ * Imports at run time. Without these comments a bundler would look for the module in its own output.
+ * @param {string} url
  */
-export const loadRules = async (source) => {
-  const url = (/** @type {string} */ text) => `data:text/javascript,${encodeURIComponent(text)}`;
-  const standIns = url(STAND_INS);
-  const confined = confine(source, standIns, await import(standIns));
-  return rulesOf((await import(url(`${confined}\n//# sourceURL=game.js`))).default);
+export const importUrl = (url) => import(/* @vite-ignore */ /* webpackIgnore: true */ url);
+
+/** @param {string} text */
+const dataUrl = (text) => `data:text/javascript,${encodeURIComponent(text)}`;
+
+/** @type {Record<string, string>} By text. A module is never unloaded, so each text gets one URL. */
+const blobUrls = {};
+
+/** @param {string} text */
+const blobUrl = (text) =>
+  (blobUrls[text] ??= URL.createObjectURL(new Blob([text], { type: "text/javascript" })));
+
+/**
+ * Loads the text of a game.js in a browser or in Node, from the first kind of URL that the page's
+ * Content-Security-Policy allows. A page cannot read its policy, so importing the stand-ins is the test.
+ * @param {string} source
+ * @param {string} [served] The folder in which the server has the same two modules.
+ */
+export const loadRules = async (source, served) => {
+  /** @type {(text: string, file: string) => string} */
+  const servedUrl = (_, file) => served + file;
+  for (const urlOf of served ? [dataUrl, blobUrl, servedUrl] : [dataUrl, blobUrl]) {
+    const specifier = urlOf(STAND_INS, "stand-ins.js");
+    const standIns = await importUrl(specifier).catch(() => {});
+    if (!standIns) continue;
+    const confined = `${confine(source, specifier, standIns)}\n//# sourceURL=game.js`;
+    return rulesOf((await importUrl(urlOf(confined, "game.js"))).default);
+  }
+  throw new Error("the page's Content-Security-Policy needs blob: in script-src");
 };
 
 /**

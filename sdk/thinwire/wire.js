@@ -19,6 +19,7 @@ import { VERSION } from "./limits.js";
  * @property {string} [kind]
  * @property {Declaration} declaration
  * @property {string} [source]
+ * @property {string} [rules]
  * @property {number} seed
  * @property {number} time
  * @property {{ frames: number, phase: number }} [tick]

@@ -3,6 +3,7 @@
 use std::io::{self, Cursor};
 use std::time::UNIX_EPOCH;
 
+use axum::body::Bytes;
 use mime_guess::mime::{self, Mime};
 use rust_embed::EmbeddedFile;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncSeek};
@@ -34,6 +35,16 @@ impl File {
             version: u128::from_be_bytes(hash),
             length: file.data.len() as u64,
             content: Box::new(Cursor::new(file.data)),
+        }
+    }
+
+    /// A JavaScript module that has only ever one version.
+    pub fn module(text: Bytes) -> Self {
+        Self {
+            media_type: media_type::of("module.js"),
+            version: 0,
+            length: text.len() as u64,
+            content: Box::new(Cursor::new(text)),
         }
     }
 

@@ -16,4 +16,4 @@ mod response;
 
 pub use embedded::{asset, routes};
 pub use game::GameFiles;
-pub use response::{add_slash, not_found};
+pub use response::{add_slash, immutable_module, not_found};

@@ -8,7 +8,7 @@ use std::convert::Infallible;
 use std::io::SeekFrom;
 use std::ops::Range;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -76,6 +76,18 @@ pub async fn send(file: File, request: &HeaderMap) -> Response {
     if may_compress {
         headers.insert(header::VARY, header::ACCEPT_ENCODING.into());
     }
+    response
+}
+
+/// Answers a GET or HEAD request for a JavaScript module whose address names its content. Caches
+/// may keep it for good, and a page on any origin may import it.
+pub async fn immutable_module(text: Bytes, request: &HeaderMap) -> Response {
+    let mut response = send(File::module(text), request).await;
+    if response.status().is_success() || response.status() == StatusCode::NOT_MODIFIED {
+        let for_good = HeaderValue::from_static("public, max-age=31536000, immutable");
+        response.headers_mut().insert(header::CACHE_CONTROL, for_good);
+    }
+    response.headers_mut().typed_insert(headers::AccessControlAllowOrigin::ANY);
     response
 }
 

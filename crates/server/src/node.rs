@@ -104,6 +104,7 @@ impl RunningNode {
             web::routes(&config, games, identity, network.clone(), protocols.clone(), monitor)
                 .merge(noita::routes(protocols.noita.clone()))
                 .merge(native::routes(protocols.native.clone()))
+                .merge(native::rules_routes(protocols.native.clone()))
                 .merge(extra_routes);
         serve(listeners.main, tls.as_ref(), routes);
 

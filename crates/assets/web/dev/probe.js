@@ -49,7 +49,7 @@ function onError(event) {
   }
 }
 
-// Classic scripts run before this module, so the server injects an inline script that collects their errors.
+// Classic scripts run before this module, so early-errors.js collects their errors.
 /** @type {Event[]} */
 const early = Reflect.get(globalThis, "thinwireErrors");
 early.splice(0).forEach(onError);

@@ -190,6 +190,7 @@ impl NativeRoom {
             kind: Some(self.game.kind().into()),
             declaration: self.game.declaration_json().clone(),
             source: self.game.text().source.clone(),
+            rules: self.game.text().source.is_some().then(|| self.game.hash().into()),
             seed: self.seed,
             time: self.kind.time(now).as_micros() as u64,
             tick: self.kind.tick(),

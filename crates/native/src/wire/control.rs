@@ -333,6 +333,9 @@ pub struct Welcome {
     /// The text of a JavaScript game's `game.js`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<Arc<str>>,
+    /// The hash under which the server serves those rules as a module. Release 4c872d6 has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<String>,
     /// The room's random seed.
     pub seed: u32,
     /// The room's time, in microseconds.

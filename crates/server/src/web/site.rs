@@ -14,11 +14,9 @@ use thinwire_assets::{GameFiles, add_slash, asset, not_found};
 use crate::config::Config;
 use crate::games::{Catalog, Pages};
 
-/// What `thinwire dev` adds to its game's pages. A page's classic scripts run before any module, so
-/// their errors are kept for the probe. It is one line, which leaves the page's lines where they were.
-const DEV_PROBE: &str = "<script>thinwireErrors = []; \
-    for (const type of ['error', 'unhandledrejection']) \
-    addEventListener(type, (event) => thinwireErrors.push(event), true)</script>\
+/// What `thinwire dev` adds to its game's pages. It is one line, which leaves the page's lines where
+/// they were.
+const DEV_PROBE: &str = "<script src=\"/assets/dev/early-errors.js\"></script>\
     <script type=\"module\" src=\"/assets/dev/probe.js\"></script>";
 
 struct Site {

@@ -14,10 +14,15 @@ pub const SANDBOX_JS: &str = include_str!("thinwire/sandbox.js");
 /// The SDK's TypeScript declarations.
 pub const THINWIRE_D_TS: &str = include_str!("thinwire.d.ts");
 
+/// The TypeScript declarations of `thinwire-ui.js`.
+pub const THINWIRE_UI_D_TS: &str = include_str!("thinwire-ui.d.ts");
+
 #[derive(Embed)]
 #[folder = "."]
 #[include = "thinwire.js"]
 #[include = "thinwire/*.js"]
+#[include = "thinwire-ui.js"]
+#[include = "thinwire-ui/*.js"]
 struct Modules;
 
 /// The JavaScript module at `path`, such as `thinwire.js` or `thinwire/room.js`.

@@ -19,8 +19,9 @@ let drawn = new Map();
  * @param {State} state
  * @param {number} fraction
  * @param {number} me
+ * @param {(ship: Ship) => string} nameOf
  */
-export function draw(pen, width, height, { ships, shots, blasts, gem }, fraction, me) {
+export function draw(pen, width, height, { ships, shots, blasts, gem }, fraction, me, nameOf) {
   const scale = Math.min(width, height) / (2 * ARENA_RADIUS + 30);
   pen.scale(scale, scale);
   drawSky(pen, width / scale, height / scale);
@@ -37,7 +38,8 @@ export function draw(pen, width, height, { ships, shots, blasts, gem }, fraction
   }
   const flying = Object.values(ships).filter(({ hull }) => hull > 0);
   drawn = new Map(flying.map((ship) => [ship.id, place(ship, fraction, ship.id === me)]));
-  for (const ship of flying) drawShip(pen, ship, fraction, ship.id === me, Math.max(13, 10 / scale));
+  for (const ship of flying)
+    drawShip(pen, { ...ship, name: nameOf(ship) }, fraction, ship.id === me, Math.max(13, 10 / scale));
   for (const blast of blasts) {
     const progress = Math.min((blast.age + fraction) / BLAST_FRAMES, 1);
     const radius = blast.size * Math.sqrt(progress);

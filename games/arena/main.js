@@ -1,22 +1,21 @@
 // The page: it sends the keys and draws the state. All of the game is in game.js.
 
+import { controls, enter } from "/thinwire-ui.js";
 import { find } from "/assets/dom.js";
 import { animate, showStandings } from "/assets/play/canvas.js";
-import { controls } from "/assets/play/controls.js";
-import { enterRoom } from "/assets/play/shell.js";
+import { addPanels } from "/assets/play/shell.js";
 import { bot } from "./bot.js";
 import { draw } from "./draw.js";
+import { WINNING_SCORE } from "./game.js";
 
 /** @type {import("/thinwire.js").Room<import("./game.js").State>} */
-const room = await enterRoom(bot);
+const room = await enter({
+  help: "First to seven wins. Keep out of the star, and take the gem for a triple shot.",
+});
+addPanels(room, bot);
 
 const held = controls(
-  {
-    left: { keys: ["ArrowLeft", "KeyA"], label: "◀" },
-    right: { keys: ["ArrowRight", "KeyD"], label: "▶" },
-    thrust: { keys: ["ArrowUp", "KeyW"], label: "▲" },
-    fire: { keys: ["Space"], label: "Fire" },
-  },
+  { left: ["ArrowLeft", "KeyA"], right: ["ArrowRight", "KeyD"], thrust: ["ArrowUp", "KeyW"], fire: "Space" },
   ({ left, right, thrust }) => {
     room.setInput({ left, right, thrust });
     fireIfReady();
@@ -34,15 +33,22 @@ function fireIfReady() {
   room.command("fire");
 }
 
+/**
+ * The rules keep the name that a player joined with, and the room has the current one.
+ * @param {import("./game.js").Ship} ship
+ */
+const nameOf = ({ id, name }) => room.members.get(id)?.name ?? name;
+
 animate((pen, width, height) => {
   fireIfReady();
   const { state, fraction, me } = room;
-  draw(pen, width, height, state, fraction, me);
+  draw(pen, width, height, state, fraction, me, nameOf);
 
   const ranking = Object.values(state.ships).sort((a, b) => b.score - a.score);
   showStandings(
-    ranking.map(({ id, name, score }) => ({ id, name, result: String(score) })),
+    ranking.map((ship) => ({ id: ship.id, name: nameOf(ship), result: String(ship.score) })),
     me,
   );
-  find("#banner").textContent = state.winner ? `${state.winner.name} wins` : "";
+  const winner = ranking[0]?.score >= WINNING_SCORE ? nameOf(ranking[0]) : state.winner?.name;
+  find("#banner").textContent = state.winner ? `${winner} wins` : "";
 });

@@ -2,6 +2,7 @@
 
 import { CRYSTALS } from "./cave.js";
 import { Race } from "./race.js";
+import { NO_KEYS } from "./runner.js";
 
 /** @import { Room } from "/thinwire.js" */
 /** @import { Cave } from "./cave.js" */
@@ -21,14 +22,15 @@ export function bot(room) {
  * @returns {() => Keys}
  */
 export function pilot(cave, runner, random = Math.random) {
-  let keys = { left: false, right: false, fly: false };
+  let keys = NO_KEYS;
   let patience = 0;
   const clumsiness = 0.01 + 0.04 * random();
   return () => {
+    if (runner.held === CRYSTALS) return NO_KEYS;
     if (--patience > 0) return keys;
     // Looking ahead cuts corners, until one is in the way.
     const steps = Math.hypot(runner.vx, runner.vy) < 60 ? 1 : 3;
-    const { x, y } = cave.ahead(runner, runner.held % CRYSTALS, steps);
+    const { x, y } = cave.ahead(runner, runner.held, steps);
     const drift = runner.x + runner.vx * 0.05;
     keys = { left: x < drift - 3, right: x > drift + 3, fly: y < runner.y - 5 };
     patience = steps * 7 * random();

@@ -1,7 +1,7 @@
 // Draws the cave round our runner, the others as ghosts, and the minimap.
 
 import { circle, colorOf, glow, label, polygon } from "/assets/play/canvas.js";
-import { COLUMNS, CRYSTALS, ROWS, TILE } from "./cave.js";
+import { COLUMNS, ROWS, TILE } from "./cave.js";
 import game from "./game.js";
 import { ANIM } from "./runner.js";
 
@@ -28,12 +28,12 @@ let map;
 export function draw(pen, width, height, race, { me, members, others }) {
   const { cave, runner } = race;
   const scale = Math.max(width, height) / (2 * SIGHT);
-  const next = cave.crystals[runner.held % CRYSTALS];
+  const next = cave.crystals.at(runner.held);
   pen.save();
   pen.scale(scale, scale);
   pen.translate(-runner.x, -runner.y);
   drawRock(pen, cave, runner, width / scale / 2, height / scale / 2);
-  drawCrystal(pen, next);
+  if (next) drawCrystal(pen, next);
   for (const [id, ghost] of others) {
     if (Math.hypot(ghost.x - runner.x, ghost.y - runner.y) > SIGHT) continue;
     pen.globalAlpha = 0.55;
@@ -47,12 +47,6 @@ export function draw(pen, width, height, race, { me, members, others }) {
   pen.fillStyle = glow(pen, runner, SIGHT * 1.1, "#0b0e1700", "#0b0e1710", "#0b0e1760", "#0b0e17");
   pen.fillRect(runner.x - SIGHT, runner.y - SIGHT, 2 * SIGHT, 2 * SIGHT);
   pen.restore();
-
-  // The minimap goes where the page's panels leave room.
-  const [size, right, top] = width < 900 ? [0.7, 166, 58] : [1.2, 224, 12];
-  if (width < 540) pen.translate(12 - width / 2, 132 - height / 2);
-  else pen.translate(width / 2 - right - COLUMNS * size, top - height / 2);
-  drawMinimap(pen, size, race, next, new Map([...others, [me, runner]]), me);
 }
 
 /**
@@ -113,26 +107,33 @@ function drawRunner(pen, { x, y, armR, armScaleY, scaleX, anim }, id) {
 }
 
 /**
- * @param {CanvasRenderingContext2D} pen
- * @param {number} size Pixels a tile.
+ * Draws the whole cave on a canvas of its own, with the race's clock under it.
+ * @param {HTMLCanvasElement} canvas
  * @param {Race} race
- * @param {Point} next
- * @param {Map<number, Record<string, any>>} runners
- * @param {number} me
+ * @param {Room} room
  */
-function drawMinimap(pen, size, { cave, clock }, next, runners, me) {
+export function drawMinimap(canvas, { cave, clock, runner }, { me, others }) {
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  const size = canvas.width / COLUMNS;
+  pen.clearRect(0, 0, canvas.width, canvas.height);
   pen.drawImage((map ??= chart(cave)), 0, 0, COLUMNS * size, ROWS * size);
-  const shrink = (/** @type {Record<string, any>} */ { x, y }) => ({
-    x: (x / TILE) * size,
-    y: (y / TILE) * size,
-  });
-  for (const crystal of cave.crystals) circle(pen, shrink(crystal), 1.5, PINK);
-  circle(pen, shrink(next), 4 + Math.sin(performance.now() / 150), PINK, 1.5);
-  for (const [id, runner] of runners) {
-    if (id === me) circle(pen, shrink(runner), 4.5, "#fff");
-    circle(pen, shrink(runner), 3, colorOf(id));
-  }
-  label(pen, `${Math.max(clock, 0).toFixed(1)} s`, (COLUMNS * size) / 2, ROWS * size + 20, 16, "#e9edf7");
+  /** @type {(point: Record<string, any>, tiles: number, color: string, lineWidth?: number) => void} */
+  const mark = ({ x, y }, tiles, color, lineWidth) =>
+    circle(pen, { x: (x / TILE) * size, y: (y / TILE) * size }, tiles * size, color, lineWidth);
+  const [next, ...later] = cave.crystals.slice(runner.held);
+  for (const crystal of later) mark(crystal, 1.8, PINK);
+  if (next) mark(next, 4.5 + Math.sin(performance.now() / 150), PINK, 1.8 * size);
+  for (const [id, ghost] of others) mark(ghost, 3.2, colorOf(id));
+  mark(runner, 5, "#fff");
+  mark(runner, 3.2, colorOf(me));
+  label(
+    pen,
+    `${Math.max(clock, 0).toFixed(1)} s`,
+    canvas.width / 2,
+    (ROWS + 22) * size,
+    20 * size,
+    "#e9edf7",
+  );
 }
 
 /** @param {Cave} cave */

@@ -7,6 +7,8 @@ import { CRYSTALS, TILE } from "./cave.js";
 /** @typedef {{ left: boolean, right: boolean, fly: boolean }} Keys */
 
 export const ANIM = { stand: 0, run: 1, fall: 2, fly: 3 };
+/** @type {Keys} */
+export const NO_KEYS = { left: false, right: false, fly: false };
 export const STEP_SECONDS = 1 / 120;
 
 // In pixels and seconds.
@@ -96,7 +98,8 @@ export class Runner {
   }
 
   #seekCrystal() {
-    const next = this.held % CRYSTALS;
+    const next = this.held;
+    if (next === CRYSTALS) return;
     const way = this.#cave.ahead(this, next, 8);
     const turn = Math.atan2(way.y - this.y, way.x - this.x) - this.armR;
     this.armR += Math.atan2(Math.sin(turn), Math.cos(turn)) * 8 * STEP_SECONDS;

@@ -114,9 +114,14 @@ describe("thinwire dev", { skip }, () => {
     for (const [file, right, wrong, error, place = player] of [
       ["game.js", "const runner = state.runners[id]", "const runner = state.runers[id]", "TypeError"],
       ["game.js", "x: 400,", "x: Math.random(),", "Error: .*random"],
-      ["page.js", "pen.clearRect(", "pen.clearRect((", "SyntaxError"],
-      ["page.js", "pen.clearRect(", "pen.clear(", "TypeError: pen.clear"],
-      ["page.js", "setInput({ left:", "setInput({ port:", "ThinwireError: .*no input named port"],
+      ["page.js", "pen.fillRect(0,", "pen.fillRect((0,", "SyntaxError"],
+      ["page.js", "pen.fillRect(0,", "pen.clear(0,", "TypeError: pen.clear"],
+      [
+        "page.js",
+        "pen.fillRect(0,",
+        "room.setInput({ port: true }); pen.fillRect(0,",
+        "ThinwireError: .*no input named port",
+      ],
       ["index.html", "<canvas", "<script>oops()</script><canvas", "ReferenceError: oops"],
     ]) {
       await bothPlayers(page);

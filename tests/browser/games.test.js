@@ -10,12 +10,10 @@ import { badLink } from "../support/bad-link.js";
 import { PHONE, skip } from "../support/browser.js";
 import { ROOT, until } from "../support/server.js";
 import { guest, host, sharedServer } from "../sdk/harness.js";
-import { seatOf, sharedBrowser } from "./harness.js";
+import { SMALL, seatOf, sharedBrowser } from "./harness.js";
 
 const server = await sharedServer();
 const open = await sharedBrowser();
-/** Drawing in software is slow, and a small page keeps the tests quick. */
-const SMALL = { viewport: { width: 480, height: 360 } };
 
 /** Opens a page on a private room, or else on the room with `code`. */
 async function enter(t, game, { place = server, code, device = SMALL } = {}) {
@@ -77,6 +75,19 @@ describe("the example games", { skip }, () => {
       await until(() => !watcher.members.has(bot.id));
     });
   }
+
+  test("a bot gets into a room with a password, and leaves with its page", async (t) => {
+    const owner = await host(t, server, "arena", { password: "sesame" });
+    const page = await open(t, `${server.url}/games/arena/?room=${owner.code}`, SMALL);
+    await page.getByLabel("Password").fill("sesame");
+    await page.keyboard.press("Enter");
+    await page.getByText("Add bot").click();
+    const bot = await until(() => owner.heard.join[1]);
+    await until(() => owner.final.state.ships[bot.id]?.thrust);
+    await page.reload();
+    const [{ id }, reason] = await until(() => owner.heard.leave[0]);
+    assert.deepEqual([id, reason], [bot.id, "left"]);
+  });
 
   test("at 200 ms round trip, a player's own key shows on the next frame", async (t) => {
     const page = await enter(t, "arena", { place: await badLink(t, server, { delayMs: 100 }) });

@@ -1,6 +1,9 @@
 // One browser for a whole file or suite of tests.
 
+import assert from "node:assert/strict";
 import { after, describe } from "node:test";
+import { newGame } from "../games/workshop.js";
+import { sharedServer } from "../sdk/harness.js";
 import { CHROMIUM, FIREFOX, launch, openPage, skip } from "../support/browser.js";
 
 /** Returns `open(t, url, device)`, which opens a page in Chromium. */
@@ -22,6 +25,29 @@ export function inEachBrowser(define) {
       define(async (t, url, device) => openPage(t, await (launched ??= launch()), url, device), name);
     });
   }
+}
+
+/** Drawing in software is slow, and a small page keeps the tests quick. */
+export const SMALL = { viewport: { width: 480, height: 360 } };
+
+const ADMIN_TOKEN = "a token for the tests of pages";
+
+/** One server for a whole file, with the examples and `duel` from `thinwire new`, whose room is a global too. */
+export async function serverWithTemplate() {
+  const game = await newGame("duel");
+  game.edit("page.js", "const pen", "globalThis.room = room;\nconst pen");
+  return sharedServer({ args: ["--games", game.cwd], env: { THINWIRE_ADMIN_TOKEN: ADMIN_TOKEN } });
+}
+
+/** Says a line in every room of such a server, as its operator. */
+export async function announce({ url }, text) {
+  const headers = { authorization: `Bearer ${ADMIN_TOKEN}`, "content-type": "application/json" };
+  const response = await fetch(`${url}/admin/api/announce`, {
+    method: "POST",
+    headers,
+    body: JSON.stringify({ text }),
+  });
+  assert.ok(response.ok, await response.text());
 }
 
 /** Waits until an example game's page has its seat, and returns its `{ code, me }`. */

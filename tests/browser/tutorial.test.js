@@ -67,7 +67,7 @@ test("a dash takes one coin, the fifth wins, and play starts again three seconds
   advance(20, dash);
   assert.deepEqual([scores(), state.winner], [[4, 2], null]);
   advance(20, dash);
-  assert.deepEqual([scores(), state.winner.name], [[5, 1], "player 1"]);
+  assert.deepEqual([scores(), state.winner.id], [[5, 1], 1]);
   advance(90);
   assert.deepEqual([scores(), state.winner], [[0, 0], null]);
 });

@@ -1,10 +1,11 @@
-// Every room digs its own cave, and each must be fit to race in.
+// Caves: every room digs its own cave, which must be fit to race in, and all pages must agree on the race.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { pilot } from "../../games/caves/bot.js";
 import { CRYSTALS, Cave } from "../../games/caves/cave.js";
-import { ANIM, Runner, STEP_SECONDS } from "../../games/caves/runner.js";
+import { Race } from "../../games/caves/race.js";
+import { ANIM, NO_KEYS, Runner, STEP_SECONDS } from "../../games/caves/runner.js";
 import { randomSource } from "../../sdk/thinwire/sandbox.js";
 
 test("a bot finishes a lap of any cave, which takes over 20 seconds and under 3 minutes", (t) => {
@@ -27,4 +28,131 @@ test("a runner who is left alone comes to rest, and so sends nothing", () => {
       runner.step({ left: false, right: false, fly: false });
     assert.equal(runner.anim, ANIM.stand, `ROOM${seed}`);
   }
+});
+
+/** A relay room in memory, on a fake clock. Messages wait until `deliver`. */
+function relayRoom(t) {
+  let nowMs = 0;
+  for (const clock of [Date, performance]) t.mock.method(clock, "now", () => nowMs);
+  const [members, listeners, queue] = [new Map(), new Map(), []];
+  const send = (from, value, to) => {
+    for (const id of to ? [to] : members.keys())
+      if (id !== from) queue.push(() => listeners.get(id).message(structuredClone(value), from));
+  };
+  return {
+    members,
+    send,
+    deliver() {
+      while (queue.length) queue.shift()();
+    },
+    /** Takes the seat `me`, or reclaims it. */
+    seat(me, save) {
+      members.set(me, { id: me, name: `player ${me}` });
+      listeners.set(me, {});
+      const on = (name, listener) => (listeners.get(me)[name] = listener);
+      const room = { code: "ROOM", me, owner: 1, members, on, setMotion() {} };
+      return new Race({ ...room, send: (value, to) => send(me, value, to) }, save);
+    },
+    /** Has a runner take its next crystals, one every four seconds. */
+    take(race, crystals) {
+      for (let count = 0; count < crystals; count++) {
+        nowMs += 4000;
+        Object.assign(race.runner, race.cave.crystals[race.runner.held]);
+        race.advance(() => NO_KEYS);
+      }
+    },
+  };
+}
+
+const places = (race) => race.standings.map(({ id, held, time }) => [id, time ?? `${held} held`]);
+
+test("the first to finish wins, and stays on top after leaving, also for a newcomer", (t) => {
+  const room = relayRoom(t);
+  const [first, second, third] = [1, 2, 3].map((id) => room.seat(id));
+  first.start();
+  room.deliver();
+  room.take(third, CRYSTALS);
+  room.deliver();
+  room.take(second, CRYSTALS + 1);
+  room.take(first, 2);
+  room.deliver();
+  room.members.delete(3);
+  const newcomer = room.seat(4);
+  room.deliver();
+  for (const race of [first, second, newcomer]) {
+    assert.deepEqual(places(race), [
+      [3, 21],
+      [2, 45],
+      [1, "2 held"],
+      [4, "0 held"],
+    ]);
+    assert.equal(race.standings[0].name, "player 3");
+  }
+});
+
+test("two who finish before hearing of each other agree on the winner", (t) => {
+  const room = relayRoom(t);
+  const races = [1, 2].map((id) => room.seat(id));
+  races[0].start();
+  room.deliver();
+  for (const race of races.toReversed()) room.take(race, CRYSTALS);
+  room.deliver();
+  assert.deepEqual(
+    races.map(({ winner }) => winner.id),
+    [2, 2],
+  );
+});
+
+test("a reloaded page keeps its progress, unless another race began meanwhile", (t) => {
+  const room = relayRoom(t);
+  const [owner, other] = [1, 2].map((id) => room.seat(id));
+  room.take(owner, 1);
+  room.take(other, 3);
+  room.deliver();
+  const reloaded = room.seat(2, other.save());
+  room.deliver();
+  assert.deepEqual(places(reloaded), [
+    [2, "3 held"],
+    [1, "1 held"],
+  ]);
+  assert.equal(reloaded.runner.x, other.runner.x);
+
+  const save = reloaded.save();
+  owner.start();
+  room.take(owner, 2);
+  room.deliver();
+  const late = room.seat(2, save);
+  room.deliver();
+  assert.deepEqual(
+    [places(late), late.clock],
+    [
+      [
+        [1, "2 held"],
+        [2, "0 held"],
+      ],
+      5,
+    ],
+  );
+});
+
+test("only the owner can cut a race short, and nonsense changes nothing", (t) => {
+  const room = relayRoom(t);
+  const [owner, other] = [1, 2].map((id) => room.seat(id));
+  room.take(owner, 2);
+  room.deliver();
+  const report = { number: 0, clock: 0, held: 0 };
+  for (const nonsense of [null, "start", { ...report, held: 7 }, { ...report, time: "x", winner: { id: 2 } }])
+    room.send(2, nonsense);
+  other.start();
+  room.deliver();
+  assert.deepEqual(
+    [places(owner), owner.winner],
+    [
+      [
+        [1, "2 held"],
+        [2, "0 held"],
+      ],
+      null,
+    ],
+  );
 });

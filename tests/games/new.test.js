@@ -11,8 +11,8 @@ import { newGame } from "./workshop.js";
 for (const flags of [[], ["--relay"]]) {
   test(`${["new", ...flags].join(" ")} writes under 60 lines, whose types an editor finds`, async () => {
     const game = await newGame("duel", ...flags);
-    const written = readdirSync(game.path()).filter((file) => file !== "thinwire.d.ts");
-    assert.deepEqual(written.sort(), ["game.js", "index.html", "jsconfig.json", "page.js"]);
+    const written = readdirSync(game.path()).filter((file) => !file.endsWith(".d.ts"));
+    assert.deepEqual(written.sort(), ["game.js", "index.html", "jsconfig.json", "page.css", "page.js"]);
     assert.ok(written.map(game.read).join("").match(/\n/g).length < 60);
 
     game.edit("game.js", "export default {", 'export default { maxPlayers: "many",');

@@ -31,6 +31,11 @@ test("the package has the server's version", () => {
 
 const CONSUMER = `
 import { ThinwireError, connect, type RollbackGame, type Room } from "thinwire";
+import { controls, enter } from "thinwire/ui";
+
+export const entered = (): Promise<Room<{ count: number }>> => enter({ game: "duel", name: "ada" });
+// @ts-expect-error There is no such control.
+export const isDown = () => controls({ up: "ArrowUp" }).down;
 
 export const game: RollbackGame<{ count: number }> = { input: { up: "flag" }, step: (state) => void state.count++ };
 export const mock = (withoutKind: Omit<Room, "kind">): Room => withoutKind;
@@ -69,6 +74,9 @@ test("the packed SDK installs in a fresh project, plays, lets Node exit, and has
   );
 
   assert.equal(run(process.execPath, ["play.js", (await serve(t)).url]), "ThinwireError,connect ada");
+  // A framework may import the interface on a server, where there is no page.
+  const ui = 'console.log(Object.keys(await import("thinwire/ui")).join())';
+  assert.equal(run(process.execPath, ["--input-type=module", "--eval", ui]), "controls,enter");
   const flags = "--strict --noEmit --module nodenext --target es2022 --skipDefaultLibCheck".split(" ");
   assert.equal(run(join(ROOT, "node_modules/.bin/tsc"), [...flags, "typed.ts"]), "");
 });

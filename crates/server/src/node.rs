@@ -106,7 +106,7 @@ impl RunningNode {
                 .merge(native::routes(protocols.native.clone()))
                 .merge(native::rules_routes(protocols.native.clone()))
                 .merge(extra_routes);
-        serve(listeners.main, tls.as_ref(), routes);
+        serve(listeners.main, tls.as_ref(), web::explain_wrong_addresses(routes));
 
         let finished = CancellationToken::new();
         let done = finished.clone().drop_guard();

@@ -1,32 +1,24 @@
 // The home page: the server's games and open rooms, kept up to date.
 
-import { ThinwireError } from "/thinwire.js";
-import { element, find, messageOf, update } from "../dom.js";
-import { chosenName, logIn, logInAs } from "../guest.js";
+import { parseCode, pathOfRoom } from "/thinwire-ui/address.js";
+import { chosenName } from "/thinwire-ui/name.js";
+import { joinByCode } from "/thinwire-ui/password.js";
+import { explain } from "/thinwire-ui/problems.js";
+import { element, find, update } from "../dom.js";
+import { aboutPage } from "./about.js";
+import { client, rename } from "./guest.js";
 
-/** @import { Client, Listing } from "/thinwire.js" */
+/** @import { Listing } from "/thinwire.js" */
 
 const REFRESH_MS = 2000;
 
-/** @type {Map<string, string>} */
-const EXAMPLES = new Map([
-  ["arena", "Duel round a star that bends your shots. Your keys act at once, however far the server is."],
-  ["caves", "Race by jetpack through a cave that is new in every room, with the others as ghosts."],
-]);
-
-/** @type {Client | undefined} */
-let client;
-
-/** @type {(game: string, query?: string) => string} */
-const pageOf = (game, query = "") => `/games/${encodeURIComponent(game)}/${query}`;
-
 /** @param {Listing["games"][number]} game */
-function gameCard({ name, title, kind, maxPlayers }) {
-  const about = EXAMPLES.get(name);
-  const href = pageOf(name);
-  const hue = [...name].reduce((sum, letter) => sum * 7 + letter.charCodeAt(0), 0) % 360;
-  const image = about
-    ? `url(/assets/home/${name}.svg)`
+async function gameCard({ name, title, kind, maxPlayers }) {
+  const href = `/games/${encodeURIComponent(name)}/`;
+  const { description = "", picture } = await aboutPage(href);
+  const hue = [...name].reduce((sum, letter) => (sum * 7 + letter.charCodeAt(0)) % 360, 0);
+  const image = picture
+    ? `url(${JSON.stringify(picture)})`
     : `linear-gradient(120deg, hsl(${hue} 55% 32%), hsl(${hue + 60} 55% 16%))`;
   const cover = {
     className: "cover",
@@ -36,16 +28,15 @@ function gameCard({ name, title, kind, maxPlayers }) {
     style: `background-image: ${image}`,
   };
   const tags = [kind, `up to ${maxPlayers}`].map((text) => element("span", { className: "tag" }, text));
-  const links = [element("a", { className: "button primary", href, ariaLabel: `Play ${title}` }, "Play")];
-  // Only the examples' pages are known to handle `?new`.
-  if (about) links.push(element("a", { className: "button", href: pageOf(name, "?new") }, "Private room"));
+  const play = element("a", { className: "button primary", href, ariaLabel: `Play ${title}` }, "Play");
+  const create = element("button", { onclick: () => openPrivateRoom(name) }, "Private room");
   return element(
     "article",
     { className: "card" },
-    element("a", cover, about ? "" : ([...title][0] ?? "").toUpperCase()),
+    element("a", cover, picture ? "" : ([...title][0] ?? "").toUpperCase()),
     element("h2", { className: "row" }, title, ...tags),
-    element("p", { className: "muted" }, about ?? ""),
-    element("div", { className: "row" }, ...links),
+    element("p", { className: "muted" }, description),
+    element("div", { className: "row" }, play, create),
   );
 }
 
@@ -69,73 +60,118 @@ function roomRow({ code, game, title, players, maxPlayers, password, locked }, g
     ),
     barred
       ? element("span", { className: "tag" }, barred)
-      : element("a", { className: "button", href: pageOf(game, `?room=${code}`) }, "Join"),
+      : element("a", { className: "button", href: pathOfRoom({ game, code }) }, "Join"),
   );
 }
 
 /**
  * @param {HTMLElement} place
- * @param {string} text
+ * @param {unknown} [error] With none, the place is cleared.
  */
-function showProblem(place, text) {
-  place.textContent = text;
-  place.hidden = !text;
+function showProblem(place, error) {
+  place.hidden = !error;
+  if (!error) return;
+  const { title, text } = explain(error);
+  place.textContent = `${title}. ${text}`;
 }
 
 async function refresh() {
   try {
-    client ??= await logIn();
-    const { games, rooms } = await client.list();
+    const { games, rooms } = await (await client()).list();
     const nobody = element(
       "li",
       { className: "muted" },
       "Nobody is playing yet. Start a game, and add a bot.",
     );
-    update(find("#games"), games.map(gameCard));
+    update(find("#games"), await Promise.all(games.map(gameCard)));
     update(find("#rooms"), rooms.length ? rooms.map((room) => roomRow(room, games)) : [nobody]);
-    showProblem(find("#problem"), "");
+    showProblem(find("#problem"));
   } catch (error) {
-    client = undefined;
-    showProblem(find("#problem"), `There is nothing to play: ${messageOf(error)}.`);
+    showProblem(find("#problem"), error);
   }
+}
+
+let isEntering = false;
+
+/**
+ * Goes to a room's page. A seat that was taken here is held meanwhile, and that page reclaims it. So this
+ * works for any page that joins the room in its address.
+ * @param {() => Promise<{ game: string, code: string }>} findRoom
+ * @param {HTMLElement} problem Where to say why not.
+ */
+async function goToRoom(findRoom, problem) {
+  // A double click would take two seats.
+  if (isEntering) return;
+  isEntering = true;
+  showProblem(problem);
+  try {
+    location.assign(pathOfRoom(await findRoom()));
+  } catch (error) {
+    isEntering = false;
+    showProblem(problem, error);
+    problem.scrollIntoView({ block: "nearest" });
+  }
+}
+
+/** @param {string} game */
+function openPrivateRoom(game) {
+  const create = async () => (await (await client()).create(game, { unlisted: true })).info;
+  return goToRoom(create, find("#create-problem"));
+}
+
+/** @param {string} text A code, or a link with one. */
+function followCode(text) {
+  const code = parseCode(text);
+  const lookUp = async () => {
+    const listed = (await (await client()).list()).rooms.find((room) => room.code === code);
+    // The only way to learn an unlisted room's game is to join it.
+    return listed ?? (await joinByCode(await client(), code)).info;
+  };
+  return goToRoom(lookUp, find("#code-problem"));
 }
 
 find("#local").hidden = !["127.0.0.1", "localhost", "[::1]"].includes(location.hostname);
 
 const nameInput = find("input#name");
-nameInput.value = chosenName();
+nameInput.value = chosenName() ?? "";
 nameInput.oninput = () => nameInput.setCustomValidity("");
-nameInput.onchange = async () => {
-  try {
-    await (await logInAs(nameInput.value.trim())).close();
-  } catch (error) {
-    nameInput.setCustomValidity(messageOf(error));
-    nameInput.reportValidity();
-  }
+nameInput.onchange = () => {
+  const name = nameInput.value.trim();
+  // A guest always has a name, so an empty field changes nothing.
+  if (!name) return void (nameInput.value = chosenName() ?? "");
+  const done = rename(name).then(
+    () => true,
+    (error) => {
+      nameInput.setCustomValidity(explain(error).text);
+      return nameInput.reportValidity();
+    },
+  );
+  // The click that ends the typing is often on a game's link, which must wait for the new name.
+  const delayLink = async (/** @type {MouseEvent} */ event) => {
+    const link = event.target instanceof Element && event.target.closest("a");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    if (await done) location.assign(link.href);
+  };
+  addEventListener("click", delayLink);
+  done.then(() => removeEventListener("click", delayLink));
 };
 
-find("form#by-code").onsubmit = async (event) => {
+const codeInput = find("input#code");
+find("form#by-code").onsubmit = (event) => {
   event.preventDefault();
-  const code = find("input#code").value.trim().toUpperCase();
-  try {
-    location.assign(pageOf(await gameOfRoom(code), `?room=${encodeURIComponent(code)}`));
-  } catch (error) {
-    const needsLink = error instanceof ThinwireError && error.code === "password";
-    const reason = needsLink ? "that room is private, so ask for its link" : messageOf(error);
-    showProblem(find("#code-problem"), `Could not join: ${reason}.`);
-  }
+  followCode(codeInput.value);
 };
 
-/** @param {string} code */
-async function gameOfRoom(code) {
-  client ??= await logIn();
-  const listed = (await client.list()).rooms.find((room) => room.code === code);
-  if (listed) return listed.game;
-  // The only way to learn an unlisted room's game is to join it.
-  const room = await client.join({ code, spectate: true });
-  await room.leave();
-  return room.info.game;
+const codeInAddress = new URLSearchParams(location.search).get("room");
+if (codeInAddress) {
+  // Otherwise the Back button would lead straight into the room again.
+  history.replaceState(null, "", location.pathname);
+  followCode((codeInput.value = codeInAddress));
 }
+
+// A page that the Back button restores would resume the seat that it handed to the game's page.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 // A hidden tab gets no animation frames, so it stops polling.
 for (;;) {

@@ -1,7 +1,9 @@
 // Bots are real clients: each logs in, takes a seat and has a connection of its own, from this page.
 
 import { connect } from "/thinwire.js";
-import { element, messageOf } from "../dom.js";
+import { joinByCode } from "/thinwire-ui/password.js";
+import { explain } from "/thinwire-ui/problems.js";
+import { element } from "../dom.js";
 
 /** @import { Room } from "/thinwire.js" */
 
@@ -9,13 +11,13 @@ import { element, messageOf } from "../dom.js";
 
 const NAMES = ["Bolt", "Cog", "Diode", "Flux", "Gizmo", "Ohm", "Rivet"];
 const FRAME_MS = 1000 / 30;
+const PROBLEM_MS = 5000;
 
 /**
  * @param {Room} room
- * @param {string | undefined} password
  * @param {Bot} bot
  */
-export function botButtons(room, password, bot) {
+export function botButtons(room, bot) {
   /** @type {Map<string, Room | undefined>} Each bot's room by its name, or `undefined` while it joins. */
   const seats = new Map();
   const add = element("button", {}, "Add bot");
@@ -32,18 +34,22 @@ export function botButtons(room, password, bot) {
     problem.textContent = "";
     refresh();
     try {
-      const seat = await (await connect({ name: `${name} (bot)` })).join({ code: room.code, password });
+      const seat = await joinByCode(await connect({ name: `${name} (bot)`, remember: false }), room.code);
       seats.set(name, seat);
       const timer = setInterval(bot(seat), FRAME_MS);
       await new Promise((resolve) => seat.on("close", resolve));
       clearInterval(timer);
     } catch (error) {
-      problem.textContent = messageOf(error);
+      problem.textContent = explain(error).title;
+      setTimeout(() => (problem.textContent = ""), PROBLEM_MS);
     }
     seats.delete(name);
     refresh();
   };
   remove.onclick = () => [...seats.values()].findLast(Boolean)?.leave();
-  room.on("close", () => seats.forEach((seat) => seat?.leave()));
+  // A bot cannot come back after a reload, so no seat should be held for it.
+  const removeAll = () => seats.forEach((seat) => seat?.leave());
+  room.on("close", removeAll);
+  addEventListener("pagehide", removeAll);
   return [add, remove, problem];
 }

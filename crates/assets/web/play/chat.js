@@ -15,7 +15,8 @@ export function chat(room) {
     log.append(element("p", {}, element("bdi", { style: `color: ${colorOf(player)}` }, name), text));
     if (log.children.length > MAX_LINES) log.firstChild?.remove();
   };
-  room.on("chat", ({ from, name, text }) => show(from, name, `: ${text}`));
+  // The toolbar shows the server's announcements, which come from no player.
+  room.on("chat", ({ from, name, text }) => from && show(from, name, `: ${text}`));
   room.on("join", ({ id, name, spectator }) => spectator || show(id, name, " joined"));
   room.on("leave", ({ id, name, spectator }) => spectator || show(id, name, " left"));
   room.on("refused", ({ kind }) => kind === "chat" && show(room.me, "", "That line was not sent."));

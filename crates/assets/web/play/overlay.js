@@ -1,4 +1,4 @@
-// Shows live network statistics: round trip, packets, bytes and rollback depth.
+// Shows live network statistics: round trip, packets, bytes and rollback depth. The panel can be folded.
 
 import { element } from "../dom.js";
 
@@ -7,10 +7,13 @@ import { element } from "../dom.js";
 const SAMPLE_MS = 500;
 /** Rates are averaged over two seconds, the time between pings. */
 const SAMPLES = 5;
+/** On smaller screens the panel starts folded. */
+const ROOMY = "(width >= 900px) and (height >= 500px)";
 
 /** @param {Room} room */
 export function overlay(room) {
-  const list = element("dl", { id: "overlay" });
+  const list = element("dl");
+  const summary = element("summary", {}, "Network");
   const samples = [{ ...room.stats, at: performance.now() }];
   setInterval(() => {
     const now = { ...room.stats, at: performance.now() };
@@ -28,5 +31,7 @@ export function overlay(room) {
       ...rows.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))),
     );
   }, SAMPLE_MS);
-  return list;
+  // With the focus, the game's keys would fold the panel again.
+  summary.onclick = () => summary.blur();
+  return element("details", { id: "overlay", open: matchMedia(ROOMY).matches }, summary, list);
 }

@@ -9,6 +9,7 @@ mod page;
 mod probes;
 mod site;
 mod stats;
+mod wrong_address;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use error::HttpError;
 pub use probes::open_metrics;
 use thinwire_identity::Identity;
 use thinwire_net::Network;
+pub use wrong_address::explain_wrong_addresses;
 
 use crate::config::Config;
 use crate::games::Catalog;

@@ -27,10 +27,12 @@ const RELAY: [Template; 2] = [
     ("game.js", include_str!("../../templates/relay/game.js")),
     ("page.js", include_str!("../../templates/relay/page.js")),
 ];
-const EITHER: [Template; 3] = [
+const EITHER: [Template; 5] = [
     ("index.html", include_str!("../../templates/index.html")),
+    ("page.css", include_str!("../../templates/page.css")),
     ("jsconfig.json", include_str!("../../templates/jsconfig.json")),
     ("thinwire.d.ts", thinwire_sdk::THINWIRE_D_TS),
+    ("thinwire-ui.d.ts", thinwire_sdk::THINWIRE_UI_D_TS),
 ];
 
 pub fn run(Args { folder, relay }: Args) -> Result<()> {

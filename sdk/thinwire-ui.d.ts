@@ -1,0 +1,27 @@
+// The types of the interface that Thinwire offers to a game's page.
+
+import type { ConnectOptions, Room } from "./thinwire.js";
+
+/**
+ * Logs in, takes a seat and shows the toolbar. The room is the one in the page's address (`?room=CODE`), a new
+ * private one (`?new`), or else any open one. If that fails, a dialog tells the player why and offers a way on,
+ * and the promise stays pending. It rejects only for a wrong option. Call it once in a page.
+ */
+export function enter<State = any>(options?: EnterOptions): Promise<Room<State>>;
+
+export interface EnterOptions extends ConnectOptions {
+  /** The game's name. By default it comes from the page's address: `/games/NAME/`. */
+  game?: string;
+  /** A line on how to play. By default it is the page's `<meta name="description">`. */
+  help?: string;
+}
+
+/**
+ * Returns which controls are held, and keeps that up to date. Each control has one or more keys, by their
+ * `KeyboardEvent.code`, and a button on touch screens. The toolbar's help lists them. Call it once in a page.
+ * @param onChange Called on every change, even for a tap that is shorter than a frame.
+ */
+export function controls<Name extends string>(
+  keys: Record<Name, string | string[]>,
+  onChange?: (held: Readonly<Record<Name, boolean>>) => void,
+): Readonly<Record<Name, boolean>>;

@@ -1,0 +1,77 @@
+// Takes the page from its address to a seat, and tells the player when that seat is lost.
+
+import { ThinwireError, connect } from "../thinwire.js";
+import { addressOf, gameInAddress, homePage, parseCode, pathOfRoom } from "./address.js";
+import { canStoreName, chooseName, chosenName, connectAsGuest } from "./name.js";
+import { joinByCode } from "./password.js";
+import { showProblem } from "./problems.js";
+import { showToolbar } from "./toolbar.js";
+
+/** @import { Client, Room } from "../thinwire.js" */
+/** @import * as api from "../thinwire-ui.js" */
+
+/** @type {Promise<never>} */
+const NEVER = new Promise(() => {});
+
+/** @type {typeof api.enter} */
+export const enter = async ({ game = gameInAddress(), help = description(), ...login } = {}) => {
+  if (!game)
+    throw new ThinwireError("invalid", "enter needs the game option, unless the page is at /games/NAME/");
+  const isGuest = !login.token && login.name === undefined && login.remember !== false;
+  const query = new URLSearchParams(location.search);
+  const code = parseCode(query.get("room") ?? "");
+  const home = homePage(login.url);
+
+  let room;
+  try {
+    const client = await (isGuest ? connectAsGuest(login) : connect(login));
+    if (code) room = await joinInvited(client, code, game, home);
+    else room = await (query.has("new") ? client.create(game, { unlisted: true }) : client.join(game));
+  } catch (error) {
+    if (!(error instanceof ThinwireError) || error.code === "invalid") throw error;
+    console.warn(error);
+    showProblem(error, { home });
+    return NEVER;
+  }
+
+  // The address of an iframe with `srcdoc` cannot change.
+  if (location.protocol !== "about:") history.replaceState(history.state, "", addressOf({ room: room.code }));
+  document.title ||= room.declaration.title ?? game;
+  room.on("close", (error) => {
+    if (error.code === "noSeat") rejoinWhenVisible();
+    else if (error.code !== "left") showProblem(error, { home, wasSeated: true });
+  });
+  // A seat takes its user's new name when it is reclaimed, as it is after a reload.
+  const rename = (/** @type {string} */ name) => chooseName(name, login).then(() => location.reload());
+  const canRename = isGuest && canStoreName();
+  const asksName = Boolean(code) && chosenName() === undefined;
+  showToolbar(room, { help, home, asksName, rename: canRename ? rename : undefined });
+  return room;
+};
+
+const description = () => document.querySelector('meta[name="description"]')?.getAttribute("content") ?? "";
+
+/**
+ * @param {Client} client
+ * @param {string} code
+ * @param {string} game
+ * @param {string | undefined} home
+ * @returns {Promise<Room>}
+ */
+async function joinInvited(client, code, game, home) {
+  const room = await joinByCode(client, code);
+  if (room.info.game === game) return room;
+  if (home) {
+    // The seat is held meanwhile, and the other game's page reclaims it.
+    location.replace(pathOfRoom(room.info));
+    return NEVER;
+  }
+  await room.leave();
+  throw new ThinwireError("otherGame", `its code works in ${room.declaration.title ?? room.info.game}`);
+}
+
+/** The hold on the seat ran out, but the room may still be there. A tab that nobody looks at takes no seat. */
+function rejoinWhenVisible() {
+  if (document.hidden) document.addEventListener("visibilitychange", rejoinWhenVisible, { once: true });
+  else location.reload();
+}

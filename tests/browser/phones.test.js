@@ -24,16 +24,14 @@ const PANELS = `${TOOLBAR}, #pad > div, #standings, #map, #banner:not(:empty), #
 async function assertApart(page, selector) {
   for (const [width, height] of SIZES) {
     await page.setViewportSize({ width, height });
-    const boxes = await page
-      .locator(selector)
-      .evaluateAll((all) =>
-        all
-          .filter((it) => it.checkVisibility())
-          .map((it) => ({
-            name: it.id || it.textContent || it.tagName,
-            ...it.getBoundingClientRect().toJSON(),
-          })),
-      );
+    const boxes = await page.locator(selector).evaluateAll((all) =>
+      all
+        .filter((it) => it.checkVisibility())
+        .map((it) => ({
+          name: it.id || it.textContent || it.tagName,
+          ...it.getBoundingClientRect().toJSON(),
+        })),
+    );
     assert.ok(boxes.length >= 8, `only ${boxes.length} things show`);
     const faults = boxes.flatMap((a, index) => {
       const covers = (b) =>

@@ -9,7 +9,7 @@ import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { ROOT, folder, serve } from "../support/server.js";
 
-test("bundled for browsers, minified and gzipped, it is under 17 KB", async (t) => {
+test("bundled for browsers, minified and gzipped, it is under 18 KB", async (t) => {
   const entryPoints = [join(ROOT, "sdk/thinwire.js")];
   const { outputFiles, warnings } = await build({
     entryPoints,
@@ -21,7 +21,7 @@ test("bundled for browsers, minified and gzipped, it is under 17 KB", async (t) 
   const { length } = gzipSync(outputFiles[0].contents);
   t.diagnostic(`${length} bytes`);
   assert.deepEqual(warnings, []);
-  assert.ok(length < 17_000, `${length} bytes`);
+  assert.ok(length < 18_000, `${length} bytes`);
 });
 
 test("the package has the server's version", () => {

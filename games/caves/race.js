@@ -30,7 +30,7 @@ export class Race {
   #mine = { held: 0, time: null };
   /** @type {Map<number, Result>} The others', by player id. */
   #results = new Map();
-  /** @type {Set<number>} The players whom we have asked about the race, and not yet heard from. */
+  /** @type {Set<number>} The players whom we have asked about the race, and who have not yet replied. */
   #asked = new Set();
   #room;
   #simulatedTo = performance.now() / 1000;
@@ -46,7 +46,12 @@ export class Race {
     if (save) this.#restore(save);
     room.on("leave", ({ id }) => this.#results.delete(id));
     room.on("message", (message, from) => this.#receive(message, from));
-    room.on("missed", () => this.#catchUp());
+    let wasAway = false;
+    room.on("change", () => {
+      const isAway = room.status === "reconnecting";
+      if (wasAway && !isAway) this.#catchUp();
+      wasAway = isAway;
+    });
     this.#catchUp();
   }
 
@@ -162,13 +167,16 @@ export class Race {
     if (!report) return;
     const { number, clock, held, time, winner } = report;
     // We follow whoever may start a race, and whoever tells us of one that began while we were not here.
-    const isNews = this.#asked.delete(from) || this.mayStart(from);
+    const isAsked = message.isReply ? this.#asked.delete(from) : this.#asked.has(from);
+    const isNews = isAsked || this.mayStart(from);
     if (number > this.#number && isNews) this.#lineUp(number, Math.max(clock, -COUNTDOWN_SECONDS));
     if (number === this.#number) {
+      // What was sent while we were away arrives late, so a start that we heard of may have been earlier.
+      if (isAsked && number > 0 && clock > this.#elapsed) this.#startedAt = Date.now() - clock * 1000;
       this.#results.set(from, { held, time });
       if (winner && (!this.winner || beats(winner, this.winner))) this.winner = winner;
     }
-    if (message.wantsReply) this.#room.send(this.#report(), from);
+    if (message.wantsReply) this.#room.send({ ...this.#report(), isReply: true }, from);
   }
 }
 

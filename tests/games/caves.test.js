@@ -34,7 +34,7 @@ test("a runner who is left alone comes to rest, and so sends nothing", () => {
 function relayRoom(t) {
   let nowMs = 0;
   for (const clock of [Date, performance]) t.mock.method(clock, "now", () => nowMs);
-  const [members, listeners, queue] = [new Map(), new Map(), []];
+  const [members, rooms, listeners, queue] = [new Map(), new Map(), new Map(), []];
   const send = (from, value, to) => {
     for (const id of to ? [to] : members.keys())
       if (id !== from) queue.push(() => listeners.get(id).message(structuredClone(value), from));
@@ -50,8 +50,12 @@ function relayRoom(t) {
       members.set(me, { id: me, name: `player ${me}` });
       listeners.set(me, {});
       const on = (name, listener) => (listeners.get(me)[name] = listener);
-      const room = { code: "ROOM", me, owner: 1, members, on, setMotion() {} };
-      return new Race({ ...room, send: (value, to) => send(me, value, to) }, save);
+      rooms.set(me, { code: "ROOM", me, owner: 1, members, on, setMotion() {} });
+      return new Race(Object.assign(rooms.get(me), { send: (value, to) => send(me, value, to) }), save);
+    },
+    setStatus(me, status) {
+      rooms.get(me).status = status;
+      listeners.get(me).change?.();
     },
     /** Has a runner take its next crystals, one every four seconds. */
     take(race, crystals) {
@@ -133,6 +137,21 @@ test("a reloaded page keeps its progress, unless another race began meanwhile", 
       5,
     ],
   );
+});
+
+test("a page that hears late of a race's start gets the others' clock", (t) => {
+  const room = relayRoom(t);
+  const [owner, other, resumed] = [1, 2, 3].map((id) => room.seat(id));
+  room.deliver();
+  const save = other.save();
+  room.setStatus(3, "reconnecting");
+  owner.start();
+  room.take(owner, 5);
+  // What was sent while a seat was held follows a reload, and a resume.
+  const reloaded = room.seat(2, save);
+  room.setStatus(3, "connected");
+  room.deliver();
+  assert.deepEqual([owner.clock, reloaded.clock, resumed.clock], [17, 17, 17]);
 });
 
 test("only the owner can cut a race short, and nonsense changes nothing", (t) => {

@@ -2,7 +2,7 @@
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::header::{ACCEPT, CONTENT_TYPE, HeaderName};
+use axum::http::header::{ACCEPT, ALLOW, CACHE_CONTROL, CONTENT_TYPE, HeaderName};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::{Next, from_fn};
 use axum::response::Response;
@@ -43,6 +43,11 @@ async fn explain(request: Request, next: Next) -> Response {
         uri.query().and_then(|query| query.split('&').find_map(|it| it.strip_prefix("room=")));
     let mut page = way_on(code.unwrap_or_default());
     *page.status_mut() = response.status();
+    for name in [ALLOW, CACHE_CONTROL] {
+        if let Some(value) = response.headers().get(&name) {
+            page.headers_mut().insert(name, value.clone());
+        }
+    }
     page
 }
 

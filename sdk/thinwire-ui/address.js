@@ -1,12 +1,18 @@
 // The page's address, which names its game and its room, and so is the link that invites others.
 
+/** Longer than any code, and short enough for a request, so that the server says that no room has it. */
+const MAX_CODE_LENGTH = 32;
+
 /**
  * The room code in what someone typed or pasted: a whole link, or a code with spaces or hyphens.
  * @param {string} text
  */
 export function parseCode(text) {
   const inLink = /[?&]room=([^&#\s]*)/.exec(text)?.[1].replace(/%[\da-f]{2}/gi, "");
-  return (inLink ?? text).replace(/[^a-z\d]/gi, "").toUpperCase();
+  return (inLink ?? text)
+    .replace(/[^a-z\d]/gi, "")
+    .toUpperCase()
+    .slice(0, MAX_CODE_LENGTH);
 }
 
 /** The game of a page at `/games/NAME/`. */

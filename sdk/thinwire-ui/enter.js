@@ -19,13 +19,14 @@ export const enter = async ({ game = gameInAddress(), help = description(), ...l
     throw new ThinwireError("invalid", "enter needs the game option, unless the page is at /games/NAME/");
   const isGuest = !login.token && login.name === undefined && login.remember !== false;
   const query = new URLSearchParams(location.search);
-  const code = parseCode(query.get("room") ?? "");
+  const invitation = query.get("room");
+  const code = parseCode(invitation ?? "");
   const home = homePage(login.url);
 
   let room;
   try {
     const client = await (isGuest ? connectAsGuest(login) : connect(login));
-    if (code) room = await joinInvited(client, code, game, home);
+    if (invitation) room = await joinInvited(client, code, game, home);
     else room = await (query.has("new") ? client.create(game, { unlisted: true }) : client.join(game));
   } catch (error) {
     if (!(error instanceof ThinwireError) || error.code === "invalid") throw error;

@@ -74,7 +74,8 @@ dialog {
 dialog[open] { display: flex; flex-direction: column; }
 dialog::backdrop { background: #0b0e17b3; }
 dialog header { display: flex; align-items: center; justify-content: space-between; padding: 14px 18px 8px; }
-dialog h2 { font-size: 20px; line-height: 1.2; outline: none; }
+dialog h2 { font-size: 20px; line-height: 1.2; }
+dialog h2:focus-visible { outline: none; }
 dialog h3 { color: #98a3c0; font-size: 12px; letter-spacing: 0.04em; text-transform: uppercase; }
 .content { display: grid; gap: 16px; padding: 4px 18px 18px; overflow: auto; }
 section { display: grid; gap: 8px; }

@@ -61,7 +61,12 @@ function focusedButton() {
 function homeLink(room, href) {
   const house = icon("M2.5 7.5 8 2.5l5.5 5v6H10v-4H6v4H2.5z");
   const link = element("a", { className: "square", href, ariaLabel: "All games", title: "All games" }, house);
-  link.onclick = ({ ctrlKey, metaKey, shiftKey }) => void (ctrlKey || metaKey || shiftKey || room.leave());
+  link.onclick = ({ ctrlKey, metaKey, shiftKey }) => {
+    if (ctrlKey || metaKey || shiftKey) return;
+    room.leave();
+    // The Back button may restore this page as it was, with its room closed.
+    addEventListener("pageshow", () => location.reload());
+  };
   return link;
 }
 

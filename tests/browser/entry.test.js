@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { newGame } from "../games/workshop.js";
 import { guest, host, joiner } from "../sdk/harness.js";
 import { badLink } from "../support/bad-link.js";
+import * as chromium from "../support/browser.js";
 import { until } from "../support/server.js";
 import { SMALL, announce, inEachBrowser, seatOf, serverWithTemplate } from "./harness.js";
 
@@ -14,6 +15,8 @@ const linkTo = ({ code }, place = server, game = "duel") => `${place.url}/games/
 const title = (page, name) => page.getByRole("heading", { name }).waitFor();
 const click = (page, name) => page.getByRole("button", { name, exact: true }).click();
 const openRoomDialog = (page) => page.getByTitle("Players and settings").click();
+/** In Firefox, `fill` causes no `change` event. */
+const typeName = (page, name) => page.getByPlaceholder("Your name").pressSequentially(name);
 
 async function submit(page, label, text) {
   await page.getByLabel(label).fill(text);
@@ -25,7 +28,7 @@ inEachBrowser((openPage) => {
 
   test("the page of `thinwire new` takes the name from the home page, and shows its room and keys", async (t) => {
     const page = await open(t, server.url);
-    await page.getByPlaceholder("Your name").fill("Zoë");
+    await typeName(page, "Zoë");
     await page.locator("article", { hasText: /duel/ }).getByText("Private room").click();
     const { code, me } = await seatOf(page);
     assert.equal(page.url(), linkTo({ code }));
@@ -42,7 +45,7 @@ inEachBrowser((openPage) => {
     const plain = 'import { connect } from "/thinwire.js"; globalThis.room = await (await connect()).join();';
     writeFileSync(game.path("page.js"), plain);
     const page = await open(t, (await game.serve(t)).url);
-    await page.getByPlaceholder("Your name").fill("Zoë");
+    await typeName(page, "Zoë");
     await page.locator("article", { hasText: /duel/ }).getByText("Private room").click();
     await page.waitForFunction("globalThis.room");
     const seen =
@@ -132,6 +135,11 @@ inEachBrowser((openPage) => {
     assert.equal((await seatOf(page)).code, owner.code);
   });
 
+  test("a link whose code is garbled says so, and opens no other room", async (t) => {
+    for (const code of ["%E2%80%A6", "A".repeat(5000)])
+      await title(await open(t, linkTo({ code })), "No room has that code");
+  });
+
   test("going to all games frees the seat", async (t) => {
     const owner = await host(t, server, "duel");
     const page = await open(t, linkTo(owner));
@@ -218,6 +226,17 @@ inEachBrowser((openPage) => {
     await page.waitForFunction("room.members.size >= 3");
     assert.equal(await page.evaluate("room.members.size"), 3);
   });
+});
+
+test("the Back button leads from all games into the room again", { skip: chromium.skip }, async (t) => {
+  const browser = await chromium.launch({ ignoreDefaultArgs: ["--disable-back-forward-cache"] });
+  const owner = await host(t, server, "duel");
+  const page = await chromium.openPage(t, browser, linkTo(owner), SMALL);
+  t.after(() => browser.close());
+  await page.getByLabel("All games").click();
+  await page.getByLabel("Play Arena").waitFor();
+  await page.evaluate("history.back()");
+  await until(() => owner.heard.join.length === 2);
 });
 
 test("every wrong address has a page with a way on, and programs keep their errors", async () => {

@@ -13,9 +13,9 @@ function installed({ name, variable, usualPaths, driver, options }) {
     /** The `skip` option of a test or suite that needs it. CI may not skip, so there it fails instead. */
     skip: !executablePath && !process.env.CI && missing,
     /** Starts it. The caller closes it. */
-    launch() {
+    launch(moreOptions) {
       assert.ok(executablePath, missing);
-      return driver.launch({ executablePath, ...options });
+      return driver.launch({ executablePath, ...options, ...moreOptions });
     },
   };
 }

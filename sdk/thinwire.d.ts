@@ -36,21 +36,30 @@ export interface Client {
   /**
    * Joins an open room of a game, making one if need be, or else the room with a code. With no argument it
    * takes the game, or the room, from the page's address: `/games/NAME/?room=CODE`. If a seat is held there
-   * for this user, they get it back.
+   * for this user, they get it back. With `options`, only a room with those options matches, and the ones
+   * left out have their defaults.
    */
   join<State = any>(
     target?: string | { code: string; password?: string; spectate?: boolean },
+    match?: { options?: Options },
   ): Promise<Room<State>>;
   /** Makes a room, and joins it as its owner. */
-  create<State = any>(game: string, settings?: Settings): Promise<Room<State>>;
+  create<State = any>(game: string, settings?: Settings & { options?: Options }): Promise<Room<State>>;
   /** Leaves every room, cancels every request under way, and closes every connection. */
   close(): Promise<void>;
 }
 
 export interface Listing {
   games: { name: string; title: string; kind: "rollback" | "relay"; maxPlayers: number }[];
-  rooms: (RoomInfo & { players: number; spectators: number })[];
+  /** A room's `listing` is what that function of its game gives. */
+  rooms: (RoomInfo & { players: number; spectators: number; listing?: RoomListing })[];
 }
+
+/** The values of a room's options, by name. */
+export type Options = Record<string, string | number | boolean | undefined>;
+
+/** What a game shows of a room in lists. With `open: false`, quick matches pass the room over. */
+export type RoomListing = { open?: boolean } & Record<string, any>;
 
 /** What an owner can choose. An empty password removes it. */
 export interface Settings {
@@ -71,6 +80,8 @@ export interface RoomInfo {
   password: boolean;
   locked: boolean;
   unlisted: boolean;
+  /** The value of each option, if the game declares any. */
+  options?: Options;
 }
 
 export interface Room<State = any> {
@@ -190,6 +201,10 @@ export interface Declaration {
   holdSeat?: number;
   /** Seconds for which a room lasts when all its players have dropped: 600 by default. */
   keepEmpty?: number;
+  /** What a room's creator chooses. The first choice, false or the least number is the default. */
+  options?: Record<string, readonly (string | number | boolean)[] | "flag" | { range: readonly number[] }>;
+  /** How each leaderboard combines a user's scores. */
+  leaderboards?: Record<string, "sum" | "highest" | "lowest">;
   /** What players hold, such as keys. */
   input?: Record<string, "flag" | { angle: number } | { range: number[]; steps?: number }>;
   /** What players do once, such as a shot. */
@@ -209,13 +224,15 @@ export interface Declaration {
 /** The default export of a rollback game's game.js. */
 export interface RollbackGame<State = any> extends Omit<Declaration, "motion" | "batch" | "view"> {
   /** Returns the first state. */
-  setup?(context: { random: () => number }): State;
-  /** Runs before the step of a player's first frame. */
-  join?(state: State, player: Player, context: Context): void;
+  setup?(context: { random: () => number; options: Record<string, any> }): State;
+  /** Runs before the step of a player's first frame. `saved` is what the game has saved for their user. */
+  join?(state: State, player: Player & { saved: Record<string, any> }, context: Context): void;
   /** Runs every frame, and changes `state` in place. */
   step(state: State, context: Context): void;
   /** Runs after the step of a player's last frame. */
   leave?(state: State, player: Player, context: Context): void;
+  /** Describes the room for lists. It must not change `state`. */
+  listing?(state: State): RoomListing;
 }
 
 /** What the rules know of a frame. */
@@ -230,9 +247,19 @@ export interface Context {
   /** By player id, with every declared field. */
   inputs: Record<string, Record<string, any>>;
   commands: { player: number; name: string; argument: any }[];
+  /** The id of the room's owner, who is one of `players`, or 0 if there are none. */
+  owner: number;
+  /** Tells pages of an effect, such as a sound. The key says which effects of one name are the same. */
+  emit(name: string, data?: unknown, key?: string | number): void;
+  /** Sets these keys of the data that the game keeps for the player's user. A null deletes its key. */
+  save(player: number, values: Record<string, unknown>): void;
+  /** Enters a score for the player's user on a declared leaderboard. */
+  score(player: number, board: string, score: number): void;
+  /** Hands a result to the operator's backend. */
+  report(result: unknown): void;
 }
 
 /** The default export of a relay game's game.js. */
-export interface RelayGame extends Omit<Declaration, "input" | "commands" | "maxLateness" | "inputDelay"> {
+export interface RelayGame extends Omit<Declaration, "input" | "commands" | "maxLateness" | "inputDelay" | "leaderboards"> {
   motion: NonNullable<Declaration["motion"]>;
 }

@@ -90,8 +90,8 @@ class Client {
   }
 
   /** @type {api.Client["join"]} */
-  async join(target = pageTarget()) {
-    if (typeof target === "string") return this.#enter({ op: "match", game: target });
+  async join(target = pageTarget(), { options } = {}) {
+    if (typeof target === "string") return this.#enter({ op: "match", game: target, options });
     if (typeof target?.code !== "string") throw invalid("join takes a game's name, or { code }");
     return this.#enter({
       op: "join",

@@ -76,7 +76,7 @@ export class Connection {
     globalThis.addEventListener?.("pagehide", this.#closeWithPage);
     this.#watch();
     const codings = /** @type {unknown} */ (globalThis.DecompressionStream) ? ["deflate"] : [];
-    this.send(encode.hello(login, [...codings, ...KINDS.keys()]));
+    this.send(encode.hello(login, [...codings, ...KINDS.keys(), "rules2"]));
   }
 
   /** @param {Uint8Array} bytes */

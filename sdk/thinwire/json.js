@@ -60,6 +60,7 @@ const REQUEST_TYPES = {
   locked: "boolean",
   unlisted: "boolean",
   spectate: "boolean",
+  options: "plain object",
 };
 
 /**
@@ -70,7 +71,9 @@ export const checkRequest = (request) => {
   for (const [key, value] of Object.entries(request)) {
     if (!Object.hasOwn(REQUEST_TYPES, key)) throw invalid(`there is no setting named ${key}`);
     const type = REQUEST_TYPES[key];
-    const actual = typeof value === "number" && value >>> 0 === value ? "whole number" : typeof value;
+    const isWhole = typeof value === "number" && value >>> 0 === value;
+    const isPlain = isContainer(value) && !Array.isArray(value);
+    const actual = isWhole ? "whole number" : isPlain ? "plain object" : typeof value;
     if (value !== undefined && actual !== type) throw invalid(`${key} must be a ${type}`);
   }
   toJson("the request", request, MAX_REQUEST_BYTES);

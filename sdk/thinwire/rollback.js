@@ -167,6 +167,8 @@ export class Rollback {
       case "command":
       case "input":
       case "leave":
+      case "saved":
+      case "owner":
         return this.#predictor.addRemote({ ...message, frame: this.#notice + message.frame });
       case "moved":
         return this.#predictor.move(message.number, message.frame);

@@ -164,6 +164,7 @@ export class Room {
 
   /** @type {api.Room["configure"]} */
   async configure(settings) {
+    if (Object(settings).options) throw invalid("a room's options cannot change");
     await this.#seat.request(checkRequest({ ...settings, op: "configure" }));
   }
 

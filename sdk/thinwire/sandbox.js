@@ -16,12 +16,16 @@ import { bits, math } from "./math.js";
  * @property {number[]} leavers The ids of those who leave.
  * @property {Record<number, Record<string, number | boolean>>} inputs Every player's, by id.
  * @property {{ player: number, name: string, argument: unknown }[]} commands In event order.
+ * @property {number} owner
+ * @property {Record<number, object>} [saved] The saved data of those joiners who have any, by id.
  */
+
+/** @typedef {(name: "emit" | "save" | "score" | "report", args: any[]) => unknown} CallListener */
 
 /**
  * @typedef {object} Rules
- * @property {(seed: number) => any} setup Makes state 0.
- * @property {(state: any, frame: Frame) => void} advance Runs a frame on `state`, in place.
+ * @property {(seed: number, options?: object) => any} setup Makes state 0.
+ * @property {(state: any, frame: Frame, onCall?: CallListener) => void} advance Runs a frame on `state`, in place.
  */
 
 /** Globals that give different answers on different machines. */
@@ -87,19 +91,49 @@ export const loadRules = async (source, served) => {
 
 /**
  * @param {any} game The default export of a game.js.
+ * @param {(additions: any) => any} [watch] With this the server learns whether the rules read one.
  * @returns {Rules}
  */
-export const rulesOf = (game) => {
+export const rulesOf = (game, watch = (additions) => additions) => {
+  /**
+   * Makes a prototype that adds these values to an argument of the rules. A game written before they existed
+   * may copy that argument into its state, as `{ ...player }` does, and must not get them.
+   * @param {object} values
+   */
+  const inherited = (values) => {
+    for (const key in values) Object.defineProperty(values, key, { enumerable: false });
+    return watch(values);
+  };
+  /** @type {CallListener | undefined} */
+  let listener;
+  /** @type {Record<string, unknown>} */
+  const additions = { owner: 0 };
+  for (const name of /** @type {const} */ (["emit", "save", "score", "report"])) {
+    additions[name] = (/** @type {any[]} */ ...args) => void listener?.(name, args);
+  }
+  const prototype = inherited(additions);
   return {
-    setup: (seed) => (game.setup ? game.setup({ random: randomSource(seed, -1) }) : {}),
-    advance(state, { seed, frameRate, frame, players, joiners, leavers, inputs, commands }) {
+    setup: (seed, options = {}) =>
+      game.setup ? game.setup({ __proto__: inherited({ options }), random: randomSource(seed, -1) }) : {},
+    advance(
+      state,
+      { seed, frameRate, frame, players, joiners, leavers, inputs, commands, owner, saved },
+      onCall,
+    ) {
+      additions.owner = owner;
+      listener = onCall;
       const random = randomSource(seed, frame);
-      const context = { frame, dt: 1 / frameRate, random, players, inputs, commands };
+      const context = { __proto__: prototype, frame, dt: 1 / frameRate, random, players, inputs, commands };
       if (!joiners.length && !leavers.length) return void game.step(state, context);
       const [joining, leaving] = [joiners, leavers].map((ids) =>
         players.filter(({ id }) => ids.includes(id)),
       );
-      for (const player of joining) game.join?.(state, player, context);
+      for (const player of joining) {
+        Reflect.setPrototypeOf(player, inherited({ saved: saved?.[player.id] ?? {} }));
+        game.join?.(state, player, context);
+        // If the rules keep the player in their state, a copy of that state must have all that it has.
+        Reflect.setPrototypeOf(player, Object.prototype);
+      }
       game.step(state, context);
       for (const player of leaving) game.leave?.(state, player, context);
     },

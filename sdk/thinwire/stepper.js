@@ -18,7 +18,7 @@ import { copy } from "./sandbox.js";
  */
 
 /** The order in which the events of one frame take effect. */
-const RANK = { join: 0, command: 1, input: 2, leave: 3 };
+const RANK = { join: 0, saved: 1, owner: 1, command: 1, input: 2, leave: 3 };
 
 /**
  * A copy that can be stepped without changing the original.
@@ -42,6 +42,7 @@ export const step = (run, events, advance) => {
   for (const event of events) {
     const player = players.get(event.player);
     if (event.type === "input" && player) players.set(event.player, { ...player, input: event.input });
+    if (event.type === "owner" && player) players.set(event.player, { ...player, owner: true });
     if (event.type === "join") {
       players.set(event.player, { name: event.name, user: event.user, input: new Uint8Array() });
     }
@@ -70,11 +71,15 @@ export const advanceBy =
     const who = (/** @type {string} */ kind) =>
       events.filter(({ type }) => type === kind).map(({ player }) => player);
     const commands = events.filter((event) => event.type === "command");
+    const saved = events.filter((event) => event.type === "saved");
+    const players = playersOf(run);
     rules?.advance(run.state, {
       seed,
       frameRate,
       frame: run.frame,
-      players: playersOf(run),
+      players,
+      owner: (players.find(({ id }) => run.players.get(id)?.owner) ?? players[0])?.id ?? 0,
+      saved: Object.fromEntries(saved.map(({ player, json }) => [player, JSON.parse(json)])),
       joiners: who("join"),
       leavers: who("leave"),
       inputs: Object.fromEntries([...run.players].map(([id, { input }]) => [id, layout.unpack(input)])),

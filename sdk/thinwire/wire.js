@@ -37,10 +37,12 @@ import { VERSION } from "./limits.js";
  *   | { type: "command", index: number, argument: string }
  *   | { type: "input", input: Uint8Array }
  *   | { type: "leave" }
+ *   | { type: "saved", json: string }
+ *   | { type: "owner" }
  * )} GameEvent
  */
 
-/** @typedef {{ name: string, user: string, input: Uint8Array }} Participant */
+/** @typedef {{ name: string, user: string, input: Uint8Array, owner?: boolean }} Participant `owner` is from an event. */
 
 /**
  * @typedef {object} Snapshot
@@ -206,6 +208,10 @@ export const decode = (bytes) => {
     }
     case 0x1e:
       return { type: "speed", percent: Math.min(uint(), 100) };
+    case 0x1f:
+      return { type: "saved", ...event(), json: text() };
+    case 0x20:
+      return { type: "owner", ...event() };
     default:
       return JSON_TYPES[tag - 1] && { ...JSON.parse(text()), type: JSON_TYPES[tag - 1] };
   }

@@ -85,7 +85,8 @@ export async function node(t, { url }, args = []) {
   const server = await serve(t, {
     env: { JWT_SECRET: SECRET, THINWIRE_ADMIN_TOKEN: ADMIN.authorization.slice(7) },
     args: [
-      ...["--nats", url, "--games", GAMES, "--guests", "native", "--privileged", "Host"],
+      ...(args.includes("--games") ? [] : ["--games", GAMES]),
+      ...["--nats", url, "--guests", "native", "--privileged", "Host"],
       ...["--okayworld-listen", "127.0.0.1:0", "--playsets", PLAYSETS_FILE],
       ...["--log-format", "json", "--log-level", "debug", ...args],
     ],

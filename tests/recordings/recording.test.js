@@ -16,7 +16,7 @@ const skip = spawnSync("zstd", ["--version"]).error && "the zstd command is not 
 function assertNoSecrets(t, file, tokens) {
   return t.test("as `zstd -dc` prints it, it holds no token, password or chat", { skip }, () => {
     const text = execFileSync("zstd", ["-dc", file], { encoding: "utf8" });
-    assert.ok(text.startsWith('{"thinwireRecording":1,'));
+    assert.ok(text.startsWith('{"thinwireRecording":2,'));
     for (const secret of [PASSWORD, CHAT, ...tokens]) assert.ok(!text.includes(secret), secret);
   });
 }

@@ -44,7 +44,7 @@ describe("reading recordings", { concurrency: true }, () => {
     for (const [file, error] of [
       ["missing.zst", /cannot replay missing\.zst: No such file/],
       [plain, /not a Thinwire recording/],
-      [write([{ ...header, thinwireRecording: 2 }]), /a newer Thinwire wrote it/],
+      [write([{ ...header, thinwireRecording: 3 }]), /a newer Thinwire wrote it/],
       [write([{ ...header, source: null }, start]), /rules are in Rust/],
       [write([header]), /does not say where the game starts/],
       [write([header, start, { type: "hash", frame: "30" }]), /line 3 is damaged/],

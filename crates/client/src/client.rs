@@ -3,13 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::Serialize;
 use thinwire_native::wire::{Accepted, Op};
 use thinwire_session::{Session, SessionEvent};
 
 use crate::connection::Connection;
 use crate::endpoint::Endpoint;
 use crate::{
-    Closing, Directory, Loader, Login, NoRules, Refusal, RefusalCode, Room, Settings, UserInfo,
+    Closing, Directory, Loader, Login, NoRules, Options, Refusal, RefusalCode, Room, Settings,
+    UserInfo,
 };
 
 /// Why a client could not log in, list the rooms or take a seat.
@@ -77,7 +79,18 @@ impl Client {
 
     /// Returns to a seat that is held for this user in `game`, or joins an open room, or makes one.
     pub async fn join<R: Loader>(&self, game: &str, rules: R) -> Result<Room<R>, Error> {
-        self.take_seat(Op::Match { game: game.into(), former: None }, rules).await
+        self.take_seat(Op::Match { game: game.into(), options: None, former: None }, rules).await
+    }
+
+    /// As [`join`](Self::join), but only for rooms with these options. Those left out have their defaults.
+    pub async fn join_with<R: Loader>(
+        &self,
+        game: &str,
+        options: impl Serialize,
+        rules: R,
+    ) -> Result<Room<R>, Error> {
+        let options = Some(to_options(options)?);
+        self.take_seat(Op::Match { game: game.into(), options, former: None }, rules).await
     }
 
     /// Makes a room, and joins it as its owner.
@@ -87,7 +100,19 @@ impl Client {
         settings: Settings,
         rules: R,
     ) -> Result<Room<R>, Error> {
-        self.take_seat(Op::Create { game: game.into(), settings }, rules).await
+        self.create_with(game, settings, Options::new(), rules).await
+    }
+
+    /// As [`create`](Self::create), with values for some of the options that the game declares.
+    pub async fn create_with<R: Loader>(
+        &self,
+        game: &str,
+        settings: Settings,
+        options: impl Serialize,
+        rules: R,
+    ) -> Result<Room<R>, Error> {
+        let options = to_options(options)?;
+        self.take_seat(Op::Create { game: game.into(), settings, options }, rules).await
     }
 
     /// Joins the room with this `code`, in the seat that is held there for this user if there is one.
@@ -144,6 +169,12 @@ impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Client").field("user", self.user()).finish_non_exhaustive()
     }
+}
+
+fn to_options(options: impl Serialize) -> Result<Options, Refusal> {
+    serde_json::to_value(options).and_then(serde_json::from_value).map_err(|cause| {
+        Refusal::new(RefusalCode::Invalid, format!("the options must be a JSON object: {cause}"))
+    })
 }
 
 fn by_code(code: &str, password: Option<&str>, spectate: bool) -> Op {

@@ -41,7 +41,8 @@ mod script {
                 Fault::new(format!("{} is written in Rust, and needs its rules", welcome.room.game))
             })?;
             let declaration = Declaration::from_server(&welcome.declaration).map_err(Fault::new)?;
-            Game::from_server(source, declaration)?.simulation(welcome.seed, None)
+            let game = Game::from_server(source, declaration)?;
+            game.simulation_with(welcome.seed, &welcome.room.options, None)
         }
     }
 }

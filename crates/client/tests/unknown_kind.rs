@@ -59,5 +59,8 @@ async fn join_frees_the_seat_and_fails_as_unsupported() {
     let Err(Error::Refused(refusal)) = joined else { panic!("{joined:?}") };
     assert_eq!(refusal.code, RefusalCode::Unsupported);
     assert!(refusal.message.contains("poker is a hologram game"), "{refusal}");
-    assert_eq!(requests, [Op::Match { game: "poker".into(), former: None }, Op::Leave]);
+    assert_eq!(
+        requests,
+        [Op::Match { game: "poker".into(), options: None, former: None }, Op::Leave]
+    );
 }

@@ -42,6 +42,9 @@ fn peer_messages() {
         protected,
         locked,
         unlisted: false,
+        options: r#"{"map":"big"}"#.into(),
+        details: r#"{"open":false}"#.into(),
+        closed_to_matches: true,
         slow_motion: true,
         members: vec![member.clone()],
     };

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use ring::digest::{Context, SHA256};
 use serde_json::Value;
 use thinwire_motion::Schema;
-use thinwire_rollback::{Declaration, DeclarationError, Holds, Play};
+use thinwire_rollback::{Declaration, DeclarationError, Features, Holds, Options, Play};
 
-use crate::wire::{self, DeflatedSource, GameEntry, GameKind};
+use crate::wire::{self, DeflatedSource, GameEntry, GameKind, Refusal, RefusalCode};
 
 /// The texts that make up one version of a game. A room keeps its version for life.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +41,7 @@ pub struct GameSpec {
     hash: String,
     declaration: Declaration,
     holds: Holds,
+    features: Features,
     json: Value,
     schema: Option<Schema>,
     deflated_source: Option<DeflatedSource>,
@@ -58,7 +59,8 @@ impl GameSpec {
         let json = serde_json::from_str(&text.declaration).expect("it has just been parsed");
         let holds = Holds::declared(&json)?;
         let deflated_source = text.source.as_deref().and_then(DeflatedSource::new);
-        Ok(Self { hash: text.hash(), text, declaration, holds, json, schema, deflated_source })
+        let (features, hash) = (Features::parse(&text.declaration)?, text.hash());
+        Ok(Self { text, hash, declaration, holds, features, json, schema, deflated_source })
     }
 
     /// The texts that it was made from.
@@ -96,6 +98,23 @@ impl GameSpec {
         self.holds
     }
 
+    /// Its options and leaderboards.
+    pub fn features(&self) -> &Features {
+        &self.features
+    }
+
+    /// Whether its declaration alone shows that clients need [`RULES_2`](wire::RULES_2) to run its rules.
+    pub fn needs_rules_2(&self) -> bool {
+        let has_script = self.kind() == wire::ROLLBACK && self.text.source.is_some();
+        has_script && self.features != Features::default()
+    }
+
+    /// Checks the options that a client chose, and fills in the defaults.
+    pub fn complete_options(&self, chosen: &Options) -> Result<Options, Refusal> {
+        (self.features.options.complete(chosen))
+            .map_err(|error| Refusal::new(RefusalCode::Invalid, error))
+    }
+
     /// The kind of its rooms, as the protocol names it.
     pub fn kind(&self) -> &'static str {
         match self.declaration.play {
@@ -117,6 +136,14 @@ impl GameSpec {
             },
             max_players: *max_players,
         }
+    }
+}
+
+/// A room's options as its [`Listing`](thinwire_rooms::Listing) has them.
+pub fn listed_options(options: &Options) -> String {
+    match options.is_empty() {
+        true => String::new(),
+        false => serde_json::to_string(options).expect("its keys are strings"),
     }
 }
 

@@ -14,7 +14,7 @@ mod game;
 mod room;
 pub mod wire;
 
-pub use game::{GameSpec, GameText};
+pub use game::{GameSpec, GameText, listed_options};
 pub use room::{
     DesyncReport, Effect, LateCounts, NativeRoom, RecordingEntry, Request, Role, Save, SaveError,
     StartOptions,

@@ -80,6 +80,7 @@ fn event_json(Event { frame, player, action }: &Event) -> String {
         }
         Action::Input(input) => format!(r#""f","i":{}"#, input_json(input)),
         Action::Leave => r#""d""#.to_owned(),
+        Action::Saved(_) | Action::Owner => unreachable!("only native rooms make these"),
     };
     format!(r#"{{"c":{player},"f":{frame},"k":{rest}}}"#)
 }

@@ -143,7 +143,7 @@ impl World {
         let frame = if self.frame > MAX_LOADED_FRAME { FIRST_FRAME } else { self.frame };
         let player = |(&id, saved): (_, &SavedController)| {
             let input = Bytes::from(saved.input.to_string());
-            (id, Player { name: saved.user.as_str().into(), profile: "".into(), input })
+            (id, Player::new(saved.user.as_str().into(), "".into(), input))
         };
         let leave = |&player| Event { frame, player, action: Action::Leave };
         Snapshot {

@@ -10,10 +10,10 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use thinwire_native::{GameSpec, GameText, RecordingEntry, wire};
-use thinwire_rollback::{Action, Event, Frame, Player, PlayerId};
+use thinwire_rollback::{Action, Event, Frame, Options, Player, PlayerId};
 
 /// It rises only for a change that an older reader would misread. Readers skip what they do not know.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The longest line, and so the largest state that a recording can start from.
 pub const MAX_LINE_BYTES: usize = 16 << 20;
@@ -72,7 +72,14 @@ impl Subject {
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Entry {
     /// Where a rollback room starts. With no `state` that is the game's own setup.
-    Start { seed: u32, frame: Frame, state: Option<Arc<str>>, players: Vec<RecordedPlayer> },
+    Start {
+        seed: u32,
+        #[serde(default, skip_serializing_if = "Options::is_empty")]
+        options: Options,
+        frame: Frame,
+        state: Option<Arc<str>>,
+        players: Vec<RecordedPlayer>,
+    },
     /// A frame that has any.
     Events { frame: Frame, events: Vec<RecordedEvent> },
     /// It comes after the events of all earlier frames, and perhaps after some later ones.
@@ -104,11 +111,14 @@ pub struct RecordedPlayer {
     user: Arc<str>,
     #[serde(with = "base64_text")]
     input: Bytes,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    owner: bool,
 }
 
 impl RecordedPlayer {
     pub fn into_player(self) -> (PlayerId, Player) {
-        (self.id, Player { name: self.name, profile: self.user, input: self.input })
+        let Self { id, name, user, input, owner } = self;
+        (id, Player { name, profile: user, input, made_owner: owner })
     }
 }
 
@@ -119,6 +129,13 @@ pub enum RecordedEvent {
         player: PlayerId,
         name: Arc<str>,
         user: Arc<str>,
+    },
+    Saved {
+        player: PlayerId,
+        json: Arc<str>,
+    },
+    Owner {
+        player: PlayerId,
     },
     Command {
         player: PlayerId,
@@ -141,6 +158,8 @@ impl RecordedEvent {
             Action::Join { name, profile } => Self::Join { player, name, user: profile },
             Action::Command { name, argument, .. } => Self::Command { player, name, argument },
             Action::Input(input) => Self::Input { player, input },
+            Action::Saved(json) => Self::Saved { player, json },
+            Action::Owner => Self::Owner { player },
             Action::Leave => Self::Leave { player },
         }
     }
@@ -152,6 +171,8 @@ impl RecordedEvent {
                 (player, Action::Command { name, argument, serial: 0 })
             }
             Self::Input { player, input } => (player, Action::Input(input)),
+            Self::Saved { player, json } => (player, Action::Saved(json)),
+            Self::Owner { player } => (player, Action::Owner),
             Self::Leave { player } => (player, Action::Leave),
         };
         Event { frame, player, action }
@@ -161,15 +182,17 @@ impl RecordedEvent {
 impl From<RecordingEntry> for Entry {
     fn from(record: RecordingEntry) -> Self {
         match record {
-            RecordingEntry::Start { seed, frame, state, players } => {
-                let seated = |(id, Player { name, profile, input })| RecordedPlayer {
+            RecordingEntry::Start { seed, options, frame, state, players } => {
+                let seated = |(id, Player { name, profile, input, made_owner })| RecordedPlayer {
                     id,
                     name,
                     user: profile,
                     input,
+                    owner: made_owner,
                 };
                 Self::Start {
                     seed,
+                    options,
                     frame,
                     state,
                     players: players.into_iter().map(seated).collect(),

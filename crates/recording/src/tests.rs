@@ -139,7 +139,7 @@ fn what_a_later_release_adds_is_skipped_and_a_later_version_refused() {
     assert_eq!(reader.entry().unwrap_err().to_string(), "line 3 is damaged");
 
     let refusal = |text| open(text).err().unwrap().to_string();
-    assert!(refusal("{\"thinwireRecording\":2}\n").starts_with("a newer Thinwire wrote it"));
+    assert!(refusal("{\"thinwireRecording\":3}\n").starts_with("a newer Thinwire wrote it"));
     assert_eq!(refusal("{\"frames\":[]}\n"), "it is not a Thinwire recording");
 }
 

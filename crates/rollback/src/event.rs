@@ -33,6 +33,11 @@ pub enum Action {
         /// What else the rules learn of the player: okayworld's config, or a native user's id.
         profile: Arc<str>,
     },
+    /// What the rules saved for this user earlier, as a JSON object. It is on the frame of their
+    /// join, unless there is nothing.
+    Saved(Arc<str>),
+    /// The player owns the room from now on. See [`Step::owner`].
+    Owner,
     /// Something that happens once, such as a shot.
     Command {
         /// One of the game's commands.
@@ -50,11 +55,12 @@ pub enum Action {
 }
 
 impl Action {
-    /// Where this kind comes in a frame: joins, commands, inputs, leaves.
+    /// Where this kind comes in a frame: joins, commands, inputs, leaves. Saved data and the owner
+    /// rank with commands, after the joins that they refer to.
     pub fn rank(&self) -> u8 {
         match self {
             Self::Join { .. } => 0,
-            Self::Command { .. } => 1,
+            Self::Saved(_) | Self::Owner | Self::Command { .. } => 1,
             Self::Input(_) => 2,
             Self::Leave => 3,
         }
@@ -78,6 +84,15 @@ pub struct Player {
     pub profile: Arc<str>,
     /// The input that they hold.
     pub input: Bytes,
+    /// Whether they have had an [`Action::Owner`].
+    pub made_owner: bool,
+}
+
+impl Player {
+    /// Someone who has not been made the owner.
+    pub fn new(name: Arc<str>, profile: Arc<str>, input: Bytes) -> Self {
+        Self { name, profile, input, made_owner: false }
+    }
 }
 
 /// Everyone in the game, as of some frame.
@@ -106,15 +121,15 @@ impl Step {
         events.sort_by(order);
         for event in &events {
             if let Action::Join { name, profile } = &event.action {
-                let (name, profile) = (name.clone(), profile.clone());
-                players.insert(event.player, Player { name, profile, input: Bytes::new() });
+                let player = Player::new(name.clone(), profile.clone(), Bytes::new());
+                players.insert(event.player, player);
             }
         }
         for event in &events {
-            if let (Action::Input(input), Some(player)) =
-                (&event.action, players.get_mut(&event.player))
-            {
-                player.input = input.clone();
+            match (&event.action, players.get_mut(&event.player)) {
+                (Action::Input(input), Some(player)) => player.input = input.clone(),
+                (Action::Owner, Some(player)) => player.made_owner = true,
+                _ => {}
             }
         }
         let step = Self { frame, events, players: players.clone() };
@@ -122,6 +137,15 @@ impl Step {
             players.remove(&event.player);
         }
         step
+    }
+
+    /// The room's owner, or 0 if nobody is in the game.
+    ///
+    /// An owner stays one until they leave. It is nearly always the player who has been there the
+    /// longest, so only another needs an [`Action::Owner`].
+    pub fn owner(&self) -> PlayerId {
+        let made_owner = self.players.iter().find(|(_, player)| player.made_owner);
+        made_owner.or(self.players.first_key_value()).map_or(0, |(id, _)| *id)
     }
 }
 

@@ -14,13 +14,17 @@
 //! This crate is a part of Thinwire. Only what `thinwire` and `thinwire-client` export from it is
 //! kept compatible, and the rest may change with any release.
 
+mod calls;
 mod clock;
 mod declaration;
 mod event;
+mod fault;
 mod frame_clock;
 mod game;
 mod hash;
 mod input;
+mod listing;
+mod outcomes;
 mod placement;
 mod predictor;
 mod random;
@@ -28,24 +32,32 @@ mod simulation;
 mod slow_motion;
 mod state_size;
 mod timeline;
+mod timeline_config;
 
+pub use calls::{Call, Emitted, Output};
 pub use clock::Clock;
 pub use declaration::{
-    CommandDeclaration, Declaration, DeclarationError, Holds, Play, RelayDeclaration,
-    RollbackDeclaration,
+    CommandDeclaration, Declaration, DeclarationError, Features, Holds, OptionSchema, Options,
+    OptionsError, Play, Ranking, RelayDeclaration, RollbackDeclaration,
 };
 pub use event::{
     Action, Event, EventOrder, Frame, Player, PlayerId, Players, Snapshot, Step, canonical_order,
 };
+pub use fault::Fault;
 pub use frame_clock::{frame_at, start_of};
 pub use game::{Game, GameRules, GameSimulation, Participant, Tick};
 pub use hash::{
     ArrayHasher, Difference, ObjectHasher, first_difference, hash, hash_number, hash_utf16,
 };
 pub use input::{InputError, InputLayout};
+pub use listing::GameListing;
+pub use outcomes::{
+    GameResult, MAX_SAVED_BYTES, OutcomeCollector, Outcomes, ResultPlayer, Score, UserOutcomes,
+};
 pub use placement::{FrameWindow, PlacementCursor, Unplaced};
 pub use predictor::Predictor;
 pub use random::Random;
-pub use simulation::{Digest, Fault, Report, Rules, Runner, Simulation, SimulationRequest};
+pub use simulation::{Digest, Report, Rules, Runner, Simulation, SimulationRequest};
 pub use state_size::{MAX_STATE_BYTES, StateSize};
-pub use timeline::{Timeline, TimelineConfig};
+pub use timeline::Timeline;
+pub use timeline_config::TimelineConfig;

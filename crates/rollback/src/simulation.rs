@@ -3,25 +3,49 @@
 //! A [`Timeline`](crate::Timeline) emits [`SimulationRequest`]s. A thread feeds them in order
 //! to a [`Runner`], and sends back each [`Report`] or [`Fault`]. The room never waits for one.
 
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::{Frame, Step};
+use crate::{Call, Fault, Frame, GameListing, Options, OutcomeCollector, Outcomes, Step};
 
 /// A game's code, shared by all rooms that play it.
 pub trait Rules: Send + Sync {
-    /// Starts one room's game from a saved state, or else from the game's own setup. It is called
-    /// on the thread that will run the game, and `seed` feeds the game's random source.
-    fn start(&self, seed: u32, state: Option<&str>) -> Result<Box<dyn Simulation>, Fault>;
+    /// Starts one room's game from a saved state, or else from the game's own setup with `options`.
+    /// It is called on the thread that will run the game, and `seed` feeds the game's random source.
+    fn start(
+        &self,
+        seed: u32,
+        options: &Options,
+        state: Option<&str>,
+    ) -> Result<Box<dyn Simulation>, Fault>;
+
+    /// A collector that knows what the game declares.
+    fn outcome_collector(&self) -> OutcomeCollector {
+        OutcomeCollector::default()
+    }
 }
 
 /// One room's state, and the rules that change it. After a fault it must be dropped.
 pub trait Simulation {
     /// Runs one frame.
     fn step(&mut self, step: &Step) -> Result<(), Fault>;
+
+    /// Takes the calls that the rules made in the last frame.
+    fn take_calls(&mut self) -> Vec<Call> {
+        Vec::new()
+    }
+
+    /// What the game's `listing` gives for the state, if it has one.
+    fn listing(&mut self) -> Result<Option<Value>, Fault> {
+        Ok(None)
+    }
+
+    /// Whether the rules have used something that the sandbox of release 4c872d6 lacks.
+    fn needs_rules_2(&mut self) -> Result<bool, Fault> {
+        Ok(false)
+    }
 
     /// Writes the state as text. One over [`MAX_STATE_BYTES`](crate::MAX_STATE_BYTES) is a fault.
     fn save(&mut self) -> Result<String, Fault>;
@@ -52,6 +76,18 @@ impl<S: Simulation + ?Sized> Simulation for Box<S> {
         (**self).step(step)
     }
 
+    fn take_calls(&mut self) -> Vec<Call> {
+        (**self).take_calls()
+    }
+
+    fn listing(&mut self) -> Result<Option<Value>, Fault> {
+        (**self).listing()
+    }
+
+    fn needs_rules_2(&mut self) -> Result<bool, Fault> {
+        (**self).needs_rules_2()
+    }
+
     fn save(&mut self) -> Result<String, Fault> {
         (**self).save()
     }
@@ -78,36 +114,6 @@ pub enum Digest {
     Json(String),
 }
 
-/// Why a game cannot go on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fault {
-    /// What went wrong, in words that players may see.
-    pub message: String,
-    /// The source file, if one is to blame.
-    pub file: Option<String>,
-    /// The line in that file, from 1.
-    pub line: Option<u32>,
-}
-
-impl Fault {
-    /// A fault with no place in the source.
-    pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), file: None, line: None }
-    }
-}
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.file, self.line) {
-            (Some(file), Some(line)) => write!(f, "{file}:{line}: {}", self.message),
-            (Some(file), None) => write!(f, "{file}: {}", self.message),
-            (None, _) => f.write_str(&self.message),
-        }
-    }
-}
-
-impl std::error::Error for Fault {}
-
 /// What a room asks of its game.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SimulationRequest {
@@ -115,6 +121,8 @@ pub enum SimulationRequest {
     Start {
         /// The room's random seed.
         seed: u32,
+        /// The room's options.
+        options: Options,
         /// The state to start from, or none for the game's own setup.
         state: Option<Arc<str>>,
     },
@@ -134,7 +142,7 @@ pub enum SimulationRequest {
 }
 
 /// A game's answer to [`SimulationRequest::Report`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     /// Every frame before this one has been run.
     pub frame: Frame,
@@ -142,6 +150,13 @@ pub struct Report {
     pub hash: Option<Digest>,
     /// State `frame`, if it was asked for.
     pub state: Option<Arc<str>>,
+    /// What the rules asked for since the last report with a state. Only such a report has any, so
+    /// that a save of its state covers exactly the outcomes that were handed over.
+    pub outcomes: Outcomes,
+    /// What the game shows of state `frame` in lists, if anything.
+    pub listing: Option<GameListing>,
+    /// See [`Simulation::needs_rules_2`].
+    pub needs_rules_2: bool,
     /// The mean CPU time of the frames since the last report. A [`Runner`] reads no clock, and
     /// leaves this to its thread.
     pub cpu_per_frame: Option<Duration>,
@@ -151,6 +166,7 @@ pub struct Report {
 pub struct Runner {
     rules: Arc<dyn Rules>,
     simulation: Option<Box<dyn Simulation>>,
+    outcomes: OutcomeCollector,
     /// The state last reported. While it stays the same, all reports share this one copy.
     reported: Option<Arc<str>>,
 }
@@ -158,7 +174,7 @@ pub struct Runner {
 impl Runner {
     /// A runner that waits for [`SimulationRequest::Start`].
     pub fn new(rules: Arc<dyn Rules>) -> Self {
-        Self { rules, simulation: None, reported: None }
+        Self { outcomes: rules.outcome_collector(), rules, simulation: None, reported: None }
     }
 
     /// Handles a request, and returns the answer for the room, if there is one. A fault drops the
@@ -169,11 +185,15 @@ impl Runner {
 
     fn try_run(&mut self, request: SimulationRequest) -> Result<Option<Report>, Fault> {
         match (request, &mut self.simulation) {
-            (SimulationRequest::Start { seed, state }, slot) => {
-                *slot = Some(self.rules.start(seed, state.as_deref())?);
+            (SimulationRequest::Start { seed, options, state }, slot) => {
+                *slot = Some(self.rules.start(seed, &options, state.as_deref())?);
+                self.outcomes = self.rules.outcome_collector();
             }
             (SimulationRequest::Stop, slot) => (*slot, self.reported) = (None, None),
-            (SimulationRequest::Step(step), Some(game)) => game.step(&step)?,
+            (SimulationRequest::Step(step), Some(game)) => {
+                game.step(&step)?;
+                self.outcomes.collect(&step, game.take_calls())?;
+            }
             (SimulationRequest::Report { frame, hash, state }, Some(game)) => {
                 let (state, hash) = match (state, hash) {
                     (true, true) => {
@@ -183,8 +203,15 @@ impl Runner {
                     (false, true) => (None, game.hash()?),
                     (false, false) => (None, None),
                 };
-                let state = state.map(|state| self.share(state));
-                return Ok(Some(Report { frame, hash, state, cpu_per_frame: None }));
+                return Ok(Some(Report {
+                    frame,
+                    hash,
+                    outcomes: state.as_ref().map(|_| self.outcomes.take()).unwrap_or_default(),
+                    listing: game.listing()?.map(GameListing::new).transpose()?,
+                    needs_rules_2: game.needs_rules_2()?,
+                    state: state.map(|state| self.share(state)),
+                    cpu_per_frame: None,
+                }));
             }
             (SimulationRequest::Step(_) | SimulationRequest::Report { .. }, None) => {}
         }

@@ -6,70 +6,14 @@ use std::time::{Duration, Instant};
 
 use crate::frame_clock::{FrameClock, frame_at, start_of};
 use crate::slow_motion::{FULL_SPEED, MAX_LAG, SlowMotionDetector, speed_for};
+use crate::timeline_config::falls_on;
 use crate::{
-    Event, EventOrder, Frame, Players, Report, SimulationRequest, Snapshot, Step, canonical_order,
+    Event, Frame, Options, Players, Report, SimulationRequest, Snapshot, Step, TimelineConfig,
 };
 
 /// The CPU time that a batch of frames should stay within. It is over twenty times the cost of a
 /// wake-up, and too short to delay a notice or another room noticeably.
 const BATCH_CPU: Duration = Duration::from_millis(5);
-
-/// The frame rate, horizons and intervals of a timeline. Intervals
-/// count from frame 0, and 0 means never.
-#[derive(Clone, Copy, Debug)]
-pub struct TimelineConfig {
-    /// Frames a second. At least 1.
-    pub frame_rate: u32,
-    /// How far the past horizon is behind the present.
-    pub past_frames: Frame,
-    /// How far the future horizon is ahead of the present.
-    pub future_frames: Frame,
-    /// The interval between notices of the past horizon.
-    pub notice_frames: Frame,
-    /// The interval between hashes. Each hash comes with a notice.
-    pub hash_frames: Frame,
-    /// The interval between saved states, which bounds a snapshot's age and the events kept.
-    pub state_frames: Frame,
-    /// After a longer pause of the server, the clock is set back and the missed frames are not run.
-    pub max_catch_up: Duration,
-    /// The order of events within a frame.
-    pub order: EventOrder,
-}
-
-impl TimelineConfig {
-    /// The values for native games: the past horizon half a second back and the future one a second
-    /// and a half ahead, two notices a second, and a hash and a state with every other notice.
-    pub fn native(frame_rate: u32) -> Self {
-        let half_second = Frame::from(frame_rate).div_ceil(2);
-        Self {
-            frame_rate,
-            past_frames: half_second,
-            future_frames: 3 * half_second,
-            notice_frames: half_second,
-            hash_frames: 2 * half_second,
-            state_frames: 2 * half_second,
-            // Nobody could see or steer the missed frames, so it is fairer to go on where play stopped.
-            max_catch_up: Duration::from_secs(1),
-            order: canonical_order,
-        }
-    }
-
-    /// Whether clients are told when the past horizon reaches `frame`.
-    fn notices(&self, frame: Frame) -> bool {
-        falls_on(frame, self.notice_frames) || falls_on(frame, self.hash_frames)
-    }
-
-    /// Where a batch from `start` ends: after so many frames, or sooner if a report is due.
-    fn batch_end(&self, start: Frame, frames: Frame) -> Frame {
-        let intervals = [self.notice_frames, self.hash_frames, self.state_frames];
-        let reports = intervals.iter().filter_map(|it| (start + 1).checked_next_multiple_of(*it));
-        reports.fold(start + frames, Frame::min)
-    }
-}
-
-fn falls_on(frame: Frame, interval: Frame) -> bool {
-    interval != 0 && frame.is_multiple_of(interval)
-}
 
 /// A report that was requested, and has not yet arrived.
 #[derive(Debug)]
@@ -97,6 +41,7 @@ struct PendingReport {
 pub struct Timeline {
     config: TimelineConfig,
     seed: u32,
+    options: Options,
     clock: FrameClock,
     /// The past horizon: the oldest frame still open.
     horizon: Frame,
@@ -125,6 +70,7 @@ impl Timeline {
         Self {
             config,
             seed,
+            options: Options::new(),
             clock: FrameClock::stopped_at(start_of(config.past_frames, config.frame_rate)),
             horizon: 0,
             batch_start: 0,
@@ -153,6 +99,11 @@ impl Timeline {
         }
         timeline.base = Some(snapshot);
         timeline
+    }
+
+    /// Sets the options that the game's setup gets.
+    pub fn with_options(self, options: Options) -> Self {
+        Self { options, ..self }
     }
 
     /// The configuration that it was made with.
@@ -242,7 +193,8 @@ impl Timeline {
         self.stop_wanted = false;
         if !std::mem::replace(&mut self.game_started, true) {
             let state = self.base.as_ref().map(|base| base.state.clone());
-            self.requests.push(SimulationRequest::Start { seed: self.seed, state });
+            let options = self.options.clone();
+            self.requests.push(SimulationRequest::Start { seed: self.seed, options, state });
             // Ask even if there is a state already, since the rules may normalise what they load.
             self.request_report(false, true);
         }

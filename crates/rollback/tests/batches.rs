@@ -48,7 +48,8 @@ impl Room {
                     assert_eq!(frame, self.steps.len() as Frame, "a report follows its frames");
                     let state = state.then(|| "{}".into());
                     let cpu_per_frame = (frame > 0).then_some(self.cpu_per_frame);
-                    let report = Report { frame, hash: None, state, cpu_per_frame };
+                    let report =
+                        Report { frame, hash: None, state, cpu_per_frame, ..Report::default() };
                     self.timeline.handle_report(self.now, &report);
                 }
                 SimulationRequest::Start { .. } | SimulationRequest::Stop => {}

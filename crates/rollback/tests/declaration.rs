@@ -5,7 +5,7 @@ use std::cell::Cell;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use thinwire_rollback::{Declaration, InputError, InputLayout, Play};
+use thinwire_rollback::{Declaration, Features, InputError, InputLayout, Play};
 
 fn layout() -> InputLayout {
     let stick = json!({ "range": [-1, 1], "steps": 14 });
@@ -21,6 +21,27 @@ fn an_empty_declaration_is_a_rollback_game_with_the_defaults() {
     let Declaration { max_players, frame_rate, play, .. } = Declaration::parse("{}").unwrap();
     let Play::Rollback(game) = play else { panic!("it has no motion") };
     assert_eq!((max_players, frame_rate, game.max_lateness, game.input_delay), (16, 30, 15, 0));
+}
+
+#[test]
+fn options_are_checked_and_completed() {
+    let options = json!({ "map": ["small", 2], "limit": { "range": [-1, 10] }, "fog": "flag" });
+    let schema = Features::parse(&json!({ "options": options }).to_string()).unwrap().options;
+    let complete = |chosen: Value| match schema.complete(chosen.as_object().unwrap()) {
+        Ok(options) => Value::from(options).to_string(),
+        Err(error) => error.to_string(),
+    };
+    for (chosen, result) in [
+        (json!({}), r#"{"map":"small","limit":-1,"fog":false}"#),
+        (json!({ "fog": true, "limit": 10.0, "map": 2.0 }), r#"{"map":2,"limit":10,"fog":true}"#),
+        (json!({ "map": "2" }), r#"the option map must be one of ["small",2]"#),
+        (json!({ "fog": null }), "the option fog must be one of [false,true]"),
+        (json!({ "limit": 11 }), "the option limit must be a whole number from -1 to 10"),
+        (json!({ "limit": 1.5 }), "the option limit must be a whole number from -1 to 10"),
+        (json!({ "mpa": 2 }), r#"the game has no option named "mpa""#),
+    ] {
+        assert_eq!(complete(chosen), result);
+    }
 }
 
 #[test]
@@ -42,6 +63,14 @@ fn a_wrong_declaration_is_reported_with_its_field() {
         (json!({ "motion": {}, "input": {} }), "input"),
         (json!({ "motion": {}, "batch": 33 }), "batch"),
         (json!({ "motion": {}, "view": 0 }), "view"),
+        (json!({ "options": { "map": [] } }), "options.map"),
+        (json!({ "options": { "map": "big" } }), "options.map"),
+        (json!({ "options": { "map": [["big"]] } }), "options.map"),
+        (json!({ "options": { "limit": { "range": [0, 0.5] } } }), "options.limit.range"),
+        (json!({ "options": { "limit": { "range": [2, 1] } } }), "options.limit.range"),
+        (json!({ "options": { "limit": { "range": [1, 2], "steps": 1 } } }), "options.limit.steps"),
+        (json!({ "leaderboards": { "wins": "most" } }), "leaderboards.wins"),
+        (json!({ "motion": {}, "leaderboards": {} }), "leaderboards"),
     ] {
         assert_eq!(Declaration::parse(&declaration.to_string()).unwrap_err().field, field);
     }

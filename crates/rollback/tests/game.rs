@@ -109,7 +109,7 @@ fn a_state_over_the_limit_is_named_and_an_unchanged_one_is_kept_once() {
     }
     let start = |bytes| {
         let mut runner = Runner::new(Arc::new(GameRules::new(Text(bytes)).unwrap()));
-        runner.run(SimulationRequest::Start { seed: 0, state: None });
+        runner.run(SimulationRequest::Start { seed: 0, options: Default::default(), state: None });
         move || runner.run(SimulationRequest::Report { frame: 0, hash: true, state: true }).unwrap()
     };
     let fault = start(MAX_STATE_BYTES + 1)().err().unwrap();

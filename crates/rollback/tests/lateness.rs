@@ -40,7 +40,8 @@ impl Room {
                 SimulationRequest::Report { frame, state, .. } => {
                     let (state, cpu_per_frame) =
                         (state.then(|| "{}".into()), Some(self.frame_cost));
-                    let report = Report { frame, hash: None, state, cpu_per_frame };
+                    let report =
+                        Report { frame, hash: None, state, cpu_per_frame, ..Report::default() };
                     self.reports.push_back((self.busy_until, report));
                 }
                 SimulationRequest::Start { .. } | SimulationRequest::Stop => {}

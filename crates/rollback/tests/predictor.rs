@@ -113,7 +113,7 @@ impl Client {
                 predictor.handle_notice(at(frame), sent.saturating_sub(message)).unwrap();
             }
             Call::Snapshot { frame, message } => {
-                let player = Player { name: "".into(), profile: "".into(), input: vec![].into() };
+                let player = Player::new("".into(), "".into(), vec![].into());
                 let players = (1..4).map(|id| (id, player.clone())).collect();
                 let state = sent.to_string().into();
                 let snapshot = Snapshot { frame: at(frame), state, players, events: Vec::new() };

@@ -130,6 +130,12 @@ pub struct Listing {
     pub locked: bool,
     /// Whether it is left out of public lists and matchmaking.
     pub unlisted: bool,
+    /// The options that it was created with, as a JSON object, or empty if its game has none.
+    pub options: String,
+    /// What its game shows of it, as a JSON object, or empty.
+    pub details: String,
+    /// Whether its game keeps quick matches out, as while a round is being played.
+    pub closed_to_matches: bool,
     /// Whether its clock has slowed, because its game needs more CPU than it gets.
     pub slow_motion: bool,
     /// Everyone with a seat, in order of arrival.

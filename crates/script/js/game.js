@@ -4,7 +4,7 @@ import { hash, isContainer, rulesOf } from "./sandbox.js";
 
 export { STAND_INS, confine } from "./sandbox.js";
 
-const HOOKS = ["setup", "join", "step", "leave"];
+const HOOKS = ["setup", "join", "step", "leave", "listing"];
 
 /**
  * The declaration as JSON, once the parts that JSON leaves out have been checked.
@@ -27,21 +27,52 @@ export function describe(game) {
   return JSON.stringify(game);
 }
 
+/**
+ * JSON that Rust can read. Cutting a player's name may leave half of a surrogate pair, which must not end the room.
+ * @param {unknown} value
+ */
+const wellFormedJson = (value) =>
+  JSON.stringify(value).replace(/(\\\\)|\\ud[89a-f]../g, (_, backslash) => backslash ?? "\ufffd");
+
 /** @param {any} game */
 export function start(game) {
-  const rules = rulesOf(game);
+  /** @type {ProxyHandler<any>} */
+  const watcher = {
+    get(additions, key) {
+      room.needsRules2 ||= Object.hasOwn(additions, key);
+      return additions[key];
+    },
+  };
+  const rules = rulesOf(game, (additions) => new Proxy(additions, watcher));
+  /** @type {string[] | undefined} */
+  let calls;
+  /** @type {import("./sandbox.js").CallListener} The rules may change the arguments later. */
+  const keep = (name, [first, second, third]) =>
+    (calls ??= []).push(wellFormedJson([name, first, second, third]));
   const room = {
     /** @type {unknown} Rust loads it, and also saves and hashes it if it is plain data. */
     state: undefined,
-    /** @param {number} seed */
-    setup(seed) {
-      room.state = rules.setup(seed);
+    /** Whether the rules have read something that the sandbox of release 4c872d6 does not give them. */
+    needsRules2: false,
+    /**
+     * @param {number} seed
+     * @param {string} options
+     */
+    setup(seed, options) {
+      room.state = rules.setup(seed, JSON.parse(options));
       if (!isContainer(room.state)) {
         throw new TypeError("`setup` must return the state, as an object or an array");
       }
     },
     /** @param {import("./sandbox.js").Frame} frame */
-    step: (frame) => rules.advance(room.state, frame),
+    step(frame) {
+      calls = undefined;
+      rules.advance(room.state, frame, keep);
+      return calls;
+    },
+    listing() {
+      if (typeof game.listing === "function") return wellFormedJson(game.listing(room.state) ?? null);
+    },
     save: () => JSON.stringify(room.state),
     hash: () => hash(room.state),
   };

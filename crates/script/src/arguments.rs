@@ -18,17 +18,23 @@ impl FrameBuilder {
     /// The `Frame` of the SDK's sandbox.js.
     pub(crate) fn build<'js>(&self, ctx: &Ctx<'js>, step: &Step) -> Result<Object<'js>> {
         let [mut players, mut joiners, mut leavers, mut commands] = [const { Vec::new() }; 4];
-        for Event { player, action, .. } in &step.events {
-            let player = player.into_js(ctx)?;
+        let mut saved = None;
+        for Event { player: id, action, .. } in &step.events {
+            let player = id.into_js(ctx)?;
             match action {
                 Action::Join { .. } => joiners.push(player),
+                Action::Saved(json) => {
+                    let by_id = saved.take().map_or_else(|| Object::new(ctx.clone()), Ok)?;
+                    define(&by_id, Atom::from_u32(ctx.clone(), *id)?, ctx.json_parse(&**json)?)?;
+                    saved = Some(by_id);
+                }
                 Action::Command { name, argument, .. } => {
                     let argument =
                         ctx.json_parse(if argument.is_empty() { "null" } else { argument })?;
                     let keys = atoms(ctx, ["player", "name", "argument"])?;
                     commands.push(object(ctx, &keys, [player, text(ctx, name)?, argument])?);
                 }
-                Action::Input(_) => {}
+                Action::Owner | Action::Input(_) => {}
                 Action::Leave => leavers.push(player),
             }
         }
@@ -54,6 +60,8 @@ impl FrameBuilder {
             ("leavers", array(ctx, leavers)?),
             ("inputs", inputs.into_value()),
             ("commands", array(ctx, commands)?),
+            ("owner", step.owner().into_js(ctx)?),
+            ("saved", saved.into_js(ctx)?),
         ] {
             define(&frame, Atom::from_str(ctx.clone(), key)?, value)?;
         }
@@ -78,7 +86,7 @@ pub(crate) fn playset_lists<'js>(
                 let values = [id, text(ctx, name)?, string_literal(ctx, argument.as_bytes())?];
                 commands.push(object(ctx, &atoms(ctx, ["c", "o", "a"])?, values)?);
             }
-            Action::Input(_) => {}
+            Action::Saved(_) | Action::Owner | Action::Input(_) => {}
             Action::Leave => disconnects.push(id),
         }
     }

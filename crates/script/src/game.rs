@@ -3,10 +3,14 @@
 use std::sync::Arc;
 
 use rquickjs::{Ctx, Exception, Function, Module, Object, Persistent, Value};
-use thinwire_rollback::{Declaration, Digest, Fault, Play, Rules, Simulation, StateSize, Step};
+use thinwire_rollback::{
+    Call, Declaration, Digest, Fault, Features, Options, OutcomeCollector, Play, Rules, Simulation,
+    StateSize, Step,
+};
 
 use crate::arguments::FrameBuilder;
 use crate::audit::{Audit, audit};
+use crate::calls::read_call;
 use crate::engine::{BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, run_module};
 use crate::state_writer::{self, MAX_WRITTEN_BYTES, Written};
 
@@ -16,6 +20,7 @@ pub struct Game {
     source: Arc<ScriptFile>,
     declaration: Declaration,
     declaration_json: String,
+    features: Features,
 }
 
 impl Game {
@@ -43,7 +48,9 @@ impl Game {
             Engine::new(source.clone())?.run(|ctx| call_driver(ctx, &source, "describe")?.get())?;
         let declaration =
             declare(&declaration_json).map_err(|fault| source.fault(fault.message))?;
-        Ok(Self { source, declaration, declaration_json })
+        // Only a newer server's source can fail here, and its clients get their states from it.
+        let features = Features::parse(&declaration_json).unwrap_or_default();
+        Ok(Self { source, declaration, declaration_json, features })
     }
 
     /// Its declaration.
@@ -54,6 +61,11 @@ impl Game {
     /// Its declaration as written: the default export without its functions.
     pub fn declaration_json(&self) -> &str {
         &self.declaration_json
+    }
+
+    /// Its options and leaderboards.
+    pub fn features(&self) -> &Features {
+        &self.features
     }
 
     /// The text of the file, which clients need to predict the game.
@@ -75,13 +87,24 @@ impl Game {
         engine.run(|ctx| Module::declare(ctx.clone(), &**file, marked).map(drop)).err()?.line
     }
 
-    /// Starts one room's game in a fresh runtime, from a saved state or else from its `setup`.
+    /// Starts one room's game in a fresh runtime, from a saved state or else from its `setup`
+    /// with the default options.
     pub fn simulation(&self, seed: u32, state: Option<&str>) -> Result<GameSimulation, Fault> {
+        self.simulation_with(seed, &self.features.options.defaults(), state)
+    }
+
+    /// The same, with these options.
+    pub fn simulation_with(
+        &self,
+        seed: u32,
+        options: &Options,
+        state: Option<&str>,
+    ) -> Result<GameSimulation, Fault> {
         let mut simulation = self.without_state(seed)?;
         match state {
             Some(state) => simulation.load(state)?,
             None => {
-                simulation.setup()?;
+                simulation.setup(options)?;
                 // Clients get state 0 as JSON, in which no two places share an object.
                 let state = simulation.save()?;
                 simulation.load(&state)?;
@@ -93,7 +116,7 @@ impl Game {
     /// Looks through what `setup` returns for what would not survive saving.
     pub fn audit_setup(&self, seed: u32) -> Result<Audit, Fault> {
         let mut simulation = self.without_state(seed)?;
-        simulation.setup()?;
+        simulation.setup(&self.features.options.defaults())?;
         simulation.audit()
     }
 
@@ -106,13 +129,23 @@ impl Game {
             Ok(Persistent::save(ctx, call_driver(ctx, &self.source, "start")?.get::<Object>()?))
         })?;
         let (input, frame_rate) = (declaration.input.clone(), self.declaration.frame_rate);
-        Ok(GameSimulation { room, engine, frames: FrameBuilder { input, frame_rate, seed } })
+        let frames = FrameBuilder { input, frame_rate, seed };
+        Ok(GameSimulation { room, engine, frames, calls: Vec::new() })
     }
 }
 
 impl Rules for Game {
-    fn start(&self, seed: u32, state: Option<&str>) -> Result<Box<dyn Simulation>, Fault> {
-        Ok(Box::new(self.simulation(seed, state)?))
+    fn start(
+        &self,
+        seed: u32,
+        options: &Options,
+        state: Option<&str>,
+    ) -> Result<Box<dyn Simulation>, Fault> {
+        Ok(Box::new(self.simulation_with(seed, options, state)?))
+    }
+
+    fn outcome_collector(&self) -> OutcomeCollector {
+        OutcomeCollector::new(&self.features, self.declaration.frame_rate)
     }
 }
 
@@ -137,6 +170,8 @@ pub struct GameSimulation {
     room: ObjectHandle,
     engine: Engine,
     frames: FrameBuilder,
+    /// Those of the last frame.
+    calls: Vec<Call>,
 }
 
 impl GameSimulation {
@@ -145,8 +180,9 @@ impl GameSimulation {
         self.engine.run(|ctx| audit(ctx, self.room.clone().restore(ctx)?.get("state")?))
     }
 
-    fn setup(&mut self) -> Result<(), Fault> {
-        self.engine.call(&self.room, "setup", (self.frames.seed,))
+    fn setup(&mut self, options: &Options) -> Result<(), Fault> {
+        let options = serde_json::to_string(options).expect("its keys are strings");
+        self.engine.call(&self.room, "setup", (self.frames.seed, options))
     }
 
     /// The state as JSON and its hash, or none if only the interpreter can tell them.
@@ -185,10 +221,26 @@ impl GameSimulation {
 
 impl Simulation for GameSimulation {
     fn step(&mut self, step: &Step) -> Result<(), Fault> {
-        self.engine.run(|ctx| {
+        let calls: Option<Vec<String>> = self.engine.run(|ctx| {
             let run: Function = self.room.clone().restore(ctx)?.get("step")?;
             run.call((self.frames.build(ctx, step)?,))
-        })
+        })?;
+        self.calls = calls.iter().flatten().map(|it| read_call(it)).collect::<Result<_, _>>()?;
+        Ok(())
+    }
+
+    fn take_calls(&mut self) -> Vec<Call> {
+        std::mem::take(&mut self.calls)
+    }
+
+    fn listing(&mut self) -> Result<Option<serde_json::Value>, Fault> {
+        let json: Option<String> = self.engine.call(&self.room, "listing", ())?;
+        (json.as_deref().map(serde_json::from_str).transpose())
+            .map_err(|cause| Fault::new(format!("what `listing` gave cannot be read: {cause}")))
+    }
+
+    fn needs_rules_2(&mut self) -> Result<bool, Fault> {
+        self.engine.run(|ctx| self.room.clone().restore(ctx)?.get("needsRules2"))
     }
 
     fn save(&mut self) -> Result<String, Fault> {

@@ -10,6 +10,7 @@
 
 mod arguments;
 mod audit;
+mod calls;
 mod engine;
 mod game;
 mod playset;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rquickjs::convert::List;
 use rquickjs::{Function, Object, Persistent};
-use thinwire_rollback::{Digest, Fault, Rules, Simulation, StateSize, Step};
+use thinwire_rollback::{Digest, Fault, Options, Rules, Simulation, StateSize, Step};
 
 use crate::arguments::playset_lists;
 use crate::engine::{
@@ -48,7 +48,12 @@ impl Playset {
 }
 
 impl Rules for Playset {
-    fn start(&self, _seed: u32, state: Option<&str>) -> Result<Box<dyn Simulation>, Fault> {
+    fn start(
+        &self,
+        _seed: u32,
+        _: &Options,
+        state: Option<&str>,
+    ) -> Result<Box<dyn Simulation>, Fault> {
         let state =
             state.ok_or_else(|| Fault::new("a playset needs a saved state to start from"))?;
         let mut engine = Engine::new(self.source.clone())?;

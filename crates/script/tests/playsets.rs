@@ -1,7 +1,7 @@
 //! okayworld's playsets: their hooks, their limits, their saving and their hashes.
 
 use serde_json::{Value, json};
-use thinwire_rollback::{Action, Digest, Event, Fault, Players, Rules, Simulation, Step};
+use thinwire_rollback::{Action, Digest, Event, Fault, Options, Players, Rules, Simulation, Step};
 use thinwire_script::{Limits, Playset};
 
 fn load(script: &str) -> Result<Vec<Playset>, Fault> {
@@ -40,7 +40,8 @@ fn busy_frame() -> Step {
 fn the_default_hash_matches_the_vectors() {
     let vectors: Vec<Value> =
         serde_json::from_str(include_str!("data/okayworld-hashes.json")).unwrap();
-    let mut simulation = playset("advanceGameState() {}").start(0, Some("{}")).unwrap();
+    let mut simulation =
+        playset("advanceGameState() {}").start(0, &Options::new(), Some("{}")).unwrap();
     for vector in vectors {
         simulation.load(&vector["json"].to_string()).unwrap();
         let word = vector["hash"].as_u64().unwrap() as u32;
@@ -51,7 +52,7 @@ fn the_default_hash_matches_the_vectors() {
 #[test]
 fn one_hook_gets_all_four_lists() {
     let playset = playset("advanceGameState(log, ...lists) { log.push(this.getName(), ...lists) }");
-    let mut simulation = playset.start(0, Some("[]")).unwrap();
+    let mut simulation = playset.start(0, &Options::new(), Some("[]")).unwrap();
     simulation.step(&busy_frame()).unwrap();
     let connect = |c, u| json!({ "c": c, "u": u, "d": "red" });
     let say = |c, a| json!({ "c": c, "o": "say", "a": a });
@@ -70,7 +71,7 @@ fn an_input_reaches_the_playset_unit_for_unit() {
     let playset = playset(
         "advanceGameState(log, _c, _o, [{ i }]) { log.push(i.split('').map(u => u.charCodeAt())) }",
     );
-    let mut simulation = playset.start(0, Some("[]")).unwrap();
+    let mut simulation = playset.start(0, &Options::new(), Some("[]")).unwrap();
     let mut step = busy_frame();
     for literal in [r#""é😀""#, r#""\"\u0000\ud83d""#] {
         step.players.get_mut(&1).unwrap().input = literal.into();
@@ -83,7 +84,7 @@ fn an_input_reaches_the_playset_unit_for_unit() {
 fn the_small_hooks_run_in_order() {
     let hooks = ["Connect", "Command", "ControllerFrame", "StateFrame", "Disconnect"]
         .map(|hook| format!("apply{hook}(log, ...rest) {{ log.push(['{hook}', ...rest]) }}"));
-    let mut simulation = playset(&hooks.join(",")).start(0, Some("[]")).unwrap();
+    let mut simulation = playset(&hooks.join(",")).start(0, &Options::new(), Some("[]")).unwrap();
     simulation.step(&busy_frame()).unwrap();
     let expected = json!([
         ["Connect", 9, "ann", "red"],
@@ -101,7 +102,7 @@ fn the_small_hooks_run_in_order() {
     assert_eq!(state(&mut *simulation), expected);
 
     let required = "applyConnect() {}, applyControllerFrame() {}, applyDisconnect() {}";
-    playset(required).start(0, Some("[]")).unwrap().step(&busy_frame()).unwrap();
+    playset(required).start(0, &Options::new(), Some("[]")).unwrap().step(&busy_frame()).unwrap();
 }
 
 #[test]
@@ -124,7 +125,7 @@ fn custom_serialization_keeps_lone_surrogates_and_turns_the_hash_off() {
          serializeGameState: (set) => [...set].join('|'),
          deserializeGameState: (text) => new Set(text.split('|'))",
     );
-    let mut simulation = playset.start(0, Some(r#""a|\ude00""#)).unwrap();
+    let mut simulation = playset.start(0, &Options::new(), Some(r#""a|\ude00""#)).unwrap();
     simulation.step(&busy_frame()).unwrap();
     assert_eq!(simulation.save().unwrap(), r#""a|\ude00|\ud83d""#);
     assert_eq!(simulation.hash(), Ok(None));
@@ -139,7 +140,10 @@ fn a_custom_hash_may_be_anything() {
         ("(state) => `${state.n}`", Some(Digest::Json(r#""5""#.into()))),
     ] {
         let playset = playset(&format!("advanceGameState() {{}}, hashGameState: {hash}"));
-        assert_eq!(playset.start(0, Some(r#"{"n":5}"#)).unwrap().hash(), Ok(expected));
+        assert_eq!(
+            playset.start(0, &Options::new(), Some(r#"{"n":5}"#)).unwrap().hash(),
+            Ok(expected)
+        );
     }
 }
 
@@ -152,7 +156,7 @@ fn a_script_is_sloppy_and_keeps_the_engines_globals() {
         });";
     let playsets = load(script).unwrap();
     assert_eq!(playsets.iter().map(Playset::name).collect::<Vec<_>>(), ["b", "a"]);
-    let mut simulation = playsets[1].start(0, Some("[]")).unwrap();
+    let mut simulation = playsets[1].start(0, &Options::new(), Some("[]")).unwrap();
     simulation.step(&busy_frame()).unwrap();
     assert_eq!(state(&mut *simulation), json!([8, true, true]));
 }
@@ -168,8 +172,9 @@ fn faults_name_the_file_and_line() {
     );
 
     let playset = playset("advanceGameState() { throw new Error('sunk') }");
-    let fault = playset.start(0, Some("{}")).unwrap().step(&busy_frame()).unwrap_err();
+    let fault =
+        playset.start(0, &Options::new(), Some("{}")).unwrap().step(&busy_frame()).unwrap_err();
     assert_eq!(fault.to_string(), "playsets.js:2: Error: sunk");
-    let fault = playset.start(0, Some(r#""{oops""#)).err().unwrap();
+    let fault = playset.start(0, &Options::new(), Some(r#""{oops""#)).err().unwrap();
     assert!(fault.message.starts_with("the saved state cannot be read"), "{fault}");
 }

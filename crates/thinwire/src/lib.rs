@@ -18,4 +18,6 @@ mod server;
 #[doc(hidden)]
 pub use cli::main;
 pub use server::{Error, Running, Server};
-pub use thinwire_rollback::{Frame, Game, Participant, PlayerId, Random, Tick};
+pub use thinwire_rollback::{
+    Call, Emitted, Frame, Game, Options, Output, Participant, PlayerId, Random, Tick,
+};

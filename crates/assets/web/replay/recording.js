@@ -8,11 +8,13 @@
  * @typedef {{ type: "join", player: number, name: string, user: string }
  *   | { type: "command", player: number, name: string, argument: string }
  *   | { type: "input", player: number, input: string }
+ *   | { type: "saved", player: number, json: string }
+ *   | { type: "owner", player: number }
  *   | { type: "leave", player: number }} RecordedEvent
  */
 
 /**
- * @typedef {{ type: "start", seed: number, frame: number, state: string | null, players: (Player & { input: string })[] }
+ * @typedef {{ type: "start", seed: number, options?: object, frame: number, state: string | null, players: (Player & { input: string, owner?: boolean })[] }
  *   | { type: "events", frame: number, events: RecordedEvent[] }
  *   | { type: "hash", frame: number, hash: number }
  *   | { type: "seat", t: number, player: number, name: string | null }

@@ -52,9 +52,9 @@ export class RollbackTrack {
     this.last = start.frame;
     for (const { id, name } of start.players) this.names.set(id, name);
     for (const entry of entries) this.#index(entry);
-    const state = JSON.parse(start.state ?? JSON.stringify(rules.setup(start.seed)));
+    const state = JSON.parse(start.state ?? JSON.stringify(rules.setup(start.seed, start.options)));
     const players = new Map(
-      start.players.map(({ id, name, user, input }) => [id, { name, user, input: bytesOf(input) }]),
+      start.players.map(({ id, input, ...player }) => [id, { ...player, input: bytesOf(input) }]),
     );
     this.#now = { frame: start.frame, state, players };
     this.#checkpoints = [copyRun(this.#now)];

@@ -142,6 +142,9 @@ struct ListingDef {
     protected: bool,
     locked: bool,
     unlisted: bool,
+    options: String,
+    details: String,
+    closed_to_matches: bool,
     slow_motion: bool,
     #[serde(with = "members")]
     members: Vec<Member>,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use thinwire_rollback::{
-    Difference, Event, Fault, Frame, Holds, PlayerId, Players, SimulationRequest,
+    Difference, Event, Fault, Frame, Holds, Options, PlayerId, Players, SimulationRequest,
 };
 use thinwire_rooms::{Pacing, User};
 
@@ -51,6 +51,8 @@ pub enum Request {
         key: [u8; 16],
         /// The key of a seat to reclaim even if it has a connection.
         former_key: Option<String>,
+        /// What the game has saved for the user, as a JSON object. A new player's join brings it to the rules.
+        saved: Option<Arc<str>>,
         /// What the client supports. It is refused unless that includes the room's kind.
         capabilities: Capabilities,
     },
@@ -132,6 +134,8 @@ pub enum RecordingEntry {
     Start {
         /// The room's random seed.
         seed: u32,
+        /// The room's options.
+        options: Options,
         /// The first frame to be run.
         frame: Frame,
         /// The state at that frame, or none for the game's own setup.

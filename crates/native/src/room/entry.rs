@@ -12,13 +12,13 @@ use super::members::close;
 use super::seat::{Seat, SeatState, describe};
 use super::{NativeRoom, Out, Role};
 use crate::wire::{
-    Capabilities, CloseCode, Closing, DEFLATE, GoneReason, Refusal, RefusalCode, ResumeToken,
-    ServerMessage, Welcome,
+    Capabilities, CloseCode, Closing, DEFLATE, GoneReason, RULES_2, Refusal, RefusalCode,
+    ResumeToken, ServerMessage, Welcome,
 };
 
 /// A connection that is about to be welcomed: its seat, and where in the messages and chat it starts.
 pub(super) struct ResumePoint {
-    slot: Slot,
+    pub slot: Slot,
     /// It gets the messages after this serial.
     heard: u64,
     /// Whether some that it should have had are no longer in the log.
@@ -122,12 +122,17 @@ impl NativeRoom {
         let slot = self.roster.add(user, role == Role::Spectator, state);
         self.roster.attach(slot, client, out);
         self.broadcast_member(slot, out);
-        if self.owner == 0 || role == Role::Creator {
-            self.owner = self.last_player;
-            self.send_room_update(self.roster.present().without(slot), out);
-        }
         self.kind.add_seat(now, &self.roster[slot], out);
+        if self.owner == 0 || role == Role::Creator {
+            self.set_owner(self.last_player, self.roster.present().without(slot), out);
+        }
         ResumePoint::after(slot, self.log.serial())
+    }
+
+    /// Refuses a client that could not play here.
+    pub(super) fn require(&self, capabilities: &Capabilities) -> Result<(), Refusal> {
+        capabilities.require(self.game.kind())?;
+        if self.kind.needs_rules_2() { capabilities.require(RULES_2) } else { Ok(()) }
     }
 
     pub(super) fn resume(
@@ -176,7 +181,7 @@ impl NativeRoom {
     ) {
         let ResumePoint { slot, heard, missed, rewound, reclaimed } = resume_point;
         let inflates = capabilities.contains(DEFLATE);
-        self.roster[slot].data.connect(now, inflates, reclaimed);
+        self.roster[slot].data.connect(now, capabilities, reclaimed);
         self.unsaved = true;
 
         let seat = &self.roster[slot];

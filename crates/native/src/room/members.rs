@@ -5,11 +5,11 @@ use std::time::Instant;
 use thinwire_rollback::PlayerId;
 use thinwire_rooms::{Seats, Slot};
 
-use super::seat::describe;
+use super::seat::{ConnectionState, describe};
 use super::{NativeRoom, Out};
 use crate::wire::{
-    CloseCode, Closing, Gone, GoneReason, Refusal, RefusalCode, RoomInfo, RoomUpdate, SILENCE,
-    ServerMessage,
+    CloseCode, Closing, Gone, GoneReason, RULES_2, Refusal, RefusalCode, RoomInfo, RoomUpdate,
+    SILENCE, ServerMessage, lacking,
 };
 
 impl NativeRoom {
@@ -101,10 +101,31 @@ impl NativeRoom {
         let next_owner =
             self.roster.iter().min_by_key(|seat| (seat.spectator, seat.client().is_none()));
         if player == self.owner {
-            self.owner = next_owner.map_or(0, |seat| seat.data.player);
-            self.send_room_update(self.roster.present(), out);
+            self.set_owner(next_owner.map_or(0, |it| it.data.player), self.roster.present(), out);
         }
         self.unsaved = true;
+    }
+
+    /// Sets the owner, and tells the game and these seats.
+    pub(super) fn set_owner(&mut self, owner: PlayerId, to: Seats, out: &mut Out) {
+        self.owner = owner;
+        self.send_room_update(to, out);
+        if let Some(slot) = self.slot_of_player(owner) {
+            self.kind.set_owner(&self.roster[slot], &self.roster, out);
+        }
+    }
+
+    /// Closes the clients that would fall out of step, once the rules use something that they lack.
+    pub(super) fn expel_outdated(&mut self, now: Instant, out: &mut Out) {
+        if !self.kind.needs_rules_2() {
+            return;
+        }
+        let is_outdated = |it: &ConnectionState| !it.has_rules_2;
+        let outdated =
+            self.roster.select(|it| it.data.connection.as_ref().is_some_and(is_outdated));
+        for slot in outdated.iter() {
+            self.expel(now, slot, &Closing::new(CloseCode::Version, lacking(RULES_2)), out);
+        }
     }
 
     pub(super) fn broadcast_member(&self, slot: Slot, out: &mut Out) {
@@ -122,6 +143,7 @@ impl NativeRoom {
             password: !policy.password.is_empty(),
             locked: policy.locked,
             unlisted: self.unlisted,
+            options: self.game_options.clone(),
         }
     }
 }

@@ -17,7 +17,7 @@ mod sleep;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use thinwire_rollback::{Fault, Holds, PlayerId, Report};
+use thinwire_rollback::{Fault, Holds, Options, PlayerId, Report};
 use thinwire_rooms::{
     ClientId, Control, DrainStep, DrainTimer, JoinPolicy, Listing, Output, Room, WriteHooks,
     earliest,
@@ -31,7 +31,7 @@ use self::log::{Audience, MessageLog};
 pub use self::save::{Save, SaveError};
 use self::seat::Roster;
 use self::sleep::Wakefulness;
-use crate::game::GameSpec;
+use crate::game::{GameSpec, listed_options};
 use crate::wire::{self, CloseCode, Closing, Refusal, RefusalCode, ServerMessage, Settings};
 
 /// One timer serves saves, acks and every timeout, so that a room of any size wakes once for them.
@@ -49,6 +49,8 @@ type Out = Output<Effect>;
 pub struct NativeRoom {
     code: String,
     game: Arc<GameSpec>,
+    /// Complete, and the same for the room's whole life.
+    game_options: Options,
     title: String,
     unlisted: bool,
     roster: Roster,
@@ -81,12 +83,14 @@ impl NativeRoom {
         code: String,
         game: Arc<GameSpec>,
         settings: Settings,
+        chosen: &Options,
         options: StartOptions,
     ) -> Result<Self, Refusal> {
         let seed = (options.entropy >> 32) as u32;
-        let setup = Setup { now, game: &game, seed, options };
+        let game_options = game.complete_options(chosen)?;
+        let setup = Setup { now, game: &game, seed, game_options: &game_options, options };
         let kind = (kind::of(&game).create)(&setup);
-        let mut room = Self::empty(now, code, game, kind, seed, options);
+        let mut room = Self { game_options, ..Self::empty(now, code, game, kind, seed, options) };
         room.configure(settings)?;
         Ok(room)
     }
@@ -116,6 +120,7 @@ impl NativeRoom {
             code,
             holds: game.holds().within(options.max_holds),
             game,
+            game_options: Options::new(),
             title: entry.title,
             unlisted: false,
             roster: Roster::new(policy),
@@ -262,22 +267,29 @@ impl Room for NativeRoom {
                     Ok(())
                 }
                 (_, Some(_)) => Err(members::already_seated()),
-                (Request::Join { user, role, password, key, former_key, capabilities }, None) => {
-                    capabilities.require(room.game.kind())?;
+                (
+                    Request::Join { user, role, password, key, former_key, saved, capabilities },
+                    None,
+                ) => {
+                    room.require(&capabilities)?;
                     let key = format!("{:032x}", u128::from_be_bytes(key));
                     let resume_point =
                         match room.seat_to_reclaim(&user, role, former_key.as_deref()) {
                             Some(slot) => room.reclaim(now, client, slot, user, key, out),
                             None => {
                                 room.admit(now, &user, role, &password, out)?;
-                                room.join(now, client, user, role, key, out)
+                                let joined = room.join(now, client, user, role, key, out);
+                                if let Some(json) = saved.filter(|_| role != Role::Spectator) {
+                                    room.kind.add_saved(&room.roster[joined.slot], json, out);
+                                }
+                                joined
                             }
                         };
                     room.welcome(now, resume_point, &capabilities, out);
                     Ok(())
                 }
                 (Request::Resume { user, token, capabilities }, None) => {
-                    capabilities.require(room.game.kind())?;
+                    room.require(&capabilities)?;
                     let resume_point = room.resume(now, client, &user, &token, out)?;
                     room.welcome(now, resume_point, &capabilities, out);
                     Ok(())
@@ -316,6 +328,7 @@ impl Room for NativeRoom {
         self.turn(now, out, |room, out| match report {
             Ok(report) => {
                 room.unsaved |= room.kind.handle_report(now, &report, &room.roster, out);
+                room.expel_outdated(now, out);
             }
             Err(fault) => room.fail(fault, out),
         });
@@ -340,7 +353,11 @@ impl Room for NativeRoom {
 
     fn listing(&self) -> Listing {
         let owner = self.roster.iter().find(|seat| seat.data.player == self.owner);
+        let shown = self.kind.game_listing();
         Listing {
+            options: listed_options(&self.game_options),
+            details: shown.map(ToString::to_string).unwrap_or_default(),
+            closed_to_matches: shown.is_some_and(|it| !it.is_open()),
             name: self.title.clone(),
             game: self.game.text().name.clone(),
             rules: Some(self.game.hash().to_owned()),

@@ -8,7 +8,10 @@ use thinwire_rollback::PlayerId;
 use thinwire_rooms::TokenBucket;
 
 use super::Out;
-use crate::wire::{CloseCode, Closing, MemberInfo, Rejection, ServerMessage, WINDOW, WireError};
+use crate::wire::{
+    Capabilities, CloseCode, Closing, DEFLATE, MemberInfo, RULES_2, Rejection, ServerMessage,
+    WINDOW, WireError,
+};
 
 /// Enough for an input on every frame at 120 frames a second, and 180 commands besides.
 const NUMBERED_PER_SECOND: f64 = 300.0;
@@ -49,6 +52,8 @@ pub(super) struct ConnectionState {
     pub last_heard: Instant,
     /// Whether the client reads compressed messages.
     pub inflates: bool,
+    /// Whether it has [`RULES_2`].
+    pub has_rules_2: bool,
     /// Whether it got the seat by reclaiming it.
     pub reclaimed: bool,
     pub numbered_limit: TokenBucket,
@@ -82,11 +87,12 @@ impl SeatState {
         self.refusals.clear();
     }
 
-    pub fn connect(&mut self, now: Instant, inflates: bool, reclaimed: bool) {
+    pub fn connect(&mut self, now: Instant, capabilities: &Capabilities, reclaimed: bool) {
         self.held_until = None;
         self.connection = Some(ConnectionState {
             last_heard: now,
-            inflates,
+            inflates: capabilities.contains(DEFLATE),
+            has_rules_2: capabilities.contains(RULES_2),
             reclaimed,
             numbered_limit: TokenBucket::new(now, NUMBERED_PER_SECOND, NUMBERED_BURST),
             request_limit: TokenBucket::new(now, 20.0, 100.0),

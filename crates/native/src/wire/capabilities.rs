@@ -13,6 +13,10 @@ pub const RELAY: &str = "relay";
 /// The capability of reading `Compressed` messages.
 pub const DEFLATE: &str = "deflate";
 
+/// The capability of running rules that use options, the owner, saved data or calls such as `emit`,
+/// and of reading the events for them.
+pub const RULES_2: &str = "rules2";
+
 /// The names of what a client supports. A server ignores those that it does not know.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Capabilities(BTreeSet<String>);
@@ -43,10 +47,12 @@ impl Capabilities {
 
     /// Refuses a client that lacks this capability, such as the kind of the room that it asks for.
     pub fn require(&self, name: &str) -> Result<(), Refusal> {
-        if self.contains(name) {
-            return Ok(());
-        }
-        let message = format!("the room needs a client that supports {name:?}; upgrade this one");
-        Err(Refusal::new(RefusalCode::Unsupported, message))
+        if self.contains(name) { Ok(()) } else { Err(lacking(name)) }
     }
+}
+
+/// The refusal of a client that lacks this capability.
+pub(crate) fn lacking(name: &str) -> Refusal {
+    let message = format!("the room needs a client that supports {name:?}; upgrade this one");
+    Refusal::new(RefusalCode::Unsupported, message)
 }

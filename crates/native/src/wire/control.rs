@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use thinwire_rollback::PlayerId;
+use serde_json::{Map, Value};
+use thinwire_rollback::{Options, PlayerId};
 use thinwire_rooms::Listing;
 
 use super::TickInfo;
@@ -95,6 +95,9 @@ pub enum Op {
         /// What differs from the defaults.
         #[serde(flatten)]
         settings: Settings,
+        /// Those of the game's options that differ from their defaults.
+        #[serde(default, skip_serializing_if = "Options::is_empty")]
+        options: Options,
     },
     /// Join a room by its code.
     Join {
@@ -114,6 +117,9 @@ pub enum Op {
     Match {
         /// The game's name.
         game: String,
+        /// If given, only rooms with these options match. Those left out have their defaults.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        options: Option<Options>,
         /// The seat that this client had before it started again.
         #[serde(skip_serializing_if = "Option::is_none")]
         former: Option<FormerSeat>,
@@ -207,6 +213,9 @@ pub struct RoomInfo {
     pub locked: bool,
     /// Whether it stays out of lists and matchmaking.
     pub unlisted: bool,
+    /// The value of each option that its game declares.
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
 }
 
 /// A room in a [`Directory`].
@@ -220,6 +229,9 @@ pub struct RoomEntry {
     pub players: u32,
     /// How many watch.
     pub spectators: u32,
+    /// What its game's `listing` gives. It is empty if the game has none.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub listing: Map<String, Value>,
 }
 
 impl RoomEntry {
@@ -233,9 +245,12 @@ impl RoomEntry {
             password: listing.protected,
             locked: listing.locked,
             unlisted: listing.unlisted,
+            options: serde_json::from_str(&listing.options).unwrap_or_default(),
         };
         let players = listing.players();
-        Self { room, players, spectators: listing.members.len() as u32 - players }
+        let spectators = listing.members.len() as u32 - players;
+        let listing = serde_json::from_str(&listing.details).unwrap_or_default();
+        Self { room, players, spectators, listing }
     }
 }
 

@@ -9,6 +9,8 @@ pub(super) const INPUT: u8 = 0x11;
 pub(super) const COMMAND: u8 = 0x12;
 pub(super) const JOIN: u8 = 0x16;
 pub(super) const LEAVE: u8 = 0x17;
+pub(super) const SAVED: u8 = 0x1f;
+pub(super) const OWNER: u8 = 0x20;
 
 /// An event from the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +33,10 @@ pub enum WireAction<'a> {
         /// Their user's id.
         user: &'a str,
     },
+    /// What the rules saved for their user, as a JSON object.
+    Saved(&'a str),
+    /// They own the room.
+    Owner,
     /// Their whole input, packed.
     Input(&'a [u8]),
     /// A command.
@@ -49,6 +55,8 @@ impl<'a> WireEvent<'a> {
     pub fn new(event: &'a Event, base: Frame, game: &RollbackDeclaration) -> Self {
         let action = match &event.action {
             Action::Join { name, profile } => WireAction::Join { name, user: profile },
+            Action::Saved(json) => WireAction::Saved(json),
+            Action::Owner => WireAction::Owner,
             Action::Input(input) => WireAction::Input(input),
             Action::Command { name, argument, .. } => {
                 let index = game.command_index(name).expect("only declared commands are accepted");
@@ -72,6 +80,8 @@ impl<'a> WireEvent<'a> {
             COMMAND => WireAction::Command { index: reader.uint()?, argument: reader.text()? },
             JOIN => WireAction::Join { name: reader.blob_text()?, user: reader.text()? },
             LEAVE => WireAction::Leave,
+            SAVED => WireAction::Saved(reader.text()?),
+            OWNER => WireAction::Owner,
             _ => return Err(WireError::Tag(tag)),
         };
         Ok(Self { player, offset, action })
@@ -84,6 +94,8 @@ impl<'a> WireEvent<'a> {
             WireAction::Command { index, argument } => head(COMMAND).uint(index).rest(argument),
             WireAction::Join { name, user } => head(JOIN).blob(name).rest(user),
             WireAction::Leave => head(LEAVE),
+            WireAction::Saved(json) => head(SAVED).rest(json),
+            WireAction::Owner => head(OWNER),
         }
     }
 }
@@ -111,6 +123,8 @@ impl WireAction<'_> {
                 Action::Command { name: command.name.clone(), argument: argument.into(), serial: 0 }
             }
             Self::Leave => Action::Leave,
+            Self::Saved(json) => Action::Saved(json.into()),
+            Self::Owner => Action::Owner,
         })
     }
 }
@@ -153,21 +167,28 @@ impl<'a> WireSnapshot<'a> {
         game: &RollbackDeclaration,
     ) -> Self {
         let Snapshot { frame, state, players, events } = snapshot;
-        let players = players.iter().map(|(&player, Player { name, profile, input })| WirePlayer {
-            player,
-            name,
-            user: profile,
-            input,
+        // A player's entry has no place for this, and repeating the event changes nothing.
+        let owners = (players.iter().filter(|(_, it)| it.made_owner))
+            .map(|(&player, _)| WireEvent { player, offset: 0, action: WireAction::Owner });
+        let events = owners.chain(events.iter().map(|event| WireEvent::new(event, *frame, game)));
+        let players = players.iter().map(|(&player, Player { name, profile, input, .. })| {
+            WirePlayer { player, name, user: profile, input }
         });
-        let events = events.iter().map(|event| WireEvent::new(event, *frame, game)).collect();
-        Self { frame: *frame, notice, count, players: players.collect(), events, state }
+        let (players, events) = (players.collect(), events.collect());
+        Self { frame: *frame, notice, count, players, events, state }
+    }
+
+    /// Leaves out the events that only a client with [`RULES_2`](super::RULES_2) can read in a snapshot.
+    pub(crate) fn for_rules_1(mut self) -> Self {
+        self.events.retain(|it| !matches!(it.action, WireAction::Saved(_) | WireAction::Owner));
+        self
     }
 
     /// The snapshot, as a predictor takes it.
     pub fn resolve(&self, game: &RollbackDeclaration) -> Result<Snapshot, WireError> {
         let players = self.players.iter().map(|&WirePlayer { player, name, user, input }| {
             let input = Bytes::copy_from_slice(input);
-            (player, Player { name: name.into(), profile: user.into(), input })
+            (player, Player::new(name.into(), user.into(), input))
         });
         let events = self.events.iter().map(|event| event.resolve(self.frame, game));
         Ok(Snapshot {

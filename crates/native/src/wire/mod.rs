@@ -16,7 +16,8 @@ use serde_json::Value;
 use thinwire_rollback::PlayerId;
 use thinwire_rooms::{Class, Message, WriteHooks};
 
-pub use self::capabilities::{Capabilities, DEFLATE, RELAY, ROLLBACK};
+pub(crate) use self::capabilities::lacking;
+pub use self::capabilities::{Capabilities, DEFLATE, RELAY, ROLLBACK, RULES_2};
 pub(crate) use self::client::BATCH;
 pub use self::client::{ClientMessage, Target};
 pub use self::codec::WireError;

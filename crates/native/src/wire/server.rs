@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use thinwire_rollback::{Frame, PlayerId, Unplaced};
 use thinwire_rooms::{Class, Message};
 
-use super::event::{COMMAND, INPUT, JOIN, LEAVE};
+use super::event::{COMMAND, INPUT, JOIN, LEAVE, OWNER, SAVED};
 use super::{
     Accepted, Closing, Directory, Gone, MemberInfo, Reader, Refusal, RoomUpdate, Welcome,
     WireError, WireEvent, WireSnapshot, Writer,
@@ -170,7 +170,9 @@ impl<'a> ServerMessage<'a> {
             PONG => {
                 Self::Pong { id: reader.uint()?, arrived: reader.micros()?, held: reader.micros()? }
             }
-            tag @ (INPUT | COMMAND | JOIN | LEAVE) => Self::Event(WireEvent::read(tag, reader)?),
+            tag @ (INPUT | COMMAND | JOIN | LEAVE | SAVED | OWNER) => {
+                Self::Event(WireEvent::read(tag, reader)?)
+            }
             MOTION => Self::Motion(reader.rest()),
             MESSAGE => {
                 Self::Message { serial: reader.uint()?, from: reader.uint()?, json: reader.text()? }

@@ -10,7 +10,7 @@ use thinwire_okayworld::{
     ClientMessage, Effect, EntryError, Instance, PlaysetLimits, Request, Settings, World, parse,
 };
 use thinwire_rollback::{
-    Action, Digest, Fault, Report, Rules, Runner, Simulation, SimulationRequest, Step,
+    Action, Digest, Fault, Options, Report, Rules, Runner, Simulation, SimulationRequest, Step,
 };
 use thinwire_rooms::{ClientId, TestHarness, User};
 
@@ -22,7 +22,12 @@ struct Diary {
 }
 
 impl Rules for Diary {
-    fn start(&self, _: u32, state: Option<&str>) -> Result<Box<dyn Simulation>, Fault> {
+    fn start(
+        &self,
+        _: u32,
+        _: &Options,
+        state: Option<&str>,
+    ) -> Result<Box<dyn Simulation>, Fault> {
         let mut diary = Self::default();
         diary.load(state.unwrap())?;
         Ok(Box::new(diary))
@@ -39,7 +44,7 @@ impl Simulation for Diary {
                     return Err(Fault::new("boom"));
                 }
                 Action::Command { serial, .. } => format!("{}:{serial} ", event.player),
-                Action::Input(_) => continue,
+                Action::Saved(_) | Action::Owner | Action::Input(_) => continue,
                 Action::Leave => format!("-{} ", event.player),
             };
         }

@@ -148,7 +148,7 @@ macro_rules! kinds {
 
         /// What `Hello` says that we support.
         pub(super) fn capabilities() -> Capabilities {
-            [wire::DEFLATE, $($name),+].into_iter().collect()
+            [wire::DEFLATE, wire::RULES_2, $($name),+].into_iter().collect()
         }
     };
 }

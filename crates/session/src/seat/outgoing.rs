@@ -166,7 +166,7 @@ impl<S: Simulation> Seat<S> {
                     Action::Command { argument, .. } => {
                         ClientMessage::Command { stamp, index: *index, argument }
                     }
-                    Action::Join { .. } | Action::Leave => {
+                    Action::Join { .. } | Action::Saved(_) | Action::Owner | Action::Leave => {
                         unreachable!("only the server makes these")
                     }
                 }

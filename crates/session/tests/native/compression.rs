@@ -25,7 +25,14 @@ impl World {
         let text = GameText { name: "world".into(), declaration: "{}".into(), source };
         let (now, game) = (Instant::now(), Arc::new(GameSpec::new(text).unwrap()));
         let options = StartOptions::new(now, 1);
-        let room = NativeRoom::new(now, "CODE".into(), game, Settings::default(), options);
+        let room = NativeRoom::new(
+            now,
+            "CODE".into(),
+            game,
+            Settings::default(),
+            &Default::default(),
+            options,
+        );
         let state = format!("[{}0]", "0,".repeat(bytes / 2)).into();
         Self { harness: TestHarness::new(now, room.unwrap()), state, changes }
     }
@@ -34,8 +41,15 @@ impl World {
         let (client, capabilities) =
             (self.harness.connect(), capabilities.iter().copied().collect());
         let (user, role, password) = (user("Ann"), Role::Player, String::new());
-        let join =
-            Request::Join { user, role, password, key: [0; 16], former_key: None, capabilities };
+        let join = Request::Join {
+            user,
+            role,
+            password,
+            key: [0; 16],
+            former_key: None,
+            saved: None,
+            capabilities,
+        };
         self.harness.request(client, join).unwrap();
         client
     }
@@ -52,7 +66,7 @@ impl World {
                 }
                 let (hash, state) =
                     (hash.then_some(Digest::Word(0)), state.then(|| self.state.clone()));
-                self.harness.report(Ok(Report { frame, hash, state, cpu_per_frame: None }));
+                self.harness.report(Ok(Report { frame, hash, state, ..Report::default() }));
             }
         }
     }

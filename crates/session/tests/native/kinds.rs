@@ -26,6 +26,7 @@ fn a_client_without_the_rooms_kind_is_refused_before_anything_changes() {
                     password,
                     key,
                     former_key: None,
+                    saved: None,
                     capabilities: capabilities(),
                 },
                 Request::Resume { user: user("Ann"), token, capabilities: capabilities() },

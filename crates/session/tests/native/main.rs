@@ -11,6 +11,7 @@ mod kinds;
 mod late_events;
 mod lateness;
 mod lobby;
+mod owner;
 mod prediction;
 mod relay;
 mod saves;

@@ -356,7 +356,14 @@ fn rooms_that_open_at_any_moment_are_spread_over_shared_slots() {
         let now = origin + Duration::from_micros(7919) * n;
         let entropy = u64::from(n).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let options = StartOptions::new(origin, entropy);
-        let room = NativeRoom::new(now, "CODE".into(), game.clone(), Settings::default(), options);
+        let room = NativeRoom::new(
+            now,
+            "CODE".into(),
+            game.clone(),
+            Settings::default(),
+            &Default::default(),
+            options,
+        );
         let mut server = Server::new(RELAY);
         server.harness = TestHarness::new(now, room.unwrap());
         let phase = server.join("Ann").welcome.tick.unwrap().phase;

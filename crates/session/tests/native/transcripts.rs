@@ -165,7 +165,10 @@ impl Player {
             "command" => (session.command(now, text, &call[2])?, &call[2]),
             "send" => (session.send(now, Target::Others, first)?, first),
             "chat" => (session.chat(now, text)?, first),
-            "join" => return session.request(now, Op::Match { game: text.into(), former: None }),
+            "join" => {
+                return session
+                    .request(now, Op::Match { game: text.into(), options: None, former: None });
+            }
             "kick" => {
                 return session.request(now, Op::Kick { player: first.as_u64().unwrap() as u32 });
             }

@@ -70,6 +70,8 @@ fn describe_event(event: &WireEvent) -> Value {
             typed("command", json!({ "index": index, "argument": argument }))
         }
         WireAction::Leave => typed("leave", json!({})),
+        WireAction::Saved(json) => typed("saved", json!({ "json": json })),
+        WireAction::Owner => typed("owner", json!({})),
     };
     (message["player"], message["frame"]) = (event.player.into(), event.offset.into());
     message

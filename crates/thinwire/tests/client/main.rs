@@ -8,5 +8,6 @@ mod game;
 mod handshake;
 mod large_state;
 mod lobby;
+mod options;
 mod play;
 mod support;

@@ -149,7 +149,7 @@ impl SyncTestStats {
                 Action::Join { .. } => self.joins += 1,
                 Action::Input(_) => self.inputs += 1,
                 Action::Command { .. } => self.commands += 1,
-                Action::Leave => {}
+                Action::Saved(_) | Action::Owner | Action::Leave => {}
             }
         }
         self.most_players = self.most_players.max(step.players.len());
@@ -189,6 +189,8 @@ fn step_error(step: &Step, how: &str, fault: &Fault) -> anyhow::Error {
             let argument = if argument.is_empty() { "null" } else { argument };
             Some(format!("\n  player {player} sent {name} with the argument {argument}"))
         }
+        Action::Saved(json) => Some(format!("\n  player {player} had saved {json}")),
+        Action::Owner => Some(format!("\n  player {player} became the owner")),
         Action::Input(_) => None,
         Action::Leave => Some(format!("\n  player {player} left")),
     };

@@ -19,11 +19,11 @@ pub struct Verified {
 }
 
 pub fn verify(reader: &mut Reader, game: &Game) -> Result<Verified> {
-    let Some(Entry::Start { seed, frame: first, state, players }) = reader.entry()? else {
+    let Some(Entry::Start { seed, options, frame: first, state, players }) = reader.entry()? else {
         bail!("it does not say where the game starts");
     };
     let players: Players = players.into_iter().map(|seated| seated.into_player()).collect();
-    let simulation = game.simulation(seed, state.as_deref())?;
+    let simulation = game.simulation_with(seed, &options, state.as_deref())?;
     let mut replayer = Replayer {
         simulation,
         frame: first,

@@ -11,10 +11,11 @@ mod relay;
 mod rollback;
 
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::value::RawValue;
-use thinwire_rollback::Report;
+use thinwire_rollback::{GameListing, Options, Report};
 use thinwire_rooms::{Seats, Slot};
 
 pub(super) use self::relay::SavedRelay;
@@ -44,6 +45,7 @@ pub(super) struct Setup<'a> {
     pub game: &'a GameSpec,
     /// The seed of the game's random numbers.
     pub seed: u32,
+    pub game_options: &'a Options,
     pub options: StartOptions,
 }
 
@@ -83,8 +85,24 @@ pub(super) trait RoomKind: Send + Sync {
         false
     }
 
+    /// What the game shows of the room in lists.
+    fn game_listing(&self) -> Option<&GameListing> {
+        None
+    }
+
+    /// Whether clients need [`RULES_2`](crate::wire::RULES_2). It may become so during a game.
+    fn needs_rules_2(&self) -> bool {
+        false
+    }
+
     /// A player or a spectator has taken a new seat, and is about to be welcomed.
     fn add_seat(&mut self, now: Instant, seat: &Seat, out: &mut Out);
+
+    /// Follows [`add_seat`](Self::add_seat) if the game has saved data for the player's user.
+    fn add_saved(&mut self, _seat: &Seat, _json: Arc<str>, _out: &mut Out) {}
+
+    /// This seat owns the room: since just now, or since before the room was restored.
+    fn set_owner(&mut self, _owner: &Seat, _: &Roster, _out: &mut Out) {}
 
     /// A connection has been welcomed to a seat, and needs the current state of the game.
     fn connect(&mut self, now: Instant, seat: &Seat, out: &mut Out);

@@ -13,11 +13,12 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde::de::Error as _;
+use thinwire_rooms::Seats;
 
 pub(super) use self::v2::Base64;
 use super::kind::{self, Setup};
 use super::log::MessageLog;
-use super::{NativeRoom, StartOptions};
+use super::{NativeRoom, Out, StartOptions};
 use crate::game::{GameSpec, GameText};
 
 /// How many earlier epochs a save remembers. A client that was away for more hand-overs than this
@@ -130,9 +131,11 @@ impl NativeRoom {
             return Err(SaveError::WrongGame);
         }
         let roster = saved.roster.try_into()?;
-        let setup = Setup { now, game: &game, seed: saved.seed, options };
+        let setup =
+            Setup { now, game: &game, seed: saved.seed, game_options: &saved.options, options };
         let kind = (kind::of(&game).restore)(&setup, &saved.kind.state, &roster)?;
         let mut room = Self {
+            game_options: saved.options,
             title: saved.title,
             unlisted: saved.unlisted,
             roster,
@@ -142,6 +145,8 @@ impl NativeRoom {
             lossless_epochs: saved.lossless_epochs,
             ..Self::empty(now, saved.code, game, kind, saved.seed, options)
         };
+        // A version 1 save has no events for its owner.
+        room.set_owner(room.owner, Seats::NONE, &mut Out::default());
         room.continue_sleep(now, Duration::from_millis(saved.slept_ms));
         Ok(room)
     }
@@ -165,6 +170,7 @@ impl NativeRoom {
             version: v2::VERSION,
             code: self.code.clone(),
             game: v2::SavedGame { name, rules },
+            options: self.game_options.clone(),
             title: self.title.clone(),
             unlisted: self.unlisted,
             roster: v2::SavedRoster::new(&self.roster, log.serial()),

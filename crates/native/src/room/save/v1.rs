@@ -164,7 +164,7 @@ pub(super) fn migrate(bytes: &[u8]) -> Result<(v2::SavedRoom, GameText), SaveErr
         let senders = old.roster.seats.iter().map(|seat| sender(&seat.data)).collect();
         let (base, events) = old.snapshot.map(snapshot).unzip();
         let events = events.into_iter().flatten().chain(old.first_events).map(event).collect();
-        let saved = SavedRollback { horizon: old.horizon, base, events, senders };
+        let saved = SavedRollback { horizon: old.horizon, base, events, senders, listing: None };
         (wire::ROLLBACK, to_raw_value(&saved)?)
     };
     let RosterV1 { door: JoinPolicyV1 { capacity, password, locked }, seats, banned } = old.roster;
@@ -174,6 +174,7 @@ pub(super) fn migrate(bytes: &[u8]) -> Result<(v2::SavedRoom, GameText), SaveErr
         version: v2::VERSION,
         code: old.code,
         game: v2::SavedGame { name: game.name.clone(), rules: game.hash() },
+        options: Default::default(),
         title: old.title,
         unlisted: old.unlisted,
         roster: v2::SavedRoster { capacity, password, locked, banned, seats },
@@ -233,7 +234,7 @@ fn snapshot(
     SnapshotV1 { frame, state, players, events }: SnapshotV1,
 ) -> (SavedState, Vec<EventV1>) {
     let player = |(id, PlayerV1 { name, profile, input })| {
-        (id, SavedPlayer { name, user: profile, input: Base64(input.into()) })
+        (id, SavedPlayer { name, user: profile, input: Base64(input.into()), made_owner: false })
     };
     (SavedState { frame, state, players: players.into_iter().map(player).collect() }, events)
 }

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 use thinwire_rooms::{JoinPolicy, MAX_SEATS, User};
 
 use super::SaveError;
@@ -22,6 +23,8 @@ pub(super) struct SavedRoom {
     pub version: u32,
     pub code: String,
     pub game: SavedGame,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub options: Map<String, Value>,
     pub title: String,
     pub unlisted: bool,
     pub roster: SavedRoster,

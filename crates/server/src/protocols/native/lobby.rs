@@ -9,11 +9,13 @@ use thinwire_host::{
     AnyDirectory, Found, NewRoomPermit, OpenError, RoomClient, RoomHandle, RoomReservation,
 };
 use thinwire_native::wire::{
-    Capabilities, Directory, FormerSeat, Refusal, RefusalCode, ResumeToken, RoomEntry, Settings,
+    Capabilities, Directory, FormerSeat, RULES_2, Refusal, RefusalCode, ResumeToken, RoomEntry,
+    Settings,
 };
-use thinwire_native::{NativeRoom, Request, Role};
+use thinwire_native::{NativeRoom, Request, Role, listed_options};
 use thinwire_net::Connection;
-use thinwire_rooms::User;
+use thinwire_rollback::Options;
+use thinwire_rooms::{ListedRoom, User};
 use thinwire_store::retry::MAX_ATTEMPTS;
 use thinwire_store::{RecordKind, StoreError};
 
@@ -52,11 +54,11 @@ impl Lobby<'_> {
         Directory { games: self.service.games.entries(), rooms }
     }
 
-    pub async fn create(&self, game: &str, settings: Settings) -> JoinResult {
+    pub async fn create(&self, game: &str, settings: Settings, options: &Options) -> JoinResult {
         let game = self.playable_game(game).await?;
         let permit = self.admit().await?;
         let reservation = self.reserve_new_code().await.map_err(unavailable)?;
-        self.open_new(game, settings, reservation.for_new_room(permit)).await
+        self.open_new(game, settings, options, reservation.for_new_room(permit)).await
     }
 
     async fn admit(&self) -> Result<NewRoomPermit, Refusal> {
@@ -68,10 +70,12 @@ impl Lobby<'_> {
         &self,
         game: Arc<GameVersion>,
         settings: Settings,
+        options: &Options,
         reservation: RoomReservation<NativeHost>,
     ) -> JoinResult {
-        let (code, options) = (reservation.id().to_owned(), self.service.start_options());
-        let room = NativeRoom::new(Instant::now(), code, game.spec.clone(), settings, options)?;
+        let (code, spec) = (reservation.id().to_owned(), game.spec.clone());
+        let start = self.service.start_options();
+        let room = NativeRoom::new(Instant::now(), code, spec, settings, options, start)?;
         let seated = self.take_seat(reservation.handle(), Role::Creator, String::new(), None);
         self.service.open(reservation, room, game);
         seated.await
@@ -90,12 +94,24 @@ impl Lobby<'_> {
     }
 
     /// Clients that find no room take turns to make one, so that they end up together.
-    pub async fn quick_match(&self, game: &str, former: Option<FormerSeat>) -> JoinResult {
-        if let Some(client) = self.reclaim_any(game, former).await {
+    pub async fn quick_match(
+        &self,
+        game: &str,
+        options: Option<Options>,
+        former: Option<FormerSeat>,
+    ) -> JoinResult {
+        let wanted = match &options {
+            Some(chosen) => Some(self.playable_game(game).await?.spec.complete_options(chosen)?),
+            None => None,
+        };
+        let listed = wanted.as_ref().map(listed_options);
+        if let Some(client) = self.reclaim_any(game, listed.as_deref(), former).await {
             return Ok(client);
         }
         let current = self.playable_game(game).await?;
-        let (mut search, mut admitted) = (Search::new(self.service, &current), None);
+        let options = wanted.unwrap_or_else(|| current.spec.features().options.defaults());
+        let mut search = Search::new(self.service, &current, listed.as_deref(), &options);
+        let mut admitted = None;
         if let Some(client) = self.join_any(&mut search).await {
             return Ok(client);
         }
@@ -118,7 +134,9 @@ impl Lobby<'_> {
             let reservation = self.reserve_new_code().await.map_err(unavailable)?;
             if turn.win(reservation.id()).await.map_err(unavailable)? {
                 let reservation = reservation.for_new_room(permit);
-                return self.open_new(current.clone(), Settings::default(), reservation).await;
+                return self
+                    .open_new(current.clone(), Settings::default(), &options, reservation)
+                    .await;
             }
             admitted = Some(Ok(permit));
         }
@@ -137,6 +155,9 @@ impl Lobby<'_> {
         let game =
             game.ok_or_else(|| Refusal::new(RefusalCode::NoGame, "the server has no such game"))?;
         self.capabilities.require(game.spec.kind())?;
+        if game.spec.needs_rules_2() {
+            self.capabilities.require(RULES_2)?;
+        }
         Ok(game)
     }
 
@@ -166,9 +187,11 @@ impl Lobby<'_> {
     }
 
     /// Returns to the client's former seat, or to any other that is held for the user in this game.
+    /// If there are `options`, its room must have them.
     async fn reclaim_any(
         &self,
         game: &str,
+        options: Option<&str>,
         mut former: Option<FormerSeat>,
     ) -> Option<RoomClient<NativeRoom>> {
         let mut rooms = self.service.rooms.list();
@@ -177,6 +200,11 @@ impl Lobby<'_> {
             let current = self.service.games.current(game).await?;
             rooms.retain(|room| room.listing.rules.as_deref() == Some(current.spec.hash()));
             former.take_if(|seat| rooms.iter().all(|room| room.id != seat.room));
+        }
+        if let Some(options) = options {
+            let differs = |room: &ListedRoom| room.listing.options != options;
+            former.take_if(|seat| rooms.iter().any(|room| room.id == seat.room && differs(room)));
+            rooms.retain(|room| !differs(room));
         }
         let listed = rooms_to_return_to(&rooms, game, &self.user.id);
         let former = former.map(|seat| (seat.room, Some(seat.key)));
@@ -210,7 +238,8 @@ impl Lobby<'_> {
     ) -> impl Future<Output = JoinResult> {
         let (user, capabilities) = (self.user.clone(), self.capabilities.clone());
         let key = rand::random();
-        let request = Request::Join { user, role, password, key, former_key, capabilities };
+        let request =
+            Request::Join { user, role, password, key, former_key, saved: None, capabilities };
         self.ask_for_seat(room, request)
     }
 

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use thinwire_cluster::Register;
 use thinwire_host::{AnyDirectory, Claim};
+use thinwire_rollback::{Options, hash};
 use thinwire_rooms::ListedRoom;
 use thinwire_store::StoreResult;
 
@@ -21,10 +22,17 @@ const MAX_CANDIDATES: usize = 32;
 /// How many of a user's own rooms a match asks for a held seat.
 const MAX_OWN_ROOMS: usize = 4;
 
+/// A register lasts as long as its node, so sets of options share this many for each game.
+const REGISTERS_PER_GAME: u32 = 64;
+
 /// One client's search for a room.
 pub struct Search<'a> {
     service: &'a NativeService,
     game: &'a GameVersion,
+    /// The options that a room must have, as they are listed.
+    wanted: Option<&'a str>,
+    /// What the searches that might open the same room have in common.
+    name: String,
     tried: Vec<String>,
 }
 
@@ -36,13 +44,22 @@ pub struct Turn<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(service: &'a NativeService, game: &'a GameVersion) -> Self {
-        Self { service, game, tried: Vec::new() }
+    /// If it finds no room, it will open one with the options `fallback`.
+    pub fn new(
+        service: &'a NativeService,
+        game: &'a GameVersion,
+        wanted: Option<&'a str>,
+        fallback: &Options,
+    ) -> Self {
+        let register = hash(&fallback.clone().into()) % REGISTERS_PER_GAME;
+        let name = format!("match/{}/{}/{register}", game.name(), game.spec.hash());
+        Self { service, game, wanted, name, tried: Vec::new() }
     }
 
     /// The code of the next room to ask for a seat. It never gives the same room twice.
     pub fn next_room(&mut self) -> Option<String> {
-        let rooms = self.service.rooms.list();
+        let mut rooms = self.service.rooms.list();
+        rooms.retain(|room| self.wanted.is_none_or(|options| room.listing.options == options));
         let code = best(&rooms, self.game.name(), self.game.spec.hash(), &self.tried)?;
         self.tried.push(code.into());
         Some(code.into())
@@ -51,7 +68,7 @@ impl<'a> Search<'a> {
     /// Waits until no other match on this node is opening a room for the same game. Those who wait
     /// then fill that room one by one.
     pub async fn take_turn(&self) -> Turn<'a> {
-        Turn { last_room: None, _claim: self.service.hosting.claims.take_local(&self.name()).await }
+        Turn { last_room: None, _claim: self.service.hosting.claims.take_local(&self.name).await }
     }
 
     /// Waits until the list has the last room that a match on any node has opened.
@@ -60,17 +77,13 @@ impl<'a> Search<'a> {
         let Some(cluster) = &hosting.cluster else { return Ok(()) };
         // Rooms that were created by hand are in no register, and older ones may have a seat again.
         cluster.sync_with_all().await;
-        let register = cluster.leases.register(&self.name());
+        let register = cluster.leases.register(&self.name);
         let (code, revision) = register.read::<String>().await?;
         if let Some(code) = code {
             rooms.find_claimed(&code).await?;
         }
         turn.last_room = Some((register, revision));
         Ok(())
-    }
-
-    fn name(&self) -> String {
-        format!("match/{}/{}", self.game.name(), self.game.spec.hash())
     }
 }
 
@@ -110,6 +123,7 @@ fn best<'a>(
         listing.game == game
             && listing.rules.as_deref() == Some(rules)
             && !(listing.unlisted || listing.locked || listing.protected)
+            && !listing.closed_to_matches
             && listing.players() < listing.capacity
     };
     // A room that filled up before our turn is no longer a candidate, and so does not count.
@@ -172,6 +186,7 @@ mod tests {
             room("unlisted", 1, |it| it.unlisted = true),
             room("locked", 2, |it| it.locked = true),
             room("password", 3, |it| it.protected = true),
+            room("playing", 4, |it| it.closed_to_matches = true),
         ];
         assert_eq!(candidates(&rooms, "ball", "new"), [""; 0]);
     }

@@ -128,11 +128,11 @@ async fn find_seat(
                 connection.reply(listing.to_message()).await;
                 continue;
             }
-            Op::Create { game, settings } => lobby.create(&game, settings).await,
+            Op::Create { game, settings, options } => lobby.create(&game, settings, &options).await,
             Op::Join { room, password, spectate, former } => {
                 lobby.join(&room, password, spectate, former).await
             }
-            Op::Match { game, former } => lobby.quick_match(&game, former).await,
+            Op::Match { game, options, former } => lobby.quick_match(&game, options, former).await,
             Op::Resume(token) => lobby.resume(token).await,
             _ => Err(Refusal::new(RefusalCode::Invalid, "that needs a seat in a room")),
         };

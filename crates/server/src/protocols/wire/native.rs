@@ -1,5 +1,7 @@
 //! The native protocol's requests and answers between nodes.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use thinwire_cluster::wire::rooms::UserDef;
@@ -20,6 +22,7 @@ enum RequestDef {
         password: String,
         key: [u8; 16],
         former_key: Option<String>,
+        saved: Option<Arc<str>>,
         #[serde(with = "as_json")]
         capabilities: Capabilities,
     },

@@ -40,6 +40,7 @@ fn native_requests_and_answers() {
         password: "sesame".into(),
         key: [9; 16],
         former_key: (role == Role::Returning).then(|| "key".into()),
+        saved: (role == Role::Player).then(|| r#"{"hat":1}"#.into()),
         capabilities: Capabilities::default(),
     };
     let (room, key) = ("CODE".into(), "key".into());

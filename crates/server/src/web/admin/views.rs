@@ -63,5 +63,10 @@ fn room_json(protocol: Protocol, ListedRoom { id, opened, listing }: &ListedRoom
     if let Some(hash) = rules {
         room["rules"] = hash.as_str().into();
     }
+    for (key, json) in [("options", &listing.options), ("listing", &listing.details)] {
+        if let Ok(value) = serde_json::from_str(json) {
+            room[key] = value;
+        }
+    }
     room
 }

@@ -2,7 +2,7 @@ use std::cell::Cell;
 use std::hash::{DefaultHasher, Hasher};
 
 use serde_json::{Value, json};
-use thinwire_rollback::{Action, Digest, Fault, Rules, Simulation, Step};
+use thinwire_rollback::{Action, Digest, Fault, Options, Rules, Simulation, Step};
 
 /// At 30 frames a second, a new room's present is frame 15.
 pub const ROLLBACK: &str = r#"{
@@ -52,7 +52,12 @@ impl Checksum {
 }
 
 impl Rules for Checksum {
-    fn start(&self, _: u32, state: Option<&str>) -> Result<Box<dyn Simulation>, Fault> {
+    fn start(
+        &self,
+        _: u32,
+        _: &Options,
+        state: Option<&str>,
+    ) -> Result<Box<dyn Simulation>, Fault> {
         let mut game = *self;
         state.map(|state| game.load(state)).transpose()?;
         Ok(Box::new(game))

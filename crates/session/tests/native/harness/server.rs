@@ -65,7 +65,7 @@ impl Server {
         Ok(Self {
             harness: TestHarness::new(
                 now,
-                NativeRoom::new(now, "CODE".into(), game, settings, options)?,
+                NativeRoom::new(now, "CODE".into(), game, settings, &Default::default(), options)?,
             ),
             history: Vec::new(),
             game_lag: Duration::ZERO,
@@ -181,6 +181,7 @@ impl Server {
             password: password.into(),
             key,
             former_key: None,
+            saved: None,
             capabilities: Capabilities::default(),
         }
     }

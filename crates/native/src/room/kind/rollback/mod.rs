@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use serde_json::value::RawValue;
 use thinwire_rollback::{
-    Action, Digest, Event, Frame, FrameWindow, PlacementCursor, Play, Report, RollbackDeclaration,
-    SimulationRequest, Timeline, TimelineConfig, first_difference,
+    Action, Digest, Event, Frame, FrameWindow, GameListing, PlacementCursor, Play, Report,
+    RollbackDeclaration, SimulationRequest, Timeline, TimelineConfig, first_difference,
 };
 use thinwire_rooms::{Seats, Slot, earliest};
 
@@ -84,6 +84,8 @@ struct RollbackKind {
     announced_speed_percent: u8,
     /// The latest states whose hashes were sent to clients.
     hashed: VecDeque<(Frame, Arc<str>)>,
+    listing: Option<GameListing>,
+    needs_rules_2: bool,
     record: bool,
     /// A recording's first entry, kept until the first event provides an output for it.
     first_entry: Option<RecordingEntry>,
@@ -113,12 +115,13 @@ impl RollbackKind {
         let frame = timeline.horizon();
         let first_entry = setup.options.record.then(|| RecordingEntry::Start {
             seed: setup.seed,
+            options: setup.game_options.clone(),
             frame,
             state: timeline.state().map(|(_, state)| state.clone()),
             players: timeline.players().clone(),
         });
         Self {
-            timeline,
+            timeline: timeline.with_options(setup.game_options.clone()),
             activity: Activity::NotStarted,
             connected: Seats::NONE,
             declaration: declaration.clone(),
@@ -131,6 +134,8 @@ impl RollbackKind {
             compressor: StateCompressor::new(setup.now),
             announced_speed_percent: 100,
             hashed: VecDeque::new(),
+            listing: None,
+            needs_rules_2: setup.game.needs_rules_2(),
             record: setup.options.record,
             first_entry,
         }
@@ -205,8 +210,12 @@ impl RollbackKind {
     /// Adds an event to the timeline, and sends it to everyone but the seat that it belongs to.
     fn publish(&mut self, seat: &Seat, frame: Frame, action: Action, out: &mut Out) {
         let event = Event { frame, player: seat.data.player, action };
+        self.send_event(self.subscribed.without(seat.slot), event, out);
+    }
+
+    fn send_event(&mut self, to: Seats, event: Event, out: &mut Out) {
         let message = ServerMessage::Event(WireEvent::new(&event, self.notice, &self.declaration));
-        out.send(self.subscribed.without(seat.slot), message.to_message());
+        out.send(to, message.to_message());
         self.timeline.push(event);
     }
 
@@ -218,11 +227,15 @@ impl RollbackKind {
     /// Does nothing in a new room whose game has not yet reported a state.
     fn send_snapshot(&mut self, now: Instant, seat: &Seat, out: &mut Out) {
         let Some(snapshot) = self.timeline.snapshot() else { return };
-        let inflates = seat.data.connection.as_ref().is_some_and(|it| it.inflates);
+        let connection = seat.data.connection.as_ref();
+        let inflates = connection.is_some_and(|it| it.inflates);
         let coding =
             if inflates { self.compressor.poll(now, &snapshot.state) } else { Coding::Plain };
-        let wire =
-            || WireSnapshot::new(&snapshot, self.notice, seat.data.received, &self.declaration);
+        let wire = || {
+            let wire =
+                WireSnapshot::new(&snapshot, self.notice, seat.data.received, &self.declaration);
+            if connection.is_some_and(|it| it.has_rules_2) { wire } else { wire.for_rules_1() }
+        };
         match coding {
             Coding::Plain => out.send(seat.slot, ServerMessage::Snapshot(wire()).to_message()),
             Coding::Deflated(state) => out.send(seat.slot, state.snapshot(wire())),
@@ -320,6 +333,14 @@ impl RoomKind for RollbackKind {
         self.timeline.is_in_slow_motion()
     }
 
+    fn game_listing(&self) -> Option<&GameListing> {
+        self.listing.as_ref()
+    }
+
+    fn needs_rules_2(&self) -> bool {
+        self.needs_rules_2
+    }
+
     fn add_seat(&mut self, _: Instant, seat: &Seat, out: &mut Out) {
         self.senders.insert(seat.slot, Sender::default());
         if !seat.spectator {
@@ -327,6 +348,19 @@ impl RoomKind for RollbackKind {
             self.senders[seat.slot].cursor = PlacementCursor::joining_on(frame);
             let (name, profile) = (seat.user.name.as_str().into(), seat.user.id.as_str().into());
             self.publish(seat, frame, Action::Join { name, profile }, out);
+        }
+    }
+
+    fn add_saved(&mut self, seat: &Seat, json: Arc<str>, out: &mut Out) {
+        self.publish(seat, self.timeline.present(), Action::Saved(json), out);
+    }
+
+    /// Unless they are told otherwise, the rules take the player with the lowest id for the owner.
+    fn set_owner(&mut self, owner: &Seat, roster: &Roster, out: &mut Out) {
+        let is_older = |seat: &Seat| !seat.spectator && seat.data.player < owner.data.player;
+        if !owner.spectator && roster.iter().any(is_older) {
+            let (frame, player) = (self.timeline.present(), owner.data.player);
+            self.send_event(self.subscribed, Event { frame, player, action: Action::Owner }, out);
         }
     }
 
@@ -395,6 +429,10 @@ impl RoomKind for RollbackKind {
         roster: &Roster,
         out: &mut Out,
     ) -> bool {
+        self.needs_rules_2 |= report.needs_rules_2;
+        if self.listing != report.listing {
+            (self.listing, out.relist) = (report.listing.clone(), true);
+        }
         let before = self.timeline.state().map(|(_, state)| state.clone());
         let hash = match report.hash {
             Some(Digest::Word(hash)) => Some(hash),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
-use thinwire_rollback::{Action, Event, PlacementCursor, Player, Snapshot, Timeline};
+use thinwire_rollback::{Action, Event, GameListing, PlacementCursor, Player, Snapshot, Timeline};
 
 use super::{RollbackKind, Sender, config};
 use crate::room::SaveError;
@@ -25,6 +25,9 @@ pub(in crate::room) struct SavedRollback {
     pub events: Vec<SavedEvent>,
     /// By player number.
     pub senders: BTreeMap<u32, SavedSender>,
+    /// What the game's `listing` gave last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listing: Option<Box<RawValue>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,6 +42,8 @@ pub(in crate::room) struct SavedPlayer {
     pub name: Arc<str>,
     pub user: Arc<str>,
     pub input: Base64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub made_owner: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,6 +57,8 @@ pub(in crate::room) struct SavedEvent {
 #[serde(rename_all = "snake_case")]
 pub(in crate::room) enum SavedAction {
     Join { name: Arc<str>, user: Arc<str> },
+    Saved(Arc<str>),
+    Owner,
     Command { name: Arc<str>, argument: Arc<str> },
     Input(Base64),
     Leave,
@@ -66,8 +73,8 @@ pub(in crate::room) struct SavedSender {
 }
 
 pub(super) fn write(kind: &RollbackKind, roster: &Roster) -> Box<RawValue> {
-    let player = |(id, Player { name, profile, input })| {
-        (id, SavedPlayer { name, user: profile, input: Base64(input) })
+    let player = |(id, Player { name, profile, input, made_owner })| {
+        (id, SavedPlayer { name, user: profile, input: Base64(input), made_owner })
     };
     let base = kind.timeline.snapshot().map(|Snapshot { frame, state, players, .. }| SavedState {
         frame,
@@ -81,6 +88,7 @@ pub(super) fn write(kind: &RollbackKind, roster: &Roster) -> Box<RawValue> {
         senders: (roster.iter())
             .map(|seat: &Seat| (seat.data.player, SavedSender::from(&kind.senders[seat.slot])))
             .collect(),
+        listing: kind.listing.as_ref().and_then(|it| RawValue::from_string(it.to_string()).ok()),
     };
     to_raw_value(&saved).expect("its maps have integer keys")
 }
@@ -90,12 +98,17 @@ pub(super) fn read(
     saved: &RawValue,
     roster: &Roster,
 ) -> Result<RollbackKind, SaveError> {
-    let SavedRollback { horizon, base, events, mut senders } = serde_json::from_str(saved.get())?;
+    let SavedRollback { horizon, base, events, mut senders, listing } =
+        serde_json::from_str(saved.get())?;
     let timeline = match base {
         Some(base) => Timeline::restore(config(setup), setup.seed, base.into()),
         None => Timeline::new(config(setup), setup.seed),
     };
     let mut kind = RollbackKind::new(setup, timeline);
+    if let Some(listing) = listing {
+        let listing = GameListing::new(serde_json::from_str(listing.get())?);
+        kind.listing = Some(listing.map_err(|fault| SaveError::damaged(&fault.message))?);
+    }
     for event in events.into_iter().map(Event::from) {
         if event.frame < kind.timeline.horizon() {
             return Err(SaveError::damaged("an event is older than the saved state"));
@@ -119,8 +132,8 @@ pub(super) fn read(
 
 impl From<SavedState> for Snapshot {
     fn from(SavedState { frame, state, players }: SavedState) -> Self {
-        let player = |(id, SavedPlayer { name, user, input })| {
-            (id, Player { name, profile: user, input: input.0 })
+        let player = |(id, SavedPlayer { name, user, input, made_owner })| {
+            (id, Player { name, profile: user, input: input.0, made_owner })
         };
         Self {
             frame,
@@ -137,6 +150,8 @@ impl From<Event> for SavedEvent {
             Action::Join { name, profile } => SavedAction::Join { name, user: profile },
             Action::Command { name, argument, .. } => SavedAction::Command { name, argument },
             Action::Input(input) => SavedAction::Input(Base64(input)),
+            Action::Saved(json) => SavedAction::Saved(json),
+            Action::Owner => SavedAction::Owner,
             Action::Leave => SavedAction::Leave,
         };
         Self { frame, player, action }
@@ -151,6 +166,8 @@ impl From<SavedEvent> for Event {
                 Action::Command { name, argument, serial: 0 }
             }
             SavedAction::Input(input) => Action::Input(input.0),
+            SavedAction::Saved(json) => Action::Saved(json),
+            SavedAction::Owner => Action::Owner,
             SavedAction::Leave => Action::Leave,
         };
         Self { frame, player, action }

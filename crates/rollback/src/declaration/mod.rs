@@ -1,21 +1,22 @@
 //! What a game says about itself: its size, its frame rate, and what its players send.
 
-use std::ops::RangeInclusive;
+mod features;
+mod object;
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+pub use self::features::{Features, OptionSchema, Options, OptionsError, Ranking};
+use self::object::{Object, ROOT};
 use crate::input::{FieldKind, InputLayout};
 use crate::{Frame, TimelineConfig};
 
-const COMMON_KEYS: [&str; 5] = ["title", "maxPlayers", "frameRate", "holdSeat", "keepEmpty"];
-const ROLLBACK_KEYS: [&str; 4] = ["input", "commands", "maxLateness", "inputDelay"];
+const COMMON_KEYS: [&str; 6] =
+    ["title", "maxPlayers", "frameRate", "holdSeat", "keepEmpty", "options"];
+const ROLLBACK_KEYS: [&str; 5] = ["input", "commands", "maxLateness", "inputDelay", "leaderboards"];
 const RELAY_KEYS: [&str; 3] = ["motion", "batch", "view"];
-
-/// The most input fields, and the most commands.
-const MAX_ENTRIES: usize = 64;
-const MAX_NAME_BYTES: usize = 32;
 
 /// A game's declaration, checked.
 #[derive(Clone, Debug, PartialEq)]
@@ -97,11 +98,7 @@ pub struct DeclarationError {
 impl Declaration {
     /// Reads a declaration as its author wrote it, so an unknown key is an error.
     pub fn parse(json: &str) -> Result<Self, DeclarationError> {
-        let value = serde_json::from_str(json).map_err(|error| DeclarationError {
-            field: ROOT.into(),
-            problem: format!("is not JSON: {error}"),
-        })?;
-        Self::read(&value, true)
+        Self::read(&parse_json(json)?, true)
     }
 
     /// Reads a declaration that a server sent, which may be newer and know more keys.
@@ -123,6 +120,7 @@ impl Declaration {
         let frame_rate = root.integer("frameRate", 1..=120)?.unwrap_or(30);
         if strict {
             Holds::read(&root)?;
+            Features::read(&root)?;
         }
         let play = match is_relay {
             true => Play::Relay(read_relay(&root)?),
@@ -176,6 +174,13 @@ impl RollbackDeclaration {
     }
 }
 
+fn parse_json(json: &str) -> Result<Value, DeclarationError> {
+    serde_json::from_str(json).map_err(|error| DeclarationError {
+        field: ROOT.into(),
+        problem: format!("is not JSON: {error}"),
+    })
+}
+
 fn read_relay(root: &Object) -> Result<RelayDeclaration, DeclarationError> {
     let view = match root.entries.get("view") {
         None => f64::INFINITY,
@@ -227,86 +232,4 @@ fn read_field(input: &Object, name: &str) -> Result<FieldKind, DeclarationError>
     let steps = (field.integer("steps", 1..=65_535)?.or(whole.then_some((max - min) as u32)))
         .ok_or_else(|| field.error("steps", "must say into how many steps to cut the range"))?;
     Ok(FieldKind::Range { min, max, steps })
-}
-
-const ROOT: &str = "the declaration";
-
-/// A JSON object that knows its path, for errors.
-struct Object<'a> {
-    path: String,
-    entries: &'a Map<String, Value>,
-    strict: bool,
-}
-
-impl<'a> Object<'a> {
-    fn at(path: String, value: &'a Value, strict: bool) -> Result<Self, DeclarationError> {
-        match value {
-            Value::Object(entries) => Ok(Self { path, entries, strict }),
-            _ => {
-                let field = if path.is_empty() { ROOT.into() } else { path };
-                Err(DeclarationError { field, problem: "must be an object".into() })
-            }
-        }
-    }
-
-    fn path_to(&self, key: &str) -> String {
-        if self.path.is_empty() { key.into() } else { format!("{}.{key}", self.path) }
-    }
-
-    fn error(&self, key: &str, problem: impl Into<String>) -> DeclarationError {
-        DeclarationError { field: self.path_to(key), problem: problem.into() }
-    }
-
-    fn child(&self, key: &str) -> Result<Self, DeclarationError> {
-        Self::at(self.path_to(key), &self.entries[key], self.strict)
-    }
-
-    fn allow(&self, keys: &[&str]) -> Result<(), DeclarationError> {
-        match self.entries.keys().find(|key| self.strict && !keys.contains(&key.as_str())) {
-            Some(key) => Err(self.error(key, format!("is not one of {}", keys.join(", ")))),
-            None => Ok(()),
-        }
-    }
-
-    fn integer(
-        &self,
-        key: &str,
-        range: RangeInclusive<u32>,
-    ) -> Result<Option<u32>, DeclarationError> {
-        let Some(value) = self.entries.get(key) else { return Ok(None) };
-        let (low, high) = range.into_inner();
-        match value.as_f64() {
-            Some(n) if n.fract() == 0.0 && n >= low.into() && n <= high.into() => {
-                Ok(Some(n as u32))
-            }
-            _ => Err(self.error(key, format!("must be a whole number from {low} to {high}"))),
-        }
-    }
-
-    /// Reads each entry of the table under `key`, whose keys are names that the author chose.
-    fn named<T>(
-        &self,
-        key: &str,
-        read: impl Fn(&Self, &str) -> Result<T, DeclarationError>,
-    ) -> Result<Vec<T>, DeclarationError> {
-        if !self.entries.contains_key(key) {
-            return Ok(Vec::new());
-        }
-        let table = self.child(key)?;
-        if table.entries.len() > MAX_ENTRIES {
-            return Err(self.error(key, format!("has more than {MAX_ENTRIES} entries")));
-        }
-        let entry = |name: &String| match is_name(name) {
-            true => read(&table, name),
-            false => Err(table.error(name, "must be a letter, then up to 31 letters, digits or _")),
-        };
-        table.entries.keys().map(entry).collect()
-    }
-}
-
-/// JavaScript reorders keys that look like integers, and gives `__proto__` a meaning.
-fn is_name(name: &str) -> bool {
-    name.len() <= MAX_NAME_BYTES
-        && name.starts_with(|c: char| c.is_ascii_alphabetic())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

@@ -1,5 +1,7 @@
 //! Rules written in Rust.
 
+mod tick;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -7,9 +9,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+pub use self::tick::{Participant, Tick};
 use crate::{
-    Action, Declaration, DeclarationError, Digest, Event, Fault, Frame, InputLayout, Play,
-    PlayerId, Random, Rules, Simulation, StateSize, Step, hash,
+    Action, Call, Declaration, DeclarationError, Digest, Event, Fault, Features, InputLayout,
+    Options, OutcomeCollector, Output, Play, PlayerId, Random, Rules, Simulation, StateSize, Step,
+    hash,
 };
 
 /// The rules of a rollback game.
@@ -59,6 +63,12 @@ pub trait Game: Sized + Send + Sync + 'static {
     /// Makes a new room's state.
     fn setup(&self, random: &mut Random) -> Self::State;
 
+    /// Makes a new room's state from its options, each of which has a value that the declaration
+    /// allows. A game that declares options overrides this.
+    fn setup_with(&self, _options: &Options, random: &mut Random) -> Self::State {
+        self.setup(random)
+    }
+
     /// Adds a player, before the frame's step.
     fn join(&self, _state: &mut Self::State, _player: PlayerId, _tick: &mut Tick<Self>) {}
 
@@ -67,35 +77,11 @@ pub trait Game: Sized + Send + Sync + 'static {
 
     /// Removes a player, after the frame's step.
     fn leave(&self, _state: &mut Self::State, _player: PlayerId, _tick: &mut Tick<Self>) {}
-}
 
-/// What the rules are told of one frame.
-#[non_exhaustive]
-pub struct Tick<G: Game> {
-    /// The frame's number.
-    pub frame: Frame,
-    /// Its length in seconds.
-    pub dt: f64,
-    /// Its random source.
-    pub random: Random,
-    /// Everyone in the game by rising id, this frame's joiners and leavers included.
-    pub players: Vec<Participant<G::Input>>,
-    /// Its commands in order, each with its sender.
-    pub commands: Vec<(PlayerId, G::Command)>,
-}
-
-/// A player, as the rules see them.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Participant<Input> {
-    /// Their number in this room.
-    pub id: PlayerId,
-    /// The name that others see.
-    pub name: Arc<str>,
-    /// Their user's id, which is the same in every room.
-    pub user: Arc<str>,
-    /// Their input in force.
-    pub input: Input,
+    /// An object that lists show beside the room. With `"open": false`, quick matches pass it over.
+    fn listing(&self, _state: &Self::State) -> Option<Value> {
+        None
+    }
 }
 
 /// A [`Game`] with its declaration checked, ready to start rooms.
@@ -104,7 +90,8 @@ pub struct GameRules<G>(Arc<Checked<G>>);
 struct Checked<G> {
     game: G,
     input: InputLayout,
-    dt: f64,
+    frame_rate: u32,
+    features: Features,
 }
 
 impl<G: Game> GameRules<G> {
@@ -118,13 +105,18 @@ impl<G: Game> GameRules<G> {
         let input = declaration.input;
         read_input::<G>(&input, &[])
             .map_err(|cause| error("input", format!("does not fit the input type: {cause}")))?;
-        Ok(Self(Arc::new(Checked { game, input, dt: 1.0 / f64::from(frame_rate) })))
+        let features = Features::parse(G::DECLARATION)?;
+        Ok(Self(Arc::new(Checked { game, input, frame_rate, features })))
     }
 
-    /// Starts one room's game from its setup.
+    /// Starts one room's game from its setup, with the default options.
     pub fn simulation(&self, seed: u32) -> Result<GameSimulation<G>, Fault> {
-        let state = guard(|| self.0.game.setup(&mut Random::for_setup(seed)))?;
-        Ok(GameSimulation { rules: self.0.clone(), seed, state })
+        self.set_up(seed, &self.0.features.options.defaults())
+    }
+
+    fn set_up(&self, seed: u32, options: &Options) -> Result<GameSimulation<G>, Fault> {
+        let state = guard(|| self.0.game.setup_with(options, &mut Random::for_setup(seed)))?;
+        Ok(GameSimulation { rules: self.0.clone(), seed, state, output: Output::default() })
     }
 }
 
@@ -135,12 +127,21 @@ impl<G> Clone for GameRules<G> {
 }
 
 impl<G: Game> Rules for GameRules<G> {
-    fn start(&self, seed: u32, state: Option<&str>) -> Result<Box<dyn Simulation>, Fault> {
-        let mut simulation = self.simulation(seed)?;
+    fn start(
+        &self,
+        seed: u32,
+        options: &Options,
+        state: Option<&str>,
+    ) -> Result<Box<dyn Simulation>, Fault> {
+        let mut simulation = self.set_up(seed, options)?;
         if let Some(state) = state {
             simulation.load(state)?;
         }
         Ok(Box::new(simulation))
+    }
+
+    fn outcome_collector(&self) -> OutcomeCollector {
+        OutcomeCollector::new(&self.0.features, self.0.frame_rate)
     }
 }
 
@@ -149,6 +150,8 @@ pub struct GameSimulation<G: Game> {
     rules: Arc<Checked<G>>,
     seed: u32,
     state: G::State,
+    /// That of the last frame.
+    output: Output,
 }
 
 impl<G: Game> GameSimulation<G> {
@@ -163,14 +166,16 @@ impl<G: Game> GameSimulation<G> {
             let input = read_input::<G>(&self.rules.input, &player.input)
                 .map_err(|cause| Fault::new(format!("an input does not fit its type: {cause}")))?;
             let (name, user) = (player.name.clone(), player.profile.clone());
-            players.push(Participant { id, name, user, input });
+            players.push(Participant { id, name, user, input, saved: read_saved(step, id)? });
         }
         Ok(Tick {
             frame: step.frame,
-            dt: self.rules.dt,
+            dt: 1.0 / f64::from(self.rules.frame_rate),
             random: Random::for_frame(self.seed, step.frame),
             players,
             commands: step.events.iter().filter_map(read_command::<G>).collect(),
+            owner: step.owner(),
+            output: Output::default(),
         })
     }
 
@@ -192,7 +197,17 @@ impl<G: Game> Simulation for GameSimulation<G> {
             for event in step.events.iter().filter(|event| event.action == Action::Leave) {
                 game.leave(state, event.player, &mut tick);
             }
-        })
+        })?;
+        self.output = tick.output;
+        Ok(())
+    }
+
+    fn take_calls(&mut self) -> Vec<Call> {
+        std::mem::take(&mut self.output).into_calls()
+    }
+
+    fn listing(&mut self) -> Result<Option<Value>, Fault> {
+        guard(|| self.rules.game.listing(&self.state))
     }
 
     fn save(&mut self) -> Result<String, Fault> {
@@ -230,6 +245,15 @@ fn read_input<G: Game>(layout: &InputLayout, packed: &[u8]) -> serde_json::Resul
     // A game with no fields may use `()`.
     let none = fields.is_empty().then(|| serde_json::from_value(Value::Null).ok()).flatten();
     none.map_or_else(|| serde_json::from_value(fields.into()), Ok)
+}
+
+fn read_saved(step: &Step, player: PlayerId) -> Result<Map<String, Value>, Fault> {
+    let json = step.events.iter().find_map(|event| match &event.action {
+        Action::Saved(json) if event.player == player => Some(json),
+        _ => None,
+    });
+    json.map_or_else(|| Ok(Map::new()), |json| serde_json::from_str(json))
+        .map_err(|cause| Fault::new(format!("a player's saved data cannot be read: {cause}")))
 }
 
 fn read_command<G: Game>(event: &Event) -> Option<(PlayerId, G::Command)> {

@@ -1,0 +1,1 @@
+export default { options: { reversed: "flag" }, motion: { x: { position: 1 } } };

@@ -27,6 +27,8 @@ export class Connection {
   /** Whether it has asked for a seat that the game does not yet have. */
   isJoining = false;
   #endpoint;
+  /** A resume sends no name, so the one in its answer may be made up. */
+  #isResuming;
   /** @type {WebSocket} */
   #socket;
   /** @type {Uint8Array[] | undefined} Messages to send once the socket is open. */
@@ -57,6 +59,7 @@ export class Connection {
     traffic = { packetsSent: 0, packetsReceived: 0, bytesSent: 0, bytesReceived: 0 },
   ) {
     this.#endpoint = endpoint;
+    this.#isResuming = "resuming" in login;
     this.traffic = traffic;
     const socket = (this.#socket = new endpoint.WebSocket(endpoint.url));
     socket.binaryType = "arraybuffer";
@@ -160,7 +163,7 @@ export class Connection {
       if (message?.type === "close") return this.close(message.code, message.message, message.resume);
       if (message?.type === "accepted") {
         this.#endpoint.token = message.token;
-        this.#endpoint.user = message.user;
+        if (!this.#isResuming) this.#endpoint.user = message.user;
       }
       this.#deliver(message);
     } catch (error) {

@@ -7,6 +7,7 @@ import jwt from "jsonwebtoken";
 import { node, nats, skip } from "../cluster/cluster.js";
 import { App, SECRET as SITE_SECRET } from "../noita/app.js";
 import { guest } from "../sdk/harness.js";
+import { badLink } from "../support/bad-link.js";
 import { run, serve, until } from "../support/server.js";
 import { AUDIENCE, ISSUER, newKey, secretKey, sha256, sign, startIssuer } from "./issuer.js";
 import { ADMIN_TOKEN, ban, comeBack, dropOut, logIn, now, why } from "./visit.js";
@@ -232,6 +233,17 @@ describe("an outside issuer", { concurrency: 2 }, () => {
     await ban(server, user.id);
     assert.equal((await logIn(t, server, { token })).code, "banned");
     assert.equal(why(await comeBack(t, server, expired, welcome)), "login: the token has expired");
+  });
+
+  test("a client keeps the name that it gave beside its token when it resumes", async (t) => {
+    const link = await badLink(t, (await start(t)).server);
+    const client = await guest(t, link, { token: sign(KEY, { name: undefined }), name: "Zoë" });
+    const room = await client.join("caves");
+    link.down();
+    await until(() => room.status === "reconnecting");
+    link.up();
+    await until(() => room.status === "connected");
+    assert.deepEqual([client.user.name, room.members.get(room.me).name], ["Zoë", "Zoë"]);
   });
 
   test("a user is the same on every node of a cluster", { skip }, async (t) => {

@@ -17,10 +17,14 @@ pub const THINWIRE_D_TS: &str = include_str!("thinwire.d.ts");
 /// The TypeScript declarations of `thinwire-ui.js`.
 pub const THINWIRE_UI_D_TS: &str = include_str!("thinwire-ui.d.ts");
 
+/// The TypeScript declarations of `thinwire-smooth.js`.
+pub const THINWIRE_SMOOTH_D_TS: &str = include_str!("thinwire-smooth.d.ts");
+
 #[derive(Embed)]
 #[folder = "."]
 #[include = "thinwire.js"]
 #[include = "thinwire/*.js"]
+#[include = "thinwire-smooth.js"]
 #[include = "thinwire-ui.js"]
 #[include = "thinwire-ui/*.js"]
 struct Modules;

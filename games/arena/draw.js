@@ -1,4 +1,5 @@
-// Draws a state. The rules run 30 times a second and a screen shows more, so bodies are carried on by `fraction`.
+// Draws a state. The rules run 30 times a second and a screen shows more, so all is drawn `fraction` of the way
+// from the frame before. The ships come smoothed already.
 
 import { circle, colorOf, glow, label, polygon } from "/assets/play/canvas.js";
 import { ARENA_RADIUS, BLAST_FRAMES, FULL_HULL, SHIP_RADIUS, STAR_RADIUS } from "./game.js";
@@ -8,9 +9,6 @@ import { ARENA_RADIUS, BLAST_FRAMES, FULL_HULL, SHIP_RADIUS, STAR_RADIUS } from 
 const CENTRE = { x: 0, y: 0 };
 const GOLD = "#fde68a";
 const SPECKS = Array.from({ length: 140 }, () => [Math.random(), Math.random(), Math.random()]);
-
-/** @type {Map<number, Point & { at: number }>} Where each ship was last drawn, and when. */
-let drawn = new Map();
 
 /**
  * @param {CanvasRenderingContext2D} pen
@@ -31,15 +29,14 @@ export function draw(pen, width, height, { ships, shots, blasts, gem }, fraction
     polygon(pen, GOLD, [x, y - 14], [x + 10, y], [x, y + 14], [x - 10, y]);
   }
   for (const shot of shots) {
-    const { x, y } = carry(shot, fraction);
+    const { x, y } = carry(shot, fraction - 1);
     const [dx, dy] = [shot.vx / 5, shot.vy / 5];
     polygon(pen, colorOf(shot.owner, 0.6), [x - dy, y + dx], [x + dy, y - dx], [x - 12 * dx, y - 12 * dy]);
     circle(pen, { x, y }, 3.5, "#fff");
   }
   const flying = Object.values(ships).filter(({ hull }) => hull > 0);
-  drawn = new Map(flying.map((ship) => [ship.id, place(ship, fraction, ship.id === me)]));
   for (const ship of flying)
-    drawShip(pen, { ...ship, name: nameOf(ship) }, fraction, ship.id === me, Math.max(13, 10 / scale));
+    drawShip(pen, { ...ship, name: nameOf(ship) }, ship.id === me, Math.max(13, 10 / scale));
   for (const blast of blasts) {
     const progress = Math.min((blast.age + fraction) / BLAST_FRAMES, 1);
     const radius = blast.size * Math.sqrt(progress);
@@ -49,21 +46,6 @@ export function draw(pen, width, height, { ships, shots, blasts, gem }, fraction
 
 /** @type {(body: Body, frames: number) => Point} */
 const carry = ({ x, y, vx, vy }, frames) => ({ x: x + vx * frames, y: y + vy * frames });
-
-/**
- * A rollback moves another player's ship at a stroke. It is drawn gliding to its right place instead.
- * @param {Ship} ship
- * @param {number} fraction
- * @param {boolean} isMine
- */
-function place(ship, fraction, isMine) {
-  const [truth, last, at] = [carry(ship, fraction), drawn.get(ship.id), performance.now()];
-  if (isMine || !last || Math.hypot(last.x - truth.x, last.y - truth.y) > 120) return { ...truth, at };
-  const frames = (at - last.at) * 0.03;
-  const { x, y } = carry({ ...ship, ...last }, frames);
-  const error = Math.exp(-frames / 3);
-  return { x: truth.x + (x - truth.x) * error, y: truth.y + (y - truth.y) * error, at };
-}
 
 /**
  * @param {CanvasRenderingContext2D} pen
@@ -85,12 +67,11 @@ function drawSky(pen, width, height) {
 /**
  * @param {CanvasRenderingContext2D} pen
  * @param {Ship} ship
- * @param {number} fraction
  * @param {boolean} isMine
  * @param {number} textSize
  */
-function drawShip(pen, ship, fraction, isMine, textSize) {
-  const { x, y } = drawn.get(ship.id) ?? ship;
+function drawShip(pen, ship, isMine, textSize) {
+  const { x, y } = ship;
   const color = colorOf(ship.id);
   pen.save();
   pen.translate(x, y);
@@ -100,7 +81,7 @@ function drawShip(pen, ship, fraction, isMine, textSize) {
     pen.fillRect(pip * 11 - 15, SHIP_RADIUS + 12, 8, 3);
   }
   if (ship.shield > 0) circle(pen, CENTRE, SHIP_RADIUS + 8, colorOf(ship.id, ship.shield / 60), 2);
-  pen.rotate(ship.angle + ship.spin * fraction);
+  pen.rotate(ship.angle);
   if (ship.thrust) polygon(pen, "#fdba74", [-8, -6], [-24 - Math.random() * 12, 0], [-8, 6]);
   polygon(pen, color, [20, 0], [-14, 13], [-7, 0], [-14, -13]);
   circle(pen, { x: 3, y: 0 }, 3.5, ship.spread > 0 ? GOLD : "#0b0e17");

@@ -1,5 +1,6 @@
 // The page: it sends the keys and draws the state. All of the game is in game.js.
 
+import { smoother } from "/thinwire-smooth.js";
 import { controls, enter } from "/thinwire-ui.js";
 import { find } from "/assets/dom.js";
 import { animate, showStandings } from "/assets/play/canvas.js";
@@ -39,10 +40,13 @@ function fireIfReady() {
  */
 const nameOf = ({ id, name }) => room.members.get(id)?.name ?? name;
 
+const smoothShips = smoother(room, (state) => state.ships);
+
 animate((pen, width, height) => {
   fireIfReady();
+  const ships = smoothShips();
   const { state, fraction, me } = room;
-  draw(pen, width, height, state, fraction, me, nameOf);
+  draw(pen, width, height, { ...state, ships }, fraction, me, nameOf);
 
   const ranking = Object.values(state.ships).sort((a, b) => b.score - a.score);
   showStandings(

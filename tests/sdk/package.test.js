@@ -31,6 +31,7 @@ test("the package has the server's version", () => {
 
 const CONSUMER = `
 import { ThinwireError, connect, type RollbackGame, type Room } from "thinwire";
+import { smoother } from "thinwire/smooth";
 import { controls, enter } from "thinwire/ui";
 
 export const entered = (): Promise<Room<{ count: number }>> => enter({ game: "duel", name: "ada" });
@@ -46,7 +47,7 @@ export async function play(): Promise<number> {
   room.on("explode", () => {});
   // @ts-expect-error The state is typed.
   room.state.missing;
-  return room.state.count;
+  return smoother(room, (state) => state, { teleport: 5 })().count;
 }
 `;
 
@@ -77,6 +78,10 @@ test("the packed SDK installs in a fresh project, plays, lets Node exit, and has
   // A framework may import the interface on a server, where there is no page.
   const ui = 'console.log(Object.keys(await import("thinwire/ui")).join())';
   assert.equal(run(process.execPath, ["--input-type=module", "--eval", ui]), "controls,enter");
+  assert.equal(
+    run(process.execPath, ["--input-type=module", "--eval", ui.replace("/ui", "/smooth")]),
+    "smoother",
+  );
   const flags = "--strict --noEmit --module nodenext --target es2022 --skipDefaultLibCheck".split(" ");
   assert.equal(run(join(ROOT, "node_modules/.bin/tsc"), [...flags, "typed.ts"]), "");
 });

@@ -15,13 +15,14 @@ use crate::response;
 #[folder = "web"]
 struct Assets;
 
-/// Routes for the SDK (`/thinwire.js`, `/thinwire-ui.js` and their folders), `/assets/…` and
+/// Routes for the SDK (`/thinwire.js`, its extras and their folders), `/assets/…` and
 /// `/favicon.ico`.
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
     let any_asset = async |Path(path): Path<String>, request| asset(&path, &request).await;
     Router::new()
         .route("/thinwire.js", get(sdk))
         .route("/thinwire/{file}", get(sdk))
+        .route("/thinwire-smooth.js", get(sdk))
         .route("/thinwire-ui.js", get(sdk))
         .route("/thinwire-ui/{file}", get(sdk))
         .route("/assets/{*path}", get(any_asset))

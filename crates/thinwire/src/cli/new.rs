@@ -19,11 +19,12 @@ pub struct Args {
 /// A file's name and text.
 type Template = (&'static str, &'static str);
 
-const ROLLBACK: [Template; 2] = [
+const ROLLBACK: &[Template] = &[
     ("game.js", include_str!("../../templates/rollback/game.js")),
     ("page.js", include_str!("../../templates/rollback/page.js")),
+    ("thinwire-smooth.d.ts", thinwire_sdk::THINWIRE_SMOOTH_D_TS),
 ];
-const RELAY: [Template; 2] = [
+const RELAY: &[Template] = &[
     ("game.js", include_str!("../../templates/relay/game.js")),
     ("page.js", include_str!("../../templates/relay/page.js")),
 ];
@@ -41,7 +42,7 @@ pub fn run(Args { folder, relay }: Args) -> Result<()> {
         folder.file_name().is_none_or(|name| !name.as_encoded_bytes().starts_with(b".")),
         "{shown} would be a hidden folder, which --games passes over"
     );
-    let files = if relay { RELAY } else { ROLLBACK }.into_iter().chain(EITHER);
+    let files = if relay { RELAY } else { ROLLBACK }.iter().copied().chain(EITHER);
     let files: Vec<_> = files.map(|(name, text)| (folder.join(name), text)).collect();
     for (file, _) in &files {
         ensure!(file.symlink_metadata().is_err(), "{} exists already", file.display());

@@ -1,13 +1,15 @@
 // The page sends the keys and draws the state.
+import { smoother } from "/thinwire-smooth.js";
 import { controls, enter } from "/thinwire-ui.js";
 
 const room = await enter({ help: "Run for the coin." });
 const pen = /** @type {CanvasRenderingContext2D} */ (document.querySelector("canvas")?.getContext("2d"));
 const arrows = { left: "ArrowLeft", right: "ArrowRight", up: "ArrowUp", down: "ArrowDown" };
 controls(arrows, (held) => room.setInput(held));
+const smoothRunners = smoother(room, (state) => state.runners);
 
 requestAnimationFrame(function paint() {
-  const { runners, coin } = room.state;
+  const [runners, { coin }] = [smoothRunners(), room.state];
   pen.fillStyle = "#1e2538";
   pen.fillRect(0, 0, 800, 600);
   Object.assign(pen, { font: "20px sans-serif", textAlign: "center", fillStyle: "gold" });

@@ -151,7 +151,21 @@ export interface RoomEvents {
   missed: [];
   /** Our final state was wrong, and is being repaired. */
   desync: [frame: number, cause?: unknown];
+  /** The rules have called `emit`. It fires once, as soon as that is predicted. */
+  effect: [effect: Effect];
+  /** No late event can change this effect any more. */
+  effectFinal: [effect: Effect];
+  /** An effect that was predicted did not happen. */
+  effectUndone: [effect: Effect];
   close: [reason: ThinwireError];
+}
+
+/** One call of the rules' `emit`. An argument that was left out is null. */
+export interface Effect {
+  name: string;
+  data: any;
+  key: string | number | null;
+  frame: number;
 }
 
 export interface Refusal {

@@ -42,7 +42,7 @@ export class BitWriter {
    */
   bits(value, width = 1) {
     for (; width > 0; this.#offset++) {
-      const bit = (Number(value) / 2 ** --width) & 1;
+      const bit = (+value / 2 ** --width) & 1;
       this.#bytes[this.#offset >> 3] |= bit << (7 - (this.#offset & 7));
     }
   }

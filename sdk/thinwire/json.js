@@ -71,7 +71,7 @@ export const checkRequest = (request) => {
   for (const [key, value] of Object.entries(request)) {
     if (!Object.hasOwn(REQUEST_TYPES, key)) throw invalid(`there is no setting named ${key}`);
     const type = REQUEST_TYPES[key];
-    const isWhole = typeof value === "number" && value >>> 0 === value;
+    const isWhole = Number.isSafeInteger(value) && value >>> 0 === value;
     const isPlain = isContainer(value) && !Array.isArray(value);
     const actual = isWhole ? "whole number" : isPlain ? "plain object" : typeof value;
     if (value !== undefined && actual !== type) throw invalid(`${key} must be a ${type}`);

@@ -3,7 +3,7 @@
 import { Relay } from "./relay.js";
 import { Rollback } from "./rollback.js";
 
-/** @import { Room } from "../thinwire.js" */
+/** @import { Room, RoomEvents } from "../thinwire.js" */
 /** @import { Seat } from "./seat.js" */
 /** @import { Message, Welcome } from "./wire.js" */
 
@@ -19,14 +19,16 @@ import { Rollback } from "./rollback.js";
  * @property {() => void} pause Stops all timers, because the connection has ended.
  * @property {boolean} [clientsOwnState] If so, a member who has reloaded needs telling what a newcomer is told.
  * @property {number} [rollbackFrames]
+ * @property {() => void} [watchEffects] Called when the page adds a listener for effects.
  */
+
+/** @typedef {<Name extends keyof RoomEvents>(name: Name, ...args: RoomEvents[Name]) => void} Emit */
 
 /**
  * A kind's class. `load` runs first, and the constructor gets its result.
  * @typedef {{
  *   load?(welcome: Welcome, socketUrl: string): Promise<any> | undefined,
- *   new (seat: Seat, welcome: Welcome, loaded: any, onDesync: (frame: number, cause?: unknown) => void):
- *     KindHooks & Partial<KindApi>,
+ *   new (seat: Seat, welcome: Welcome, loaded: any, emit: Emit): KindHooks & Partial<KindApi>,
  * }} Kind
  */
 

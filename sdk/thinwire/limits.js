@@ -48,8 +48,14 @@ export const LONGEST_RETRY_MS = 2000;
 /** The least time to keep trying. A hold may be shorter, but it does not run while its server is down. */
 export const GIVE_UP_MS = 120_000;
 
-/** How many confirmed messages can still be reported as undone: over ten seconds' worth at the highest rate. */
+/**
+ * How many confirmed messages can still be reported as undone: over ten seconds' worth at the highest rate. As
+ * many final effects are remembered, so that a rewound room does not repeat them.
+ */
 export const MAX_HISTORY = 4096;
+
+/** Making a checkpoint costs a copy, so it waits for this many rollbacks between two notices. */
+export const ROLLBACKS_FOR_CHECKPOINT = 3;
 
 /** No real notice moves the horizon this far, and running so many frames at once would hang the page. */
 export const MAX_NOTICE_SECONDS = 10;

@@ -57,7 +57,9 @@ export class MotionSender {
 
   /** Samples the frames that have come due, and sends the batches that they complete. */
   sample() {
-    const [now, count, frameMs] = [nowMs(), this.#batchFrames, this.#frameMs];
+    const now = nowMs();
+    const count = this.#batchFrames;
+    const frameMs = this.#frameMs;
     const start = (this.#tick?.phase ?? 0) / 1000 - this.#seat.uplink.offset;
     const present = Math.floor((now - start) / frameMs);
     const reach = Math.ceil(MAX_BEHIND_MS / frameMs);

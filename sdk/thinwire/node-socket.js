@@ -1,26 +1,10 @@
 // As much of a WebSocket as the SDK needs, for versions of Node that have none.
 
+import { ACCEPT_SUFFIX, BINARY, CLOSE, CONTINUATION, FINAL, MASKED, PING, PONG } from "./rfc6455.js";
+import { MAX_INFLATED_BYTES } from "./limits.js";
 import { importUrl } from "./sandbox.js";
 
 /** @import { Socket } from "node:net" */
-
-const CONTINUATION = 0;
-const BINARY = 2;
-const CLOSE = 8;
-const PING = 9;
-const PONG = 10;
-const FINAL = 0x80;
-const MASKED = 0x80;
-const ACCEPT_SUFFIX = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
-
-/** Far above the largest snapshot. */
-const MAX_MESSAGE_BYTES = 64 * 2 ** 20;
-
-/**
- * A build for browsers must not look for Node's modules.
- * @param {string} name
- */
-const builtin = (name) => importUrl(`node:${name}`);
 
 export class NodeSocket {
   /** @type {(() => void) | undefined} */
@@ -69,9 +53,9 @@ export class NodeSocket {
   /** @param {string} url */
   async #open(url) {
     /** @type {typeof import("node:http")} */
-    const http = await builtin(url.split(":")[0]);
+    const http = await importUrl(`node:${url.split(":")[0]}`);
     /** @type {typeof import("node:crypto")} */
-    const { createHash, randomBytes } = await builtin("crypto");
+    const { createHash, randomBytes } = await importUrl("node:crypto");
     const key = randomBytes(16).toString("base64");
     const accept = createHash("sha1")
       .update(key + ACCEPT_SUFFIX)
@@ -86,8 +70,9 @@ export class NodeSocket {
       agent: false,
       signal: this.#abort.signal,
     });
-    request.on("error", this.#fail);
-    request.on("response", ({ statusCode }) => request.destroy(new Error(`HTTP status ${statusCode}`)));
+    request
+      .on("error", this.#fail)
+      .on("response", ({ statusCode }) => request.destroy(new Error(`HTTP status ${statusCode}`)));
     request.on("upgrade", (response, socket, head) => {
       socket.on("error", this.#fail).on("close", () => this.onclose?.());
       if (response.headers["sec-websocket-accept"] !== accept) {
@@ -109,7 +94,7 @@ export class NodeSocket {
       const start = short < 126 ? 2 : short === 126 ? 4 : 10;
       if (bytes.length < start) break;
       const length = short < 126 ? short : bytes.subarray(2, start).reduce((sum, byte) => sum * 256 + byte);
-      if (this.#message.length + length > MAX_MESSAGE_BYTES) {
+      if (this.#message.length + length > MAX_INFLATED_BYTES) {
         return this.#socket.destroy(new Error("a message is too large"));
       }
       if ((this.#missing = start + length - bytes.length) > 0) break;

@@ -71,7 +71,8 @@ export class Playback {
    */
   sample(now) {
     this.#advance(now);
-    const [from, to] = [this.#frame(0), this.#frame(1)];
+    const from = this.#frame(0);
+    const to = this.#frame(1);
     const teleport = TELEPORT_RATIO * Math.max(this.#lastStride, this.#stride(1)) + TELEPORT_STEPS;
     if (!from || !to || this.#stride(0) > teleport) return from;
     return from.map((value, index) => {

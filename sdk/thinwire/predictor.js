@@ -2,6 +2,7 @@
 // crates/rollback/src/predictor.rs, and likewise uses no socket and no clock.
 
 import { clamp } from "./clock.js";
+import { ROLLBACKS_FOR_CHECKPOINT } from "./limits.js";
 import { NO_COMMANDS, placeCommand } from "./placement.js";
 import { copyRun, step } from "./stepper.js";
 
@@ -14,9 +15,6 @@ import { copyRun, step } from "./stepper.js";
  */
 
 /** @typedef {Map<number, GameEvent[]>} Schedule Each frame's events, in order of arrival. */
-
-/** Making a checkpoint costs a copy, so it waits for this many rollbacks between two notices. */
-const ROLLBACKS_FOR_CHECKPOINT = 3;
 
 /** @type {(schedule: Schedule, frame: number, event: GameEvent) => unknown} */
 const add = (schedule, frame, event) => schedule.get(frame)?.push(event) ?? schedule.set(frame, [event]);

@@ -1,6 +1,7 @@
 // Playing in a rollback room: stamping our events, following the server's, and checking the outcome.
 
 import { clamp } from "./clock.js";
+import { Effects } from "./effects.js";
 import { invalid, malformed, show } from "./error.js";
 import { InputLayout } from "./input.js";
 import { toJson } from "./json.js";
@@ -11,6 +12,7 @@ import { hash, loadRules } from "./sandbox.js";
 import { advanceBy } from "./stepper.js";
 import { encode, utf8 } from "./wire.js";
 
+/** @import { Emit } from "./kinds.js" */
 /** @import { OwnEvent } from "./predictor.js" */
 /** @import { Rules } from "./sandbox.js" */
 /** @import { Seat } from "./seat.js" */
@@ -24,7 +26,10 @@ export class Rollback {
   #me;
   #isSpectator;
   #rules;
-  #onDesync;
+  #emit;
+  #effects;
+  /** @type {ReturnType<typeof setTimeout> | undefined} It is set once the page listens for effects. */
+  #effectTimer;
   #layout;
   #commands;
   /** The frame of the last notice, from which the server's events count. */
@@ -59,20 +64,22 @@ export class Rollback {
    * @param {Seat} seat
    * @param {Welcome} welcome
    * @param {Rules | undefined} rules A game written in Rust has none that we could run.
-   * @param {(frame: number, cause?: unknown) => void} onDesync
+   * @param {Emit} emit
    */
-  constructor(seat, { player, members, seed, declaration }, rules, onDesync) {
+  constructor(seat, { player, members, seed, declaration }, rules, emit) {
     this.#seat = seat;
     this.#me = player;
     this.#isSpectator = members.some((member) => member.player === player && member.spectator);
     this.#rules = rules;
-    this.#onDesync = onDesync;
+    this.#emit = emit;
     this.#layout = new InputLayout(declaration.input ?? {});
     this.#commands = Object.entries(declaration.commands ?? {});
     const perFrame = this.#commands.map(([, { perFrame = 1 }]) => perFrame);
     const { frameRate } = seat;
     const commandNames = this.#commands.map(([name]) => name);
-    const advance = advanceBy(rules, { seed, frameRate, layout: this.#layout, commandNames });
+    // The margin is for the frame of our own join, which may have just ended.
+    this.#effects = new Effects(frameRate, seat.frames - 2, emit);
+    const advance = advanceBy(rules, { seed, frameRate, layout: this.#layout, commandNames }, this.#effects);
     this.#predictor = new Predictor(player, frameRate, perFrame, advance);
   }
 
@@ -105,14 +112,31 @@ export class Rollback {
   #predict() {
     const { confirmed, predicted } = this.#predictor;
     if (!this.#rules || this.#sync === "crashed") return confirmed;
-    return this.#seat.status === "closed" && predicted.state
-      ? predicted
-      : this.#predictor.predict(this.#present);
+    if (this.#seat.status === "closed" && predicted.state) return predicted;
+    this.#effects.update(confirmed.frame, this.#predictor.predict(this.#present).frame, this.#present);
+    return this.#predictor.predicted;
+  }
+
+  /** Predicts now and on every frame, so that effects reach a page that does not read the state. */
+  watchEffects() {
+    clearTimeout(this.#effectTimer);
+    if (this.#seat.status === "closed") return;
+    this.#effectTimer = setTimeout(() => this.watchEffects(), this.#msToNextFrame);
+    try {
+      this.#predict();
+    } catch {
+      // The page gets this error when it reads the state, and the server if the frame becomes final.
+    }
+  }
+
+  get #msToNextFrame() {
+    return Math.ceil(((1 - (this.#seat.frames % 1)) * 1000) / this.#seat.frameRate);
   }
 
   /** @param {Record<string, unknown>} fields */
   setInput(fields) {
-    const [held, input] = [this.#input, this.#layout.pack(fields)];
+    const held = this.#input;
+    const input = this.#layout.pack(fields);
     if (input.join() === held.join()) return;
     this.#input = input;
     if (this.#seat.status !== "connected") return;
@@ -181,9 +205,13 @@ export class Rollback {
       case "snapshot":
         this.#sync = "inSync";
         this.#predictor.reset(message);
+        this.#effects.reset(message.frame);
         this.isReady = true;
         if (!this.#rules) this.#seat.sendControl(encode.request({ op: "snapshot" }));
         return this.#confirm(message.notice, message.count);
+      case "effect":
+        this.#emit("effect", message.effect);
+        return this.#emit("effectFinal", message.effect);
       case "welcome":
         return this.#resume(message);
     }
@@ -204,9 +232,7 @@ export class Rollback {
   /** Sends a frame's first change at once and merges the rest, so a moving mouse costs one packet a frame. */
   #sendInputWhenDue() {
     if (this.#sentDuring !== this.#present) this.#sendInput();
-    if (!this.#unsentInput) return;
-    const waitMs = ((1 - (this.#seat.frames % 1)) * 1000) / this.#seat.frameRate;
-    this.#timer = setTimeout(() => this.#sendInputWhenDue(), Math.ceil(waitMs));
+    if (this.#unsentInput) this.#timer = setTimeout(() => this.#sendInputWhenDue(), this.#msToNextFrame);
   }
 
   #sendInput() {
@@ -244,6 +270,9 @@ export class Rollback {
     let cause;
     try {
       this.#predictor.handleNotice(frame, count);
+      // A hidden tab's timers are slow. With no listener, this only keeps the effects from piling up.
+      if (this.#effectTimer) this.watchEffects();
+      else this.#effects.update(frame, frame, frame);
       if (!wasInSync || expected === undefined || hash(this.#predictor.confirmed.state) === expected) return;
       state = JSON.stringify(this.#predictor.confirmed.state);
       this.#sync = "desynced";
@@ -254,6 +283,6 @@ export class Rollback {
     }
     if (!wasInSync) return;
     this.#seat.sendControl(encode.desync(frame, utf8(state).length > MAX_DESYNC_STATE_BYTES ? "" : state));
-    this.#onDesync(frame, cause);
+    this.#emit("desync", frame, cause);
   }
 }

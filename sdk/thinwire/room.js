@@ -13,12 +13,6 @@ import { encode } from "./wire.js";
 /** @import { Member, RoomEvents } from "../thinwire.js" */
 /** @import { Message, Welcome, WireMember } from "./wire.js" */
 
-/**
- * @param {WireMember} member
- * @returns {Member}
- */
-const memberOf = ({ player, name, user, spectator, away }) => ({ id: player, name, user, spectator, away });
-
 /** @implements {api.Room} */
 export class Room {
   #seat;
@@ -26,10 +20,10 @@ export class Room {
   /** @type {Pick<Welcome, "room" | "owner">} The latest message that described the room. */
   #described;
   /** @type {Map<number, Member>} */
-  #members;
+  #members = new Map();
   /** @type {Map<number, number | undefined>} By player id, how often a new client has taken the seat. */
-  #rejoins;
-  /** @type {Set<{ name: string, listener: Function }>} */
+  #rejoins = new Map();
+  /** @type {Set<[name: string, listener: Function]>} */
   #listeners = new Set();
   /** @type {(() => void)[] | undefined} Events held back until the game has had a chance to add listeners. */
   #early = [];
@@ -49,15 +43,18 @@ export class Room {
     this.kind = /** @type {api.Room["kind"]} */ (kindOf(welcome));
     this.declaration = welcome.declaration;
     this.#described = welcome;
-    this.#members = new Map(welcome.members.map((member) => [member.player, memberOf(member)]));
-    this.#rejoins = new Map(welcome.members.map(({ player, rejoins }) => [player, rejoins]));
+    for (const member of welcome.members) this.#setMember(member);
     this.#closed = new Promise((resolve) => this.on("close", resolve));
     let isReady = false;
     const checkReady = () => {
       if (isReady || !this.#kind.isReady) return;
       isReady = true;
       onReady(this);
-      setTimeout(() => this.#releaseEarlyEvents());
+      setTimeout(() => {
+        const early = this.#early;
+        this.#early = undefined;
+        early?.forEach((emit) => emit());
+      });
     };
     this.#seat = new Seat(endpoint, connection, welcome, {
       message: (message) => {
@@ -74,7 +71,7 @@ export class Room {
         this.#emit("close", reason);
       },
     });
-    this.#kind = new kind(this.#seat, welcome, loaded, (frame, cause) => this.#emit("desync", frame, cause));
+    this.#kind = new kind(this.#seat, welcome, loaded, (name, ...args) => this.#emit(name, ...args));
     this.#seat.start();
     checkReady();
   }
@@ -185,8 +182,10 @@ export class Room {
 
   /** @type {api.Room["on"]} */
   on(name, listener) {
-    const entry = { name, listener };
+    /** @type {[string, Function]} */
+    const entry = [name, listener];
     this.#listeners.add(entry);
+    if (/^effect/.test(name)) this.#kind.watchEffects?.();
     return () => void this.#listeners.delete(entry);
   }
 
@@ -235,12 +234,18 @@ export class Room {
 
   /** @param {WireMember} update */
   #updateMember(update) {
-    const member = memberOf(update);
-    const isNew = !this.#members.has(member.id);
-    const hasRestarted = this.#rejoins.get(member.id) !== update.rejoins;
-    this.#members.set(member.id, member);
-    this.#rejoins.set(member.id, update.rejoins);
+    const isNew = !this.#members.has(update.player);
+    const hasRestarted = this.#rejoins.get(update.player) !== update.rejoins;
+    const member = this.#setMember(update);
     if (isNew || (hasRestarted && this.#kind.clientsOwnState)) this.#emit("join", member);
+  }
+
+  /** @param {WireMember} update */
+  #setMember({ player, name, user, spectator, away, rejoins }) {
+    const member = { id: player, name, user, spectator, away };
+    this.#members.set(player, member);
+    this.#rejoins.set(player, rejoins);
+    return member;
   }
 
   /**
@@ -264,14 +269,8 @@ export class Room {
   #emit(name, ...args) {
     if (this.#early) return void this.#early.push(() => this.#emit(name, ...args));
     for (const entry of this.#listeners) {
-      if (entry.name === name) queueMicrotask(() => this.#listeners.has(entry) && entry.listener(...args));
+      if (entry[0] === name) queueMicrotask(() => this.#listeners.has(entry) && entry[1](...args));
     }
-  }
-
-  #releaseEarlyEvents() {
-    const early = this.#early;
-    this.#early = undefined;
-    early?.forEach((emit) => emit());
   }
 }
 

@@ -49,11 +49,11 @@ export const wrap = (turn, steps) =>
 
 /**
  * @param {Channel} channel
- * @param {unknown} value
+ * @param {any} value
  */
 export const quantize = ({ name, kind, scale, steps }, value) => {
   if (kind === "flag" && typeof value === "boolean") return Number(value);
-  if (typeof value === "number" && Number.isFinite(value)) {
+  if (Number.isFinite(value)) {
     const rounded = Math.floor(value * scale + 0.5);
     if (kind === "flag") return Number(value > 0);
     if (kind === "stable" && (value | 0) === value) return rounded;

@@ -4,7 +4,7 @@
 import { copy } from "./sandbox.js";
 
 /** @import { InputLayout } from "./input.js" */
-/** @import { Rules } from "./sandbox.js" */
+/** @import { CallListener, Rules } from "./sandbox.js" */
 /** @import { GameEvent, Participant } from "./wire.js" */
 
 /**
@@ -63,30 +63,30 @@ export const playersOf = ({ players }) =>
  * Makes the `Advance` that decodes a frame's inputs and commands, and passes them to `rules`.
  * @param {Rules | undefined} rules A game written in Rust has none that can run here.
  * @param {{ seed: number, frameRate: number, layout: InputLayout, commandNames: string[] }} game
+ * @param {{ record(frame: number): CallListener | undefined }} effects Takes the calls of each frame that is run.
  * @returns {Advance}
  */
 export const advanceBy =
-  (rules, { seed, frameRate, layout, commandNames }) =>
+  (rules, { seed, frameRate, layout, commandNames }, effects) =>
   (run, events) => {
-    const who = (/** @type {string} */ kind) =>
-      events.filter(({ type }) => type === kind).map(({ player }) => player);
-    const commands = events.filter((event) => event.type === "command");
-    const saved = events.filter((event) => event.type === "saved");
+    /** @type {<Type extends string>(type: Type) => Extract<GameEvent, { type: Type }>[]} */
+    const ofType = (type) => /** @type {any} */ (events.filter((event) => event.type === type));
     const players = playersOf(run);
-    rules?.advance(run.state, {
+    const frame = {
       seed,
       frameRate,
       frame: run.frame,
       players,
       owner: (players.find(({ id }) => run.players.get(id)?.owner) ?? players[0])?.id ?? 0,
-      saved: Object.fromEntries(saved.map(({ player, json }) => [player, JSON.parse(json)])),
-      joiners: who("join"),
-      leavers: who("leave"),
+      saved: Object.fromEntries(ofType("saved").map(({ player, json }) => [player, JSON.parse(json)])),
+      joiners: ofType("join").map(({ player }) => player),
+      leavers: ofType("leave").map(({ player }) => player),
       inputs: Object.fromEntries([...run.players].map(([id, { input }]) => [id, layout.unpack(input)])),
-      commands: commands.map(({ player, index, argument }) => ({
+      commands: ofType("command").map(({ player, index, argument }) => ({
         player,
         name: commandNames[index],
         argument: JSON.parse(argument || "null"),
       })),
-    });
+    };
+    rules?.advance(run.state, frame, effects.record(run.frame));
   };

@@ -10,7 +10,7 @@ export const recall = (area, key) => {
   try {
     return JSON.parse(storage(area).getItem(`thinwire.${key}`) ?? "") ?? undefined;
   } catch {
-    return undefined;
+    // There is no storage, or nothing readable in it.
   }
 };
 

@@ -4,7 +4,7 @@ import { zigzag } from "./bits.js";
 import { malformed } from "./error.js";
 import { VERSION } from "./limits.js";
 
-/** @import { Declaration, Listing, RoomInfo } from "../thinwire.js" */
+/** @import { Declaration, Effect, Listing, RoomInfo } from "../thinwire.js" */
 
 /** @typedef {{ player: number, name: string, user: string, spectator: boolean, away: boolean, rejoins?: number }} WireMember */
 
@@ -74,6 +74,7 @@ import { VERSION } from "./limits.js";
  *   | { type: "refused", number: number, reason: number }
  *   | { type: "snapshot" } & Snapshot
  *   | { type: "speed", percent: number }
+ *   | { type: "effect", effect: Effect }
  * } Message
  */
 
@@ -212,6 +213,8 @@ export const decode = (bytes) => {
       return { type: "saved", ...event(), json: text() };
     case 0x20:
       return { type: "owner", ...event() };
+    case 0x21:
+      return { type: "effect", effect: JSON.parse(text()) };
     default:
       return JSON_TYPES[tag - 1] && { ...JSON.parse(text()), type: JSON_TYPES[tag - 1] };
   }

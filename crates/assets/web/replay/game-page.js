@@ -33,7 +33,7 @@ export async function showGamePage(stage, track, header) {
 }
 
 /**
- * The room that stand-in.js gives the page. It reports the track's state, and its methods do nothing.
+ * The room that stand-in.js gives the page. It reports the track's state, and its effects, and its methods do nothing.
  * @param {RollbackTrack} track
  * @param {Header} header
  * @param {number} me
@@ -42,9 +42,17 @@ export async function showGamePage(stage, track, header) {
 function roomOf(track, { room: code, game, kind, declaration }, me, fraction) {
   const { title = game, maxPlayers = 16 } = declaration;
   const calls = ["setInput", "command", "send", "chat", "configure", "kick", "ban", "leave"];
+  /** @type {Set<{ listener: Function }>} In a recording, every effect is final at once. */
+  const listeners = new Set();
+  track.onEffect = (effect) => listeners.forEach(({ listener }) => queueMicrotask(() => listener(effect)));
   return {
     ...Object.fromEntries(calls.map((name) => [name, async () => {}])),
-    on: () => () => {},
+    /** @type {(name: string, listener: Function) => () => void} */
+    on(name, listener) {
+      const entry = { listener };
+      if (name === "effect" || name === "effectFinal") listeners.add(entry);
+      return () => void listeners.delete(entry);
+    },
     code,
     me,
     owner: 0,

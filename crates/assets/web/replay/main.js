@@ -66,7 +66,11 @@ function play(track, frameRate, draw) {
     const now = performance.now();
     const elapsedMs = isPlaying ? Math.min(now - before, MAX_STEP_MS) : 0;
     before = now;
-    track.seek(goTo(position + (elapsedMs / 1000) * frameRate * Number(speed.value)));
+    const isSeeking = Math.floor(position) !== track.frame;
+    track.seek(
+      goTo(position + (elapsedMs / 1000) * frameRate * Number(speed.value)),
+      isPlaying && !isSeeking,
+    );
     isPlaying &&= position < track.last;
     draw?.(Number(follow.value), position);
 

@@ -27,7 +27,7 @@
  * @property {number} first
  * @property {number} last
  * @property {Map<number, string>} names Everyone who is ever in it, by player id.
- * @property {(frame: number) => void} seek The frame may have a fraction.
+ * @property {(frame: number, isPlaying?: boolean) => void} seek The frame may have a fraction. Only playing has effects.
  * @property {number} frame The current frame. A long seek takes several calls of `seek` to reach its target.
  * @property {unknown} state
  * @property {string} [notice] A problem to show to the viewer.

@@ -5,7 +5,8 @@ import { hash } from "/thinwire/sandbox.js";
 import { advanceBy, copyRun, playersOf, step } from "/thinwire/stepper.js";
 import { bytesOf } from "./recording.js";
 
-/** @import { Rules } from "/thinwire/sandbox.js" */
+/** @import { Effect } from "/thinwire.js" */
+/** @import { CallListener, Rules } from "/thinwire/sandbox.js" */
 /** @import { Run } from "/thinwire/stepper.js" */
 /** @import { GameEvent } from "/thinwire/wire.js" */
 /** @import { Entry, Header, RecordedEvent } from "./recording.js" */
@@ -21,6 +22,9 @@ export class RollbackTrack {
   names = new Map();
   /** @type {string | undefined} */
   notice;
+  /** @type {((effect: Effect) => void) | undefined} Gets the effects of frames that are played. */
+  onEffect;
+  #isPlaying = false;
   #advance;
   #commandNames;
   /** @type {Map<number, RecordedEvent[]>} */
@@ -42,12 +46,13 @@ export class RollbackTrack {
     const [start] = entries;
     if (start?.type !== "start") throw new Error("the recording does not say where the game starts");
     this.#commandNames = Object.keys(declaration.commands ?? {});
-    this.#advance = advanceBy(rules, {
+    const game = {
       seed: start.seed,
       frameRate: declaration.frameRate ?? 30,
       layout: new InputLayout(declaration.input ?? {}),
       commandNames: this.#commandNames,
-    });
+    };
+    this.#advance = advanceBy(rules, game, { record: (frame) => this.#listenerFor(frame) });
     this.first = start.frame;
     this.last = start.frame;
     for (const { id, name } of start.players) this.names.set(id, name);
@@ -76,9 +81,10 @@ export class RollbackTrack {
   }
 
   /** @param {number} target */
-  seek(target) {
+  seek(target, isPlaying = false) {
+    this.#isPlaying = isPlaying;
     const nearest = this.#checkpoints.findLast(({ frame }) => frame <= target) ?? this.#checkpoints[0];
-    if (target < this.frame || nearest.frame > this.frame) this.#now = copyRun(nearest);
+    if (target < this.frame || (nearest.frame > this.frame && !isPlaying)) this.#now = copyRun(nearest);
     const until = performance.now() + SEEK_MS;
     while (this.frame + 1 <= Math.min(target, this.last) && performance.now() < until) {
       try {
@@ -89,6 +95,14 @@ export class RollbackTrack {
         this.#now = copyRun(nearest);
       }
     }
+  }
+
+  /** @type {(frame: number) => CallListener} */
+  #listenerFor(frame) {
+    return (call, [name, data = null, key = null]) =>
+      call === "emit" &&
+      this.#isPlaying &&
+      this.onEffect?.(JSON.parse(JSON.stringify({ name, data, key, frame })));
   }
 
   /** @param {Entry} entry */

@@ -146,6 +146,28 @@ describe("effects", { concurrency: true }, () => {
     assert.deepEqual([thrown.length, room.effects("effect", "kick").length, room.heard.desync], [3, 3, []]);
   });
 
+  test("a client without the rules, as of a game in Rust, gets final ones from the server", async (t) => {
+    const received = (data) => {
+      if (data[0] !== 5) return;
+      const welcome = { ...JSON.parse(Buffer.from(data.subarray(1))), source: undefined };
+      return Buffer.from(`\x05${JSON.stringify(welcome)}`);
+    };
+    const client = await guest(t, server, { WebSocket: tampering({ received }) });
+    const room = watch(await client.create("kicks"));
+    for (const tag of ["a", "b"]) room.command("kick", tag);
+    await until(() => room.state.kicks === 2);
+    await settle(room);
+    for (const event of ["effect", "effectFinal"]) {
+      assert.deepEqual(
+        room.effects(event, "kick").map(({ data, key }) => [data.tag, key]),
+        [
+          ["a", room.me],
+          ["b", room.me],
+        ],
+      );
+    }
+  });
+
   /** Makes `trouble` for a room with a steady beat, and returns the beats that were played. */
   async function beatsThrough(room, trouble) {
     watch(room).command("beat");

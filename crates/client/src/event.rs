@@ -2,9 +2,13 @@
 
 use serde_json::Value;
 use thinwire_native::wire::Gone;
+use thinwire_rollback::EffectUpdate;
 use thinwire_session::SessionEvent;
 
-use crate::{Closing, Failure, Frame, GoneReason, MemberInfo, PlayerId, Refusal, SendId, Update};
+use crate::{
+    Closing, EffectStatus, Emitted, Failure, Frame, GoneReason, MemberInfo, PlayerId, Refusal,
+    SendId, Update,
+};
 
 /// Something that has happened in a [`Room`](crate::Room). The room already reflects it.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +57,16 @@ pub enum Event {
         /// Its fields, which the declaration's `input` can unpack.
         packed: Vec<u8>,
     },
+    /// News of something that the rules emitted, after [`Room::watch_effects`](crate::Room::watch_effects).
+    #[non_exhaustive]
+    Effect {
+        /// What has become of it. Each effect has each status once at most.
+        status: EffectStatus,
+        /// Its frame, which a rollback may change until it is final.
+        frame: Frame,
+        /// Its name, data and key.
+        effect: Emitted,
+    },
     /// A command, message or line of ours did not take effect, or may not have.
     Failed {
         /// What sending it returned.
@@ -90,6 +104,9 @@ impl Event {
             SessionEvent::Motion { player, update } => Self::Motion { player, update },
             SessionEvent::Input { player, frame, packed } => {
                 Self::Input { player, frame, packed: packed.into() }
+            }
+            SessionEvent::Effect(EffectUpdate { status, frame, effect }) => {
+                Self::Effect { status, frame, effect }
             }
             SessionEvent::Failed { id, failure } => Self::Failed { id, failure },
             SessionEvent::Refusal(refusal) => Self::Refused(refusal),

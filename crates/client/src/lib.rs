@@ -50,7 +50,7 @@ pub use thinwire_native::wire::{
     RefusalCode, Rejection, RoomEntry, RoomInfo, Settings, Target, UserInfo,
 };
 pub use thinwire_rollback::{
-    Call, Declaration, DeclarationError, Emitted, Fault, Frame, Game, GameRules, InputError,
-    Options, Output, Participant, Play, PlayerId, Random, Tick,
+    Call, Declaration, DeclarationError, EffectStatus, Emitted, Fault, Frame, Game, GameRules,
+    InputError, Options, Output, Participant, Play, PlayerId, Random, Tick,
 };
 pub use thinwire_session::{Failure, Loader, SendError, SendId};

@@ -143,6 +143,12 @@ impl<R: Loader> Room<R> {
         self.call(|session, now| session.command(now, name, &argument))
     }
 
+    /// Asks for [`Event::Effect`]s in a rollback room. From now on it predicts on every frame, whether
+    /// or not the state is read. Call it straight after joining to miss none.
+    pub fn watch_effects(&mut self) -> Result<(), SendError> {
+        self.call(Session::watch_effects)
+    }
+
     /// Adds one frame of our movement in a relay room: a value for each channel, with 0 or 1 for a
     /// flag. Call it at the game's frame rate. Nothing is sent while nothing changes.
     pub fn push_motion(&mut self, frame: &[f64]) -> Result<(), SendError> {

@@ -17,6 +17,7 @@
 mod calls;
 mod clock;
 mod declaration;
+mod effects;
 mod event;
 mod fault;
 mod frame_clock;
@@ -40,6 +41,7 @@ pub use declaration::{
     CommandDeclaration, Declaration, DeclarationError, Features, Holds, OptionSchema, Options,
     OptionsError, Play, Ranking, RelayDeclaration, RollbackDeclaration,
 };
+pub use effects::{EffectStatus, EffectUpdate, Effects};
 pub use event::{
     Action, Event, EventOrder, Frame, Player, PlayerId, Players, Snapshot, Step, canonical_order,
 };
@@ -57,7 +59,9 @@ pub use outcomes::{
 pub use placement::{FrameWindow, PlacementCursor, Unplaced};
 pub use predictor::Predictor;
 pub use random::Random;
-pub use simulation::{Digest, Report, Rules, Runner, Simulation, SimulationRequest};
+pub use simulation::{
+    Digest, MAX_REPORTED_EFFECTS, Report, Rules, Runner, Simulation, SimulationRequest,
+};
 pub use state_size::{MAX_STATE_BYTES, StateSize};
 pub use timeline::Timeline;
 pub use timeline_config::TimelineConfig;

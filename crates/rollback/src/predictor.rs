@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::{
-    Action, CommandDeclaration, Event, Fault, Frame, FrameWindow, PlacementCursor, PlayerId,
-    Players, Simulation, Snapshot, Step, TimelineConfig, canonical_order,
+    Action, CommandDeclaration, EffectUpdate, Effects, Event, Fault, Frame, FrameWindow,
+    PlacementCursor, PlayerId, Players, Simulation, Snapshot, Step, TimelineConfig,
+    canonical_order,
 };
 
 /// Making a checkpoint costs a copy, so it waits for this many rollbacks between two notices.
@@ -21,15 +22,24 @@ struct Replica<S> {
 }
 
 impl<S: Simulation> Replica<S> {
-    fn step(&mut self, events: Vec<Event>) -> Result<(), Fault> {
+    fn step(&mut self, events: Vec<Event>, effects: &mut Option<Effects>) -> Result<(), Fault> {
         let step = Step::take(self.frame, events, canonical_order, &mut self.players);
         self.frame += 1;
-        self.simulation.step(&step)
+        self.simulation.step(&step)?;
+        if let Some(effects) = effects {
+            effects.record(step.frame, self.simulation.take_calls());
+        }
+        Ok(())
     }
 
-    fn run_to(&mut self, frame: Frame, schedule: &Schedule) -> Result<(), Fault> {
+    fn run_to(
+        &mut self,
+        frame: Frame,
+        schedule: &Schedule,
+        effects: &mut Option<Effects>,
+    ) -> Result<(), Fault> {
         while self.frame < frame {
-            self.step(schedule.get(&self.frame).cloned().unwrap_or_default())?;
+            self.step(schedule.get(&self.frame).cloned().unwrap_or_default(), effects)?;
         }
         Ok(())
     }
@@ -74,6 +84,8 @@ pub struct Predictor<S> {
     invalid: bool,
     /// Our own events that the server has not yet acknowledged, with their numbers.
     unacknowledged: VecDeque<(u64, Event)>,
+    /// Set once the program watches for them.
+    effects: Option<Effects>,
 }
 
 impl<S: Simulation> Predictor<S> {
@@ -107,6 +119,7 @@ impl<S: Simulation> Predictor<S> {
             events_changed: false,
             invalid: true,
             unacknowledged: VecDeque::new(),
+            effects: None,
         }
     }
 
@@ -115,6 +128,7 @@ impl<S: Simulation> Predictor<S> {
         self.confirmed.simulation.load(&snapshot.state)?;
         self.confirmed.frame = snapshot.frame;
         self.confirmed.players = snapshot.players;
+        self.effects.iter_mut().for_each(|effects| effects.reset(snapshot.frame));
         self.events.clear();
         self.assumed.clear();
         self.joined = 0;
@@ -175,7 +189,7 @@ impl<S: Simulation> Predictor<S> {
             let events = self.events.remove(&self.confirmed.frame).unwrap_or_default();
             let assumed = self.assumed.remove(&self.confirmed.frame).unwrap_or_default();
             self.invalid |= events != assumed;
-            self.confirmed.step(events)?;
+            self.confirmed.step(events, &mut self.effects)?;
         }
         Ok(())
     }
@@ -208,9 +222,24 @@ impl<S: Simulation> Predictor<S> {
         } else if first_incorrect.is_some() || !(start..=target).contains(&self.predicted.frame) {
             self.roll_back(first_incorrect, target)?;
         }
-        self.predicted.run_to(target, &self.assumed)?;
+        self.predicted.run_to(target, &self.assumed, &mut self.effects)?;
         self.invalid = false;
         Ok((target, &mut self.predicted.simulation))
+    }
+
+    /// Starts to keep track of the effects from `first_frame` on, unless it already does. From now
+    /// on, call [`take_effects`](Self::take_effects) at least after each notice.
+    pub fn watch_effects(&mut self, first_frame: Frame) {
+        if self.effects.is_none() {
+            (self.effects, self.invalid) = (Some(Effects::new(self.frame_rate, first_frame)), true);
+        }
+    }
+
+    /// Predicts the `present`, and returns what has become of effects since the last call.
+    pub fn take_effects(&mut self, present: Frame) -> Result<Vec<EffectUpdate>, Fault> {
+        let (predicted, _) = self.predict(present)?;
+        let update = |it: &mut Effects| it.update(self.confirmed.frame, predicted, present);
+        Ok(self.effects.as_mut().map(update).unwrap_or_default())
     }
 
     /// Restarts the prediction from the checkpoint if that is still correct, or else from the final
@@ -237,7 +266,7 @@ impl<S: Simulation> Predictor<S> {
             }
             checkpoint.copy_from(&mut self.confirmed)?;
         }
-        checkpoint.run_to(trailing, &self.assumed)?;
+        checkpoint.run_to(trailing, &self.assumed, &mut self.effects)?;
         self.predicted.copy_from(checkpoint)
     }
 

@@ -8,7 +8,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::{Call, Fault, Frame, GameListing, Options, OutcomeCollector, Outcomes, Step};
+use crate::{Call, Emitted, Fault, Frame, GameListing, Options, OutcomeCollector, Outcomes, Step};
+
+/// The most effects that one [`Report`] has.
+pub const MAX_REPORTED_EFFECTS: usize = 256;
 
 /// A game's code, shared by all rooms that play it.
 pub trait Rules: Send + Sync {
@@ -153,6 +156,8 @@ pub struct Report {
     /// What the rules asked for since the last report with a state. Only such a report has any, so
     /// that a save of its state covers exactly the outcomes that were handed over.
     pub outcomes: Outcomes,
+    /// The first effects since the last report, with their frames.
+    pub effects: Vec<(Frame, Emitted)>,
     /// What the game shows of state `frame` in lists, if anything.
     pub listing: Option<GameListing>,
     /// See [`Simulation::needs_rules_2`].
@@ -167,6 +172,7 @@ pub struct Runner {
     rules: Arc<dyn Rules>,
     simulation: Option<Box<dyn Simulation>>,
     outcomes: OutcomeCollector,
+    effects: Vec<(Frame, Emitted)>,
     /// The state last reported. While it stays the same, all reports share this one copy.
     reported: Option<Arc<str>>,
 }
@@ -174,7 +180,8 @@ pub struct Runner {
 impl Runner {
     /// A runner that waits for [`SimulationRequest::Start`].
     pub fn new(rules: Arc<dyn Rules>) -> Self {
-        Self { outcomes: rules.outcome_collector(), rules, simulation: None, reported: None }
+        let outcomes = rules.outcome_collector();
+        Self { outcomes, effects: Vec::new(), rules, simulation: None, reported: None }
     }
 
     /// Handles a request, and returns the answer for the room, if there is one. A fault drops the
@@ -192,7 +199,9 @@ impl Runner {
             (SimulationRequest::Stop, slot) => (*slot, self.reported) = (None, None),
             (SimulationRequest::Step(step), Some(game)) => {
                 game.step(&step)?;
-                self.outcomes.collect(&step, game.take_calls())?;
+                let effects = self.outcomes.collect(&step, game.take_calls())?;
+                self.effects.extend(effects.into_iter().map(|effect| (step.frame, effect)));
+                self.effects.truncate(MAX_REPORTED_EFFECTS);
             }
             (SimulationRequest::Report { frame, hash, state }, Some(game)) => {
                 let (state, hash) = match (state, hash) {
@@ -207,6 +216,7 @@ impl Runner {
                     frame,
                     hash,
                     outcomes: state.as_ref().map(|_| self.outcomes.take()).unwrap_or_default(),
+                    effects: std::mem::take(&mut self.effects),
                     listing: game.listing()?.map(GameListing::new).transpose()?,
                     needs_rules_2: game.needs_rules_2()?,
                     state: state.map(|state| self.share(state)),

@@ -10,7 +10,7 @@ use thinwire_native::wire::{
     Welcome, WireError,
 };
 use thinwire_rollback::{
-    Fault, Frame, Game, GameRules, GameSimulation, InputError, PlayerId, Simulation,
+    EffectUpdate, Fault, Frame, Game, GameRules, GameSimulation, InputError, PlayerId, Simulation,
 };
 
 /// Supplies the rules of whichever rollback game a session joins.
@@ -111,6 +111,8 @@ pub enum SessionEvent {
         /// The whole input.
         packed: Bytes,
     },
+    /// News of an effect, after `watch_effects`.
+    Effect(EffectUpdate),
     /// Something that we sent did not take effect, or may not have.
     Failed {
         /// What.

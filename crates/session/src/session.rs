@@ -224,6 +224,13 @@ impl<L: Loader> Session<L> {
         seat.command(now, name, &argument, output)
     }
 
+    /// From now on, predicts on every frame and reports [`SessionEvent::Effect`]s.
+    pub fn watch_effects(&mut self, now: Instant) -> Result<(), SendError> {
+        self.playing()?.0.watch_effects()?;
+        self.flush(now);
+        Ok(())
+    }
+
     /// Sends a value to other members. It arrives once, or its id is reported as failed.
     pub fn send(&mut self, now: Instant, to: Target, value: &Value) -> Result<SendId, SendError> {
         let json = value.to_string();

@@ -31,6 +31,7 @@ const REFUSED: u8 = 0x1b;
 pub(super) const SNAPSHOT: u8 = 0x1c;
 pub(super) const COMPRESSED: u8 = 0x1d;
 const SPEED: u8 = 0x1e;
+const EFFECT: u8 = 0x21;
 
 /// One message from the server.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -113,6 +114,8 @@ pub enum ServerMessage<'a> {
     Snapshot(WireSnapshot<'a>),
     /// The percentage of real time at which the room's clock now runs.
     Speed(u8),
+    /// A final effect as a JSON object, for a client that cannot run the rules.
+    Effect(&'a str),
     /// A message from a newer server, with this tag.
     Unknown(u8),
 }
@@ -196,6 +199,7 @@ impl<'a> ServerMessage<'a> {
             },
             SNAPSHOT => Self::Snapshot(WireSnapshot::read(reader)?),
             SPEED => Self::Speed(reader.uint::<u64>()?.min(100) as u8),
+            EFFECT => Self::Effect(reader.text()?),
             tag => Self::Unknown(tag),
         })
     }
@@ -233,6 +237,7 @@ impl<'a> ServerMessage<'a> {
             }
             Self::Snapshot(snapshot) => snapshot.write(Writer::tag(SNAPSHOT)),
             Self::Speed(percent) => Writer::tag(SPEED).uint(*percent),
+            Self::Effect(json) => Writer::tag(EFFECT).rest(json),
             Self::Unknown(tag) => Writer::tag(*tag),
         };
         writer.finish()

@@ -68,6 +68,17 @@ pub(super) trait ClientKind<S> {
         Err(SendError::WrongKind)
     }
 
+    fn watch_effects(&mut self) -> Result<(), SendError> {
+        Err(SendError::WrongKind)
+    }
+
+    /// Whether to call [`poll_effects`](Self::poll_effects) on every frame.
+    fn watches_effects(&self) -> bool {
+        false
+    }
+
+    fn poll_effects(&mut self, _present: Frame, _output: &mut Output) {}
+
     /// Adds a frame of movement, and returns a batch when one is due.
     fn push_motion(
         &mut self,

@@ -1,6 +1,6 @@
 //! Playing in a rollback room: stamping our events, and following the server's final state.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use serde_json::{Map, Value};
@@ -10,7 +10,7 @@ use thinwire_native::wire::{
 };
 use thinwire_rollback::{
     Action, Declaration, Digest, Event, Fault, Frame, FrameWindow, PlacementCursor, Play, PlayerId,
-    Predictor, RollbackDeclaration, Simulation,
+    Predictor, RollbackDeclaration, Simulation, frame_at,
 };
 
 use super::ClientKind;
@@ -40,6 +40,11 @@ pub(crate) struct Rollback<S> {
     cursor: PlacementCursor,
     /// Whether we have reported a desync, and await a snapshot.
     desynced: bool,
+    /// The frame of our first welcome.
+    arrived_on: Frame,
+    watches_effects: bool,
+    /// The present frame when effects were last reported, unless frames have become final since.
+    effects_polled_on: Option<Frame>,
 }
 
 impl<S: Simulation> ClientKind<S> for Rollback<S> {
@@ -72,6 +77,11 @@ impl<S: Simulation> ClientKind<S> for Rollback<S> {
             sent_on: None,
             cursor: PlacementCursor::default(),
             desynced: false,
+            // The margin is for the frame of our own join, which may have just ended.
+            arrived_on: frame_at(Duration::from_micros(welcome.time), declaration.frame_rate)
+                .saturating_sub(1),
+            watches_effects: false,
+            effects_polled_on: None,
         })
     }
 
@@ -168,6 +178,24 @@ impl<S: Simulation> ClientKind<S> for Rollback<S> {
         Ok(Payload::Event { frame, action, index: index as u32 })
     }
 
+    fn watch_effects(&mut self) -> Result<(), SendError> {
+        self.predictor.watch_effects(self.arrived_on);
+        self.watches_effects = true;
+        Ok(())
+    }
+
+    fn watches_effects(&self) -> bool {
+        self.watches_effects
+    }
+
+    fn poll_effects(&mut self, present: Frame, output: &mut Output) {
+        if self.watches_effects && self.effects_polled_on.replace(present) != Some(present) {
+            // The program gets a fault when it reads the state, and the room if its frame becomes final.
+            let updates = self.predictor.take_effects(present).unwrap_or_default();
+            output.events.extend(updates.into_iter().map(SessionEvent::Effect));
+        }
+    }
+
     fn predictor(&mut self) -> Option<&mut Predictor<S>> {
         Some(&mut self.predictor)
     }
@@ -217,6 +245,7 @@ impl<S: Simulation> Rollback<S> {
         if offset > MAX_NOTICE_SECONDS * Frame::from(self.frame_rate) {
             return Err(WireError::Range.into());
         }
+        self.effects_polled_on = None;
         self.predictor.handle_notice(self.predictor.final_frame() + offset, count).map_err(failed)
     }
 

@@ -13,7 +13,7 @@ use crate::kind::Outgoing;
 use crate::send_buffer::Payload;
 
 impl<S: Simulation> Seat<S> {
-    /// Sends what has come due: a batch, a ping, or an input that had to wait.
+    /// Sends what has come due: a batch, a ping, or an input that had to wait. Reports effects too.
     pub(crate) fn flush(&mut self, now: Instant, output: &mut Output) {
         if self.is_live()
             && let Some(batch) = self.kind.get_mut().poll_batch(now, &self.pinger.uplink)
@@ -31,6 +31,9 @@ impl<S: Simulation> Seat<S> {
         {
             self.send_numbered(input, output);
         }
+        if self.is_live() {
+            self.kind.get_mut().poll_effects(present, output);
+        }
     }
 
     pub(crate) fn deadline(&self, now: Instant) -> Option<Instant> {
@@ -41,9 +44,10 @@ impl<S: Simulation> Seat<S> {
             let wait = start.saturating_sub(self.time(now)).mul_f64(1.06);
             Some(now + self.pinger.clock.real_time_for(wait)?)
         };
-        let input = self.has_input_to_send().then(next_frame).flatten();
+        let watches_effects = self.is_live() && self.kind.get().watches_effects();
+        let frame = (self.has_input_to_send() || watches_effects).then(next_frame).flatten();
         let batch = self.kind.get().deadline(&self.pinger.uplink);
-        [Some(ping), input, batch].into_iter().flatten().min().filter(|_| self.is_connected())
+        [Some(ping), frame, batch].into_iter().flatten().min().filter(|_| self.is_connected())
     }
 
     pub(crate) fn request(
@@ -71,6 +75,10 @@ impl<S: Simulation> Seat<S> {
     pub(crate) fn set_input(&mut self, packed: Bytes) -> Result<(), SendError> {
         self.require_player()?;
         self.kind.get_mut().set_input(packed)
+    }
+
+    pub(crate) fn watch_effects(&mut self) -> Result<(), SendError> {
+        self.kind.get_mut().watch_effects()
     }
 
     pub(crate) fn command(

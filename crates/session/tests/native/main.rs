@@ -3,6 +3,7 @@
 mod budgets;
 mod compression;
 mod delivery;
+mod effects;
 mod flooding;
 mod formats;
 mod fuzz;

@@ -128,6 +128,9 @@ fn describe_server(message: &ServerMessage) -> Value {
             })
         }
         Speed(percent) => typed("speed", json!({ "percent": percent })),
+        Effect(json) => {
+            typed("effect", json!({ "effect": serde_json::from_str::<Value>(json).unwrap() }))
+        }
         Unknown(tag) => panic!("no vector has the tag {tag}"),
     }
 }

@@ -5,6 +5,7 @@ mod bot;
 #[path = "../../examples/tug/game.rs"]
 mod game;
 
+mod effects;
 mod handshake;
 mod large_state;
 mod lobby;

@@ -1,8 +1,8 @@
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::hash::{DefaultHasher, Hasher};
 
 use serde_json::{Value, json};
-use thinwire_rollback::{Action, Digest, Fault, Options, Rules, Simulation, Step};
+use thinwire_rollback::{Action, Call, Digest, Emitted, Fault, Options, Rules, Simulation, Step};
 
 /// At 30 frames a second, a new room's present is frame 15.
 pub const ROLLBACK: &str = r#"{
@@ -20,10 +20,12 @@ pub const RELAY: &str = r#"{
 
 thread_local! {
     static STEPS: Cell<u64> = const { Cell::new(0) };
+    static CALLS: RefCell<Vec<Call>> = const { RefCell::new(Vec::new()) };
     static COPIES: Cell<u64> = const { Cell::new(0) };
 }
 
-/// A game whose state depends on all that has happened, and on its order.
+/// A game whose state depends on all that has happened, and on its order. Each command emits
+/// an effect, with its argument for data and its player for key.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Checksum(pub u32);
 
@@ -77,7 +79,18 @@ impl Simulation for Checksum {
         }
         STEPS.set(STEPS.get() + 1);
         *self = self.after(step);
+        let effects = step.events.iter().filter_map(|event| match &event.action {
+            Action::Command { name, argument, .. } => {
+                Some(Call::Emit(Emitted::new(&**name, json!(&**argument), event.player.into())))
+            }
+            _ => None,
+        });
+        CALLS.set(effects.collect());
         Ok(())
+    }
+
+    fn take_calls(&mut self) -> Vec<Call> {
+        CALLS.take()
     }
 
     fn save(&mut self) -> Result<String, Fault> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use thinwire_native::wire::{CloseCode, Rejection};
-use thinwire_rollback::{Action, Frame, PlayerId};
+use thinwire_rollback::{Action, EffectStatus, Frame, PlayerId};
 use thinwire_session::{Failure, SendId, SessionEvent};
 
 use super::story::Story;
@@ -18,6 +18,7 @@ pub enum Promise {
     LastInput,
     CommandOnce,
     MessageOnce,
+    EffectOnce,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,12 +31,13 @@ pub enum Case {
     CommandFoundNoRoom,
     CommandUndone,
     StampTooFarAhead,
+    EffectUndone,
     LateJoin,
     HandOver,
 }
 
 impl Case {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::ClockWentBackInAPress,
         Self::ResumeResentAnOldPress,
         Self::LateEventJustAfterAJoin,
@@ -44,6 +46,7 @@ impl Case {
         Self::CommandFoundNoRoom,
         Self::CommandUndone,
         Self::StampTooFarAhead,
+        Self::EffectUndone,
         Self::LateJoin,
         Self::HandOver,
     ];
@@ -63,6 +66,7 @@ pub fn broken_promises(story: &Story) -> Vec<(Promise, String)> {
                 (Promise::LastInput, last_input),
                 (Promise::CommandOnce, command_once),
                 (Promise::MessageOnce, message_once),
+                (Promise::EffectOnce, effect_once),
             ],
         };
         for (promise, check) in checks {
@@ -104,6 +108,7 @@ pub fn cases(story: &Story) -> Vec<Case> {
         Case::StampTooFarAhead => peers.iter().flat_map(Peer::events).any(
             |event| matches!(event, SessionEvent::Interrupted(why) if why.code == CloseCode::Ahead),
         ),
+        Case::EffectUndone => peers.iter().any(|it| !it.effects(EffectStatus::Undone).is_empty()),
         Case::LateJoin => peers.len() > 2,
         Case::HandOver => story.handed_over,
     };
@@ -138,6 +143,17 @@ impl Peer<'_> {
             Action::Command { argument, .. } => Some((frame, argument.parse().unwrap())),
             _ => None,
         })
+    }
+
+    /// The marks of the commands whose effects it was told have this status.
+    fn effects(&self, status: EffectStatus) -> Vec<u32> {
+        let marks = self.events().iter().filter_map(|event| match event {
+            SessionEvent::Effect(it) if it.status == status => {
+                it.effect.data.as_str()?.parse().ok()
+            }
+            _ => None,
+        });
+        marks.collect()
     }
 
     fn failures(&self) -> impl Iterator<Item = (SendId, Failure)> {
@@ -202,6 +218,25 @@ fn command_once(peer: &Peer) -> Result<(), String> {
     let expected: Vec<_> = sent.filter(|it| !failed.contains(&it.0)).map(|it| it.1).collect();
     let happened: Vec<_> = peer.commands().map(|(_, mark)| mark).collect();
     expect(happened == expected, || format!("{happened:?} happened, not {expected:?}"))
+}
+
+/// No effect is final twice, or without having happened. No more are played than happen or are undone.
+fn effect_once(peer: &Peer) -> Result<(), String> {
+    let story = peer.story;
+    let peers: Vec<_> = (0..story.diaries.len()).map(|index| Peer { story, index }).collect();
+    let happened: Vec<_> = peers.iter().flat_map(Peer::commands).map(|(_, mark)| mark).collect();
+    let mut finals = peer.effects(EffectStatus::Final);
+    finals.sort_unstable();
+    expect(finals.is_sorted_by(|a, b| a < b), || format!("final twice: {finals:?}"))?;
+    let are_true = story.crashed || finals.iter().all(|mark| happened.contains(mark));
+    expect(are_true, || format!("{finals:?} are final, and {happened:?} happened"))?;
+    // The snapshot of a resume may skip the frames that would have undone one.
+    let resumed = peer.events().iter().any(|it| matches!(it, SessionEvent::Resumed { .. }));
+    let [played, undone] =
+        [EffectStatus::Predicted, EffectStatus::Undone].map(|status| peer.effects(status).len());
+    expect(resumed || played <= happened.len() + undone, || {
+        format!("{played} played, {undone} undone, and {} happened", happened.len())
+    })
 }
 
 /// Everyone gets a peer's messages once and in order, or else one of the two is told.

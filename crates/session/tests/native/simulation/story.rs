@@ -39,6 +39,8 @@ pub struct Story {
     pub crashed: bool,
     pub handed_over: bool,
     pub recovered: bool,
+    /// Predicting on every frame takes time, so only some stories do.
+    pub watches_effects: bool,
     random: Random,
     marks: u32,
 }
@@ -76,7 +78,18 @@ impl Story {
         net.server.cpu_per_frame = Some(ms([0, 0, 1, 20][seed as usize % 4]));
         let (diaries, crashed, handed_over, recovered, marks) = Default::default();
         let past_frames = past_frames.into();
-        Self { net, diaries, past_frames, crashed, handed_over, recovered, random, marks }
+        let watches_effects = seed.is_multiple_of(5);
+        Self {
+            net,
+            diaries,
+            past_frames,
+            crashed,
+            handed_over,
+            recovered,
+            watches_effects,
+            random,
+            marks,
+        }
     }
 
     fn add_peer(&mut self) {
@@ -96,6 +109,9 @@ impl Story {
         }
         let peer = self.random.below(self.diaries.len() as u32) as usize;
         let has_joined = self.diaries[peer].joined_at.is_some();
+        if has_joined && self.watches_effects {
+            let _ = self.net.act(peer, |session, now| session.watch_effects(now));
+        }
         // Misfortunes come about once a second, however busy the players are.
         if self.random.fraction() < elapsed.as_secs_f64() {
             match self.random.below(20) {

@@ -1,6 +1,7 @@
 //! Rollback rooms: the server owns the state. Each event is given a frame and relayed at once,
 //! and the game runs that frame later, when the past horizon passes it.
 
+mod recent_effects;
 pub(in crate::room) mod save;
 mod state_compressor;
 
@@ -16,6 +17,7 @@ use thinwire_rollback::{
 };
 use thinwire_rooms::{Seats, Slot, earliest};
 
+use self::recent_effects::RecentEffects;
 use self::state_compressor::{Coding, StateCompressor};
 use super::{PerSeat, Registration, RoomKind, Setup};
 use crate::room::seat::{Roster, Seat, refuse, require_player};
@@ -80,6 +82,7 @@ struct RollbackKind {
     /// Those of them that get it sooner, once the state is deflated.
     awaiting_deflate: Seats,
     compressor: StateCompressor,
+    recent_effects: RecentEffects,
     /// The clock's speed, as the subscribed seats know it.
     announced_speed_percent: u8,
     /// The latest states whose hashes were sent to clients.
@@ -100,6 +103,10 @@ struct Sender {
     /// The connection's previous stamp. The next is sent as a difference from it.
     stamp: Frame,
     last_desync_report: Option<Instant>,
+    /// Whether the connection has asked for a snapshot, as one does that cannot run the rules.
+    needs_effects: bool,
+    /// The first frame whose effects it has neither been sent nor come too late for.
+    next_effects: Frame,
 }
 
 fn config(setup: &Setup) -> TimelineConfig {
@@ -132,6 +139,7 @@ impl RollbackKind {
             awaiting_snapshot: Seats::NONE,
             awaiting_deflate: Seats::NONE,
             compressor: StateCompressor::new(setup.now),
+            recent_effects: RecentEffects::new(setup.game.declaration().frame_rate),
             announced_speed_percent: 100,
             hashed: VecDeque::new(),
             listing: None,
@@ -243,6 +251,12 @@ impl RollbackKind {
                 self.awaiting_deflate = self.awaiting_deflate.with(seat.slot);
                 return;
             }
+        }
+        let sender = &mut self.senders[seat.slot];
+        if sender.needs_effects {
+            let effects = self.recent_effects.messages(sender.next_effects..snapshot.frame);
+            effects.for_each(|effect| out.send(seat.slot, effect));
+            sender.next_effects = sender.next_effects.max(snapshot.frame);
         }
         self.announce_speed(out);
         if self.announced_speed_percent != 100 {
@@ -370,6 +384,7 @@ impl RoomKind for RollbackKind {
         self.flush_requests(out);
         let sender = &mut self.senders[seat.slot];
         (sender.stamp, sender.last_desync_report) = (0, None);
+        (sender.needs_effects, sender.next_effects) = (false, self.timeline.present());
         self.schedule_snapshot(seat.slot);
         self.send_snapshot(now, seat, out);
     }
@@ -417,6 +432,7 @@ impl RoomKind for RollbackKind {
     }
 
     fn request_snapshot(&mut self, slot: Slot) -> Result<(), Refusal> {
+        self.senders[slot].needs_effects = true;
         self.schedule_snapshot(slot);
         Ok(())
     }
@@ -464,6 +480,7 @@ impl RoomKind for RollbackKind {
         if let Some(state) = &report.state {
             self.compressor.retain(state);
         }
+        self.recent_effects.add(report, self.timeline.state().map_or(0, |(frame, _)| frame));
         for slot in self.awaiting_snapshot.iter() {
             self.send_snapshot(now, &roster[slot], out);
         }

@@ -247,6 +247,15 @@ export interface RollbackGame<State = any> extends Omit<Declaration, "motion" | 
   leave?(state: State, player: Player, context: Context): void;
   /** Describes the room for lists. It must not change `state`. */
   listing?(state: State): RoomListing;
+  /** What a simulated player does now, for `thinwire check` and `thinwire dev`. It must not change `state`. */
+  bot?(state: State, me: number, context: { frame: number; random: () => number }): BotMove | undefined;
+}
+
+/** What a bot does on one frame. */
+export interface BotMove {
+  /** Fields that are left out are at rest. */
+  input?: Record<string, number | boolean>;
+  commands?: { name: string; argument?: unknown }[];
 }
 
 /** What the rules know of a frame. */
@@ -274,6 +283,9 @@ export interface Context {
 }
 
 /** The default export of a relay game's game.js. */
-export interface RelayGame extends Omit<Declaration, "input" | "commands" | "maxLateness" | "inputDelay" | "leaderboards"> {
+export interface RelayGame extends Omit<
+  Declaration,
+  "input" | "commands" | "maxLateness" | "inputDelay" | "leaderboards"
+> {
   motion: NonNullable<Declaration["motion"]>;
 }

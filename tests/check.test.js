@@ -26,7 +26,10 @@ describe("thinwire check", { concurrency: 2 }, () => {
   test("the examples pass, with no warning about their rules", async () => {
     const arena = await run(["check", join(ROOT, "games/arena"), "--frames", "700"]);
     assert.doesNotMatch(arena.stderr, /\*\*|same object/);
-    assert.match(arena.stdout, /700 frames with up to 16 players.*\n.*100 rewinds and 14 restores/);
+    assert.match(
+      arena.stdout,
+      /16 bots.*\n.*700 frames with up to 16 players.*\n.*200 rewinds and 28 restores/,
+    );
     assert.match(arena.stdout, /A frame takes [\d.]+[µm]s/);
     assert.equal(arena.code, 0);
     const caves = await run(["check", join(ROOT, "games/caves")]);
@@ -94,6 +97,13 @@ describe("thinwire check", { concurrency: 2 }, () => {
     });
   }
 
+  test("a timeout is not blamed on hidden state", async () => {
+    const step = "if (frame === 0) isFirst = true; if (frame === 60) while (!isFirst) state.n++;";
+    const { stderr } = await check({ top: "let isFirst;", step });
+    assert.match(stderr, /frame 60 failed in a fresh runtime.*ran for over 1s[^]*first run took \d/);
+    assert.doesNotMatch(stderr, /outside the state/);
+  });
+
   test("a large state passes, and is compared less often", async () => {
     const rest = "setup: () => ({ n: 0, cells: Array(160_000).fill(1 / 3) })";
     const { code, stdout, stderr } = await check({ step: "state.n++;", rest }, ["--frames", "50"]);
@@ -135,8 +145,19 @@ describe("thinwire check", { concurrency: 2 }, () => {
     const TMPDIR = folder();
     const args = ["check", join(ROOT, "games/arena"), "--frames", "300", BROWSER];
     const { code, stdout, stderr } = await run(args, { env: { TMPDIR } });
-    assert.match(stdout, /Chromium \d+ agrees on all 300 frames/, stderr);
+    assert.match(stdout, /Chromium \d+ agrees on all 600 frames/, stderr);
     assert.deepEqual([code, readdirSync(TMPDIR)], [0, []]);
+  });
+
+  test("an error in Chromium alone has its stack", { skip }, async () => {
+    const game = {
+      top: "const fail = () => state.n;",
+      step: 'if ((1234.5).toLocaleString()[1] === ",") fail();',
+    };
+    assert.match(
+      (await check(game, [BROWSER])).stderr,
+      /in the browser: frame 0: .*game\.js:1: ReferenceError.*\n {4}at fail \(.*game\.js:1:2\d\)\n {4}at step/,
+    );
   });
 
   test("only Chromium catches what differs between engines", { skip }, async () => {

@@ -15,6 +15,7 @@ const THRUST = 0.42;
 const DRAG = 0.972;
 const TURN = 0.15;
 const FULL_SHIELD = 45;
+const STAR = { x: 0, y: 0 };
 
 /**
  * @typedef {{ x: number, y: number }} Point
@@ -63,6 +64,22 @@ export default {
       state.winner = null;
       for (const ship of ships) Object.assign(ship, launch(random), { score: 0 });
     }
+  },
+
+  // A pilot that sees the same state as a person does, and has the same keys.
+  bot(state, me, { frame }) {
+    const ship = state.ships[me];
+    if (!ship?.hull || state.winner) return {};
+    const isFalling = [0, 8, 16].some((frames) => isNear(ahead(ship, frames), STAR, 110));
+    const { x, y, thrust, fire } = isFalling ? flee(ship) : attack(state, ship);
+    // Its aim wanders, so that it can be beaten.
+    const heading = Math.atan2(y - ship.y, x - ship.x) + 0.2 * Math.sin(frame / 13 + me);
+    const turn = Math.atan2(Math.sin(heading - ship.angle), Math.cos(heading - ship.angle));
+    const fires = fire && Math.abs(turn) < 0.3 && ship.reload === 0 && frame % 16 < 8;
+    return {
+      input: { left: turn < -0.2, right: turn > 0.2, thrust: thrust && Math.abs(turn) < 1 },
+      commands: fires ? [{ name: "fire" }] : [],
+    };
   },
 };
 
@@ -182,4 +199,31 @@ function damage(state, ship, amount, attacker) {
   if (attacker && !state.winner && ++attacker.score >= WINNING_SCORE) {
     state.winner = { name: attacker.name, wait: 120 };
   }
+}
+
+/** @type {(a: Point, b: Point) => number} */
+const distanceBetween = (a, b) => Math.sqrt((a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y));
+
+/** @type {(body: Body, frames: number) => Point} */
+const ahead = ({ x, y, vx, vy }, frames) => ({ x: x + vx * frames, y: y + vy * frames });
+
+/** @param {Ship} ship */
+const flee = (ship) => ({ x: ship.x * 2, y: ship.y * 2, thrust: true, fire: false });
+
+/**
+ * Where a bot points, and what it does when pointing there.
+ * @param {State} state
+ * @param {Ship} ship
+ */
+function attack({ ships, gem }, ship) {
+  const enemies = Object.values(ships).filter(
+    ({ id, hull, shield }) => id !== ship.id && hull > 0 && !shield,
+  );
+  const ranges = enemies.map((enemy) => distanceBetween(ship, enemy));
+  const range = Math.min(...ranges);
+  const enemy = enemies[ranges.indexOf(range)];
+  if (!enemy || (gem.wait === 0 && isNear(ship, gem, range / 2)))
+    return { ...gem, thrust: true, fire: false };
+  const target = ahead({ ...enemy, vx: enemy.vx - ship.vx, vy: enemy.vy - ship.vy }, range / SHOT_SPEED);
+  return { ...target, thrust: range > 240 || ship.shield > 0, fire: range < 420 };
 }

@@ -4,16 +4,16 @@ import { smoother } from "/thinwire-smooth.js";
 import { controls, enter } from "/thinwire-ui.js";
 import { find } from "/assets/dom.js";
 import { animate, showStandings } from "/assets/play/canvas.js";
+import { driveBy } from "/assets/play/drive.js";
 import { addPanels } from "/assets/play/shell.js";
-import { bot } from "./bot.js";
 import { draw } from "./draw.js";
-import { WINNING_SCORE } from "./game.js";
+import game, { WINNING_SCORE } from "./game.js";
 
 /** @type {import("/thinwire.js").Room<import("./game.js").State>} */
 const room = await enter({
   help: "First to seven wins. Keep out of the star, and take the gem for a triple shot.",
 });
-addPanels(room, bot);
+addPanels(room, driveBy(game));
 
 const held = controls(
   { left: ["ArrowLeft", "KeyA"], right: ["ArrowRight", "KeyD"], thrust: ["ArrowUp", "KeyW"], fire: "Space" },

@@ -3,10 +3,11 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { describe, test } from "node:test";
+import { BUNDLED_FAULT, bundleGame } from "../games/bundled.js";
 import { newGame } from "../games/workshop.js";
 import { skip } from "../support/browser.js";
 import { until } from "../support/server.js";
-import { MINE, THEIRS, leftEdge, sharedBrowser } from "./harness.js";
+import { MINE, THEIRS, inEachBrowser, leftEdge, sharedBrowser } from "./harness.js";
 
 const open = await sharedBrowser();
 
@@ -131,5 +132,80 @@ describe("thinwire dev", { skip }, () => {
       game.edit(file, wrong, right);
       await place.getByRole("alert").waitFor({ state: "detached" });
     }
+  });
+
+  test("NaN in the state is named in the page, until it is fixed", async (t) => {
+    const game = await newGame();
+    game.edit("game.js", "score: 0", "score: 0, speed: 0 / 0");
+    const page = await open(t, (await game.dev(t)).url);
+    const alert = page.getByRole("alert");
+    await alert.filter({ hasText: /state\.runners\.\d\.speed is NaN/ }).waitFor();
+    game.edit("game.js", "0 / 0", "0");
+    await alert.waitFor({ state: "detached" });
+  });
+
+  test("the game's bot plays beside the players, also after a save", async (t) => {
+    const game = await newGame();
+    expose(game);
+    const page = await open(t, (await game.dev(t)).url);
+    await bothPlayers(page);
+    assert.equal(await page.getByText("Add bot").isVisible(), false);
+    game.edit("game.js", "  leave:", "  bot: () => ({ input: { left: true } }),\n  leave:");
+    await page.getByText("Add bot").click();
+    const inFirstPane = (probe) =>
+      until(
+        () =>
+          page
+            .frames()[1]
+            .evaluate(probe)
+            .catch(() => false),
+        probe,
+      );
+    const bot = 'Object.values(room.final.state.runners).find(({ name }) => name === "Bot 1")';
+    const hasMoved = (axis) => `(globalThis.${axis} ??= ${bot}.${axis}) !== ${bot}.${axis}`;
+    await inFirstPane(hasMoved("x"));
+    game.edit("game.js", "left: true", "up: true");
+    await inFirstPane(hasMoved("y"));
+    await page.getByLabel("Remove a bot").click();
+    await inFirstPane("room.members.size === 2");
+  });
+});
+
+inEachBrowser((open) => {
+  const alertOfFirstPane = (page) =>
+    until(() =>
+      page
+        .frames()[1]
+        ?.evaluate('document.querySelector("pre[role=alert]")?.textContent')
+        .catch(() => {}),
+    );
+
+  test("an endless loop in the rules is named, and the page plays on once it is mended", async (t) => {
+    const game = await newGame();
+    expose(game);
+    const server = await game.dev(t);
+    const page = await open(t, server.url);
+    page.removeAllListeners("pageerror");
+    await bothPlayers(page);
+    const [right, wrong] = [
+      "const runner = state.runners[id]",
+      "for (;;) try { while (id); } catch {} const runner = state.runners[id]",
+    ];
+    const line = game.edit("game.js", right, wrong);
+    const message = new RegExp(`duel/game.js:${line}: Error: the rules ran for over 1s`);
+    assert.match(await alertOfFirstPane(page), /the rules ran for over 1s/);
+    await until(() => message.test(server.stderr));
+    game.edit("game.js", wrong, right);
+    await bothPlayers(page, "room.status === 'connected' && room.final.frame > 0");
+  });
+
+  test("an error in bundled rules follows their source map", async (t) => {
+    const game = await newGame();
+    await bundleGame(game.path(), "linked");
+    const server = await game.dev(t);
+    const page = await open(t, server.url);
+    page.removeAllListeners("pageerror");
+    await until(async () => BUNDLED_FAULT.test(await alertOfFirstPane(page)), "the mapped error");
+    await until(() => BUNDLED_FAULT.test(server.stderr));
   });
 });

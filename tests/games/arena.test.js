@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { bot } from "../../games/arena/bot.js";
-import { WINNING_SCORE } from "../../games/arena/game.js";
+import { driveBy } from "../../crates/assets/web/play/drive.js";
+import game, { WINNING_SCORE } from "../../games/arena/game.js";
 import { loadRules } from "../../sdk/thinwire/sandbox.js";
 import { ROOT, run } from "../support/server.js";
 
@@ -23,7 +23,7 @@ test("two bots finish a duel in under five minutes, while a third player who doe
       setInput: (input) => (inputs[me] = { ...REST, ...input }),
       command: (name) => next.commands.push({ player: me, name, argument: null }),
     }));
-    const pilots = seats.map(bot);
+    const pilots = seats.map(driveBy(game));
     const advance = () => {
       rules.advance(state, { ...next, inputs });
       Object.assign(next, { frame: next.frame + 1, joiners: [], commands: [] });

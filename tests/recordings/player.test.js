@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
+import { BUNDLERS, project } from "../browser/bundlers.js";
 import { launch, openPage, skip } from "../support/browser.js";
 import { folder, run, serve, until } from "../support/server.js";
 import { hash } from "../../sdk/thinwire/sandbox.js";
@@ -126,6 +127,29 @@ describe("the player", { skip }, () => {
     const bare = await open(t, file);
     assert.deepEqual(await seek(bare, 50), await seek(page, 50));
     assert.deepEqual([await bare.isVisible("#state"), await bare.isVisible("#stage")], [true, false]);
+  });
+
+  test("a page that bundles the SDK follows the recording too, whichever server it names", async (t) => {
+    const root = project(`import { enter } from "thinwire/ui";
+      globalThis.room = await enter({ game: "arena", url: "http://127.0.0.1:1" });
+      setInterval(() => room.setInput({ left: Math.random() < 0.5 }), 20);`);
+    // As Vite builds a page for the root of a site.
+    mkdirSync(join(root, "dist/assets"), { recursive: true });
+    writeFileSync(join(root, "dist/assets/page.js"), (await BUNDLERS.Vite(root)).script);
+    writeFileSync(join(root, "dist/index.html"), '<script type="module" src="/assets/page.js"></script>');
+    const hashes = (await linesOf(t, fixture("rollback"))).filter(({ type }) => type === "hash");
+    const page = await open(t, fixture("rollback"), "--game", join(root, "dist"));
+    for (const { frame, hash: expected } of [hashes[5], hashes[2], hashes[4]]) {
+      await seek(page, frame);
+      await until(async () => (await gameRoom(page, (room) => room.frame)) === frame);
+      const { state, members } = await gameRoom(page, ({ state, members }) => ({
+        state,
+        members: [...members.keys()],
+      }));
+      assert.equal(hash(state), expected);
+      assert.deepEqual(members.sort(), Object.keys(state.ships).map(Number));
+    }
+    assert.equal(await page.frameLocator("iframe").locator("thinwire-toolbar").isVisible(), false);
   });
 
   test("it says so when the rules do not arrive at a hash", async (t) => {

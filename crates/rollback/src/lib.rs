@@ -31,6 +31,7 @@ mod predictor;
 mod random;
 mod simulation;
 mod slow_motion;
+mod stack_trace;
 mod state_size;
 mod timeline;
 mod timeline_config;

@@ -35,6 +35,9 @@ const wellFormedJson = (value) =>
   JSON.stringify(value).replace(/(\\\\)|\\ud[89a-f]../g, (_, backslash) => backslash ?? "\ufffd");
 
 /** @param {any} game */
+export const botOf = (game) => game.bot?.bind(game);
+
+/** @param {any} game */
 export function start(game) {
   /** @type {ProxyHandler<any>} */
   const watcher = {

@@ -16,6 +16,9 @@ use rquickjs::{
 };
 use thinwire_rollback::Fault;
 
+use crate::console::{Console, Moment};
+use crate::diagnostics::Tracer;
+
 /// A thrown message is cut to this length before it reaches players and the log.
 const MAX_MESSAGE_CHARS: usize = 400;
 
@@ -42,6 +45,21 @@ impl Default for Limits {
     }
 }
 
+impl Limits {
+    /// Whether passing the limit on time caused this fault.
+    pub fn is_timeout(fault: &Fault) -> bool {
+        fault.message.starts_with(TIMED_OUT)
+    }
+
+    /// Whether passing the limit on memory did.
+    pub fn is_out_of_memory(fault: &Fault) -> bool {
+        fault.message.starts_with(OUT_OF_MEMORY)
+    }
+}
+
+const TIMED_OUT: &str = "the game ran for over";
+const OUT_OF_MEMORY: &str = "the game ran out of its";
+
 /// A file of the operator's JavaScript.
 #[derive(Debug)]
 pub(crate) struct ScriptFile {
@@ -49,9 +67,14 @@ pub(crate) struct ScriptFile {
     pub(crate) file: String,
     pub(crate) text: String,
     pub(crate) limits: Limits,
+    pub(crate) tracer: Option<Tracer>,
 }
 
 impl ScriptFile {
+    pub(crate) fn new(file: &str, text: &str, limits: Limits) -> Self {
+        Self { file: file.into(), text: text.into(), limits, tracer: None }
+    }
+
     /// A fault in this file, without a line number.
     pub(crate) fn fault(&self, message: impl Display) -> Fault {
         Fault { file: Some(self.file.clone()), ..Fault::new(message) }
@@ -65,6 +88,7 @@ pub(crate) struct Engine {
     context: Context,
     source: Arc<ScriptFile>,
     stopwatch: Rc<Stopwatch>,
+    console: Option<Rc<Console>>,
     /// After a fault the heap may be half updated, so no more code runs on it.
     fault: Option<Fault>,
 }
@@ -80,9 +104,23 @@ impl Engine {
         runtime.set_memory_limit(limits.memory_bytes);
         runtime.set_max_stack_size(limits.stack_bytes);
         runtime.set_loader(BuiltinModules, BuiltinModules);
-        let mut engine = Self { context, source, stopwatch, fault: None };
-        engine.run(|ctx| ctx.eval::<(), _>(SILENT_CONSOLE))?;
+        let print = source.tracer.as_ref().and_then(|tracer| tracer.diagnostics.console.clone());
+        let console = print.map(|print| Rc::new(Console::new(print)));
+        let mut engine = Self { context, source, stopwatch, console: console.clone(), fault: None };
+        engine.run(|ctx| match console {
+            Some(console) => {
+                console.install(run_module(ctx, "console", include_str!("../js/console.js"))?)
+            }
+            None => ctx.eval::<(), _>(SILENT_CONSOLE),
+        })?;
         Ok(engine)
+    }
+
+    /// Tells the console what the next calls are for.
+    pub(crate) fn enter(&self, moment: Moment) {
+        if let Some(console) = &self.console {
+            console.enter(moment);
+        }
     }
 
     /// Runs some JavaScript within the limits.
@@ -119,10 +157,9 @@ impl Engine {
         let thrown = error.is_exception().then(|| ctx.catch());
         let stack = thrown.as_ref().and_then(Value::as_exception).and_then(Exception::stack);
         let text = thrown.map_or_else(|| Ok(error.to_string()), |thrown| to_text(ctx, thrown));
-        let no_memory =
-            format!("the game ran out of its {} MiB of memory", limits.memory_bytes >> 20);
+        let no_memory = format!("{OUT_OF_MEMORY} {} MiB of memory", limits.memory_bytes >> 20);
         let message = match text.as_deref() {
-            _ if timed_out => format!("the game ran for over {:?} in one call", limits.time),
+            _ if timed_out => format!("{TIMED_OUT} {:?} in one call", limits.time),
             // QuickJS has no type or code for this error. Its text only selects our wording.
             Ok("InternalError: out of memory") => no_memory,
             // QuickJS throws null when it has no memory left even for the error.
@@ -130,8 +167,12 @@ impl Engine {
             Ok(text) => text.chars().take(MAX_MESSAGE_CHARS).collect(),
             Err(_) => format!("{no_memory}, or threw something that is not an error"),
         };
-        let line = stack.and_then(|stack| innermost_line(&stack, file));
-        Fault { line, ..self.source.fault(message) }
+        let line = stack.as_ref().and_then(|stack| innermost_line(stack, file));
+        let fault = Fault { line, ..self.source.fault(message) };
+        match (&self.source.tracer, stack) {
+            (Some(tracer), Some(stack)) => tracer.trace(fault, &stack, file, &self.source.text),
+            _ => fault,
+        }
     }
 }
 

@@ -11,13 +11,16 @@ use thinwire_rollback::{
 use crate::arguments::FrameBuilder;
 use crate::audit::{Audit, audit};
 use crate::calls::read_call;
+use crate::console::Moment;
+use crate::diagnostics::{Diagnostics, Tracer};
 use crate::engine::{BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, run_module};
+use crate::state_watch::StateWatch;
 use crate::state_writer::{self, MAX_WRITTEN_BYTES, Written};
 
 /// A game.js that loads, and whose declaration is valid.
 #[derive(Clone, Debug)]
 pub struct Game {
-    source: Arc<ScriptFile>,
+    pub(crate) source: Arc<ScriptFile>,
     declaration: Declaration,
     declaration_json: String,
     features: Features,
@@ -26,17 +29,20 @@ pub struct Game {
 impl Game {
     /// Runs the top level of a game.js, and checks its declaration. Faults name it as `file`.
     pub fn load(file: &str, text: &str, limits: Limits) -> Result<Self, Fault> {
-        Self::load_with(ScriptFile { file: file.into(), text: text.into(), limits }, |json| {
-            Declaration::parse(json).map_err(Fault::new)
-        })
+        Self::load_with(ScriptFile::new(file, text, limits), parse_declaration)
+    }
+
+    /// The same within the default limits, for an author or operator who wants to know more.
+    pub fn load_traced(file: &str, text: &str, diagnostics: Diagnostics) -> Result<Self, Fault> {
+        let source = ScriptFile::new(file, text, Limits::default());
+        let tracer = Some(Tracer::new(diagnostics));
+        Self::load_with(ScriptFile { tracer, ..source }, parse_declaration)
     }
 
     /// Loads the source that a server sent with `declaration`. That server may be newer than this
     /// client, so the source may declare things that [`Game::load`] would refuse.
     pub fn from_server(text: &str, declaration: Declaration) -> Result<Self, Fault> {
-        let source =
-            ScriptFile { file: "game.js".into(), text: text.into(), limits: Limits::default() };
-        Self::load_with(source, |_| Ok(declaration))
+        Self::load_with(ScriptFile::new("game.js", text, Limits::default()), |_| Ok(declaration))
     }
 
     fn load_with(
@@ -77,13 +83,13 @@ impl Game {
     pub fn next_exponent(&self, after: u32) -> Option<u32> {
         // Only the parser can tell code from text. `*@*` is harmless in a comment, a string or a
         // regular expression, and a syntax error anywhere else.
-        let ScriptFile { file, text, .. } = &*self.source;
+        let ScriptFile { file, text, limits, .. } = &*self.source;
         let mark = |(line, number): (&str, u32)| match number > after {
             true => line.replace("**", "*@*"),
             false => line.to_owned(),
         };
         let marked: String = text.split_inclusive('\n').zip(1..).map(mark).collect();
-        let mut engine = Engine::new(self.source.clone()).ok()?;
+        let mut engine = Engine::new(ScriptFile::new(file, "", *limits).into()).ok()?;
         engine.run(|ctx| Module::declare(ctx.clone(), &**file, marked).map(drop)).err()?.line
     }
 
@@ -105,6 +111,7 @@ impl Game {
             Some(state) => simulation.load(state)?,
             None => {
                 simulation.setup(options)?;
+                simulation.watch_state(None)?;
                 // Clients get state 0 as JSON, in which no two places share an object.
                 let state = simulation.save()?;
                 simulation.load(&state)?;
@@ -114,9 +121,9 @@ impl Game {
     }
 
     /// Looks through what `setup` returns for what would not survive saving.
-    pub fn audit_setup(&self, seed: u32) -> Result<Audit, Fault> {
+    pub fn audit_setup(&self, seed: u32, options: &Options) -> Result<Audit, Fault> {
         let mut simulation = self.without_state(seed)?;
-        simulation.setup(&self.features.options.defaults())?;
+        simulation.setup(options)?;
         simulation.audit()
     }
 
@@ -125,12 +132,15 @@ impl Game {
             return Err(self.source.fault("a relay game has no rules to run"));
         };
         let mut engine = Engine::new(self.source.clone())?;
+        engine.enter(Moment::Reloading);
+        let warn = self.source.tracer.as_ref().and_then(|it| it.diagnostics.warnings.clone());
+        let watch = warn.map(StateWatch::new);
         let room = engine.run(|ctx| {
             Ok(Persistent::save(ctx, call_driver(ctx, &self.source, "start")?.get::<Object>()?))
         })?;
         let (input, frame_rate) = (declaration.input.clone(), self.declaration.frame_rate);
         let frames = FrameBuilder { input, frame_rate, seed };
-        Ok(GameSimulation { room, engine, frames, calls: Vec::new() })
+        Ok(GameSimulation { room, engine, watch, frames, calls: Vec::new() })
     }
 }
 
@@ -149,8 +159,12 @@ impl Rules for Game {
     }
 }
 
+fn parse_declaration(json: &str) -> Result<Declaration, Fault> {
+    Declaration::parse(json).map_err(Fault::new)
+}
+
 /// Runs the game's file in the sandbox, and passes its default export to a function of the driver.
-fn call_driver<'js>(
+pub(crate) fn call_driver<'js>(
     ctx: &Ctx<'js>,
     source: &ScriptFile,
     function: &str,
@@ -161,6 +175,9 @@ fn call_driver<'js>(
     let stand_ins = run_module(ctx, &specifier, &driver.get::<_, String>("STAND_INS")?)?;
     let confine: Function = driver.get("confine")?;
     let confined: String = confine.call((source.text.as_str(), specifier, stand_ins))?;
+    if let Some(tracer) = &source.tracer {
+        tracer.prefix_bytes.get_or_init(|| confined.len().saturating_sub(source.text.len()));
+    }
     let game: Value = run_module(ctx, &source.file, &confined)?.get("default")?;
     driver.get::<_, Function>(function)?.call((game,))
 }
@@ -169,6 +186,7 @@ fn call_driver<'js>(
 pub struct GameSimulation {
     room: ObjectHandle,
     engine: Engine,
+    watch: Option<StateWatch>,
     frames: FrameBuilder,
     /// Those of the last frame.
     calls: Vec<Call>,
@@ -180,7 +198,13 @@ impl GameSimulation {
         self.engine.run(|ctx| audit(ctx, self.room.clone().restore(ctx)?.get("state")?))
     }
 
+    fn watch_state(&mut self, frame: Option<thinwire_rollback::Frame>) -> Result<(), Fault> {
+        let Some(mut watch) = self.watch.take() else { return Ok(()) };
+        watch.after(frame, || self.audit()).map(|()| self.watch = Some(watch))
+    }
+
     fn setup(&mut self, options: &Options) -> Result<(), Fault> {
+        self.engine.enter(Moment::Setup);
         let options = serde_json::to_string(options).expect("its keys are strings");
         self.engine.call(&self.room, "setup", (self.frames.seed, options))
     }
@@ -221,12 +245,13 @@ impl GameSimulation {
 
 impl Simulation for GameSimulation {
     fn step(&mut self, step: &Step) -> Result<(), Fault> {
+        self.engine.enter(Moment::Frame(step.frame));
         let calls: Option<Vec<String>> = self.engine.run(|ctx| {
             let run: Function = self.room.clone().restore(ctx)?.get("step")?;
             run.call((self.frames.build(ctx, step)?,))
         })?;
         self.calls = calls.iter().flatten().map(|it| read_call(it)).collect::<Result<_, _>>()?;
-        Ok(())
+        self.watch_state(Some(step.frame))
     }
 
     fn take_calls(&mut self) -> Vec<Call> {

@@ -10,13 +10,24 @@
 
 mod arguments;
 mod audit;
+mod bot;
 mod calls;
+mod console;
+mod diagnostics;
 mod engine;
 mod game;
 mod playset;
+#[cfg(feature = "source-maps")]
+mod source_map;
+mod state_watch;
 mod state_writer;
 
 pub use audit::Audit;
+pub use bot::Bot;
+pub use diagnostics::{Diagnostics, Place, Printer, SourceMap, printable};
 pub use engine::Limits;
 pub use game::{Game, GameSimulation};
 pub use playset::Playset;
+#[cfg(feature = "source-maps")]
+pub use source_map::MapLocation;
+pub use state_watch::describe_loss;

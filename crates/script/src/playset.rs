@@ -25,7 +25,7 @@ pub struct Playset {
 impl Playset {
     /// Runs a playsets script, and returns all that it registers. Faults name it as `file`.
     pub fn load_all(file: &str, text: &str, limits: Limits) -> Result<Vec<Self>, Fault> {
-        let source = Arc::new(ScriptFile { file: file.into(), text: text.into(), limits });
+        let source = Arc::new(ScriptFile::new(file, text, limits));
         let mut engine = Engine::new(source.clone())?;
         let driver = register(&mut engine, &source)?;
         let found: Vec<List<(String, String)>> = engine.call(&driver, "describe", ())?;

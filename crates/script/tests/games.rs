@@ -261,7 +261,7 @@ fn an_audit_names_what_json_would_lose() {
     assert_eq!(twice.shared.unwrap(), "state.it[1] is the same object as state.it[0]");
 
     let game = load("export default { setup: () => ({ seen: new Set() }), step() {} };").unwrap();
-    let first = game.audit_setup(0).unwrap();
+    let first = game.audit_setup(0, &Default::default()).unwrap();
     assert_eq!(first.lost.unwrap(), "state.seen is an instance of Set");
 }
 

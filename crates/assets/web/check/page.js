@@ -2,26 +2,37 @@
 // and posts the result.
 
 import { copy, hash, loadRules } from "/thinwire/sandbox.js";
+import { callsInRules, traced } from "../rules-stack.js";
+
+/** How far it has come. */
+const at = { room: -1, frame: /** @type {number | undefined} */ (undefined) };
 
 async function play() {
-  const [first, ...lines] = (await (await fetch("/trial")).text()).split("\n");
-  const start = JSON.parse(first);
-  const rules = await loadRules(start.source);
-  let state = JSON.parse(start.state);
-  for (const [frame, line] of lines.entries()) {
-    const [step, expected] = JSON.parse(line);
-    try {
-      rules.advance((state = copy(state)), step);
-    } catch (error) {
-      const place = /game\.js:\d+/.exec(Object(error).stack) ?? "game.js";
-      return { outcome: "fails", error: `frame ${frame}: ${place}: ${error}` };
+  const [source, ...lines] = (await (await fetch("/trial")).text()).split("\n");
+  const rules = await loadRules(traced(JSON.parse(source)));
+  let state;
+  for (const line of lines) {
+    const entry = JSON.parse(line);
+    if (!Array.isArray(entry)) {
+      at.room++;
+      state = JSON.parse(entry.state);
+      continue;
     }
-    if (hash(state) !== expected) return { outcome: "differs", frame, state: JSON.stringify(state) };
+    const [step, expected] = entry;
+    at.frame = step.frame;
+    rules.advance((state = copy(state)), step);
+    if (hash(state) !== expected) return { outcome: "differs", ...at, state: JSON.stringify(state) };
   }
   const version = /Chrome\/(\d+)/.exec(navigator.userAgent)?.[1];
   return { outcome: "agrees", browser: version ? `Chromium ${version}` : "The browser" };
 }
 
-const verdict = await play().catch((error) => ({ outcome: "fails", error: String(error) }));
+const verdict = await play().catch((error) => ({
+  outcome: "fails",
+  room: Math.max(at.room, 0),
+  frame: at.frame,
+  error: String(error),
+  calls: callsInRules(error),
+}));
 const headers = { "content-type": "application/json" };
 await fetch("/verdict", { method: "POST", headers, body: JSON.stringify(verdict) });

@@ -1,6 +1,7 @@
 // The page of `thinwire dev`: several players side by side, each with its own simulated network conditions.
 
 import { element, find } from "../dom.js";
+import { reloadBots } from "./bots.js";
 import { watch } from "./status.js";
 
 const MAX_PLAYERS = 8;
@@ -78,6 +79,7 @@ watch((game) => {
   document.title = `${game} · thinwire dev`;
   find("h1").textContent = game;
   find("a#alone").href = page;
+  reloadBots(page);
   for (const { contentWindow } of players.querySelectorAll("iframe")) {
     contentWindow?.dispatchEvent(new Event("thinwire:remove"));
     contentWindow?.location.replace(page);

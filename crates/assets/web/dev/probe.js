@@ -1,11 +1,17 @@
 // `thinwire dev` puts this into a game's pages, ahead of their own scripts. It reports their errors, reloads
-// them on a change, and gives their connections the conditions that the side-by-side page sets.
+// them on a change, stops endless loops in the rules, and gives their connections the conditions that the side-by-side page sets.
 
+import { callsInRules } from "../rules-stack.js";
+import { guardLoops, watchLoops } from "./loop-guard.js";
 import { actAsPane } from "./pane.js";
 import { SimulatedSocket } from "./simulated-socket.js";
 import { showProblem, watch } from "./status.js";
 
-/** The first bytes of two messages of the native protocol. */
+/** @import { Call } from "../rules-stack.js" */
+
+/** The first bytes of some messages of the native protocol. */
+const CLIENT_HELLO = 0x01;
+const SERVER_WELCOME = 0x05;
 const SERVER_CLOSE = 0x02;
 const CLIENT_DESYNC = 0x16;
 
@@ -16,25 +22,33 @@ let hasFailed = false;
  * Only the first error is shown, because later ones mostly follow from it.
  * @param {string} text
  * @param {boolean} [isInTerminal] Whether the server has logged it already.
+ * @param {Call[]} [calls] Where the rules threw it. `thinwire dev` follows those through the source map.
  */
-function report(text, isInTerminal) {
+function report(text, isInTerminal, calls = []) {
   if (hasFailed) return;
   hasFailed = true;
   showProblem(text);
   if (isInTerminal) return;
   const headers = { "content-type": "application/json" };
-  fetch("/dev/error", { method: "POST", headers, body: JSON.stringify(text.slice(0, 1000)) }).catch(() => {});
+  const body = JSON.stringify({
+    text: text.slice(0, 1000).replace(/\p{Surrogate}/gu, "\ufffd"),
+    calls: calls.slice(0, 10),
+  });
+  fetch("/dev/error", { method: "POST", headers, body })
+    .then((response) => response.json())
+    .then(showProblem, () => {});
 }
 
 /**
- * Reports an error at the innermost place in the game's own files. The SDK names the rules `game.js`.
+ * Reports an error at the innermost place in the game's own files.
  * @param {any} error
  * @param {string} thrownAt
  */
 function reportError(error, thrownAt = "") {
+  const calls = callsInRules(error);
+  if (calls.length) return report(String(error), false, calls);
   const places = `${error?.stack}\n${thrownAt}`.replaceAll(location.origin + folder, " ./");
-  const [, file, line] =
-    / \.\/([^\s?:]*)[^\s:]*:(\d+)/.exec(places.replace(/[ (@]game\.js:/, " ./game.js:")) ?? [];
+  const [, file, line] = / \.\/([^\s?:]*)[^\s:]*:(\d+)/.exec(places) ?? [];
   const name = decodeURIComponent(folder.slice("/games/".length) + (file || "index.html"));
   report(line ? `${name}:${line}: ${error}` : String(error));
 }
@@ -55,6 +69,30 @@ const early = Reflect.get(globalThis, "thinwireErrors");
 early.splice(0).forEach(onError);
 early.push = (event) => (onError(event), 0);
 
+watchLoops(reportError);
+
+/**
+ * A message with its JSON changed.
+ * @param {Uint8Array} bytes
+ * @param {number} start Where the JSON starts.
+ * @param {(body: any) => void} change
+ */
+function rewrite(bytes, start, change) {
+  const body = JSON.parse(new TextDecoder().decode(bytes.subarray(start)));
+  change(body);
+  return new TextEncoder().encode(String.fromCharCode(...bytes.subarray(0, start)) + JSON.stringify(body));
+}
+
+/** @param {{ capabilities?: string[] }} hello A compressed welcome could not be read here. */
+const refuseCompression = (hello) =>
+  (hello.capabilities &&= hello.capabilities.filter((it) => it !== "deflate"));
+
+/** @param {import("/thinwire/wire.js").Welcome} welcome */
+function onWelcome(welcome) {
+  welcome.source &&= guardLoops(welcome.source);
+  if (pane) parent.dispatchEvent(new CustomEvent("thinwire:room", { detail: welcome.room.code }));
+}
+
 class WatchedSocket extends SimulatedSocket {
   /** @param {Uint8Array} bytes */
   send(bytes) {
@@ -64,7 +102,7 @@ class WatchedSocket extends SimulatedSocket {
         true,
       );
     }
-    super.send(bytes);
+    super.send(bytes[0] === CLIENT_HELLO ? rewrite(bytes, 2, refuseCompression) : bytes);
   }
 
   /** @param {ArrayBuffer} data */
@@ -72,7 +110,7 @@ class WatchedSocket extends SimulatedSocket {
     const bytes = new Uint8Array(data);
     const close = bytes[0] === SERVER_CLOSE && JSON.parse(new TextDecoder().decode(bytes.subarray(1)));
     if (close.code === "fault") report(close.message, true);
-    super.receive(data);
+    super.receive(bytes[0] === SERVER_WELCOME ? rewrite(bytes, 1, onWelcome).buffer : data);
   }
 }
 

@@ -29,12 +29,14 @@ export async function watch(onVersion) {
   let version;
   let shown = null;
   for (;;) {
-    /** @type {{ game: string, version?: number, problem: string | null }} */
+    /** @type {{ game: string, version?: number, problem: string | null, warning?: string | null }} */
     const status = await fetch("/dev/status")
       .then((response) => response.json())
       .catch(() => ({ problem: "thinwire dev has stopped. This page reloads when it is back." }));
-    if (status.problem !== shown) showProblem((shown = status.problem));
-    if (!status.problem && status.version !== version) {
+    const text = status.problem ?? status.warning ?? null;
+    const isNew = !status.problem && status.version !== version;
+    if (text !== shown || (isNew && version !== undefined)) showProblem((shown = text));
+    if (isNew) {
       onVersion(status.game, version === undefined);
       version = status.version;
     }

@@ -217,7 +217,7 @@ impl NativeRoom {
     }
 
     fn fail(&mut self, fault: Fault, out: &mut Out) {
-        let closing = Closing::new(CloseCode::Fault, &fault);
+        let closing = Closing::new(CloseCode::Fault, fault.split_stack().0);
         out.effects.push(Effect::Fault(fault));
         self.end(&closing, out);
     }

@@ -9,6 +9,7 @@ use super::object::Object;
 
 const MAX_CHOICES: usize = 64;
 const MAX_CHOICE_BYTES: usize = 64;
+const MAX_COMBINATIONS: usize = 12;
 
 /// The values of a room's options, by name.
 pub type Options = Map<String, Value>;
@@ -78,12 +79,29 @@ impl Ranking {
 impl OptionSchema {
     /// Each option's first choice, or its least number.
     pub fn defaults(&self) -> Options {
-        self.nth(0)
+        self.0
+            .iter()
+            .map(|(name, allowed)| (name.clone(), allowed.samples().swap_remove(0)))
+            .collect()
     }
 
-    /// Each option's value of this index, counted round and round, for trying a game's options in turn.
-    pub fn nth(&self, index: u32) -> Options {
-        self.0.iter().map(|(name, allowed)| (name.clone(), allowed.nth(index))).collect()
+    /// Options to try a game with, starting with the defaults. They have every choice, and the ends
+    /// and the middle of every range: in all combinations, if there are few.
+    pub fn samples(&self) -> Vec<Options> {
+        let values: Vec<_> = self.0.iter().map(|(_, allowed)| allowed.samples()).collect();
+        let combinations = values.iter().map(Vec::len).fold(1, usize::saturating_mul);
+        let combines = combinations <= MAX_COMBINATIONS;
+        let count =
+            if combines { combinations } else { values.iter().map(Vec::len).fold(1, usize::max) };
+        let sample = |mut index: usize| {
+            let pick = |((name, _), values): (&(String, Allowed), &Vec<Value>)| {
+                let value = values[index % values.len()].clone();
+                index /= if combines { values.len() } else { 1 };
+                (name.clone(), value)
+            };
+            self.0.iter().zip(&values).map(pick).collect()
+        };
+        (0..count).map(sample).collect()
     }
 
     /// Checks what a creator chose, and fills in the defaults. Equal options then have equal JSON.
@@ -103,12 +121,14 @@ impl OptionSchema {
 }
 
 impl Allowed {
-    fn nth(&self, index: u32) -> Value {
+    /// Never empty. The first is the default.
+    fn samples(&self) -> Vec<Value> {
         match *self {
-            Self::Choices(ref choices) => choices[index as usize % choices.len()].clone(),
+            Self::Choices(ref choices) => choices.clone(),
             Self::WholeNumbers(min, max) => {
-                let (min, max) = (i64::from(min), i64::from(max));
-                (min + i64::from(index) % (max - min + 1)).into()
+                let mut numbers = vec![min, min.midpoint(max), max];
+                numbers.dedup();
+                numbers.into_iter().map(Value::from).collect()
             }
         }
     }

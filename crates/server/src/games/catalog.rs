@@ -54,7 +54,7 @@ impl Catalog {
         }
         for (name, source) in thinwire_games::rules() {
             if !catalog.games.contains_key(&name) {
-                let game = GameVersion::script(&name, &source)?;
+                let game = GameVersion::script(&name, &source, Default::default())?;
                 catalog.add(name, Source::Example(game.into()))?;
             }
         }

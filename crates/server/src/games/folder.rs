@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use thinwire_rollback::Fault;
+use thinwire_script::{Diagnostics, MapLocation};
 
 use super::{GameVersion, RULES_FILE};
 
@@ -18,6 +20,8 @@ pub struct Folder {
     pub name: String,
     /// The folder, as the operator gave it.
     pub path: PathBuf,
+    /// What `thinwire dev` wants to be told. Each version adds its source map.
+    pub diagnostics: Diagnostics,
     last_good: Mutex<Option<Arc<GameVersion>>>,
     /// The latest reading of the file. It is held during a reload, so that each version loads once.
     reading: Mutex<Option<Reading>>,
@@ -33,6 +37,9 @@ pub struct ReloadError {
 
 struct Reading {
     source: Result<String, String>,
+    /// When the file with its source map was changed. A bundler may write that after the rules.
+    map_changed: Option<SystemTime>,
+    diagnostics: Diagnostics,
     problem: Option<Fault>,
 }
 
@@ -45,7 +52,8 @@ impl Folder {
         let name = path.file_name().or(resolved.file_name()).and_then(|name| name.to_str());
         let name = name.with_context(|| format!("{} has no name in UTF-8", path.display()))?;
         let (name, path) = (name.to_owned(), path.to_owned());
-        Ok(Self { name, path, last_good: Mutex::default(), reading: Mutex::default() })
+        let diagnostics = Diagnostics::default();
+        Ok(Self { name, path, diagnostics, last_good: Mutex::default(), reading: Mutex::default() })
     }
 
     /// The game in `path`, or else one for each folder in it that has a game.
@@ -78,23 +86,44 @@ impl Folder {
         let mut last = self.reading.lock();
         let file = self.path.join(RULES_FILE);
         let source = read_source(&file);
-        let is_new = last.as_ref().is_none_or(|last| last.source != source);
+        let map = source.as_deref().ok().and_then(|text| MapLocation::find(text, Some(&file)));
+        let map_changed = map.as_ref().and_then(MapLocation::changed);
+        let is_new = last
+            .as_ref()
+            .is_none_or(|last| last.source != source || last.map_changed != map_changed);
         if is_new {
-            let loaded = source.as_ref().map_err(Fault::new).and_then(|text| self.load(text));
-            let file = Some(file.display().to_string());
-            *last = Some(Reading { source, problem: loaded.err().map(|it| Fault { file, ..it }) });
+            let source_map = map.and_then(|map| {
+                let warn = |problem: &String| tracing::warn!(game = self.name, "{problem}");
+                map.read().inspect_err(warn).ok()
+            });
+            let diagnostics = Diagnostics { source_map, ..self.diagnostics.clone() };
+            let loaded = source.as_ref().map_err(Fault::new);
+            let problem = loaded.and_then(|text| self.load(text, diagnostics.clone())).err();
+            let problem = problem.map(|fault| self.with_path(fault));
+            *last = Some(Reading { source, map_changed, diagnostics, problem });
         }
         let problem = last.as_ref().and_then(|last| last.problem.clone());
         problem.map_or(Ok(()), |fault| Err(ReloadError { fault, is_new }))
     }
 
-    fn load(&self, source: &str) -> Result<(), Fault> {
-        let previous = self.last_good();
-        if previous.as_ref().is_some_and(|it| it.spec.text().source.as_deref() == Some(source)) {
-            return Ok(());
-        }
-        let game = GameVersion::script(&self.name, source)?;
-        if previous.is_some() {
+    /// The diagnostics of the rules as they were last read, with their source map.
+    pub fn latest_diagnostics(&self) -> Diagnostics {
+        self.reading.lock().as_ref().map(|last| last.diagnostics.clone()).unwrap_or_default()
+    }
+
+    /// A fault for the operator names the file by its path, and not as players know it.
+    fn with_path(&self, fault: Fault) -> Fault {
+        let in_folder = match &fault.file {
+            Some(file) => file.strip_prefix(&self.name).and_then(|rest| rest.strip_prefix('/')),
+            None => Some(RULES_FILE),
+        };
+        let path = in_folder.map(|file| self.path.join(file).display().to_string());
+        Fault { file: path.or(fault.file), ..fault }
+    }
+
+    fn load(&self, source: &str, diagnostics: Diagnostics) -> Result<(), Fault> {
+        let game = GameVersion::script(&self.name, source, diagnostics)?;
+        if self.last_good().is_some_and(|it| it.spec.hash() != game.spec.hash()) {
             tracing::info!(game = self.name, "new rooms get the changed rules");
         }
         *self.last_good.lock() = Some(game.into());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use thinwire_native::{GameSpec, GameText};
 use thinwire_rollback::{Fault, Game, GameRules, Rules};
-use thinwire_script::Limits;
+use thinwire_script::{Diagnostics, MapLocation};
 use thinwire_store::{RecordKind, SharedRecord};
 
 /// The file in a game's folder that holds its declaration and rules.
@@ -30,9 +30,13 @@ impl GameVersion {
     }
 
     /// Players see faults, so those name `NAME/game.js` and not the operator's path to it.
-    pub(crate) fn script(name: &str, source: &str) -> Result<Self, Fault> {
+    pub(crate) fn script(
+        name: &str,
+        source: &str,
+        diagnostics: Diagnostics,
+    ) -> Result<Self, Fault> {
         let file = format!("{name}/{RULES_FILE}");
-        let game = thinwire_script::Game::load(&file, source, Limits::default())?;
+        let game = thinwire_script::Game::load_traced(&file, source, diagnostics)?;
         let text = GameText {
             name: name.into(),
             declaration: game.declaration_json().into(),
@@ -47,7 +51,10 @@ impl GameVersion {
     /// hash, even if this release would derive another from the source.
     pub(crate) fn stored(text: GameText, source: &str) -> Result<Self> {
         let file = format!("{}/{RULES_FILE}", text.name);
-        let rules = thinwire_script::Game::load(&file, source, Limits::default())?;
+        // A map in the game's folder would be that of a later version.
+        let source_map = MapLocation::find(source, None).and_then(|inline| inline.read().ok());
+        let diagnostics = Diagnostics { source_map, ..Diagnostics::default() };
+        let rules = thinwire_script::Game::load_traced(&file, source, diagnostics)?;
         Ok(Self::new(GameSpec::new(text)?, Arc::new(rules)))
     }
 

@@ -15,11 +15,16 @@ use thinwire_server::games::Catalog;
 pub fn run(sources: &Sources) -> Result<()> {
     let config = Config::new(sources)?;
     let games = Catalog::load(&config.games, Vec::new())?;
-    serve(config, games, Router::new())
+    serve(config, games, Router::new(), std::future::pending())
 }
 
-/// Serves until a signal or an operator stops it.
-pub fn serve(config: Config, games: Catalog, extra_routes: Router) -> Result<()> {
+/// Serves until a signal or an operator stops it, or until `stop` is ready.
+pub fn serve(
+    config: Config,
+    games: Catalog,
+    extra_routes: Router,
+    stop: impl Future<Output = ()>,
+) -> Result<()> {
     start_log(&config);
     raise_file_limit();
     // On one core, work stealing gains nothing and costs CPU.
@@ -33,8 +38,13 @@ pub fn serve(config: Config, games: Catalog, extra_routes: Router) -> Result<()>
         let running = RunningNode::start(config, games, extra_routes).await?;
         // Standard output may be closed, which is no reason to stop.
         let _ = writeln!(std::io::stdout(), "{}", running.url());
+        let (mut stop, mut is_stopped) = (std::pin::pin!(stop), false);
         loop {
             tokio::select! {
+                () = &mut stop, if !is_stopped => {
+                    is_stopped = true;
+                    running.stop();
+                }
                 () = running.finished() => return Ok(()),
                 signal = signals.next() => handle_signal(signal, &running)?,
             }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use axum::extract::DefaultBodyLimit;
 use axum::response::Html;
 use axum::routing::{get, post};
@@ -13,13 +13,15 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::json;
 use tempfile::TempDir;
-use thinwire_rollback::{Digest, Frame, Simulation};
-use thinwire_script::{Game, Limits};
+use thinwire_rollback::{Digest, Fault, Frame, Simulation, Step};
+use thinwire_script::{Diagnostics, GameSimulation, Limits, Place};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
 
-use super::random_players::RandomPlayers;
-use super::sync_test;
+use super::idle_commands::IdleCommands;
+use super::messages::describe_difference;
+use super::plan::RoomPlan;
+use super::sync_test::{Subject, SyncTest};
 use crate::local_server::LocalServer;
 use crate::runtime::block_on;
 
@@ -53,9 +55,21 @@ const START_WAIT: Duration = Duration::from_secs(60);
 #[derive(Deserialize)]
 #[serde(tag = "outcome", rename_all = "lowercase")]
 enum BrowserOutcome {
-    Agrees { browser: String },
-    Differs { frame: Frame, state: String },
-    Fails { error: String },
+    Agrees {
+        browser: String,
+    },
+    Differs {
+        room: usize,
+        frame: Frame,
+        state: String,
+    },
+    /// Each call is a function, a line and a column of the rules.
+    Fails {
+        room: usize,
+        frame: Option<Frame>,
+        error: String,
+        calls: Vec<(String, u32, u32)>,
+    },
 }
 
 /// The program that was named, or else the first browser that is installed.
@@ -68,48 +82,75 @@ pub fn find(named: Option<PathBuf>) -> Result<PathBuf> {
         .context("found neither Chromium nor Chrome. Install one, or name it: --browser=PROGRAM")
 }
 
-/// Returns the browser's name and version, if it agrees with QuickJS on every frame.
-pub fn compare(
-    program: &Path,
-    game: &Game,
-    mut players: RandomPlayers,
-    seed: u32,
-    frames: Frame,
-) -> Result<String> {
-    let started = Instant::now();
-    let frame_log = write_frame_log(game, players.clone(), seed, frames)?;
-    match block_on(run_page(program, frame_log, START_WAIT + 2 * started.elapsed()))? {
-        BrowserOutcome::Agrees { browser } => Ok(browser),
-        BrowserOutcome::Fails { error } => bail!("the rules failed in the browser: {error}"),
-        BrowserOutcome::Differs { frame, state } => {
-            let mut server = game.simulation(seed, None)?;
-            (0..=frame.min(frames)).try_for_each(|_| server.step(&players.step()))?;
-            let difference = sync_test::describe_difference(&server.save()?, &state);
-            bail!(
-                "frame {frame} came out differently in the browser: {}\nEngines differ in `**`, in \
-                 locales, and in sorting by a comparison that is not consistent",
-                difference.as_deref().unwrap_or("its hash differs")
-            )
-        }
+/// What the page plays, as lines of JSON: the rules, and then for each room its first state and each
+/// frame with its hash.
+pub struct FrameLog {
+    lines: String,
+    started: Instant,
+}
+
+impl FrameLog {
+    pub fn new(source: &str) -> Self {
+        Self { lines: json!(source).to_string(), started: Instant::now() }
+    }
+
+    pub fn add_room(&mut self, state: &str) {
+        self.lines += &format!("\n{}", json!({ "state": state }));
+    }
+
+    /// Adds the step that `server` has just run.
+    pub fn add_frame(&mut self, step: &Step, server: &mut GameSimulation) -> Result<()> {
+        let Some(Digest::Word(hash)) = server.hash()? else { bail!("the state has no hash") };
+        self.lines += &format!("\n[{},{hash}]", server.frame(step)?);
+        Ok(())
     }
 }
 
-/// One line of JSON with the rules and the first state, and then one for each frame and its hash.
-fn write_frame_log(
-    game: &Game,
-    mut players: RandomPlayers,
-    seed: u32,
-    frames: Frame,
-) -> Result<Bytes> {
-    let mut server = game.simulation(seed, None)?;
-    let mut lines = json!({ "source": game.source(), "state": server.save()? }).to_string();
-    for _ in 0..frames {
-        let step = players.step();
-        server.step(&step)?;
-        let Some(Digest::Word(hash)) = server.hash()? else { bail!("the state has no hash") };
-        lines += &format!("\n[{},{hash}]", server.frame(&step)?);
-    }
-    Ok(lines.into())
+/// Returns the browser's name and version, if it agrees with QuickJS on every frame of these rooms.
+pub fn compare(
+    program: &Path,
+    log: FrameLog,
+    subject: &Subject,
+    plans: &[RoomPlan],
+    (file, diagnostics): (&str, &Diagnostics),
+) -> Result<String> {
+    let wait = START_WAIT + 2 * log.started.elapsed();
+    let (room, error) = match block_on(run_page(program, log.lines.into(), wait))? {
+        BrowserOutcome::Agrees { browser } => return Ok(browser),
+        BrowserOutcome::Fails { room, frame, error, calls } => {
+            let calls = calls.iter().map(|(function, line, column)| {
+                (function.as_str(), Place { file: file.into(), line: *line, column: *column })
+            });
+            let fault = diagnostics.trace(Fault::new(error), calls);
+            let when = frame.map(|frame| format!("frame {frame}: ")).unwrap_or_default();
+            (room, anyhow!("the rules failed in the browser: {when}{fault}"))
+        }
+        BrowserOutcome::Differs { room, frame, state } => {
+            let plan = plans.get(room).context("the browser names a room that was not played")?;
+            let difference = describe_difference(&state_after(subject, plan, frame)?, &state);
+            let error = anyhow!(
+                "frame {frame} came out differently in the browser: {}\nEngines differ in `**`, in \
+                 locales, and in sorting by a comparison that is not consistent",
+                difference.as_deref().unwrap_or("its hash differs")
+            );
+            (room, error)
+        }
+    };
+    Err(plans[room.min(plans.len() - 1)].blame(error, plans))
+}
+
+/// Plays a room again, for the state that a frame left. The log has only its hash.
+fn state_after(subject: &Subject, plan: &RoomPlan, frame: Frame) -> Result<String> {
+    let mut state = None;
+    let mut idle = IdleCommands::new(subject.declaration);
+    let played = SyncTest::start(subject, plan)?.run(&mut idle, |step, server| {
+        if step.frame == frame {
+            state = Some(server.save()?);
+            bail!("it need not play on");
+        }
+        Ok(())
+    });
+    state.ok_or_else(|| played.err().unwrap_or_else(|| anyhow!("frame {frame} was not played")))
 }
 
 async fn run_page(program: &Path, frame_log: Bytes, wait: Duration) -> Result<BrowserOutcome> {

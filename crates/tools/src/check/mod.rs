@@ -1,22 +1,31 @@
 //! `thinwire check`: finds out whether a game's rules give every player the same state.
 
+mod bot_players;
 mod browser;
+mod idle_commands;
+mod messages;
+mod plan;
 mod random_players;
+mod report;
+mod saved_data;
 mod sync_test;
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
-use indicatif::{HumanBytes, HumanCount};
+use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use thinwire_native::{GameSpec, GameText};
-use thinwire_rollback::{Frame, MAX_STATE_BYTES, Play, StateSize, TimelineConfig};
-use thinwire_script::{Game, Limits};
+use thinwire_rollback::{Frame, Play};
+use thinwire_script::{Bot, Diagnostics, Game, MapLocation, Place, Printer, printable};
 use thinwire_server::games::{RULES_FILE, read_source};
 
-use self::random_players::RandomPlayers;
-use self::sync_test::{SyncTest, SyncTestStats};
+use self::browser::FrameLog;
+use self::idle_commands::IdleCommands;
+use self::plan::RoomPlan;
+use self::saved_data::SavedData;
+use self::sync_test::{Subject, SyncTest, SyncTestStats};
 
 const MAX_EXPONENT_WARNINGS: usize = 20;
 
@@ -27,7 +36,7 @@ pub struct Args {
     #[arg(value_name = "DIR", default_value = ".")]
     folder: PathBuf,
 
-    /// How many frames to play
+    /// How many frames to play in each room
     #[arg(long, value_name = "N", default_value_t = 3000, value_parser = 1..=1_000_000)]
     frames: i64,
 
@@ -42,105 +51,144 @@ pub struct Args {
 
 /// Checks the game. If its states diverge, the error names the first frame and field that differ.
 pub fn run(args: Args) -> Result<()> {
+    // An error may quote what the rules threw.
+    check(args).map_err(|error| match error.is::<io::Error>() {
+        true => error,
+        false => anyhow!(printable_error(&format!("{error:#}"))),
+    })
+}
+
+fn printable_error(text: &str) -> String {
+    text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
+}
+
+fn check(args: Args) -> Result<()> {
     let file = match args.folder.is_file() {
         true => args.folder.clone(),
         false => args.folder.join(RULES_FILE),
     };
-    let game = load(&file)?;
-    let (declaration, mut out) = (game.declaration(), io::stdout());
+    let name = file.display().to_string();
+    let text = read_source(&file).map_err(|problem| anyhow!("{name}: {problem}"))?;
+    let source_map = MapLocation::find(&text, Some(&file))
+        .and_then(|map| map.read().inspect_err(|problem| eprintln!("warning: {problem}")).ok());
+    let diagnostics = Diagnostics { source_map, ..Diagnostics::default() };
+    // It is drawn only on a terminal.
+    let progress = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{bar:30} {percent}% {msg}")?)
+        .with_finish(ProgressFinish::AndClear);
+    let console = Some(print_above(&progress));
+    let printing = load(&name, &text, Diagnostics { console, ..diagnostics.clone() })?;
+    let (declaration, mut out) = (printing.declaration(), io::stdout());
     let Play::Rollback(rollback) = &declaration.play else {
         let summary = "is a relay game with a sound declaration. It has no rules to play";
-        return Ok(writeln!(out, "{} {summary}.", file.display())?);
+        return Ok(writeln!(out, "{name} {summary}.")?);
     };
+    let silent = load(&name, &text, diagnostics.clone())?;
     let browser = args.browser.map(browser::find).transpose()?;
-    let exponents = std::iter::successors(game.next_exponent(0), |&line| game.next_exponent(line));
-    for line in exponents.take(MAX_EXPONENT_WARNINGS) {
-        let advice = "engines round `**` differently. Use Math.pow, or multiply";
-        eprintln!("warning: {}:{line}: {advice}", file.display());
-    }
-    for (index, line) in game.source().lines().enumerate() {
-        if let Some(name) = ["localeCompare", "toLocale"]
-            .into_iter()
-            .find(|name| line.contains(&format!(".{name}")))
-        {
-            eprintln!(
-                "warning: {}:{}: {name} differs between engines and countries",
-                file.display(),
-                index + 1
-            );
-        }
-    }
+    warn_of_source(&silent, &name, &diagnostics);
 
-    let (players, frames) =
-        (RandomPlayers::new(rollback, declaration.max_players, args.seed), args.frames as Frame);
-    let stats = SyncTest::run(&game, players.clone(), args.seed, frames)?;
-    if let Some(shared) = &stats.shared {
-        eprintln!("warning: {shared}. Saving makes two of it, so the rules must never change it");
-    }
+    let subject = Subject { printing: &printing, silent: &silent, declaration: rollback };
+    let samples = silent.features().options.samples();
+    let first = RoomPlan {
+        has_bots: Bot::start(&silent, args.seed)?.is_some(),
+        max_players: declaration.max_players,
+        frames: args.frames as Frame,
+        seed: args.seed,
+        options: samples[0].clone(),
+        saved: SavedData::default(),
+    };
+    let mut idle = IdleCommands::new(rollback);
+    let mut log = browser.is_some().then(|| FrameLog::new(&text));
+    let rooms = play_all(plan::plan(first, &samples[1..]), &progress, |plan| {
+        play(&subject, plan, &mut idle, log.as_mut(), &progress)
+    })?;
+    progress.finish_and_clear();
     // Ignore a write error here, so that the remaining checks still run.
-    let _ = print_stats(stats, declaration.frame_rate, &mut out);
-    if let Some(program) = browser {
-        let name = browser::compare(&program, &game, players, args.seed, frames)?;
+    let _ = report::print(&rooms, &idle, declaration.frame_rate, &mut out);
+    if let Some((program, log)) = browser.zip(log) {
+        let subject = Subject { printing: &silent, ..subject };
+        let plans: Vec<_> = rooms.into_iter().map(|(plan, _)| plan).collect();
+        let frames = plans.iter().map(|plan| plan.frames).sum();
+        let name = browser::compare(&program, log, &subject, &plans, (&name, &diagnostics))?;
         writeln!(out, "{name} agrees on all {} frames.", HumanCount(frames))?;
     }
-    Ok(writeln!(out, "{} passes.", file.display())?)
+    Ok(writeln!(out, "{name} passes.")?)
+}
+
+/// Plays the rooms in turn. Each starts with what the game saved in those before.
+fn play_all(
+    mut plans: Vec<RoomPlan>,
+    progress: &ProgressBar,
+    mut play: impl FnMut(&RoomPlan) -> Result<SyncTestStats>,
+) -> Result<Vec<(RoomPlan, SyncTestStats)>> {
+    let mut rooms: Vec<(RoomPlan, SyncTestStats)> = Vec::new();
+    while let Some(plan) = plans.get(rooms.len()) {
+        let saved = rooms.last().map(|(_, stats)| stats.saved.clone()).unwrap_or_default();
+        let plan = RoomPlan { saved, ..plan.clone() };
+        progress.set_length(plans.iter().map(|plan| plan.frames).sum());
+        progress.set_message(printable(&plan.describe()));
+        let stats = play(&plan).map_err(|error| plan.blame(error, &plans))?;
+        // The first room's players come back with their data, unless a room for other options has them.
+        let is_like_first = |it: &&RoomPlan| it.has_bots == plan.has_bots;
+        if rooms.is_empty()
+            && !stats.saved.is_empty()
+            && plans.iter().filter(is_like_first).count() == 1
+        {
+            plans.insert(1, RoomPlan { seed: !plan.seed, ..plan.clone() });
+        }
+        rooms.push((plan, stats));
+    }
+    Ok(rooms)
+}
+
+fn play(
+    subject: &Subject,
+    plan: &RoomPlan,
+    idle: &mut IdleCommands,
+    mut log: Option<&mut FrameLog>,
+    progress: &ProgressBar,
+) -> Result<SyncTestStats> {
+    let test = SyncTest::start(subject, plan)?;
+    if let Some(log) = &mut log {
+        log.add_room(test.state());
+    }
+    test.run(idle, |step, server| {
+        progress.inc(1);
+        log.as_mut().map_or(Ok(()), |log| log.add_frame(step, server))
+    })
+}
+
+/// Prints to standard error, and keeps the progress bar below that.
+fn print_above(progress: &ProgressBar) -> Printer {
+    let progress = progress.clone();
+    Arc::new(move |line| drop(progress.suspend(|| writeln!(io::stderr(), "{line}"))))
 }
 
 /// Loads a game.js, and checks all that a server would before it offered the game.
-fn load(file: &Path) -> Result<Game> {
-    let name = file.display().to_string();
-    let text = read_source(file).map_err(|problem| anyhow!("{name}: {problem}"))?;
-    let game = Game::load(&name, &text, Limits::default())?;
+fn load(name: &str, text: &str, diagnostics: Diagnostics) -> Result<Game> {
+    let game = Game::load_traced(name, text, diagnostics)?;
     let declaration = game.declaration_json().into();
-    GameSpec::new(GameText { name: String::new(), declaration, source: None }).context(name)?;
+    GameSpec::new(GameText { name: String::new(), declaration, source: None })
+        .with_context(|| name.to_owned())?;
     Ok(game)
 }
 
-fn print_stats(mut stats: SyncTestStats, frame_rate: u32, out: &mut impl Write) -> io::Result<()> {
-    stats.frame_times.sort();
-    let SyncTestStats {
-        joins,
-        inputs,
-        commands,
-        rewinds,
-        restores,
-        most_players,
-        ref frame_times,
-        ..
-    } = stats;
-    let [frames, joins, inputs, commands, rewinds, restores] =
-        [frame_times.len(), joins, inputs, commands, rewinds, restores]
-            .map(|n| HumanCount(n as u64));
-    writeln!(
-        out,
-        "Played {frames} frames with up to {most_players} players: {joins} joins, {inputs} input \
-         changes and {commands} commands.\nEvery state was the same through {rewinds} rewinds and \
-         {restores} restores in a fresh runtime."
-    )?;
-    if stats.rounds < frame_times.len() as u64 {
-        let compared = HumanCount(stats.rounds);
-        writeln!(
-            out,
-            "The state is large, so it was compared after only {compared} of the frames."
-        )?;
+/// Warns of what engines compute differently, and the sandbox cannot replace.
+fn warn_of_source(game: &Game, file: &str, diagnostics: &Diagnostics) {
+    let warn = |line: u32, found: &str, advice: &str| {
+        let text = game.source().lines().nth(line as usize - 1).unwrap_or_default();
+        let place = Place::in_line(file, line, text, text.find(found).unwrap_or(0));
+        let Place { file, line, .. } = diagnostics.original(place);
+        eprintln!("warning: {}:{line}: {advice}", printable(&file));
+    };
+    let exponents = std::iter::successors(game.next_exponent(0), |&line| game.next_exponent(line));
+    for line in exponents.take(MAX_EXPONENT_WARNINGS) {
+        warn(line, "**", "engines round `**` differently. Use Math.pow, or multiply");
     }
-    let mean = frame_times.iter().sum::<Duration>() / frame_times.len() as u32;
-    let share = mean.as_secs_f64() * f64::from(frame_rate);
-    writeln!(
-        out,
-        "A frame takes {mean:.1?} on average and {:.1?} at the 99th percentile, so a room takes \
-         {:.1}% of a core.\nThe largest state is {}, and the limit is {}.",
-        frame_times[(frame_times.len() - 1) * 99 / 100],
-        share * 100.0,
-        HumanBytes(stats.largest_state_bytes as u64),
-        StateSize(MAX_STATE_BYTES),
-    )?;
-    if share > 0.25 {
-        let replayed = TimelineConfig::native(frame_rate).past_frames;
-        eprintln!(
-            "warning: the rules are slow. A room slows down if they fall behind, and a client runs \
-             {replayed} frames or more for each event that it had not predicted"
-        );
+    for (text, line) in game.source().lines().zip(1..) {
+        if let Some(call) = [".localeCompare", ".toLocale"].into_iter().find(|it| text.contains(it))
+        {
+            warn(line, call, &format!("{} differs between engines and countries", &call[1..]));
+        }
     }
-    Ok(())
 }

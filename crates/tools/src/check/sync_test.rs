@@ -4,14 +4,22 @@
 //! It plays in rounds, and compares the states after each. A round is one frame, or several if the
 //! state is large.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
-use serde_json::Value;
-use thinwire_rollback::{Action, Event, Fault, Frame, Simulation, Step, first_difference};
-use thinwire_script::{Audit, Game, GameSimulation};
+use cpu_time::ThreadTime;
+use thinwire_rollback::{
+    Action, Call, Frame, GameListing, OutcomeCollector, RollbackDeclaration, Rules, Simulation,
+    Step,
+};
+use thinwire_script::{Audit, Bot, Game, GameSimulation, Limits, describe_loss};
 
+use super::bot_players::BotPlayers;
+use super::idle_commands::{IdleCommands, Played};
+use super::messages::{describe_difference, step_error};
+use super::plan::RoomPlan;
 use super::random_players::RandomPlayers;
+use super::saved_data::SavedData;
 
 /// How often the client mispredicts, and for how many frames. These and the restore interval are
 /// primes, so that they do not coincide with a game's own periodic events.
@@ -32,56 +40,135 @@ const HIDDEN_STATE_ADVICE: &str = "The rules keep something outside the state: l
 /// What was counted and measured in a sync test that passed.
 #[derive(Default)]
 pub struct SyncTestStats {
-    pub joins: usize,
-    pub inputs: usize,
-    pub commands: usize,
+    pub joins: u64,
+    pub inputs: u64,
+    pub commands: u64,
     pub most_players: usize,
-    pub rewinds: usize,
-    pub restores: usize,
+    pub rewinds: u64,
+    pub restores: u64,
     pub largest_state_bytes: usize,
-    /// How long the server's simulation took for each frame, in order.
+    /// The CPU time that the server's simulation took for each frame. Of bots, only undisturbed play counts.
     pub frame_times: Vec<Duration>,
     /// How many states were compared.
     pub rounds: u64,
     /// The first object seen in two places of the state, with its frame.
     pub shared: Option<String>,
+    /// What the game had saved at the end, in this room and those before.
+    pub saved: SavedData,
+}
+
+/// A game, loaded twice, so that each frame prints only once however often it is run.
+pub struct Subject<'a> {
+    /// Its `console` prints.
+    pub printing: &'a Game,
+    pub silent: &'a Game,
+    pub declaration: &'a RollbackDeclaration,
 }
 
 pub struct SyncTest<'a> {
     game: &'a Game,
     seed: u32,
+    frames: Frame,
     players: RandomPlayers<'a>,
+    bots: Option<BotPlayers>,
     server: GameSimulation,
     client: GameSimulation,
     joiner: GameSimulation,
+    /// It plays rounds again without some of their commands.
+    spare: GameSimulation,
+    outcomes: OutcomeCollector,
     /// The server's state after the last round, as JSON.
     state: String,
     stats: SyncTestStats,
 }
 
 impl<'a> SyncTest<'a> {
-    pub fn run(
-        game: &'a Game,
-        players: RandomPlayers<'a>,
-        seed: u32,
-        frames: Frame,
-    ) -> Result<SyncTestStats> {
-        let mut stats = SyncTestStats::default();
-        judge(game.audit_setup(seed)?, "after `setup`", &mut stats)?;
-        let mut server = game.simulation(seed, None)?;
+    pub fn start(subject: &Subject<'a>, plan: &RoomPlan) -> Result<Self> {
+        let &RoomPlan { seed, frames, has_bots, ref options, .. } = plan;
+        let (game, mut stats) = (subject.silent, SyncTestStats::default());
+        // The audit says best why a state cannot be saved, but what `setup` prints comes first.
+        let server = subject.printing.simulation_with(seed, options, None);
+        judge(game.audit_setup(seed, options)?, "after `setup`", &mut stats)?;
+        let mut server = server?;
         let state = server.save()?;
         let restore = || game.simulation(seed, Some(&state));
-        let (client, joiner) = (restore()?, restore()?);
-        let mut test = Self { game, seed, players, server, client, joiner, state, stats };
-        let mut frame = 0;
-        while frame < frames {
-            let end = frames.min(frame + 1 + (test.state.len() / STATE_BYTES_PER_FRAME) as Frame);
-            test.start_round()?;
-            (frame..end).try_for_each(|_| test.play_frame())?;
-            test.compare(end - 1)?;
-            frame = end;
+        let (client, joiner, spare) = (restore()?, restore()?, restore()?);
+        let players = RandomPlayers::new(subject.declaration, plan);
+        let bot = if has_bots { Bot::start(subject.printing, seed)? } else { None };
+        let bots = bot.map(|bot| BotPlayers::new(bot, frames));
+        let outcomes = game.outcome_collector();
+        Ok(Self {
+            outcomes,
+            game,
+            seed,
+            frames,
+            players,
+            bots,
+            server,
+            client,
+            joiner,
+            spare,
+            state,
+            stats,
+        })
+    }
+
+    /// The server's state after the last round.
+    pub fn state(&self) -> &str {
+        &self.state
+    }
+
+    /// Plays every frame, and shows each to `played` with the server's simulation just after it.
+    pub fn run(
+        mut self,
+        idle: &mut IdleCommands,
+        mut played: impl FnMut(&Step, &mut GameSimulation) -> Result<()>,
+    ) -> Result<SyncTestStats> {
+        self.check_listing("after `setup`")?;
+        while self.players.frame() < self.frames {
+            let first = self.players.frame();
+            let end =
+                self.frames.min(first + 1 + (self.state.len() / STATE_BYTES_PER_FRAME) as Frame);
+            self.start_round()?;
+            let (mut steps, mut calls) = (Vec::new(), Vec::new());
+            for _ in first..end {
+                let step = match &mut self.bots {
+                    Some(bots) => bots.step(&mut self.players, first)?,
+                    None => self.players.step(),
+                };
+                self.play_frame(&step)?;
+                calls.extend(self.check_calls(&step)?);
+                played(&step, &mut self.server)?;
+                steps.push(step);
+            }
+            let before = std::mem::take(&mut self.state);
+            self.compare(end - 1)?;
+            self.check_listing(&format!("after frame {}", end - 1))?;
+            let after = Played { state: std::mem::take(&mut self.state), calls };
+            idle.learn(&mut self.spare, &before, &steps, &after)?;
+            self.state = after.state;
         }
-        Ok(test.stats)
+        Ok(SyncTestStats { saved: self.players.saved, ..self.stats })
+    }
+
+    /// Holds the calls of the frame just played to the server's limits, and returns them.
+    fn check_calls(&mut self, step: &Step) -> Result<Vec<Call>> {
+        let calls = self.server.take_calls();
+        self.outcomes.collect(step, calls.clone()).map_err(|fault| step_error(step, "", &fault))?;
+        self.players.saved.apply(step.frame, self.outcomes.take())?;
+        Ok(calls)
+    }
+
+    fn check_listing(&mut self, when: &str) -> Result<()> {
+        let listing = self.server.listing().and_then(|it| it.map(GameListing::new).transpose());
+        if listing.map_err(|fault| anyhow!("{when}, {fault}"))?.is_some()
+            && let Some(difference) = describe_difference(&self.state, &self.server.save()?)
+        {
+            bail!(
+                "{when}, `listing` changed the state, and only the server calls it: {difference}"
+            );
+        }
+        Ok(())
     }
 
     fn start_round(&mut self) -> Result<()> {
@@ -93,22 +180,32 @@ impl<'a> SyncTest<'a> {
             self.stats.restores += 1;
         }
         self.stats.rounds += 1;
-        Ok(())
+        self.bots.as_mut().map_or(Ok(()), |bots| bots.show(&self.state))
     }
 
-    fn play_frame(&mut self) -> Result<()> {
-        let step = self.players.step();
-        let started = Instant::now();
-        self.server.step(&step).map_err(|fault| step_error(&step, "", &fault))?;
-        self.stats.frame_times.push(started.elapsed());
-        self.stats.count(&step);
+    fn play_frame(&mut self, step: &Step) -> Result<()> {
+        let started = ThreadTime::now();
+        self.server.step(step).map_err(|fault| step_error(step, "", &fault))?;
+        let time = started.elapsed();
+        if self.bots.as_ref().is_none_or(|bots| bots.is_calm(step.frame)) {
+            self.stats.frame_times.push(time);
+        }
+        self.stats.count(step);
         let failure = [(&mut self.joiner, RESTORED), (&mut self.client, REWOUND)]
             .into_iter()
-            .find_map(|(copy, how)| Some((copy.step(&step).err()?, how)));
+            .find_map(|(copy, how)| Some((copy.step(step).err()?, how)));
         let Some((fault, how)) = failure else { return Ok(()) };
         // The copy may have failed for want of a value that saving lost.
         self.audit(step.frame)?;
-        bail!("{}\n{HIDDEN_STATE_ADVICE}", step_error(&step, how, &fault))
+        // Two runs of the same frame never take quite the same time or memory.
+        let advice = match () {
+            () if Limits::is_timeout(&fault) => format!("The frame's first run took {time:.1?}"),
+            () if Limits::is_out_of_memory(&fault) => {
+                "The frame's first run stayed within that".into()
+            }
+            () => HIDDEN_STATE_ADVICE.into(),
+        };
+        bail!("{}\n{advice}", step_error(step, how, &fault))
     }
 
     /// Compares the states that `frame` left.
@@ -133,9 +230,13 @@ impl<'a> SyncTest<'a> {
     /// Runs the client through wrongly predicted frames, then rolls it back.
     fn mispredict(&mut self) -> Result<()> {
         let mut mispredicted = self.players.diverge();
-        for _ in 0..MISPREDICTED_FRAMES {
-            let step = mispredicted.step();
-            self.client.step(&step).map_err(|fault| step_error(&step, "", &fault))?;
+        let steps = [(); MISPREDICTED_FRAMES].map(|()| mispredicted.step());
+        for (index, step) in steps.iter().enumerate() {
+            if let Err(fault) = self.client.step(step) {
+                // Only the server prints, and the author will want what these frames have to say.
+                let _ = steps[..=index].iter().try_for_each(|step| self.server.step(step));
+                return Err(step_error(step, "", &fault));
+            }
         }
         self.stats.rewinds += 1;
         Ok(self.client.load(&self.state)?)
@@ -158,42 +259,10 @@ impl SyncTestStats {
 
 fn judge(audit: Audit, when: &str, stats: &mut SyncTestStats) -> Result<()> {
     if let Some(lost) = audit.lost {
-        bail!(
-            "{when}, {lost}, which does not survive saving\nThe state travels as JSON: keep to \
-             plain objects, arrays, strings, finite numbers, booleans and null"
-        );
+        bail!(describe_loss(when, &lost));
     }
     if stats.shared.is_none() {
         stats.shared = audit.shared.map(|shared| format!("{when}, {shared}"));
     }
     Ok(())
-}
-
-/// Says how two saved states differ, unless it is only in the order of keys.
-pub fn describe_difference(expected: &str, found: &str) -> Option<String> {
-    if expected == found {
-        return None;
-    }
-    match [expected, found].map(serde_json::from_str::<Value>) {
-        [Ok(expected), Ok(found)] => Some(first_difference(&expected, &found)?.to_string()),
-        // It is nested too deeply for the parser, or holds half of a surrogate pair.
-        _ => Some("the saved states differ".into()),
-    }
-}
-
-/// Describes a fault in the rules, with the step's events, which may have caused it.
-fn step_error(step: &Step, how: &str, fault: &Fault) -> anyhow::Error {
-    let describe = |Event { player, action, .. }: &Event| match action {
-        Action::Join { name, .. } => Some(format!("\n  player {player} joined as {name:?}")),
-        Action::Command { name, argument, .. } => {
-            let argument = if argument.is_empty() { "null" } else { argument };
-            Some(format!("\n  player {player} sent {name} with the argument {argument}"))
-        }
-        Action::Saved(json) => Some(format!("\n  player {player} had saved {json}")),
-        Action::Owner => Some(format!("\n  player {player} became the owner")),
-        Action::Input(_) => None,
-        Action::Leave => Some(format!("\n  player {player} left")),
-    };
-    let events: String = step.events.iter().filter_map(describe).collect();
-    anyhow!("frame {} failed{how}: {fault}{events}", step.frame)
 }

@@ -7,12 +7,15 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use axum::Router;
-use axum::extract::Path;
+use axum::extract::{Path, Request, State};
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
-use axum::response::{IntoResponse, Redirect};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
 use bytes::Bytes;
+use percent_encoding::percent_decode_str;
 use serde_json::json;
 use thinwire_assets::GameFiles;
 use thinwire_motion::compact::Frame;
@@ -30,6 +33,9 @@ const NOITA_GONE_AFTER_MS: u64 = 5000;
 
 /// What the game's page gets in place of the SDK.
 const SDK_STUB: &str = r#"export * from "/assets/replay/stand-in.js";"#;
+
+/// This serves a page that has its own copy of the SDK.
+const IN_PAGE: &str = r#"<script type="module" src="/assets/replay/in-page.js"></script>"#;
 
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 
@@ -93,11 +99,15 @@ pub async fn serve(recording: BrowserRecording, folder: Option<PathBuf>, port: u
     let mut routes = Router::new()
         .route("/", get(Redirect::temporary("/assets/replay/index.html")))
         .route("/recording", get(Bytes::from(recording.bytes)))
-        .route("/thinwire.js", get(([(CONTENT_TYPE, JAVASCRIPT)], SDK_STUB)))
-        .fallback_service(thinwire_assets::routes());
+        .route("/thinwire.js", get(([(CONTENT_TYPE, JAVASCRIPT)], SDK_STUB)));
+    let mut assets = thinwire_assets::routes();
     if let Subject::Rollback { game, source: Some(source), .. } = recording.header.subject {
+        if let Some(folder) = &folder {
+            assets = assets.layer(from_fn_with_state(GameFiles::folder(folder), or_from_the_root));
+        }
         routes = routes.merge(game_page(game, source, folder).await?);
     }
+    let routes = routes.fallback_service(assets);
     let server =
         LocalServer::bind(port).await.with_context(|| format!("cannot listen on port {port}"))?;
     writeln!(io::stdout(), "{}", server.url())?;
@@ -105,9 +115,31 @@ pub async fn serve(recording: BrowserRecording, folder: Option<PathBuf>, port: u
     match server.serve(routes).await? {}
 }
 
+/// A page that was built for the root of another site asks for its files there.
+async fn or_from_the_root(
+    State(files): State<GameFiles>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (parts, body) = request.into_parts();
+    let ours = next.run(Request::from_parts(parts.clone(), body)).await;
+    if ours.status() != StatusCode::NOT_FOUND {
+        return ours;
+    }
+    files
+        .serve(
+            &percent_decode_str(parts.uri.path().trim_start_matches('/')).decode_utf8_lossy(),
+            &parts,
+        )
+        .await
+}
+
 /// The game's files, with the rules as they were when it was recorded.
 async fn game_page(game: String, source: Arc<str>, folder: Option<PathBuf>) -> Result<Router> {
-    let files = folder.as_ref().map_or_else(|| GameFiles::example(&game), GameFiles::folder);
+    let files = folder
+        .as_ref()
+        .map_or_else(|| GameFiles::example(&game), GameFiles::folder)
+        .inject(IN_PAGE);
     if !files.contains("index.html").await {
         if let Some(folder) = folder {
             bail!("{} has no index.html", folder.display());

@@ -60,8 +60,9 @@ impl RoomHost for NativeHost {
             Effect::DeleteSave => self.game.saver.delete(),
             Effect::Fault(fault) => {
                 self.game.count_fault();
-                let file = fault.file.as_deref();
-                tracing::error!(game, file, room, fault = fault.to_string(), "a game failed");
+                let (file, (fault, calls)) = (fault.file.as_deref(), fault.split_stack());
+                let (fault, stack) = (fault.to_string(), calls.join(" < "));
+                tracing::error!(game, file, room, fault, stack, "a game failed");
             }
             Effect::Desync(report) => {
                 let (player, frame) = (&report.name, report.frame);

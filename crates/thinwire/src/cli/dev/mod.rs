@@ -1,6 +1,7 @@
 //! `thinwire dev`: serves a game while it is being written. Its pages are in
 //! `crates/assets/web/dev`.
 
+mod terminal;
 mod watch;
 
 use std::collections::HashSet;
@@ -14,7 +15,9 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use parking_lot::Mutex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use thinwire_rollback::Fault;
+use thinwire_script::{Place, printable};
 use tracing::level_filters::LevelFilter;
 use watch::Watcher;
 
@@ -44,11 +47,21 @@ struct Status {
     version: u32,
     /// Why `game.js` does not load.
     problem: Option<String>,
+    /// What a room's state has that would not survive saving.
+    warning: Option<String>,
+}
+
+/// An error in a page.
+#[derive(Deserialize)]
+struct PageError {
+    text: String,
+    /// If the rules threw it: the function, line and column of each call in them, innermost first.
+    calls: Vec<(String, u32, u32)>,
 }
 
 struct DevSession {
     folder: Arc<Folder>,
-    status: Mutex<Status>,
+    status: Arc<Mutex<Status>>,
     /// Every player reports the same error, which is printed once.
     page_errors: Mutex<HashSet<String>>,
 }
@@ -63,6 +76,7 @@ impl DevSession {
         self.page_errors.lock().clear();
         let mut status = self.status.lock();
         (status.version, status.problem) = (status.version.wrapping_add(1), problem);
+        status.warning = None;
     }
 }
 
@@ -81,14 +95,22 @@ pub fn run(Args { folder }: Args, sources: &Sources) -> Result<()> {
     if sources.layer(DATA).is_none() && config.recording.is_none() {
         config.data = scratch.path().to_owned();
     }
-    let folder = Arc::new(Folder::new(&folder)?);
+    let mut folder = Folder::new(&folder)?;
+    let (game, version) = (folder.name.clone(), rand::random());
+    let status = Arc::new(Mutex::new(Status { game, version, problem: None, warning: None }));
+    let warned = status.clone();
+    // Only the server's runtime prints, and it runs each frame once.
+    folder.diagnostics.console = Some(Arc::new(say));
+    folder.diagnostics.warnings = Some(Arc::new(move |warning| {
+        say(&format!("warning: {warning}"));
+        warned.lock().warning = Some(warning.into());
+    }));
+    let folder = Arc::new(folder);
     let mut games = Catalog::load(&config.games, Vec::new())?;
     games.develop(folder.clone());
 
     let mut watcher = Watcher::new(&folder.path, &config.data);
-    let status = Status { game: folder.name.clone(), version: rand::random(), problem: None };
-    let session =
-        Arc::new(DevSession { folder, status: status.into(), page_errors: Mutex::default() });
+    let session = Arc::new(DevSession { folder, status, page_errors: Mutex::default() });
     session.reload("Open the address below to play. Saving a file reloads the game; Ctrl-C stops.");
     let routes = Router::new()
         .route("/dev/status", get(status_of))
@@ -102,22 +124,33 @@ pub fn run(Args { folder }: Args, sources: &Sources) -> Result<()> {
             }
         }
     })?;
-    serve(config, games, routes)
+    serve(config, games, routes, terminal::closed())
 }
 
 async fn status_of(State(session): State<Arc<DevSession>>) -> Json<Status> {
     Json(session.status.lock().clone())
 }
 
+/// Answers with the error as it is printed, which for one in the rules follows their source map.
+///
 /// Another site's page cannot send JSON here without asking first, and gets no answer if it asks.
-async fn print_error(State(session): State<Arc<DevSession>>, Json(error): Json<String>) {
+async fn print_error(
+    State(session): State<Arc<DevSession>>,
+    Json(PageError { text, calls }): Json<PageError>,
+) -> Json<String> {
+    let file = format!("{}/{RULES_FILE}", session.folder.name);
+    let calls = calls.iter().map(|(function, line, column)| {
+        (function.as_str(), Place { file: file.clone(), line: *line, column: *column })
+    });
+    let error = session.folder.latest_diagnostics().trace(Fault::new(text), calls).to_string();
     let mut printed = session.page_errors.lock();
     if printed.len() < MAX_PAGE_ERRORS && printed.insert(error.clone()) {
         say(&format!("error in the page: {error}"));
     }
+    Json(error)
 }
 
-/// Prints one line, with nothing in it that a terminal would obey.
+/// Prints one message, with nothing in it that a terminal would obey.
 fn say(text: &str) {
-    let _ = writeln!(stderr(), "{}", text.replace(char::is_control, " "));
+    let _ = writeln!(stderr(), "{}", printable(text));
 }

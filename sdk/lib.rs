@@ -33,3 +33,16 @@ struct Modules;
 pub fn module(path: &str) -> Option<EmbeddedFile> {
     Modules::get(path)
 }
+
+#[derive(Embed)]
+#[folder = "."]
+#[include = "package.json"]
+#[include = "README.md"]
+#[include = "thinwire*.js"]
+#[include = "thinwire*.d.ts"]
+struct Package;
+
+/// The path and the contents of each file of the npm package.
+pub fn package() -> impl Iterator<Item = (String, Vec<u8>)> {
+    Package::iter().filter_map(|path| Some((path.to_string(), Package::get(&path)?.data.into())))
+}

@@ -1,19 +1,24 @@
 // The types of the interface that Thinwire offers to a game's page.
 
-import type { ConnectOptions, Room } from "./thinwire.js";
+import type { Client, ConnectOptions, Game, Room, TypesOf } from "./thinwire.js";
 
 /**
  * Logs in, takes a seat and shows the toolbar. The room is the one in the page's address (`?room=CODE`), a new
  * private one (`?new`), or else any open one. If that fails, a dialog tells the player why and offers a way on,
  * and the promise stays pending. It rejects only for a wrong option. Call it once in a page.
+ * @template T The type of the state, or of a game from `defineGame`.
  */
-export function enter<State = any>(options?: EnterOptions): Promise<Room<State>>;
+export function enter<T = any>(
+  options?: EnterOptions<T>,
+): Promise<Room<T extends Game ? TypesOf<T>["state"] : T, T> & { readonly client: Client<T> }>;
 
-export interface EnterOptions extends ConnectOptions {
+export interface EnterOptions<G = any> extends ConnectOptions {
   /** The game's name. By default it comes from the page's address: `/games/NAME/`. */
   game?: string;
   /** A line on how to play. By default it is the page's `<meta name="description">`. */
   help?: string;
+  /** The options of a room that is made or matched. An invitation's room has its own. */
+  options?: TypesOf<G>["choices"];
 }
 
 /**

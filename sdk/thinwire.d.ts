@@ -2,9 +2,9 @@
 
 /**
  * Logs in: as a guest, unless there is a token or a password. A browser remembers its guest. Takes the
- * server's address, or options.
+ * server's address, or options. With `connect<typeof game>()` the client has the types of that game.
  */
-export function connect(options?: string | URL | ConnectOptions): Promise<Client>;
+export function connect<G extends Game = any>(options?: string | URL | ConnectOptions): Promise<Client<G>>;
 
 export interface ConnectOptions {
   /** The server. By default it is the one that served the SDK. */
@@ -27,7 +27,7 @@ export class ThinwireError extends Error {
 }
 
 /** A logged-in user. Each room has a connection of its own, so a client can be in several. */
-export interface Client {
+export interface Client<G = any> {
   readonly user: { id: string; name: string };
   /** Logs the same user in again. Keep it secret. */
   readonly token: string;
@@ -39,12 +39,15 @@ export interface Client {
    * for this user, they get it back. With `options`, only a room with those options matches, and the ones
    * left out have their defaults.
    */
-  join<State = any>(
+  join<State = TypesOf<G>["state"]>(
     target?: string | { code: string; password?: string; spectate?: boolean },
-    match?: { options?: Options },
-  ): Promise<Room<State>>;
+    match?: { options?: TypesOf<G>["choices"] },
+  ): Promise<Room<State, G>>;
   /** Makes a room, and joins it as its owner. */
-  create<State = any>(game: string, settings?: Settings & { options?: Options }): Promise<Room<State>>;
+  create<State = TypesOf<G>["state"]>(
+    game: string,
+    settings?: Settings & { options?: TypesOf<G>["choices"] },
+  ): Promise<Room<State, G>>;
   /** Leaves every room, cancels every request under way, and closes every connection. */
   close(): Promise<void>;
 }
@@ -84,7 +87,7 @@ export interface RoomInfo {
   options?: Options;
 }
 
-export interface Room<State = any> {
+export interface Room<State = any, G = any> {
   /** The short code that others join by. */
   readonly code: string;
   /** Our own player id. */
@@ -93,7 +96,7 @@ export interface Room<State = any> {
   readonly owner: number;
   /** Everyone with a seat, by player id, ourselves and spectators included. */
   readonly members: ReadonlyMap<number, Member>;
-  readonly info: RoomInfo;
+  readonly info: TypesOf<G>["info"];
   /** Says which of the members below the room has. The SDK always sets it; a mock may leave it out. */
   readonly kind?: "rollback" | "relay";
   /** The game's game.js without its functions. */
@@ -110,9 +113,9 @@ export interface Room<State = any> {
   /** Rollback: the newest state that no late event can change, and its frame. It is up to a second old. */
   readonly final: { state: State; frame: number };
   /** Rollback: sets the whole input. Fields that are left out are at rest, and only changes are sent. */
-  setInput(input: Record<string, number | boolean | undefined>): void;
+  setInput(input: TypesOf<G>["input"]): void;
   /** Rollback: makes something happen once, or else reports it as `refused`. Takes any JSON value. */
-  command(name: string, argument?: unknown): void;
+  command(...command: TypesOf<G>["command"]): void;
 
   /** Relay: each other player's motion as it should be drawn now, by player id. */
   readonly others: Map<number, Record<string, any>>;
@@ -132,11 +135,11 @@ export interface Room<State = any> {
   /** Frees the seat. */
   leave(): Promise<void>;
   /** Adds a listener, and returns a function that removes it. */
-  on<Name extends keyof RoomEvents>(name: Name, listener: (...args: RoomEvents[Name]) => void): () => void;
+  on<Name extends keyof RoomEvents>(name: Name, listener: (...args: RoomEvents<G>[Name]) => void): () => void;
 }
 
 /** What each event's listeners are given. */
-export interface RoomEvents {
+export interface RoomEvents<G = any> {
   /** Someone else took a seat or, in a relay room, came back to theirs after a reload. */
   join: [member: Member];
   /** Someone else's seat was freed. */
@@ -152,11 +155,11 @@ export interface RoomEvents {
   /** Our final state was wrong, and is being repaired. */
   desync: [frame: number, cause?: unknown];
   /** The rules have called `emit`. It fires once, as soon as that is predicted. */
-  effect: [effect: Effect];
+  effect: [effect: TypesOf<G>["effect"]];
   /** No late event can change this effect any more. */
-  effectFinal: [effect: Effect];
+  effectFinal: [effect: TypesOf<G>["effect"]];
   /** An effect that was predicted did not happen. */
-  effectUndone: [effect: Effect];
+  effectUndone: [effect: TypesOf<G>["effect"]];
   close: [reason: ThinwireError];
 }
 
@@ -288,4 +291,27 @@ export interface RelayGame extends Omit<
   "input" | "commands" | "maxLateness" | "inputDelay" | "leaderboards"
 > {
   motion: NonNullable<Declaration["motion"]>;
+}
+
+/** What `defineGame`, of `thinwire/game`, returns. Its types exist only for the compiler. */
+export interface Game {
+  readonly "~types": Record<keyof Untyped, any>;
+}
+
+/** What a page gives to a game and gets from it. */
+export type TypesOf<G> = 0 extends 1 & G ? Untyped : G extends Game ? G["~types"] : Untyped;
+
+/** Those types, where the game is not known. */
+export interface Untyped {
+  state: any;
+  input: Record<string, number | boolean | undefined>;
+  command: [name: string, argument?: unknown];
+  /** The options that a room's creator gives. */
+  choices: Options;
+  info: RoomInfo;
+  board: string;
+  effect: Effect;
+  saved: Record<string, any>;
+  /** The second argument of `step`. */
+  context: Context;
 }

@@ -14,7 +14,7 @@ import { showToolbar } from "./toolbar.js";
 const NEVER = new Promise(() => {});
 
 /** @type {typeof api.enter} */
-export const enter = async ({ game = gameInAddress(), help = description(), ...login } = {}) => {
+export const enter = async ({ game = gameInAddress(), help = description(), options, ...login } = {}) => {
   if (!game)
     throw new ThinwireError("invalid", "enter needs the game option, unless the page is at /games/NAME/");
   const isGuest = !login.token && login.name === undefined && login.remember !== false;
@@ -23,11 +23,12 @@ export const enter = async ({ game = gameInAddress(), help = description(), ...l
   const code = parseCode(invitation ?? "");
   const home = homePage(login.url);
 
-  let room;
+  let client, room;
   try {
-    const client = await (isGuest ? connectAsGuest(login) : connect(login));
+    client = await (isGuest ? connectAsGuest(login) : connect(login));
     if (invitation) room = await joinInvited(client, code, game, home);
-    else room = await (query.has("new") ? client.create(game, { unlisted: true }) : client.join(game));
+    else if (query.has("new")) room = await client.create(game, { unlisted: true, options });
+    else room = await client.join(game, { options });
   } catch (error) {
     if (!(error instanceof ThinwireError) || error.code === "invalid") throw error;
     console.warn(error);
@@ -47,7 +48,7 @@ export const enter = async ({ game = gameInAddress(), help = description(), ...l
   const canRename = isGuest && canStoreName();
   const asksName = Boolean(code) && chosenName() === undefined;
   showToolbar(room, { help, home, asksName, rename: canRename ? rename : undefined });
-  return room;
+  return Object.assign(room, { client });
 };
 
 const description = () => document.querySelector('meta[name="description"]')?.getAttribute("content") ?? "";

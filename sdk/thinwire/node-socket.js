@@ -62,7 +62,7 @@ export class NodeSocket {
       .digest("base64");
     const request = http.get(url, {
       headers: {
-        connection: "Upgrade",
+        connection: "upgrade",
         upgrade: "websocket",
         "sec-websocket-version": "13",
         "sec-websocket-key": key,

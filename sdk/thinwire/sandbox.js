@@ -24,6 +24,7 @@ import { bits, math } from "./math.js";
 
 /**
  * @typedef {object} Rules
+ * @property {any} game The default export of the game.js.
  * @property {(seed: number, options?: object) => any} setup Makes state 0.
  * @property {(state: any, frame: Frame, onCall?: CallListener) => void} advance Runs a frame on `state`, in place.
  */
@@ -113,6 +114,7 @@ export const rulesOf = (game, watch = (additions) => additions) => {
   }
   const prototype = inherited(additions);
   return {
+    game,
     setup: (seed, options = {}) =>
       game.setup ? game.setup({ __proto__: inherited({ options }), random: randomSource(seed, -1) }) : {},
     advance(

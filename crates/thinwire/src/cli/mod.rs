@@ -7,6 +7,7 @@ mod flags;
 mod import;
 mod migrate;
 mod new;
+mod sdk;
 mod serve;
 mod token;
 mod user;
@@ -35,6 +36,8 @@ enum Command {
     New(new::Args),
     /// Serve a game while you work on it, with several players side by side
     Dev(dev::Args),
+    /// Write the JavaScript SDK as an npm package, or update it
+    Sdk(sdk::Args),
     /// Print an access token
     Token(token::Args),
     /// Copy the store, also while a server is running
@@ -85,6 +88,7 @@ fn run() -> Result<()> {
         Command::Serve => serve::run(&sources()?),
         Command::New(args) => new::run(args),
         Command::Dev(args) => dev::run(args, &sources()?),
+        Command::Sdk(args) => sdk::run(args),
         Command::Backup(args) => backup::run(args, &sources()?),
         Command::Token(args) => token::run(args, &sources()?),
         Command::User(args) => user::run(args, &sources()?),

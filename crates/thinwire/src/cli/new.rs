@@ -1,10 +1,11 @@
 //! `thinwire new`: writes a small game that can be played at once.
 
-use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+
+use super::sdk;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,6 +15,9 @@ pub struct Args {
     /// Write a relay game, in which each page moves its own player, and not a rollback game
     #[arg(long)]
     relay: bool,
+    /// Write a rollback game as a TypeScript project, with Vite and a test
+    #[arg(long, conflicts_with = "relay")]
+    vite: bool,
 }
 
 /// A file's name and text.
@@ -35,28 +39,64 @@ const EITHER: [Template; 5] = [
     ("thinwire.d.ts", thinwire_sdk::THINWIRE_D_TS),
     ("thinwire-ui.d.ts", thinwire_sdk::THINWIRE_UI_D_TS),
 ];
+const VITE: [Template; 11] = [
+    (".gitignore", include_str!("../../templates/vite/gitignore")),
+    ("index.html", include_str!("../../templates/vite/index.html")),
+    ("package.json", include_str!("../../templates/vite/package.json")),
+    ("tsconfig.json", include_str!("../../templates/vite/tsconfig.json")),
+    ("vite.config.ts", include_str!("../../templates/vite/vite.config.ts")),
+    ("src/game.ts", include_str!("../../templates/vite/src/game.ts")),
+    ("src/game.test.ts", include_str!("../../templates/vite/src/game.test.ts")),
+    ("src/page.css", include_str!("../../templates/page.css")),
+    ("src/page.ts", include_str!("../../templates/vite/src/page.ts")),
+    ("src/runner.ts", include_str!("../../templates/vite/src/runner.ts")),
+    ("src/shared.ts", include_str!("../../templates/vite/src/shared.ts")),
+];
 
-pub fn run(Args { folder, relay }: Args) -> Result<()> {
+pub fn run(Args { folder, relay, vite }: Args) -> Result<()> {
     let shown = folder.display().to_string();
     ensure!(
         folder.file_name().is_none_or(|name| !name.as_encoded_bytes().starts_with(b".")),
         "{shown} would be a hidden folder, which --games passes over"
     );
-    let files = if relay { RELAY } else { ROLLBACK }.iter().copied().chain(EITHER);
-    let files: Vec<_> = files.map(|(name, text)| (folder.join(name), text)).collect();
+    let files = if vite { vite_project(&folder)? } else { plain_game(&folder, relay) };
     for (file, _) in &files {
         ensure!(file.symlink_metadata().is_err(), "{} exists already", file.display());
     }
-    fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {shown}"))?;
-    for (file, text) in files {
-        fs::write(&file, text).with_context(|| format!("cannot write {}", file.display()))?;
+    for (file, contents) in files {
+        sdk::write_file(&file, &contents)?;
     }
     let is_plain = shown.chars().all(|it| it.is_alphanumeric() || "-_./\\".contains(it));
     let argument = if is_plain { shown.clone() } else { format!("{shown:?}") };
+    let (rules, page, commands) = match vite {
+        true => {
+            let commands = format!("cd {argument}\n    npm install\n    npm run dev");
+            ("src/game.ts", "src/page.ts", commands)
+        }
+        false => ("game.js", "page.js", format!("thinwire dev {argument}")),
+    };
     let first = if relay { "declares what travels" } else { "has the rules" };
     Ok(writeln!(
         std::io::stdout(),
-        "Made {shown}: game.js {first}, and page.js takes the keys and draws.\nPlay it with the arrow keys:\n\n    \
-         thinwire dev {argument}"
+        "Made {shown}: {rules} {first}, and {page} takes the keys and draws.\nPlay it with the arrow keys:\n\n    \
+         {commands}"
     )?)
+}
+
+fn plain_game(folder: &Path, relay: bool) -> Vec<(PathBuf, Vec<u8>)> {
+    let files = if relay { RELAY } else { ROLLBACK }.iter().copied().chain(EITHER);
+    files.map(|(file, text)| (folder.join(file), text.into())).collect()
+}
+
+fn vite_project(folder: &Path) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    let absolute = std::path::absolute(folder)?;
+    let name = absolute.file_name().unwrap_or_default().to_string_lossy();
+    ensure!(
+        !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it)),
+        "with --vite a game's name has only ASCII letters, digits, - and _, and {name:?} does not"
+    );
+    let own = VITE.map(|(file, text)| (folder.join(file), text.replace("GAME_NAME", &name).into()));
+    let package = thinwire_sdk::package()
+        .map(|(file, contents)| (folder.join(sdk::USUAL_FOLDER).join(file), contents));
+    Ok(own.into_iter().chain(package).collect())
 }

@@ -152,6 +152,35 @@ describe("the player", { skip }, () => {
     assert.equal(await page.frameLocator("iframe").locator("thinwire-toolbar").isVisible(), false);
   });
 
+  test("a page that bundles the SDK gets each effect once", async (t) => {
+    const root = project(`import { connect } from "thinwire";
+      const room = await (await connect()).join("beats");
+      globalThis.room = [];
+      room.on("effect", ({ data }) => globalThis.room.push(data));`);
+    writeFileSync(join(root, "main.js"), (await BUNDLERS.Vite(root)).script);
+    const source = 'export default { step: (_, { frame, emit }) => emit("beat", frame) };';
+    const file = write([
+      {
+        thinwireRecording: 1,
+        kind: "rollback",
+        room: "A",
+        started: 0,
+        game: "beats",
+        declaration: {},
+        source,
+      },
+      { type: "start", seed: 1, frame: 0, state: null, players: [] },
+      { type: "events", frame: 0, events: [{ type: "join", player: 1, name: "Ann", user: "1" }] },
+      { type: "events", frame: 9000, events: [{ type: "leave", player: 1 }] },
+    ]);
+    const page = await openPage(t, browser, await watch(t, file, "--game", root));
+    const beats = await gameRoom(page, (heard) => heard.length > 20 && heard);
+    assert.deepEqual(
+      beats,
+      beats.map((_, index) => beats[0] + index),
+    );
+  });
+
   test("it says so when the rules do not arrive at a hash", async (t) => {
     const lines = await linesOf(t, fixture("rollback"));
     lines.find(({ type, frame }) => type === "hash" && frame === 90).hash++;

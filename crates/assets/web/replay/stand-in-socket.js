@@ -18,6 +18,7 @@ const SERVER = {
   gone: 8,
   pong: 0x10,
   snapshot: 0x1c,
+  effect: 0x21,
 };
 /** An input, a command, a message and a line of chat. The client keeps each until it has been counted. */
 const NUMBERED = [0x11, 0x12, 0x14, 0x15];
@@ -75,6 +76,7 @@ export class StandInSocket {
       members: [...members.values()].map(({ id, ...member }) => ({ player: id, ...member })),
       time: Math.round(performance.now() * 1000),
     });
+    this.#room.on("effect", (effect) => this.#say([SERVER.effect], effect));
     this.#follow();
   }
 

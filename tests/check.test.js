@@ -66,7 +66,7 @@ describe("thinwire check", { concurrency: 2 }, () => {
       { rest: "setup: () => ({ seen: new Map() })" },
       /after `setup`, state\.seen is an instance of Map/,
     ],
-    ["the clock", { step: "state.n = Date.now();" }, /game\.js:3: Error: Date differs/],
+    ["a timer", { step: "setTimeout(() => state.n++);" }, /game\.js:3: Error: setTimeout differs/],
     [
       "an argument that is trusted",
       { step: "for (const { argument } of commands) argument.trim();" },
@@ -109,11 +109,6 @@ describe("thinwire check", { concurrency: 2 }, () => {
     const { code, stdout, stderr } = await check({ step: "state.n++;", rest }, ["--frames", "50"]);
     assert.match(stdout, /compared after only 3 of the frames[^]*2\.90 MiB, and the limit is 32 MiB/, stderr);
     assert.equal(code, 0);
-  });
-
-  test("a locale gets a warning with its line", async () => {
-    const { stderr } = await check({ step: 'state.n = "a".localeCompare("B");' });
-    assert.match(stderr, /game\.js:3: localeCompare differs/);
   });
 
   test("`**` and a shared object get warnings, and pass", async () => {
@@ -161,12 +156,12 @@ describe("thinwire check", { concurrency: 2 }, () => {
   });
 
   test("only Chromium catches what differs between engines", { skip }, async () => {
-    const game = { step: "if (frame === 120) state.who.label = (1234.5).toLocaleString();" };
+    const game = { step: "if (frame === 120) state.who.label = typeof window;" };
     assert.equal((await check(game)).code, 0);
     const { code, stderr } = await check(game, [BROWSER]);
     assert.match(
       stderr,
-      /frame 120 came out differently in the browser: state\.who\.label should be "1234\.5"/,
+      /frame 120 came out differently in the browser: state\.who\.label should be "undefined"/,
     );
     assert.equal(code, 1);
   });

@@ -89,9 +89,10 @@ test("arguments are converted to numbers, as Math converts them", () => {
   }
 });
 
-test("nothing that Math has is missing, and random says what to use", () => {
-  const recent = ["f16round", "sumPrecise"];
-  const missing = Object.getOwnPropertyNames(Math).filter((key) => !(key in math) && !recent.includes(key));
+test("nothing that Math has is missing", () => {
+  const elsewhere = ["random", "f16round", "sumPrecise"];
+  const missing = Object.getOwnPropertyNames(Math).filter(
+    (key) => !(key in math) && !elsewhere.includes(key),
+  );
   assert.deepEqual(missing, []);
-  assert.throws(() => math.random(), /`random` that `step` is given/);
 });

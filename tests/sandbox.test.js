@@ -15,12 +15,12 @@ test("V8 reaches the state that QuickJS reaches, through every function of Math"
   assert.deepEqual({ seed, frames, hash: hash(state), state }, expected);
 });
 
-test("rules lose the clock, on the right line, while the page keeps its globals", async () => {
+test("rules lose timers, on the right line, while the page keeps its globals", async () => {
   const before = Object.getOwnPropertyDescriptors(globalThis);
-  const rules = await loadRules("export default {\n step() {\n Date.now();\n } };");
+  const rules = await loadRules("export default {\n step() {\n setTimeout();\n } };");
   assert.throws(
     () => rules.advance({}, { ...empty(), seed: 0, frame: 0 }),
-    (error) => error.message.startsWith("Date differs") && error.stack.includes("game.js:3:"),
+    (error) => error.message.startsWith("setTimeout differs") && error.stack.includes("game.js:3:"),
   );
   assert.deepEqual(Reflect.ownKeys(globalThis), Reflect.ownKeys(before));
   for (const name of ["Math", "Date", "WeakRef"]) assert.equal(globalThis[name], before[name].value);

@@ -201,12 +201,9 @@ const derived = {
   sinh: (x) => tanh(x) * cosh(x),
   acosh: (x) => asinh(sqrt(x - 1) * sqrt(+x + 1)),
   atanh: (x) => (sign(x) * log1p((2 * abs(x)) / (1 - abs(x)))) / 2,
-  random() {
-    throw new Error("Math.random differs between players: call the `random` that `step` is given");
-  },
 };
 
-/** Stands in for the global `Math` in a game's rules. */
+/** The rules' `Math`, but for `random`, which stand-ins/globals.js adds. */
 export const math = Object.freeze({
   ...{ E, LN10, LN2, LOG10E, LOG2E, PI, SQRT1_2, SQRT2 },
   ...{ abs, ceil, clz32, floor, fround, imul, max, min, round, sign, sqrt, trunc },

@@ -8,7 +8,7 @@ import { toJson } from "./json.js";
 import { MAX_DESYNC_STATE_BYTES, MAX_NOTICE_SECONDS } from "./limits.js";
 import { NO_COMMANDS, placeCommand } from "./placement.js";
 import { Predictor } from "./predictor.js";
-import { hash, loadRules } from "./sandbox.js";
+import { hash, importRules } from "./sandbox.js";
 import { advanceBy } from "./stepper.js";
 import { encode, utf8 } from "./wire.js";
 
@@ -55,9 +55,9 @@ export class Rollback {
    * @param {Welcome} welcome
    * @param {string} socketUrl
    */
-  static load({ source, rules }, socketUrl) {
+  static load({ source, rules, standIns }, socketUrl) {
     const served = rules && `${socketUrl.replace("ws", "http")}/rules/${rules}/`;
-    return source ? loadRules(source, served) : undefined;
+    return source ? importRules(source, standIns, served) : undefined;
   }
 
   /**

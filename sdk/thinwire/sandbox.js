@@ -29,31 +29,12 @@ import { bits, math } from "./math.js";
  * @property {(state: any, frame: Frame, onCall?: CallListener) => void} advance Runs a frame on `state`, in place.
  */
 
-/** Globals that give different answers on different machines. */
-const REMOVED = "Date,performance,WeakRef,FinalizationRegistry,Intl,crypto,setTimeout,setInterval";
-const SHADOWED = `Math,${REMOVED}`;
-
-/** A module from which the rules import stand-ins for globals. The real ones stay as they are. */
-export const STAND_INS = `export let ${SHADOWED};export default(values)=>{[${SHADOWED}]=values}`;
-
-/** @param {string} name */
-const removed = (name) => {
-  const refuse = () => {
-    throw new Error(`${name} differs between players: rules may use only their state and arguments`);
-  };
-  return new Proxy(function () {}, { get: refuse, apply: refuse, construct: refuse });
-};
-
 /**
- * Returns the source of a game.js with globals shadowed, and every line where it was.
- * @param {string} source
- * @param {string} specifier What imports `STAND_INS`.
- * @param {{ default(values: unknown[]): void }} standIns That module.
+ * For a server that sends no stand-ins: release 4c872d6, on which rules that use the clock fail.
+ * The default export is as in stand-ins/client.js.
  */
-export const confine = (source, specifier, standIns) => {
-  standIns.default([math, ...REMOVED.split(",").map(removed)]);
-  return `import{${SHADOWED}}from"${specifier}";${source}`;
-};
+const ONLY_MATH =
+  'export let Math;export default(source,url,math)=>(Math=math,`import{Math}from"${url}";${source}`)';
 
 /**
  * Imports at run time. Without these comments a bundler would look for the module in its own output.
@@ -75,20 +56,46 @@ const blobUrl = (text) =>
  * Loads the text of a game.js in a browser or in Node, from the first kind of URL that the page's
  * Content-Security-Policy allows. A page cannot read its policy, so importing the stand-ins is the test.
  * @param {string} source
+ * @param {string} [standIns] The text of the module of stand-ins.
  * @param {string} [served] The folder in which the server has the same two modules.
  */
-export const loadRules = async (source, served) => {
+export const importRules = async (source, standIns = ONLY_MATH, served) => {
   /** @type {(text: string, file: string) => string} */
   const servedUrl = (_, file) => served + file;
   for (const urlOf of served ? [dataUrl, blobUrl, servedUrl] : [dataUrl, blobUrl]) {
-    const specifier = urlOf(STAND_INS, "stand-ins.js");
-    const standIns = await importUrl(specifier).catch(() => {});
-    if (!standIns) continue;
-    const confined = `${confine(source, specifier, standIns)}\n//# sourceURL=game.js`;
-    return rulesOf((await importUrl(urlOf(confined, "game.js"))).default);
+    const specifier = urlOf(standIns, "stand-ins.js");
+    const confine = (await importUrl(specifier).catch(() => {}))?.default;
+    if (!confine) continue;
+    const confined = `${confine(source, specifier, math, randomSource)}\n//# sourceURL=game.js`;
+    const module = await importUrl(urlOf(confined, "game.js"));
+    const rules = rulesOf(module.default);
+    return module.thinwire$ ? withStandIns(rules, module.thinwire$.run) : rules;
   }
   throw new Error("the page's Content-Security-Policy needs blob: in script-src");
 };
+
+/**
+ * Loads a game.js where no server has sent stand-ins, as in a replay or a test. It takes them from the
+ * folder beside this file, so it does not work in a bundle.
+ * @param {string} source
+ */
+export const loadRules = async (source) => {
+  const { url } = await importUrl("./stand-ins/client.js");
+  return importRules(source, `export{default,open}from"${url}"`);
+};
+
+/**
+ * The same rules, with their module's stand-ins set to each frame that they run.
+ * @param {Rules} rules
+ * @param {import("./stand-ins/globals.js").RunFrame} run
+ * @returns {Rules}
+ */
+export const withStandIns = (rules, run) => ({
+  ...rules,
+  setup: (seed, options) => run(seed, -1, 1, () => rules.setup(seed, options)),
+  advance: (state, frame, onCall) =>
+    run(frame.seed, frame.frame, frame.frameRate, () => rules.advance(state, frame, onCall)),
+});
 
 /**
  * @param {any} game The default export of a game.js.

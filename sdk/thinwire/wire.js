@@ -20,6 +20,7 @@ import { VERSION } from "./limits.js";
  * @property {Declaration} declaration
  * @property {string} [source]
  * @property {string} [rules]
+ * @property {string} [standIns]
  * @property {number} seed
  * @property {number} time
  * @property {{ frames: number, phase: number }} [tick]

@@ -114,7 +114,7 @@ describe("thinwire dev", { skip }, () => {
 
     for (const [file, right, wrong, error, place = player] of [
       ["game.js", "const runner = state.runners[id]", "const runner = state.runers[id]", "TypeError"],
-      ["game.js", "x: 400,", "x: Math.random(),", "Error: .*random"],
+      ["game.js", "x: 400,", "x: crypto.randomUUID(),", "Error: crypto differs"],
       ["page.js", "pen.fillRect(0,", "pen.fillRect((0,", "SyntaxError"],
       ["page.js", "pen.fillRect(0,", "pen.clear(0,", "TypeError: pen.clear"],
       [

@@ -17,8 +17,10 @@ const rules = (version) => `export default {
   commands: { crash: {} },
   setup: () => ({}),
   step(state, { inputs, commands }) {
-    if (commands.length) Date.now();
-    if (Object.values(inputs).some(({ run }) => run)) state.ran = "${version}";
+    if (commands.length) setTimeout();
+    // Only the stand-ins give these results.
+    const isConfined = [1, 2, 3].sort(() => -1).join() === "1,2,3" && "a".localeCompare("B") > 0 && Date.now() < 1e9;
+    if (Object.values(inputs).some(({ run }) => run)) state.ran = isConfined ? "${version}" : "not confined";
   },
 };`;
 
@@ -152,7 +154,7 @@ inEachBrowser((open) => {
   }
 
   for (const sources of ["'self' data:", "'self' blob:", "'self'"]) {
-    test(`under script-src ${sources}, rules have no clock, and thinwire dev names their line`, async (t) => {
+    test(`under script-src ${sources}, rules have no timers, and thinwire dev names their line`, async (t) => {
       // The command is never sent, so the server's copy of the rules does not fail too.
       const script = `import { connect } from "/thinwire.js";
         const room = await (await connect()).join();
@@ -165,8 +167,8 @@ inEachBrowser((open) => {
       // This error is meant.
       tab.removeAllListeners("pageerror");
       await tab.goto(`${server.url}/games/probe/`);
-      await until(() => server.stderr.includes("Date differs"), "the page's report");
-      assert.match(server.stderr, /probe\/game\.js:6: Error: Date differs/);
+      await until(() => server.stderr.includes("setTimeout differs"), "the page's report");
+      assert.match(server.stderr, /probe\/game\.js:6: Error: setTimeout differs/);
       assert.doesNotMatch(server.stderr, /a game failed/);
     });
   }

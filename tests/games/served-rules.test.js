@@ -2,40 +2,43 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { STAND_INS, confine } from "../../sdk/thinwire/sandbox.js";
+import { inflate } from "../../sdk/thinwire/inflate.js";
+import confine from "../../sdk/thinwire/stand-ins/client.js";
 import { nats, natsLink, skip } from "../cluster/cluster.js";
 import { guest, tampering } from "../sdk/harness.js";
 import { serve, until } from "../support/server.js";
 import { newGame } from "./workshop.js";
 
-const WELCOME = 5;
+const COMPRESSED = 0x1d;
 
-/** Makes a room of `duel`, and returns it with its welcome's `rules` and `source`. */
+/** Makes a room of `duel`, and returns it with its welcome's `rules`, `source` and `standIns`. */
 async function open(t, server) {
   let welcome;
   const received = (bytes) => {
-    if (bytes[0] === WELCOME) welcome = JSON.parse(bytes.subarray(1));
+    if (bytes[0] === COMPRESSED) welcome ??= inflate(bytes);
   };
   const room = await (await guest(t, server, { WebSocket: tampering({ received }) })).create("duel");
-  return { room, rules: welcome.rules, source: welcome.source };
+  const { rules, source, standIns } = JSON.parse(Buffer.from(await welcome).subarray(1));
+  return { room, rules, source, standIns };
 }
 
 const get = ({ url }, hash, file = "game.js") => fetch(`${url}/play/rules/${hash}/${file}`);
 
 async function assertServed(server, { rules, source }) {
-  const confined = confine(source, "./stand-ins.js", { default() {} });
+  const confined = confine(source, "./stand-ins.js");
   assert.equal(await (await get(server, rules)).text(), `${confined}\n//# sourceURL=game.js`);
 }
 
-test("the modules are those that the SDK makes, for any origin and for good", async (t) => {
+test("the modules are those that the SDK makes, for any origin, and the rules for good", async (t) => {
   const server = await (await newGame()).serve(t);
   const version = await open(t, server);
   await assertServed(server, version);
-  assert.equal(await (await get(server, version.rules, "stand-ins.js")).text(), STAND_INS);
-  for (const file of ["game.js", "stand-ins.js"]) {
+  assert.equal(await (await get(server, version.rules, "stand-ins.js")).text(), version.standIns);
+  const caching = { "game.js": "public, max-age=31536000, immutable", "stand-ins.js": "no-cache" };
+  for (const file in caching) {
     const { headers } = await get(server, version.rules, file);
     assert.equal(headers.get("content-type"), "text/javascript; charset=utf-8");
-    assert.equal(headers.get("cache-control"), "public, max-age=31536000, immutable");
+    assert.equal(headers.get("cache-control"), caching[file]);
     assert.equal(headers.get("access-control-allow-origin"), "*");
   }
 });

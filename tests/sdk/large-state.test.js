@@ -104,5 +104,5 @@ test("without DecompressionStream it does not ask for compression", async (t) =>
   delete globalThis.DecompressionStream;
   let hello;
   await assert.rejects(connect({ WebSocket: answering([], (sent) => (hello = sent)) }));
-  assert.deepEqual(hello.capabilities, ["relay", "rollback"]);
+  assert.deepEqual(hello.capabilities, ["relay", "rollback", "rules2"]);
 });

@@ -21,7 +21,7 @@ pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
     let any_asset = async |Path(path): Path<String>, request| asset(&path, &request).await;
     Router::new()
         .route("/thinwire.js", get(sdk))
-        .route("/thinwire/{file}", get(sdk))
+        .route("/thinwire/{*file}", get(sdk))
         .route("/thinwire-smooth.js", get(sdk))
         .route("/thinwire-ui.js", get(sdk))
         .route("/thinwire-ui/{file}", get(sdk))

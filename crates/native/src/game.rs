@@ -44,6 +44,7 @@ pub struct GameSpec {
     features: Features,
     json: Value,
     schema: Option<Schema>,
+    stand_ins: Option<Arc<str>>,
     deflated_source: Option<DeflatedSource>,
 }
 
@@ -51,6 +52,14 @@ impl GameSpec {
     /// Checks a game's declaration, its movement channels included. It also deflates the source, which
     /// like loading it is too slow for a thread that serves sockets.
     pub fn new(text: GameText) -> Result<Self, DeclarationError> {
+        Self::with_stand_ins(text, None)
+    }
+
+    /// The same, for a game whose rules a JavaScript client loads with the module `stand_ins`.
+    pub fn with_stand_ins(
+        text: GameText,
+        stand_ins: Option<&str>,
+    ) -> Result<Self, DeclarationError> {
         let declaration = Declaration::parse(&text.declaration)?;
         let schema = match &declaration.play {
             Play::Relay(relay) => Some(read_schema(&relay.motion)?),
@@ -58,9 +67,22 @@ impl GameSpec {
         };
         let json = serde_json::from_str(&text.declaration).expect("it has just been parsed");
         let holds = Holds::declared(&json)?;
-        let deflated_source = text.source.as_deref().and_then(DeflatedSource::new);
+        let stand_ins = stand_ins.filter(|_| matches!(declaration.play, Play::Rollback(_)));
+        let deflated_source =
+            text.source.as_deref().and_then(|source| DeflatedSource::new(source, stand_ins));
+        let stand_ins = stand_ins.map(Arc::from);
         let (features, hash) = (Features::parse(&text.declaration)?, text.hash());
-        Ok(Self { text, hash, declaration, holds, features, json, schema, deflated_source })
+        Ok(Self {
+            text,
+            hash,
+            declaration,
+            holds,
+            features,
+            json,
+            schema,
+            stand_ins,
+            deflated_source,
+        })
     }
 
     /// The texts that it was made from.
@@ -76,6 +98,11 @@ impl GameSpec {
     /// The declaration as it goes into a welcome.
     pub(crate) fn declaration_json(&self) -> &Value {
         &self.json
+    }
+
+    /// The stand-ins as they go into a welcome.
+    pub(crate) fn stand_ins(&self) -> Option<Arc<str>> {
+        self.stand_ins.clone()
     }
 
     /// The source as it goes into a compressed welcome, if it is long enough for one.

@@ -1,8 +1,19 @@
 // The server's side of the sandbox: checks a game.js, and holds one room's state.
 
-import { hash, isContainer, rulesOf } from "./sandbox.js";
+import { math } from "./math.js";
+import { hash, isContainer, randomSource, rulesOf, withStandIns } from "./sandbox.js";
+import { standIns } from "./stand-ins/globals.js";
 
-export { STAND_INS, confine } from "./sandbox.js";
+export { shadowGlobals } from "./stand-ins/globals.js";
+
+/** @type {ReturnType<typeof standIns>} Those of the one game.js in this runtime. */
+let opened;
+
+/** Whether the rules have used something that the sandbox of release 4c872d6 does not give them. */
+let needsRules2 = false;
+
+/** The game.js calls this before its first statement. */
+export const open = () => (opened = standIns(math, randomSource, () => (needsRules2 = true)));
 
 const HOOKS = ["setup", "join", "step", "leave", "listing"];
 
@@ -42,11 +53,12 @@ export function start(game) {
   /** @type {ProxyHandler<any>} */
   const watcher = {
     get(additions, key) {
-      room.needsRules2 ||= Object.hasOwn(additions, key);
+      needsRules2 ||= Object.hasOwn(additions, key);
       return additions[key];
     },
   };
-  const rules = rulesOf(game, (additions) => new Proxy(additions, watcher));
+  const watched = rulesOf(game, (additions) => new Proxy(additions, watcher));
+  const rules = withStandIns(watched, opened.run);
   /** @type {string[] | undefined} */
   let calls;
   /** @type {import("./sandbox.js").CallListener} The rules may change the arguments later. */
@@ -55,8 +67,9 @@ export function start(game) {
   const room = {
     /** @type {unknown} Rust loads it, and also saves and hashes it if it is plain data. */
     state: undefined,
-    /** Whether the rules have read something that the sandbox of release 4c872d6 does not give them. */
-    needsRules2: false,
+    get needsRules2() {
+      return needsRules2;
+    },
     /**
      * @param {number} seed
      * @param {string} options

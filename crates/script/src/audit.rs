@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::iter::successors;
 
 use rquickjs::atom::PredefinedAtom;
-use rquickjs::{Array, Atom, Coerced, Ctx, Object, Type, Value};
+use rquickjs::function::This;
+use rquickjs::{Array, Atom, Coerced, Ctx, Filter, Function, Object, Type, Value};
 
 /// What saving would do to a state. Each finding is a sentence that starts with a field's path.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,6 +14,8 @@ pub struct Audit {
     pub lost: Option<String>,
     /// The first object that is in two places, and would come back as two objects.
     pub shared: Option<String>,
+    /// The first object that would come back with the same data, but behave differently.
+    pub altered: Option<String>,
 }
 
 /// Where a value is, relative to the container of that index in `Auditor::places`.
@@ -42,6 +45,8 @@ enum Pending<'js> {
 struct Auditor<'js> {
     /// `Array.prototype`, `Object.prototype` and none.
     plain_prototypes: [Option<Object<'js>>; 3],
+    /// `Object.prototype.__lookupGetter__`, unless the rules have removed it.
+    lookup_getter: Option<Function<'js>>,
     /// The place of each container so far. Paths are spelled out only for findings.
     places: Vec<Place<'js>>,
     seen: HashMap<Object<'js>, usize>,
@@ -52,6 +57,7 @@ pub(crate) fn audit<'js>(ctx: &Ctx<'js>, state: Value<'js>) -> rquickjs::Result<
     let (array, object) = (Array::new(ctx.clone())?, Object::new(ctx.clone())?);
     let mut auditor = Auditor {
         plain_prototypes: [array.get_prototype(), object.get_prototype(), None],
+        lookup_getter: object.get::<_, Value>("__lookupGetter__")?.into_function(),
         places: Vec::new(),
         seen: HashMap::new(),
         pending: vec![(Place::Root, Pending::Value(state))],
@@ -61,7 +67,7 @@ pub(crate) fn audit<'js>(ctx: &Ctx<'js>, state: Value<'js>) -> rquickjs::Result<
         && let Some((place, pending)) = auditor.pending.pop()
     {
         let loss = match pending {
-            Pending::Value(value) => auditor.visit(&place, &value, &mut audit.shared)?,
+            Pending::Value(value) => auditor.visit(&place, &value, &mut audit)?,
             Pending::NamedFieldOfArray => Some("is a named field of an array".into()),
         };
         audit.lost = loss.map(|loss| format!("{} {loss}", auditor.path(&place)));
@@ -75,7 +81,7 @@ impl<'js> Auditor<'js> {
         &mut self,
         place: &Place<'js>,
         value: &Value<'js>,
-        shared: &mut Option<String>,
+        audit: &mut Audit,
     ) -> rquickjs::Result<Option<String>> {
         let Some(object) = value.as_object().filter(|_| !value.is_function()) else {
             return Ok(match value.type_of() {
@@ -87,6 +93,7 @@ impl<'js> Auditor<'js> {
             });
         };
         if let Some(proxy) = value.as_proxy() {
+            audit.altered.get_or_insert_with(|| format!("{} is a Proxy", self.path(place)));
             self.pending.push((place.clone(), Pending::Value(proxy.target()?.into_value())));
         } else if !self.plain_prototypes.contains(&object.get_prototype()) {
             return Ok(Some(format!("is an instance of {}", class_name(object)?)));
@@ -95,11 +102,50 @@ impl<'js> Auditor<'js> {
             if self.containers(place).any(|container| container == first) {
                 return Ok(Some(format!("leads back to {}", first_path())));
             }
-            shared.get_or_insert_with(|| {
+            audit.shared.get_or_insert_with(|| {
                 format!("{} is the same object as {}", self.path(place), first_path())
             });
         } else {
+            if audit.altered.is_none() {
+                let alteration = self.alteration(object)?;
+                audit.altered = alteration.map(|it| format!("{} {it}", self.path(place)));
+            }
             self.enter(place, object)?;
+        }
+        Ok(None)
+    }
+
+    /// Says what a plain container has that its copy from JSON would not.
+    fn alteration(&self, object: &Object<'js>) -> rquickjs::Result<Option<String>> {
+        if object.own_keys::<Atom>(Filter::new().symbol()).len() > 0 {
+            return Ok(Some("has a symbol as a key".into()));
+        }
+        if object.get_prototype().is_none() {
+            return Ok(Some("has no prototype".into()));
+        }
+        if object.is_array() {
+            return Ok(None);
+        }
+        let mut visible = object.keys::<Atom>().peekable();
+        for key in object.own_keys::<Atom>(Filter::new().string()) {
+            let key = key?;
+            let kind = match &self.lookup_getter {
+                _ if visible.next_if(|it| it.as_ref().is_ok_and(|it| *it == key)).is_none() => {
+                    "a field that is not enumerable"
+                }
+                Some(lookup)
+                    if lookup
+                        .call::<_, Value>((This(object.clone()), key.to_value()?))?
+                        .is_function() =>
+                {
+                    "a getter"
+                }
+                _ => continue,
+            };
+            return Ok(Some(format!(
+                "has {kind}, `{}`",
+                key.to_string_lossy().unwrap_or_default()
+            )));
         }
         Ok(None)
     }

@@ -151,6 +151,26 @@ impl Engine {
         self.run(|ctx| object.clone().restore(ctx)?.get::<_, Function>(name)?.call(args))
     }
 
+    /// Runs some JavaScript that returns errors, and describes each as if it had been thrown.
+    pub(crate) fn faults_from(
+        &mut self,
+        work: impl for<'js> FnOnce(&Ctx<'js>) -> rquickjs::Result<Vec<Value<'js>>>,
+    ) -> Result<Vec<Fault>, Fault> {
+        let errors: Vec<_> = self
+            .run(|ctx| Ok(work(ctx)?.into_iter().map(|it| Persistent::save(ctx, it)).collect()))?;
+        let describe = |error: Persistent<Value<'static>>| {
+            self.context.with(|ctx| {
+                let thrown = error.restore(&ctx).map_or_else(|error| error, |it| ctx.throw(it));
+                self.to_fault(&ctx, thrown)
+            })
+        };
+        Ok(errors.into_iter().map(describe).collect())
+    }
+
+    pub(crate) fn runtime(&self) -> Runtime {
+        self.context.runtime().clone()
+    }
+
     fn to_fault(&self, ctx: &Ctx<'_>, error: Error) -> Fault {
         let ScriptFile { file, limits, .. } = &*self.source;
         let timed_out = self.stopwatch.expired();
@@ -261,7 +281,8 @@ impl Resolver for BuiltinModules {
             return Ok(name.to_owned());
         }
         if importer.starts_with(BUILTIN_PREFIX) {
-            return Ok(name.replacen("./", BUILTIN_PREFIX, 1));
+            // No two built-in modules have the same file name, so folders do not matter.
+            return Ok(format!("{BUILTIN_PREFIX}{}", name.rsplit('/').next().unwrap_or(name)));
         }
         let advice = "a game's rules are one file, so move that code into it or use a bundler";
         Err(Exception::throw_message(ctx, &format!("cannot import {name:?}: {advice}")))
@@ -276,6 +297,8 @@ impl Loader for BuiltinModules {
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<Module<'js>> {
         match name.strip_prefix(BUILTIN_PREFIX) {
+            Some("date.js") => Module::declare(ctx.clone(), name, thinwire_sdk::DATE_JS),
+            Some("globals.js") => Module::declare(ctx.clone(), name, thinwire_sdk::GLOBALS_JS),
             Some("math.js") => Module::declare(ctx.clone(), name, thinwire_sdk::MATH_JS),
             Some("sandbox.js") => Module::declare(ctx.clone(), name, thinwire_sdk::SANDBOX_JS),
             _ => Err(Error::new_loading(name)),

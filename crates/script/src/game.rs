@@ -128,10 +128,17 @@ impl Game {
     }
 
     fn without_state(&self, seed: u32) -> Result<GameSimulation, Fault> {
+        self.without_state_in(Engine::new(self.source.clone())?, seed)
+    }
+
+    pub(crate) fn without_state_in(
+        &self,
+        mut engine: Engine,
+        seed: u32,
+    ) -> Result<GameSimulation, Fault> {
         let Play::Rollback(declaration) = &self.declaration.play else {
             return Err(self.source.fault("a relay game has no rules to run"));
         };
-        let mut engine = Engine::new(self.source.clone())?;
         engine.enter(Moment::Reloading);
         let warn = self.source.tracer.as_ref().and_then(|it| it.diagnostics.warnings.clone());
         let watch = warn.map(StateWatch::new);
@@ -169,12 +176,10 @@ pub(crate) fn call_driver<'js>(
     source: &ScriptFile,
     function: &str,
 ) -> rquickjs::Result<Value<'js>> {
-    let driver =
-        run_module(ctx, &format!("{BUILTIN_PREFIX}game.js"), include_str!("../js/game.js"))?;
-    let specifier = format!("{BUILTIN_PREFIX}stand-ins");
-    let stand_ins = run_module(ctx, &specifier, &driver.get::<_, String>("STAND_INS")?)?;
-    let confine: Function = driver.get("confine")?;
-    let confined: String = confine.call((source.text.as_str(), specifier, stand_ins))?;
+    let specifier = format!("{BUILTIN_PREFIX}game.js");
+    let driver = run_module(ctx, &specifier, include_str!("../js/game.js"))?;
+    let shadow_globals: Function = driver.get("shadowGlobals")?;
+    let confined: String = shadow_globals.call((source.text.as_str(), specifier))?;
     if let Some(tracer) = &source.tracer {
         tracer.prefix_bytes.get_or_init(|| confined.len().saturating_sub(source.text.len()));
     }
@@ -184,8 +189,8 @@ pub(crate) fn call_driver<'js>(
 
 /// One room of a [`Game`]. It stays on the thread that made it.
 pub struct GameSimulation {
-    room: ObjectHandle,
-    engine: Engine,
+    pub(crate) room: ObjectHandle,
+    pub(crate) engine: Engine,
     watch: Option<StateWatch>,
     frames: FrameBuilder,
     /// Those of the last frame.

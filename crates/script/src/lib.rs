@@ -17,6 +17,7 @@ mod diagnostics;
 mod engine;
 mod game;
 mod playset;
+mod probe;
 #[cfg(feature = "source-maps")]
 mod source_map;
 mod state_watch;
@@ -28,6 +29,8 @@ pub use diagnostics::{Diagnostics, Place, Printer, SourceMap, printable};
 pub use engine::Limits;
 pub use game::{Game, GameSimulation};
 pub use playset::Playset;
+pub use probe::{Finding, Probe};
 #[cfg(feature = "source-maps")]
 pub use source_map::MapLocation;
 pub use state_watch::describe_loss;
+pub use thinwire_sdk::stand_ins;

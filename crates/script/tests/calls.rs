@@ -62,6 +62,10 @@ fn reading_any_addition_needs_a_client_that_has_it() {
         "join(state, { saved }) {}",
         "step(state, { owner }) {}",
         "step(state, { emit }) {}",
+        "step() { Math.random(); }",
+        "step() { performance.now(); }",
+        "step() { new Date(5); }",
+        "step() { Date.UTC(2020); }",
     ] {
         assert_eq!(first_frame(members).unwrap().needs_rules_2(), Ok(true), "{members}");
     }

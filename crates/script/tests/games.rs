@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use thinwire_rollback::{
     Action, Digest, Event, Fault, Play, Players, Random, Simulation, Step, canonical_order, hash,
 };
-use thinwire_script::{Game, Limits};
+use thinwire_script::{Audit, Game, Limits};
 
 fn load(text: &str) -> Result<Game, Fault> {
     Game::load("duel/game.js", text, Limits::default())
@@ -44,6 +44,18 @@ fn quickjs_agrees_with_v8_on_every_function_of_math() {
     assert_eq!(simulation.hash(), Ok(Some(Digest::Word(word))));
     assert_eq!(hash(&expected["state"]), word, "Rust hashes alike");
     assert_eq!(expected["state"]["first"], Random::for_setup(seed).fraction());
+}
+
+/// tests/engines/built-ins.test.js holds Node and the browsers to the same file.
+#[test]
+fn quickjs_sorts_and_formats_as_clients_expect() {
+    let expected: Value = serde_json::from_str(include_str!("data/built-ins.json")).unwrap();
+    let game = load(include_str!("data/built-ins.js")).unwrap();
+    let mut simulation = game.simulation(expected["seed"].as_u64().unwrap() as u32, None).unwrap();
+    for frame in 0..expected["frames"].as_u64().unwrap() {
+        simulation.step(&empty(frame)).unwrap();
+    }
+    assert_eq!(state(&mut simulation), expected["state"]);
 }
 
 #[test]
@@ -152,7 +164,7 @@ fn a_file_that_cannot_load_is_named_with_its_line_or_field() {
     for (text, expected) in [
         ("\nexport default {,};", "duel/game.js:2: SyntaxError"),
         ("\n\nmissing();", "duel/game.js:3: ReferenceError: missing is not defined"),
-        ("const start = Date.now();", "duel/game.js:1: Error: Date differs"),
+        ("const id = crypto.randomUUID();", "duel/game.js:1: Error: crypto differs"),
         ("import a from './a.js';", "duel/game.js: Error: cannot import \"./a.js\": a game's"),
         ("await new Promise(() => {});", "duel/game.js: Error: a top-level `await`"),
         ("export const step = 1;", "duel/game.js: TypeError: the game must be an object"),
@@ -170,10 +182,7 @@ fn a_file_that_cannot_load_is_named_with_its_line_or_field() {
 fn a_failing_step_is_named_with_its_line() {
     for (body, expected) in [
         ("state.ships.x = 1;", "TypeError"),
-        ("Math.random();", "Error: Math.random differs"),
-        ("Math.sin = () => 0;", "TypeError"),
-        ("new Date();", "Error: Date differs"),
-        ("performance.now();", "Error: performance differs"),
+        ("setTimeout(() => {});", "Error: setTimeout differs"),
         ("new WeakRef(state);", "Error: WeakRef differs"),
         ("const dive = () => dive() + 1; dive();", "RangeError: Maximum call stack size"),
         ("JSON.parse('['.repeat(1e6));", "RangeError: Maximum call stack size"),
@@ -244,6 +253,7 @@ fn an_audit_names_what_json_would_lose() {
         ("-1 / 0", "state.it is -Infinity"),
         ("{ x: undefined }", "state.it.x is undefined"),
         ("[1, , 3]", "state.it[1] is undefined"),
+        ("new Date()", "state.it is an instance of Date"),
         ("new Map()", "state.it is an instance of Map"),
         ("new Float32Array(2)", "state.it is an instance of Float32Array"),
         ("new (class Ship {})()", "state.it is an instance of Ship"),
@@ -254,8 +264,20 @@ fn an_audit_names_what_json_would_lose() {
     ] {
         assert_eq!(audit(state).lost.as_deref(), Some(lost));
     }
-    let sound = audit("[null, true, '', -0, {}, Object.create(null)]");
-    assert_eq!((sound.lost, sound.shared), (None, None));
+    let sound = audit(r"[null, true, '\ud800', -0, { b: 1, 2: 1 }, Object.freeze({ toJSON: 1 })]");
+    assert_eq!(sound, Audit::default());
+    for (state, altered) in [
+        ("Object.create(null)", "state.it has no prototype"),
+        ("Object.assign([], { [Symbol()]: 1 })", "state.it has a symbol as a key"),
+        ("{ a: 1, get b() { return 2; } }", "state.it has a getter, `b`"),
+        (
+            "Object.defineProperty({ a: 1 }, 'toJSON', { value: () => 1 })",
+            "state.it has a field that is not enumerable, `toJSON`",
+        ),
+        ("[new Proxy({}, {})]", "state.it[0] is a Proxy"),
+    ] {
+        assert_eq!(audit(state), Audit { altered: Some(altered.into()), ..Audit::default() });
+    }
     let twice = audit("Array(2).fill({})");
     assert_eq!(twice.lost, None);
     assert_eq!(twice.shared.unwrap(), "state.it[1] is the same object as state.it[0]");

@@ -196,6 +196,7 @@ impl NativeRoom {
             declaration: self.game.declaration_json().clone(),
             source: self.game.text().source.clone(),
             rules: self.game.text().source.is_some().then(|| self.game.hash().into()),
+            stand_ins: self.game.stand_ins().filter(|_| capabilities.contains(RULES_2)),
             seed: self.seed,
             time: self.kind.time(now).as_micros() as u64,
             tick: self.kind.tick(),

@@ -38,23 +38,28 @@ pub fn inflate(bytes: &[u8]) -> Result<Cow<'_, [u8]>, WireError> {
     Ok(whole.into())
 }
 
-/// The deflated end of a game's welcomes: its `source`, and the closing brace.
+/// The deflated end of a game's welcomes: its `source`, any `standIns`, and the closing brace.
 #[derive(Debug)]
 pub(crate) struct DeflatedSource(Vec<u8>);
 
 impl DeflatedSource {
-    /// Returns none if the source is too short to be worth it.
-    pub fn new(source: &str) -> Option<Self> {
-        (source.len() >= MIN_DEFLATED_BYTES).then(|| {
-            let end = Writer::default().rest(r#","source":"#).json(&source).rest("}").finish();
+    /// Returns none if the texts are too short to be worth it.
+    pub fn new(source: &str, stand_ins: Option<&str>) -> Option<Self> {
+        (source.len() + stand_ins.map_or(0, str::len) >= MIN_DEFLATED_BYTES).then(|| {
+            let mut end = Writer::default().rest(r#","source":"#).json(&source);
+            if let Some(stand_ins) = stand_ins {
+                end = end.rest(r#","standIns":"#).json(&stand_ins);
+            }
+            let end = end.rest("}").finish();
             let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
             Self(encoder.write_all(&end).and_then(|()| encoder.finish()).expect(IN_MEMORY))
         })
     }
 
-    /// A welcome with this source in place of its own.
+    /// A welcome with these texts in place of its own.
     pub fn welcome(&self, welcome: Welcome) -> Message {
-        let mut start = Writer::tag(WELCOME).json(&Welcome { source: None, ..welcome }).finish();
+        let start = Welcome { source: None, stand_ins: None, ..welcome };
+        let mut start = Writer::tag(WELCOME).json(&start).finish();
         start.pop();
         compressed(&start, &self.0).barrier()
     }

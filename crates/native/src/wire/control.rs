@@ -351,6 +351,10 @@ pub struct Welcome {
     /// The hash under which the server serves those rules as a module. Release 4c872d6 has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rules: Option<String>,
+    /// The module that makes a JavaScript client's engine run those rules as the server's does.
+    /// Release 4c872d6 has none.
+    #[serde(rename = "standIns", skip_serializing_if = "Option::is_none")]
+    pub stand_ins: Option<Arc<str>>,
     /// The room's random seed.
     pub seed: u32,
     /// The room's time, in microseconds.

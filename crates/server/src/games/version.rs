@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use thinwire_native::{GameSpec, GameText};
 use thinwire_rollback::{Fault, Game, GameRules, Rules};
-use thinwire_script::{Diagnostics, MapLocation};
+use thinwire_script::{Diagnostics, MapLocation, stand_ins};
 use thinwire_store::{RecordKind, SharedRecord};
 
 /// The file in a game's folder that holds its declaration and rules.
@@ -42,8 +42,8 @@ impl GameVersion {
             declaration: game.declaration_json().into(),
             source: Some(game.source().into()),
         };
-        let spec =
-            GameSpec::new(text).map_err(|error| Fault { file: Some(file), ..Fault::new(error) })?;
+        let spec = GameSpec::with_stand_ins(text, Some(stand_ins()))
+            .map_err(|error| Fault { file: Some(file), ..Fault::new(error) })?;
         Ok(Self::new(spec, Arc::new(game)))
     }
 
@@ -55,7 +55,7 @@ impl GameVersion {
         let source_map = MapLocation::find(source, None).and_then(|inline| inline.read().ok());
         let diagnostics = Diagnostics { source_map, ..Diagnostics::default() };
         let rules = thinwire_script::Game::load_traced(&file, source, diagnostics)?;
-        Ok(Self::new(GameSpec::new(text)?, Arc::new(rules)))
+        Ok(Self::new(GameSpec::with_stand_ins(text, Some(stand_ins()))?, Arc::new(rules)))
     }
 
     fn new(spec: GameSpec, rules: Arc<dyn Rules>) -> Self {

@@ -129,8 +129,8 @@ pub fn compare(
             let plan = plans.get(room).context("the browser names a room that was not played")?;
             let difference = describe_difference(&state_after(subject, plan, frame)?, &state);
             let error = anyhow!(
-                "frame {frame} came out differently in the browser: {}\nEngines differ in `**`, in \
-                 locales, and in sorting by a comparison that is not consistent",
+                "frame {frame} came out differently in the browser: {}\nEngines differ in what the \
+                 warnings name, and in a few other things that the manual's page on determinism lists",
                 difference.as_deref().unwrap_or("its hash differs")
             );
             (room, error)

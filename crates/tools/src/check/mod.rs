@@ -5,6 +5,7 @@ mod browser;
 mod idle_commands;
 mod messages;
 mod plan;
+mod portability;
 mod random_players;
 mod report;
 mod saved_data;
@@ -24,6 +25,7 @@ use thinwire_server::games::{RULES_FILE, read_source};
 use self::browser::FrameLog;
 use self::idle_commands::IdleCommands;
 use self::plan::RoomPlan;
+use self::portability::Portability;
 use self::saved_data::SavedData;
 use self::sync_test::{Subject, SyncTest, SyncTestStats};
 
@@ -99,8 +101,9 @@ fn check(args: Args) -> Result<()> {
     };
     let mut idle = IdleCommands::new(rollback);
     let mut log = browser.is_some().then(|| FrameLog::new(&text));
+    let mut portability = Portability::new(print_above(&progress));
     let rooms = play_all(plan::plan(first, &samples[1..]), &progress, |plan| {
-        play(&subject, plan, &mut idle, log.as_mut(), &progress)
+        play(&subject, plan, &mut idle, &mut portability, log.as_mut(), &progress)
     })?;
     progress.finish_and_clear();
     // Ignore a write error here, so that the remaining checks still run.
@@ -145,6 +148,7 @@ fn play(
     subject: &Subject,
     plan: &RoomPlan,
     idle: &mut IdleCommands,
+    portability: &mut Portability,
     mut log: Option<&mut FrameLog>,
     progress: &ProgressBar,
 ) -> Result<SyncTestStats> {
@@ -152,8 +156,10 @@ fn play(
     if let Some(log) = &mut log {
         log.add_room(test.state());
     }
+    portability.start_room(subject.silent, plan.seed, test.state());
     test.run(idle, |step, server| {
         progress.inc(1);
+        portability.follow(step, server)?;
         log.as_mut().map_or(Ok(()), |log| log.add_frame(step, server))
     })
 }
@@ -184,11 +190,5 @@ fn warn_of_source(game: &Game, file: &str, diagnostics: &Diagnostics) {
     let exponents = std::iter::successors(game.next_exponent(0), |&line| game.next_exponent(line));
     for line in exponents.take(MAX_EXPONENT_WARNINGS) {
         warn(line, "**", "engines round `**` differently. Use Math.pow, or multiply");
-    }
-    for (text, line) in game.source().lines().zip(1..) {
-        if let Some(call) = [".localeCompare", ".toLocale"].into_iter().find(|it| text.contains(it))
-        {
-            warn(line, call, &format!("{} differs between engines and countries", &call[1..]));
-        }
     }
 }

@@ -23,7 +23,7 @@ use tokio::time::sleep;
 
 use super::NativeService;
 
-/// The globals that `confine` shadows, in the SDK's sandbox.js. Browsers keep these modules for good,
+/// The globals that the SDK's stand-ins/globals.js shadows. Browsers keep a game's module for good,
 /// so another list would need another path.
 const SHADOWED: &str =
     "Math,Date,performance,WeakRef,FinalizationRegistry,Intl,crypto,setTimeout,setInterval";
@@ -49,10 +49,15 @@ pub fn routes(service: Arc<NativeService>) -> Router {
         .with_state(Arc::new(rules))
 }
 
-/// The SDK's `STAND_INS`. Any hash gets it, since the SDK takes a failure here to be the policy's.
-async fn stand_ins(request: HeaderMap) -> Response {
-    let text = format!("export let {SHADOWED};export default(values)=>{{[{SHADOWED}]=values}}");
-    immutable_module(Bytes::from(text), &request).await
+/// Any hash gets it, since the SDK takes a failure here to be the policy's. It changes with the
+/// server's version, so it is not kept.
+async fn stand_ins() -> impl IntoResponse {
+    let headers = [
+        (header::CONTENT_TYPE, "text/javascript; charset=utf-8"),
+        (header::CACHE_CONTROL, "no-cache"),
+        (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+    ];
+    (headers, thinwire_script::stand_ins())
 }
 
 async fn game(
@@ -71,9 +76,13 @@ async fn game(
     ([(header::CACHE_CONTROL, "no-store")], refusal).into_response()
 }
 
-/// What the SDK's `loadRules` would make of `source`.
+/// What the SDK's `importRules` would make of `source`.
 fn confined(source: &str) -> Bytes {
-    format!("import{{{SHADOWED}}}from\"./stand-ins.js\";{source}\n//# sourceURL=game.js").into()
+    let start = format!(
+        "import{{open as thinwire$open}}from\"./stand-ins.js\";\
+         export const thinwire$=thinwire$open();const{{{SHADOWED}}}=thinwire$.globals;"
+    );
+    format!("{start}{source}\n;thinwire$.loaded()\n//# sourceURL=game.js").into()
 }
 
 impl ServedRules {

@@ -1,0 +1,67 @@
+//! Names what the rules do that another engine, or a trip through JSON, would change.
+
+use std::collections::HashSet;
+
+use anyhow::{Result, bail};
+use thinwire_rollback::Step;
+use thinwire_script::{Finding, Game, GameSimulation, Printer, Probe, printable};
+
+use super::messages::describe_difference;
+
+/// Follows the server's simulation with a [`Probe`], and prints each warning once.
+pub struct Portability {
+    /// None after a fault. The other runtimes report those of the game itself.
+    probe: Option<Probe>,
+    print: Printer,
+    printed: HashSet<String>,
+    has_named_an_object: bool,
+}
+
+impl Portability {
+    pub fn new(print: Printer) -> Self {
+        Self { probe: None, print, printed: HashSet::new(), has_named_an_object: false }
+    }
+
+    pub fn start_room(&mut self, game: &Game, seed: u32, state: &str) {
+        self.probe = Probe::start(game, seed, state).ok();
+    }
+
+    /// Plays the step that `server` has just played.
+    pub fn follow(&mut self, step: &Step, server: &mut GameSimulation) -> Result<()> {
+        let Some(Ok(findings)) = self.probe.as_mut().map(|probe| probe.step(step, server)) else {
+            self.probe = None;
+            return Ok(());
+        };
+        let frame = step.frame;
+        for finding in findings {
+            match finding {
+                Finding::Hazard(fault) => self.warn(fault.split_stack().0.to_string()),
+                Finding::Altered(_) if self.has_named_an_object => {}
+                Finding::Altered(what) => {
+                    self.has_named_an_object = true;
+                    self.warn(format!(
+                        "after frame {frame}, {what}. Saving makes a plain object of it, so the \
+                         rules must not depend on that"
+                    ));
+                }
+                Finding::NegativeZero { places, expected, found } => {
+                    let Some(difference) = describe_difference(&expected, &found) else { continue };
+                    bail!(
+                        "frame {frame} came out differently once -0 was saved as 0: {difference}\n\
+                         -0 was last in {}. Dividing by it, or Object.is, tells it from 0. Store \
+                         `x + 0`, which is never -0",
+                        places.join(", ")
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn warn(&mut self, warning: String) {
+        if !self.printed.contains(&warning) {
+            (self.print)(&printable(&format!("warning: {warning}")));
+            self.printed.insert(warning);
+        }
+    }
+}

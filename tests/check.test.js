@@ -147,7 +147,7 @@ describe("thinwire check", { concurrency: 2 }, () => {
   test("an error in Chromium alone has its stack", { skip }, async () => {
     const game = {
       top: "const fail = () => state.n;",
-      step: 'if ((1234.5).toLocaleString()[1] === ",") fail();',
+      step: 'if (typeof window === "object") fail();',
     };
     assert.match(
       (await check(game, [BROWSER])).stderr,

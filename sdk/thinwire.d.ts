@@ -33,6 +33,8 @@ export interface Client<G = any> {
   readonly token: string;
   /** The server's games and its listed rooms, or only one game's rooms. */
   list(game?: string): Promise<Listing>;
+  /** A page of one of a game's leaderboards, the best first. `limit` is 10 by default, and 100 at most. */
+  leaderboard(game: string, board: string, page?: { offset?: number; limit?: number }): Promise<Leaderboard>;
   /**
    * Joins an open room of a game, making one if need be, or else the room with a code. With no argument it
    * takes the game, or the room, from the page's address: `/games/NAME/?room=CODE`. If a seat is held there
@@ -56,6 +58,23 @@ export interface Listing {
   games: { name: string; title: string; kind: "rollback" | "relay"; maxPlayers: number }[];
   /** A room's `listing` is what that function of its game gives. */
   rooms: (RoomInfo & { players: number; spectators: number; listing?: RoomListing })[];
+}
+
+export interface Leaderboard {
+  entries: LeaderboardEntry[];
+  /** How many users have a score on it. */
+  total: number;
+  /** This user's entry, on whatever page it is. */
+  own: LeaderboardEntry | null;
+}
+
+export interface LeaderboardEntry {
+  /** From 1. Equal scores share a rank. */
+  rank: number;
+  /** The user's id. */
+  user: string;
+  name: string;
+  score: number;
 }
 
 /** The values of a room's options, by name. */

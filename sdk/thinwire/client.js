@@ -82,11 +82,12 @@ class Client {
 
   /** @type {api.Client["list"]} */
   async list(game) {
-    return this.#request(checkRequest({ op: "list", game }), async (connection) => {
-      const { games, rooms } = await connection.expect("listing");
-      this.#swapIdle(connection);
-      return { games, rooms };
-    });
+    return this.#query({ op: "list", game }, "listing");
+  }
+
+  /** @type {api.Client["leaderboard"]} */
+  async leaderboard(game = "", board = "", page) {
+    return this.#query({ ...page, op: "leaderboard", game, board }, "leaderboard");
   }
 
   /** @type {api.Client["join"]} */
@@ -127,6 +128,22 @@ class Client {
     previous?.close();
     if (next.traffic.packetsSent > MAX_LOBBY_REQUESTS) next.close();
     else this.#idleTimer = setTimeout(() => next.close(), IDLE_MS);
+  }
+
+  /**
+   * Makes a request that takes no seat, and gives the body of its answer.
+   * @param {object} request
+   * @param {"listing" | "leaderboard"} type
+   * @returns {Promise<any>}
+   */
+  #query(request, type) {
+    return this.#request(checkRequest(request), async (connection) => {
+      /** @type {{ type?: string }} */
+      const answer = await connection.expect(type);
+      this.#swapIdle(connection);
+      delete answer.type;
+      return answer;
+    });
   }
 
   /**

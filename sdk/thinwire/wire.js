@@ -4,7 +4,7 @@ import { zigzag } from "./bits.js";
 import { malformed } from "./error.js";
 import { VERSION } from "./limits.js";
 
-/** @import { Declaration, Effect, Listing, RoomInfo } from "../thinwire.js" */
+/** @import { Declaration, Effect, Leaderboard, Listing, RoomInfo } from "../thinwire.js" */
 
 /** @typedef {{ player: number, name: string, user: string, spectator: boolean, away: boolean, rejoins?: number }} WireMember */
 
@@ -61,6 +61,7 @@ import { VERSION } from "./limits.js";
  *   | { type: "close", code: string, message: string, resume?: boolean }
  *   | { type: "refusal", code: string, message: string }
  *   | { type: "listing" } & Listing
+ *   | { type: "leaderboard" } & Leaderboard
  *   | { type: "welcome" } & Welcome
  *   | { type: "room", room: RoomInfo, owner: number }
  *   | { type: "member" } & WireMember
@@ -80,7 +81,17 @@ import { VERSION } from "./limits.js";
  */
 
 /** The messages whose body is JSON, by tag from 1. */
-const JSON_TYPES = ["accepted", "close", "refusal", "listing", "welcome", "room", "member", "gone"];
+const JSON_TYPES = [
+  "accepted",
+  "close",
+  "refusal",
+  "listing",
+  "welcome",
+  "room",
+  "member",
+  "gone",
+  "leaderboard",
+];
 
 const encoder = new TextEncoder();
 // A name or a line of chat may start with U+FEFF, and rules must see what the server's see.

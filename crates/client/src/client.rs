@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use thinwire_native::wire::{Accepted, Op};
+use thinwire_native::wire::{Accepted, Leaderboard, Op};
 use thinwire_session::{Session, SessionEvent};
 
 use crate::connection::Connection;
@@ -73,6 +73,25 @@ impl Client {
         loop {
             if let SessionEvent::Listing(directory) = answer(&mut connection).await? {
                 return Ok(directory);
+            }
+        }
+    }
+
+    /// Up to `limit` entries of a game's leaderboard, after the `offset` best, and this user's own.
+    /// The server refuses a limit over [`Leaderboard::MAX_LIMIT`].
+    pub async fn leaderboard(
+        &self,
+        game: &str,
+        board: &str,
+        offset: u32,
+        limit: u32,
+    ) -> Result<Leaderboard, Error> {
+        let (game, board) = (game.into(), board.into());
+        let op = Op::Leaderboard { game, board, offset: Some(offset), limit: Some(limit) };
+        let mut connection = self.request(op, NoRules)?;
+        loop {
+            if let SessionEvent::Leaderboard(page) = answer(&mut connection).await? {
+                return Ok(page);
             }
         }
     }

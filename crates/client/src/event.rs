@@ -116,6 +116,7 @@ impl Event {
             SessionEvent::Checked { agrees: true, .. }
             | SessionEvent::LoggedIn(_)
             | SessionEvent::Listing(_)
+            | SessionEvent::Leaderboard(_)
             | SessionEvent::Joined
             | SessionEvent::Ended(_) => return None,
         })

@@ -49,6 +49,7 @@ pub use thinwire_native::wire::{
     CloseCode, Closing, Directory, GameEntry, GameKind, GoneReason, Login, MemberInfo, Refusal,
     RefusalCode, Rejection, RoomEntry, RoomInfo, Settings, Target, UserInfo,
 };
+pub use thinwire_native::wire::{Leaderboard, LeaderboardEntry};
 pub use thinwire_rollback::{
     Call, Declaration, DeclarationError, EffectStatus, Emitted, Fault, Frame, Game, GameRules,
     InputError, Options, Output, Participant, Play, PlayerId, Random, Tick,

@@ -14,6 +14,7 @@ mod nats;
 mod open;
 mod parse;
 mod protocol;
+mod results;
 pub mod settings;
 mod sources;
 
@@ -24,20 +25,19 @@ use std::time::Duration;
 pub use error::ConfigError;
 use ipnet::IpNet;
 pub use open::name_tls_setting;
+use parse::MAX_MIB;
 pub use protocol::Protocol;
 use settings::*;
 pub use sources::Sources;
 use thinwire_identity::{Access, IssuerSettings};
 use thinwire_net::{BULK_BYTES, Endpoint, PerAddress, SENDER_BUDGET_BYTES, TlsFiles};
+use thinwire_results::ResultsSettings;
 use thinwire_rooms::{Drain, MAX_SEATS, Pacing};
 use thinwire_store::nats::NatsSettings;
 use tracing::level_filters::LevelFilter;
 
 const DEFAULT_PORT: u16 = 4444;
 const MAX_COUNT: usize = 10_000_000;
-
-/// A tebibyte. A larger figure was surely meant as bytes, and would set no limit at all.
-const MAX_MIB: usize = 1 << 20;
 
 /// It holds secrets, so it is not `Debug`.
 pub struct Config {
@@ -54,6 +54,7 @@ pub struct Config {
     pub login: LoginPolicy,
     pub issuer: Option<IssuerSettings>,
     pub games: Vec<PathBuf>,
+    pub results: ResultsSettings,
     pub okayworld: Option<OkayworldSettings>,
     pub noita: NoitaSettings,
     pub pacing: Pacing,
@@ -180,6 +181,7 @@ impl Config {
             jwt_refresh: sources.optional(JWT_REFRESH, parse::text)?,
             privileged: sources.list(PRIVILEGED, parse::text)?,
             games: sources.list(GAMES, parse::path)?,
+            results: results::settings(sources)?,
             noita: NoitaSettings::new(sources, &login)?,
             login,
             issuer: issuer::settings(sources)?,

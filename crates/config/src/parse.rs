@@ -10,6 +10,9 @@ use std::time::Duration;
 use axum::http::Uri;
 use ipnet::IpNet;
 
+/// A tebibyte. A larger figure was surely meant as bytes, and would set no limit at all.
+pub const MAX_MIB: usize = 1 << 20;
+
 type Parsed<T> = Result<T, String>;
 
 const YEAR_SECONDS: f64 = 365.0 * 86400.0;

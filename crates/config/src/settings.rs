@@ -114,6 +114,16 @@ settings! {
         PLAYSETS: "playsets", "THINWIRE_PLAYSETS", Value("FILE"), "",
             "okayworld's playsets script";
     }
+    "Games' results" {
+        WEBHOOK: "webhook", "THINWIRE_WEBHOOK", Value("URL"), "",
+            "Send each result that a game reports here, signed as in Standard Webhooks";
+        WEBHOOK_SECRET: "webhook-secret", "THINWIRE_WEBHOOK_SECRET", Secret, "",
+            "What signs them: whsec_ and then 24 to 64 random bytes in base64";
+        RESULTS_MAX_MIB: "results-max-mib", "THINWIRE_RESULTS_MAX_MIB", Value("MIB"), "64",
+            "The most space for results. The oldest make room";
+        GUEST_DATA_KEEP_DAYS: "guest-data-keep-days", "THINWIRE_GUEST_DATA_KEEP_DAYS", Value("DAYS"), "365",
+            "Delete a guest's saved data and scores once they have not played for this long";
+    }
     "Noita Together" {
         WS_PATH: "ws-path", "WS_PATH", Value("PATH"), "/ws",
             "Where the app connects";

@@ -62,7 +62,7 @@ impl Claims {
     }
 
     /// The fence of the claims that are taken now.
-    pub(crate) fn fence(&self) -> Fence {
+    pub fn fence(&self) -> Fence {
         Fence(self.cluster.as_ref().map(|cluster| cluster.leases.term()))
     }
 }
@@ -75,7 +75,8 @@ pub struct Claim {
 }
 
 impl Claim {
-    pub(crate) fn fence(&self) -> Fence {
+    /// Says whether it is still held.
+    pub fn fence(&self) -> Fence {
         Fence(self.lease.as_ref().map(|lease| lease.term.clone()))
     }
 
@@ -93,9 +94,10 @@ impl Drop for Claim {
 
 /// Says whether claims are still certain to be this node's, so that it may act on them.
 #[derive(Clone)]
-pub(crate) struct Fence(Option<Arc<Term>>);
+pub struct Fence(Option<Arc<Term>>);
 
 impl Fence {
+    /// Whether they are.
     pub fn holds(&self) -> bool {
         self.0.as_ref().is_none_or(|term| term.holds())
     }

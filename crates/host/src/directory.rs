@@ -85,6 +85,11 @@ impl<H: RoomHost> RoomDirectory<H> {
         self.table.entries.read().get(id).map(|entry| entry.handle.clone())
     }
 
+    /// Its listing, as far as this node has heard.
+    pub fn listed(&self, id: &str) -> Option<Arc<ListedRoom>> {
+        self.table.entries.read().get(id).map(|entry| entry.listed.clone())
+    }
+
     /// The room, even if another node has only just opened it, and none if that node has only just
     /// closed it. Fails if that node is out of reach.
     pub async fn find(&self, id: &str) -> StoreResult<Option<RoomHandle<H::Room>>> {

@@ -139,7 +139,7 @@ fn work(
         while let Some((queued_at, request)) = queue.pop_front() {
             let is_step = matches!(request, SimulationRequest::Step(_));
             status.begin_call(queued_at.elapsed());
-            let report = runner.run(request);
+            let report = runner.run_keeping_outcomes(request);
             let cpu = status.end_call(ThreadTime::now().as_duration());
             if is_step {
                 frame_cost.add(cpu);

@@ -25,7 +25,7 @@ mod table;
 mod task;
 mod watchdog;
 
-pub use claims::{Claim, Claims};
+pub use claims::{Claim, Claims, Fence};
 pub use client::RoomClient;
 pub use directory::{AnyDirectory, Found, LISTING_TIMEOUT, OpenError, RoomDirectory, RoomLimit};
 pub use game_host::{GameHost, GameReport};

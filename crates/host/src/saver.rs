@@ -19,9 +19,12 @@ const LARGE_BYTES: usize = 64 << 10;
 /// None deletes the record.
 type Save = Option<Vec<u8>>;
 
+/// What to call once a save is in the store.
+type WhenStored = Option<Arc<dyn Fn() + Send + Sync>>;
+
 /// Writes one record. A save that is still waiting is replaced by a newer one.
 pub struct Saver {
-    latest: watch::Sender<Save>,
+    latest: watch::Sender<(Save, WhenStored)>,
     task: JoinHandle<()>,
 }
 
@@ -34,7 +37,7 @@ impl Saver {
         key: String,
         dependency: Option<Arc<SharedRecord>>,
     ) -> Self {
-        let (latest, saves) = watch::channel(None);
+        let (latest, saves) = watch::channel((None, None));
         let fence = hosting.claims.fence();
         let writer = SaveWriter {
             hosting,
@@ -50,12 +53,18 @@ impl Saver {
 
     /// Replaces the record.
     pub fn save(&self, value: Vec<u8>) {
-        self.latest.send_replace(Some(value));
+        self.latest.send_replace((Some(value), None));
+    }
+
+    /// The same, and calls `when_stored` once the store has it. If a newer save replaces it before
+    /// that, there is no call.
+    pub fn save_then(&self, value: Vec<u8>, when_stored: impl Fn() + Send + Sync + 'static) {
+        self.latest.send_replace((Some(value), Some(Arc::new(when_stored))));
     }
 
     /// Deletes the record.
     pub fn delete(&self) {
-        self.latest.send_replace(None);
+        self.latest.send_replace((None, None));
     }
 
     /// Waits until the last save is stored, or until the room may be another node's.
@@ -78,12 +87,12 @@ struct SaveWriter {
 }
 
 impl SaveWriter {
-    async fn write_all(mut self, mut saves: watch::Receiver<Save>) {
+    async fn write_all(mut self, mut saves: watch::Receiver<(Save, WhenStored)>) {
         let (hosting, mut failing) = (self.hosting.clone(), false);
         while (failing || saves.changed().await.is_ok()) && self.fence.holds() {
-            let is_large = saves.borrow().as_ref().is_some_and(|save| save.len() > LARGE_BYTES);
+            let is_large = saves.borrow().0.as_ref().is_some_and(|save| save.len() > LARGE_BYTES);
             let turn = if is_large { hosting.large_saves.acquire().await.ok() } else { None };
-            let latest = saves.borrow_and_update().clone();
+            let (latest, when_stored) = saves.borrow_and_update().clone();
             let written = self.write_with_dependency(latest).await;
             drop(turn);
             match (&written, failing) {
@@ -97,6 +106,8 @@ impl SaveWriter {
             if failing {
                 self.hosting.failed_saves.inc();
                 tokio::time::sleep(RETRY).await;
+            } else if let Some(when_stored) = when_stored {
+                when_stored();
             }
         }
         if self.dependency_checked.is_some()

@@ -6,13 +6,13 @@
 
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use thinwire_cluster::{RemoteFanout, RoomKey};
 use thinwire_net::SocketWriter;
 use thinwire_rooms::{Delivery, Fanout, Output, Room, SendPermit, earliest};
 use tokio::task::coop::cooperative;
-use tokio::time::{Sleep, sleep_until};
+use tokio::time::{Sleep, sleep_until, timeout};
 
 use crate::claims::Fence;
 use crate::mailbox::{Mailbox, RoomEvent, receive_until, set_timer};
@@ -25,6 +25,8 @@ const EVENTS_PER_TURN: usize = 256;
 
 /// From so many members on, a room works in rounds. Smaller ones would only gain delay.
 const MIN_MEMBERS_FOR_ROUNDS: usize = 16;
+
+const CHECK_FENCE_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) struct RoomTask<H: RoomHost> {
     table: Arc<RoomTable<H>>,
@@ -105,9 +107,28 @@ impl<H: RoomHost> RoomTask<H> {
             }
         }
         tracing::debug!(dialect, room = self.id, "closed");
+        while self.room.is_settling()
+            && let Some(event) = self.next_while_held(&mut mailbox).await
+        {
+            self.handle(event);
+            self.perform_effects(&mut host).await;
+        }
         drop((self, mailbox));
         host.finish().await;
         drop(claim);
+    }
+
+    /// The next event, or none once the room may be another node's.
+    async fn next_while_held(
+        &mut self,
+        mailbox: &mut Mailbox<H::Room>,
+    ) -> Option<RoomEvent<H::Room>> {
+        while self.fence.holds() {
+            if let Ok(event) = timeout(CHECK_FENCE_EVERY, mailbox.recv()).await {
+                return event;
+            }
+        }
+        None
     }
 
     /// Waits until there is something to do, and returns any event that it has taken meanwhile.

@@ -18,6 +18,11 @@ use crate::{
 
 pub(crate) const GUEST_IDS: std::ops::Range<u64> = 100_000_000_000_000..1_000_000_000_000_000;
 
+/// Whether a user id is a guest's.
+pub fn is_guest_id(id: &str) -> bool {
+    id.len() == 15 && id.parse().is_ok_and(|id| GUEST_IDS.contains(&id))
+}
+
 /// Wrong invite codes and admin tokens a minute from one address.
 const GUESSES_PER_MINUTE: usize = 100;
 

@@ -24,7 +24,7 @@ mod tokens;
 
 pub use accounts::{Account, Accounts, check_name, check_password};
 pub use error::{LoginError, TokenError};
-pub use identity::{Access, Ban, Identity};
+pub use identity::{Access, Ban, Identity, is_guest_id};
 pub use issuer::{Issuer, IssuerSettings};
 pub use passwords::hash_password;
 pub use throttle::Throttle;

@@ -41,6 +41,7 @@ pub struct GameSpec {
     hash: String,
     declaration: Declaration,
     holds: Holds,
+    may_change_users: bool,
     features: Features,
     json: Value,
     schema: Option<Schema>,
@@ -72,7 +73,10 @@ impl GameSpec {
             text.source.as_deref().and_then(|source| DeflatedSource::new(source, stand_ins));
         let stand_ins = stand_ins.map(Arc::from);
         let (features, hash) = (Features::parse(&text.declaration)?, text.hash());
+        let mentions = |call| text.source.as_ref().is_none_or(|source| source.contains(call));
+        let may_change_users = mentions("save") || mentions("score");
         Ok(Self {
+            may_change_users,
             text,
             hash,
             declaration,
@@ -140,6 +144,11 @@ impl GameSpec {
     pub fn complete_options(&self, chosen: &Options) -> Result<Options, Refusal> {
         (self.features.options.complete(chosen))
             .map_err(|error| Refusal::new(RefusalCode::Invalid, error))
+    }
+
+    /// False if its rules surely call neither `save` nor `score`, so that nobody need wait for those.
+    pub(crate) fn may_change_users(&self) -> bool {
+        self.may_change_users
     }
 
     /// The kind of its rooms, as the protocol names it.

@@ -10,10 +10,12 @@
 //! This crate is a part of Thinwire. Only what `thinwire-client` exports from it is kept
 //! compatible, and the rest may change with any release.
 
+mod batch;
 mod game;
 mod room;
 pub mod wire;
 
+pub use batch::{OutcomeBatch, PendingOutcomes, RoomInstance};
 pub use game::{GameSpec, GameText, listed_options};
 pub use room::{
     DesyncReport, Effect, LateCounts, NativeRoom, RecordingEntry, Request, Role, Save, SaveError,

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, ensure};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::header::USER_AGENT;
-use hyper::{Request, Uri};
+use hyper::{Request, Response, Uri};
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -67,7 +67,7 @@ impl HttpClient {
             .https_or_http()
             .enable_http1()
             .build();
-        // Requests are minutes apart, by when a kept connection may have died unnoticed.
+        // Requests may be minutes apart, by when a kept connection may have died unnoticed.
         let client =
             Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(connector);
         Ok(Self { url, client })
@@ -79,6 +79,20 @@ impl HttpClient {
         let exchange = self.exchange(request.body(Full::default())?, max_bytes);
         let answer = tokio::time::timeout(timeout, exchange).await;
         answer.map_err(|_| anyhow!("no whole answer came in {timeout:?}"))?
+    }
+
+    /// The head of the answer to a POST, whatever its status. The answer's body is not read.
+    pub async fn post(
+        &self,
+        headers: &[(&str, &str)],
+        body: Vec<u8>,
+        timeout: Duration,
+    ) -> Result<Response<()>> {
+        let request = Request::post(&self.url.0).header(USER_AGENT, "thinwire");
+        let request = headers.iter().fold(request, |it, (name, value)| it.header(*name, *value));
+        let exchange = self.client.request(request.body(body.into())?);
+        let answer = tokio::time::timeout(timeout, exchange).await;
+        Ok(answer.map_err(|_| anyhow!("no answer came in {timeout:?}"))??.map(drop))
     }
 
     async fn exchange(&self, request: Request<Full<Bytes>>, max_bytes: usize) -> Result<Bytes> {

@@ -11,6 +11,8 @@ pub const MAX_SAVED_BYTES: usize = 8 << 10;
 const MAX_RESULT_BYTES: usize = 16 << 10;
 /// For an effect's name, data and key together.
 const MAX_EFFECT_BYTES: usize = 1 << 10;
+/// Saves and records wrap these values in more levels, and must stay within what parsers read.
+const MAX_DEPTH: usize = 32;
 const MAX_CALLS_PER_FRAME: usize = 1024;
 
 /// A room may report this many results at once, and one more for each second of its frames.
@@ -33,6 +35,29 @@ impl Outcomes {
     pub fn is_empty(&self) -> bool {
         self.users.is_empty() && self.results.is_empty()
     }
+
+    /// Adds those of later frames.
+    pub fn append(&mut self, later: Self) {
+        for (user, UserOutcomes { name, saved, scores }) in later.users {
+            let ours = self.users.entry(user).or_default();
+            ours.name = name;
+            ours.saved.extend(saved);
+            scores.into_iter().for_each(|(board, score)| ours.add_score(board, score));
+        }
+        self.results.extend(later.results);
+    }
+
+    /// About how much they take as JSON.
+    pub fn bytes(&self) -> usize {
+        const ITEM_BYTES: usize = 64;
+        let user = |it: &UserOutcomes| {
+            let saved = it.saved.iter().map(|(key, value)| key.len() + value.to_string().len());
+            saved.sum::<usize>() + ITEM_BYTES * (1 + it.scores.len())
+        };
+        let result =
+            |it: &GameResult| it.value.to_string().len() + ITEM_BYTES * (1 + it.players.len());
+        self.users.values().map(user).chain(self.results.iter().map(result)).sum()
+    }
 }
 
 /// The changes to one user's records in one game.
@@ -44,6 +69,14 @@ pub struct UserOutcomes {
     pub saved: Map<String, Value>,
     /// By leaderboard.
     pub scores: BTreeMap<String, Score>,
+}
+
+impl UserOutcomes {
+    fn add_score(&mut self, board: String, new: Score) {
+        (self.scores.entry(board))
+            .and_modify(|score| score.value = new.ranking.combine(score.value, new.value))
+            .or_insert(new);
+    }
 }
 
 /// One user's scores on one leaderboard, already summed or reduced to the best.
@@ -96,7 +129,8 @@ impl OutcomeCollector {
         Self { leaderboards, frame_rate: frame_rate.into(), ..Self::default() }
     }
 
-    /// Adds the calls that the rules made in `step`, and gives back its effects.
+    /// Adds the calls that the rules made in `step`, and gives back its effects. If one is
+    /// wrong, none counts.
     pub fn collect(&mut self, step: &Step, calls: Vec<Call>) -> Result<Vec<Emitted>, Fault> {
         if calls.len() > MAX_CALLS_PER_FRAME {
             return Err(Fault::new(format!(
@@ -104,6 +138,18 @@ impl OutcomeCollector {
                 step.frame
             )));
         }
+        let changes_users = calls.iter().any(|it| matches!(it, Call::Save(..) | Call::Score(..)));
+        let users = changes_users.then(|| self.outcomes.users.clone());
+        let results = self.outcomes.results.len();
+        self.add_calls(step, calls).inspect_err(|_| {
+            self.outcomes.results.truncate(results);
+            if let Some(users) = users {
+                self.outcomes.users = users;
+            }
+        })
+    }
+
+    fn add_calls(&mut self, step: &Step, calls: Vec<Call>) -> Result<Vec<Emitted>, Fault> {
         let mut effects = Vec::new();
         for call in calls {
             let (name, result) = match call {
@@ -125,6 +171,7 @@ impl OutcomeCollector {
     }
 
     fn save(&mut self, step: &Step, player: PlayerId, values: Value) -> Result<(), String> {
+        check_depth(&values, MAX_DEPTH)?;
         let Value::Object(values) = values else {
             return Err("the values must be an object".into());
         };
@@ -147,13 +194,12 @@ impl OutcomeCollector {
         if !(-MAX_SCORE..=MAX_SCORE).contains(&value) {
             return Err(format!("a score must be a number within 2^53 of 0, and not {value:e}"));
         }
-        (self.user(step, player)?.scores.entry(board))
-            .and_modify(|score| score.value = ranking.combine(score.value, value))
-            .or_insert(Score { ranking, value });
+        self.user(step, player)?.add_score(board, Score { ranking, value });
         Ok(())
     }
 
     fn report(&mut self, step: &Step, value: Value) -> Result<(), String> {
+        check_depth(&value, MAX_DEPTH)?;
         check_size("a result", value.to_string().len(), MAX_RESULT_BYTES)?;
         self.results_paid_by = self.results_paid_by.max(step.frame) + self.frame_rate;
         if self.results_paid_by > step.frame + RESULT_BURST * self.frame_rate {
@@ -180,6 +226,16 @@ impl OutcomeCollector {
 fn check_effect(effect: Emitted) -> Result<Emitted, String> {
     let bytes = effect.name.len() + effect.data.to_string().len() + effect.key.to_string().len();
     check_size("an effect", bytes, MAX_EFFECT_BYTES).map(|()| effect)
+}
+
+fn check_depth(value: &Value, levels: usize) -> Result<(), String> {
+    let too_deep = || format!("a value may be nested {MAX_DEPTH} levels deep at most");
+    let inner = || levels.checked_sub(1).ok_or_else(too_deep);
+    match value {
+        Value::Array(items) => items.iter().try_for_each(|item| check_depth(item, inner()?)),
+        Value::Object(entries) => entries.values().try_for_each(|it| check_depth(it, inner()?)),
+        _ => Ok(()),
+    }
 }
 
 fn check_size(what: &str, bytes: usize, limit: usize) -> Result<(), String> {

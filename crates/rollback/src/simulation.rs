@@ -158,6 +158,9 @@ pub struct Report {
     pub outcomes: Outcomes,
     /// The first effects since the last report, with their frames.
     pub effects: Vec<(Frame, Emitted)>,
+    /// If there is one, the report has nothing else but the outcomes of the frames before it. See
+    /// [`Runner::run_keeping_outcomes`].
+    pub fault: Option<Fault>,
     /// What the game shows of state `frame` in lists, if anything.
     pub listing: Option<GameListing>,
     /// See [`Simulation::needs_rules_2`].
@@ -190,6 +193,17 @@ impl Runner {
         self.try_run(request).inspect_err(|_| self.simulation = None).transpose()
     }
 
+    /// The same, except that a fault comes as a report if earlier frames have outcomes to hand over.
+    pub fn run_keeping_outcomes(
+        &mut self,
+        request: SimulationRequest,
+    ) -> Option<Result<Report, Fault>> {
+        Some(self.run(request)?.or_else(|fault| match self.outcomes.take() {
+            outcomes if outcomes.is_empty() => Err(fault),
+            outcomes => Ok(Report { outcomes, fault: Some(fault), ..Report::default() }),
+        }))
+    }
+
     fn try_run(&mut self, request: SimulationRequest) -> Result<Option<Report>, Fault> {
         match (request, &mut self.simulation) {
             (SimulationRequest::Start { seed, options, state }, slot) => {
@@ -215,10 +229,12 @@ impl Runner {
                 return Ok(Some(Report {
                     frame,
                     hash,
-                    outcomes: state.as_ref().map(|_| self.outcomes.take()).unwrap_or_default(),
                     effects: std::mem::take(&mut self.effects),
                     listing: game.listing()?.map(GameListing::new).transpose()?,
                     needs_rules_2: game.needs_rules_2()?,
+                    // They are taken only once nothing can fail any more.
+                    outcomes: state.as_ref().map(|_| self.outcomes.take()).unwrap_or_default(),
+                    fault: None,
                     state: state.map(|state| self.share(state)),
                     cpu_per_frame: None,
                 }));

@@ -257,6 +257,23 @@ impl Timeline {
         self.clock.start(now);
     }
 
+    /// The last frame that has an event, if any since the latest reported state has.
+    pub fn last_event_frame(&self) -> Option<Frame> {
+        self.events.last_key_value().map(|(frame, _)| *frame)
+    }
+
+    /// Closes every frame up to the last event at once, and asks for the state after it. Returns that
+    /// state's frame, or none if the game has nothing left to run.
+    pub fn run_to_end(&mut self, now: Instant) -> Option<Frame> {
+        let end = self.last_event_frame().map_or(0, |frame| frame + 1).max(self.horizon);
+        if end == self.state().map_or(0, |(frame, _)| frame) {
+            return None;
+        }
+        self.skip_to(end, now);
+        self.pause();
+        Some(end)
+    }
+
     /// When the next batch is due, and so the latest time to call [`advance`](Self::advance). There
     /// is no such time while the clock stands still.
     pub fn deadline(&self) -> Option<Instant> {

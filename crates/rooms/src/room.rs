@@ -76,8 +76,13 @@ pub trait Room {
     /// Forgets the oldest of those until so many bytes are left, because the server is short of memory.
     fn trim_replay(&mut self, _bytes: usize) {}
 
-    /// Whether the room is over: it has let go of its clients and awaits no report.
+    /// Whether the room is over: it has let go of its clients, and takes no others.
     fn is_finished(&self) -> bool;
+
+    /// Whether a room that is finished still awaits the result of an effect, and so needs its events.
+    fn is_settling(&self) -> bool {
+        false
+    }
 }
 
 /// An order to a room from outside its members.

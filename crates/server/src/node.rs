@@ -13,14 +13,16 @@ use thinwire_host::{Hosting, NodePhase};
 use thinwire_identity::{Identity, Issuer};
 use thinwire_net::{Endpoint, Listener, Network, Tls};
 use thinwire_recording::Recordings;
+use thinwire_results::{Change, Results};
 use thinwire_store::{DataLock, Store};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::settings::{JWKS_URL, METRICS_LISTEN, NATS, OKAYWORLD_LISTEN, Setting};
+use crate::config::settings::{JWKS_URL, METRICS_LISTEN, NATS, OKAYWORLD_LISTEN, Setting, WEBHOOK};
 use crate::config::{Config, name_tls_setting};
 use crate::games::Catalog;
 use crate::metrics::Monitor;
+use crate::notice::Notice;
 use crate::protocols::Protocols;
 use crate::protocols::native::{self, NativeService};
 use crate::protocols::noita::{self, NoitaService};
@@ -86,6 +88,7 @@ impl RunningNode {
                 spawn_until(stopping, inherit_rooms(config.data.clone(), native.clone()));
             }
         }
+        spawn_until(stopping, keep_up_results(hosting.clone(), native.clone()));
         spawn_until(stopping, sweep_rules(hosting.clone(), native));
         spawn_until(stopping, protocols.noita.stats.clone().keep_swept());
         spawn_until(stopping, monitor.clone().keep_history());
@@ -235,11 +238,23 @@ async fn open_protocols(
             hosting.clone(),
             identity.clone(),
             games.clone(),
+            open_results(config, hosting.clone())?,
             recordings,
         ),
         hosting,
         node_name,
     }))
+}
+
+fn open_results(config: &Config, hosting: Arc<Hosting>) -> Result<Arc<Results>> {
+    let store = hosting.store.clone();
+    let tell_peers = move |change: &Change| Notice::Results(change.clone()).send_to_peers(&hosting);
+    Results::new(store, config.results.clone(), tell_peers).context(WEBHOOK)
+}
+
+async fn keep_up_results(hosting: Arc<Hosting>, native: Arc<NativeService>) {
+    let owns_store = || native.may_restore.load(Ordering::Relaxed);
+    thinwire_results::keep_up(native.results.clone(), hosting, owns_store).await;
 }
 
 fn spawn_until(stop: &CancellationToken, task: impl Future<Output = ()> + Send + 'static) {

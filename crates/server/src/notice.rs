@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use thinwire_cluster::wire::encode;
 use thinwire_cluster::wire::rooms::{ControlDef, MessageDef};
 use thinwire_host::Hosting;
+use thinwire_results::Change;
 use thinwire_rooms::{Control, Message};
 
 /// Something that every node must act on.
@@ -23,6 +24,8 @@ pub enum Notice {
     OkayworldReleased(u32),
     /// An okayworld admin stops the server.
     OkayworldShutdown { clean: bool, reason: String },
+    /// Something has happened to games' outcomes.
+    Results(Change),
 }
 
 impl Notice {

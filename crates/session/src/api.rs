@@ -6,8 +6,8 @@ use bytes::Bytes;
 use thinwire_motion::EncodeError;
 use thinwire_motion::dense::Update;
 use thinwire_native::wire::{
-    Accepted, ClientMessage, Closing, Directory, Gone, MemberInfo, Refusal, Rejection, RoomUpdate,
-    Welcome, WireError,
+    Accepted, ClientMessage, Closing, Directory, Gone, Leaderboard, MemberInfo, Refusal, Rejection,
+    RoomUpdate, Welcome, WireError,
 };
 use thinwire_rollback::{
     EffectUpdate, Fault, Frame, Game, GameRules, GameSimulation, InputError, PlayerId, Simulation,
@@ -62,6 +62,8 @@ pub enum SessionEvent {
     LoggedIn(Accepted),
     /// The answer to `list`.
     Listing(Directory),
+    /// The answer to a `leaderboard` request.
+    Leaderboard(Leaderboard),
     /// A request failed.
     Refusal(Refusal),
     /// The session has its seat, and play can begin.

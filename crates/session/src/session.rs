@@ -276,6 +276,7 @@ impl<L: Loader> Session<L> {
             }
             ServerMessage::Refusal(refusal) => self.output.emit(SessionEvent::Refusal(refusal)),
             ServerMessage::Listing(directory) => self.output.emit(SessionEvent::Listing(directory)),
+            ServerMessage::Leaderboard(page) => self.output.emit(SessionEvent::Leaderboard(page)),
             message => {
                 if let (ServerMessage::Welcome(welcome), None) = (&message, &self.seat) {
                     self.seat = Some(self.take_seat(now, welcome)?);

@@ -23,11 +23,19 @@ pub enum RecordKind {
     Room,
     /// One version of a native game's rules, by its hash.
     Rules,
+    /// What native games keep for a user, by user id.
+    User,
+    /// One shard of a leaderboard.
+    Scores,
+    /// A result that a native game reported.
+    Result,
+    /// Empty. Its key is that of a result which the webhook has yet to get.
+    Delivery,
 }
 
 impl RecordKind {
     /// Every kind. Rules come before the rooms that refer to them, so that a copy is never without.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 13] = [
         Self::Meta,
         Self::Account,
         Self::SignUps,
@@ -35,6 +43,10 @@ impl RecordKind {
         Self::StatsIndex,
         Self::Stats,
         Self::World,
+        Self::User,
+        Self::Scores,
+        Self::Result,
+        Self::Delivery,
         Self::Rules,
         Self::Room,
     ];
@@ -51,6 +63,10 @@ impl RecordKind {
             Self::World => "world",
             Self::Room => "room",
             Self::Rules => "rules",
+            Self::User => "user",
+            Self::Scores => "scores",
+            Self::Result => "result",
+            Self::Delivery => "delivery",
         }
     }
 }

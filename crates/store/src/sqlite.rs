@@ -152,10 +152,12 @@ impl Sqlite {
     }
 }
 
-/// Rooms are saved every second. Those saves survive the process's death without a sync, and a
-/// power cut only takes them back to the last write that had one.
+/// Rooms are saved every second, and may change their users' records as often. Those writes survive
+/// the process's death without a sync. A power cut loses only the latest of them, so it never keeps
+/// an outcome without the save that covered it.
 fn begin(db: &mut Connection, kind: RecordKind) -> rusqlite::Result<Transaction<'_>> {
-    let frequent = matches!(kind, RecordKind::World | RecordKind::Room);
+    use RecordKind::{Delivery, Room, Scores, User, World};
+    let frequent = matches!(kind, World | Room | User | Scores | Delivery);
     db.pragma_update(None, "synchronous", if frequent { "NORMAL" } else { "FULL" })?;
     db.transaction_with_behavior(TransactionBehavior::Immediate)
 }

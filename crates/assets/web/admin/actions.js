@@ -38,6 +38,17 @@ export function announce(room) {
   ask("Announce", where, "It appears in the chat.", { text: "Text" }, { room: room && key(room) });
 }
 
+/** @param {User} user */
+export function erase(user) {
+  const effect =
+    "Their saved data and scores in every game are deleted, and their name and id leave the results. This cannot be undone.";
+  ask("Erase", user.name || user.id, effect, {}, { user: user.id });
+}
+
+/** @param {string} id */
+export const resend = (id) =>
+  ask("Resend", id, "The webhook gets this result again, with the same id.", {}, { id });
+
 /** @param {string} node */
 export function drain(node) {
   const effect = "It opens no more rooms, and stops when the last has ended. This cannot be undone.";

@@ -4,6 +4,7 @@ import { find, messageOf, update } from "../dom.js";
 import * as actions from "./actions.js";
 import { call } from "./api.js";
 import { charts } from "./charts.js";
+import { lookUpUser, results } from "./results.js";
 import * as views from "./views.js";
 import { note } from "./widgets.js";
 
@@ -11,7 +12,7 @@ import { note } from "./widgets.js";
 
 const LIVE_REFRESH_MS = 2000;
 
-/** Bans and recordings come from the disk, and seldom change. */
+/** Results, bans and recordings come from the disk. */
 const STORED_REFRESH_MS = 10_000;
 
 const search = find("input#search");
@@ -45,9 +46,9 @@ async function refreshLive() {
 
 /** Each list is fetched separately, so that a disk failure does not take down the rest of the dashboard. */
 async function refreshStored() {
-  for (const id of /** @type {const} */ (["bans", "recordings"])) {
+  for (const [id, view] of Object.entries({ bans: views.bans, recordings: views.recordings, results })) {
     const failed = (/** @type {Error} */ error) => [note(`Not available: ${error.message}.`)];
-    update(find(`#${id}`), await call(id).then((list) => views[id](list), failed));
+    update(find(`#${id}`), await call(id).then(view, failed));
   }
 }
 
@@ -71,5 +72,6 @@ async function keepFresh(refresh, pauseMs) {
 search.oninput = showRooms;
 find("#announce").onclick = () => actions.announce();
 find("#ban").onclick = () => actions.ban();
+find("#user").onclick = () => lookUpUser();
 keepFresh(refreshLive, LIVE_REFRESH_MS);
 keepFresh(refreshStored, STORED_REFRESH_MS);

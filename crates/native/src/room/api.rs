@@ -1,7 +1,7 @@
 //! What passes between a native room and the server around it.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -26,13 +26,22 @@ pub struct StartOptions {
     pub tick_origin: Instant,
     /// The operator's limits on what a game declares.
     pub max_holds: Holds,
+    /// The date and time at the start, by which outcomes are dated.
+    pub wall_clock: SystemTime,
 }
 
 impl StartOptions {
     /// For a room that starts now, with no recording and the default pacing.
     pub fn new(now: Instant, entropy: u64) -> Self {
         let paced_wait = Pacing::default().paced;
-        Self { entropy, record: false, paced_wait, tick_origin: now, max_holds: Holds::LONGEST }
+        Self {
+            entropy,
+            record: false,
+            paced_wait,
+            tick_origin: now,
+            max_holds: Holds::LONGEST,
+            wall_clock: SystemTime::UNIX_EPOCH,
+        }
     }
 }
 
@@ -67,6 +76,8 @@ pub enum Request {
     },
     /// Any message from a seated client, as it arrived. The room answers its client itself.
     Play(Bytes),
+    /// From the server itself: the batches of outcomes up to this number have taken effect.
+    Applied(u64),
 }
 
 /// The ways to enter a room.
@@ -87,10 +98,18 @@ pub enum Role {
 pub enum Effect {
     /// Pass these to the room's [`Runner`](thinwire_rollback::Runner), and report its answers.
     Game(Vec<SimulationRequest>),
-    /// Store this in place of the room's earlier save.
+    /// Store this in place of the room's earlier save. Then apply any [sealed](Save::sealed_outcomes)
+    /// batches in it, and answer with [`Request::Applied`].
     Save(Box<Save>),
     /// The room has ended for good: delete its save.
     DeleteSave,
+    /// A player has left, or the outcomes of their last frames have now taken effect.
+    Departure {
+        /// Their user's id.
+        user: String,
+        /// Whether it is the latter.
+        is_settled: bool,
+    },
     /// Log this. The room has closed, and has told its members.
     Fault(Fault),
     /// Keep this for the game's author.

@@ -96,6 +96,12 @@ impl NativeRoom {
     pub(super) fn free(&mut self, now: Instant, slot: Slot, reason: GoneReason, out: &mut Out) {
         let seat = self.roster.remove(slot, out);
         self.kind.remove_seat(now, &seat, self.roster.present(), out);
+        if let Some(frame) = self.kind.last_event_frame()
+            && !seat.spectator
+            && self.game.may_change_users()
+        {
+            self.outcomes.add_departure(&seat.user.id, frame, out);
+        }
         let player = seat.data.player;
         out.send(self.roster.present(), ServerMessage::Gone(Gone { player, reason }).to_message());
         let next_owner =

@@ -140,6 +140,7 @@ impl NativeRoom {
                 self.send_room_update(self.roster.present(), out);
             }
             Op::List { .. }
+            | Op::Leaderboard { .. }
             | Op::Create { .. }
             | Op::Join { .. }
             | Op::Match { .. }

@@ -1,8 +1,8 @@
 //! The server's side of a native room.
 //!
 //! This file has its lifecycle. `entry` has the ways into a seat and `members` the ways out,
-//! `messages` what seated clients send, and `sleep` a room with nobody connected. All that
-//! depends on the kind of room is behind a trait in `kind`.
+//! `messages` what seated clients send, `sleep` a room with nobody connected, and `outcomes` what its
+//! rules save, score and report. All that depends on the kind of room is behind a trait in `kind`.
 
 mod api;
 mod entry;
@@ -10,6 +10,7 @@ mod kind;
 mod log;
 mod members;
 mod messages;
+mod outcomes;
 mod save;
 mod seat;
 mod sleep;
@@ -28,6 +29,7 @@ pub use self::api::{
 };
 use self::kind::{RoomKind, Setup};
 use self::log::{Audience, MessageLog};
+use self::outcomes::{Ending, OutcomeQueue};
 pub use self::save::{Save, SaveError};
 use self::seat::Roster;
 use self::sleep::Wakefulness;
@@ -73,7 +75,9 @@ pub struct NativeRoom {
     /// Whether a save would differ from the last one.
     unsaved: bool,
     drain: Option<DrainTimer>,
+    outcomes: OutcomeQueue,
     finished: bool,
+    ending: Option<Ending>,
 }
 
 impl NativeRoom {
@@ -136,7 +140,9 @@ impl NativeRoom {
             next_sweep: now,
             unsaved: false,
             drain: None,
+            outcomes: OutcomeQueue::new(now, options.wall_clock),
             finished: false,
+            ending: None,
         }
     }
 
@@ -157,7 +163,7 @@ impl NativeRoom {
         self.update_wakefulness(now, out);
         let awaited = self.last_player == 0 && now < self.started + FIRST_JOIN_WAIT;
         if self.roster.is_empty() && !awaited && !self.finished {
-            self.end(&Closing::new(CloseCode::Closed, "the room is empty"), out);
+            self.end(now, &Closing::new(CloseCode::Closed, "the room is empty"), out);
         }
         Some(result)
     }
@@ -210,22 +216,29 @@ impl NativeRoom {
     fn hand_over(&mut self, now: Instant, out: &mut Out) {
         let closing = Closing::new(CloseCode::Restart, "the server is restarting");
         if self.roster.is_empty() {
-            return self.end(&closing, out);
+            return self.end(now, &closing, out);
         }
         out.effects.push(Effect::Save(Box::new(self.final_save(now))));
         self.finish(&closing, out);
     }
 
-    fn fail(&mut self, fault: Fault, out: &mut Out) {
+    fn fail(&mut self, now: Instant, fault: Fault, out: &mut Out) {
         let closing = Closing::new(CloseCode::Fault, fault.split_stack().0);
         out.effects.push(Effect::Fault(fault));
-        self.end(&closing, out);
+        if !self.finished {
+            self.finish(&closing, out);
+        }
+        self.conclude(now, out);
     }
 
-    /// Ends the room for good.
-    fn end(&mut self, closing: &Closing, out: &mut Out) {
-        out.effects.push(Effect::DeleteSave);
+    /// Ends the room for good. Its members go at once, and its game then runs the frames that are left.
+    fn end(&mut self, now: Instant, closing: &Closing, out: &mut Out) {
+        let last_frame = self.kind.run_to_end(now, &self.roster, out);
         self.finish(closing, out);
+        match last_frame {
+            Some(frame) => self.ending = Some(Ending::LastReport(frame)),
+            None => self.conclude(now, out),
+        }
     }
 
     fn finish(&mut self, closing: &Closing, out: &mut Out) {
@@ -256,13 +269,17 @@ impl Room for NativeRoom {
         request: Request,
         out: &mut Out,
     ) -> Self::Answer {
+        if let Request::Applied(number) = request {
+            self.handle_applied(now, number, out);
+            return Ok(());
+        }
         let answer =
             self.turn(now, out, |room, out| match (request, room.roster.slot_of(client)) {
                 (Request::Play(bytes), Some(slot)) => {
                     room.handle_message(now, slot, &bytes, out);
                     Ok(())
                 }
-                (Request::Play(_), None) => {
+                (Request::Play(_), None) | (Request::Applied(_), _) => {
                     out.ignored += 1;
                     Ok(())
                 }
@@ -313,7 +330,7 @@ impl Room for NativeRoom {
             Control::Kick { user, reason } => {
                 room.expel_user(now, &user, &Closing::new(CloseCode::Kicked, reason), out);
             }
-            Control::Close(reason) => room.end(&Closing::new(CloseCode::Closed, reason), out),
+            Control::Close(reason) => room.end(now, &Closing::new(CloseCode::Closed, reason), out),
             Control::Drain(drain) => {
                 room.drain.get_or_insert(DrainTimer::new(now, drain));
                 room.next_sweep = room.next_sweep.min(now + SWEEP_INTERVAL);
@@ -325,12 +342,17 @@ impl Room for NativeRoom {
     }
 
     fn handle_report(&mut self, now: Instant, report: Self::Report, out: &mut Out) {
-        self.turn(now, out, |room, out| match report {
-            Ok(report) => {
+        let report =
+            report.unwrap_or_else(|fault| Report { fault: Some(fault), ..Report::default() });
+        if matches!(self.ending, Some(Ending::LastReport(_))) {
+            return self.collect_outcomes(now, report, out);
+        }
+        self.turn(now, out, |room, out| {
+            if report.fault.is_none() {
                 room.unsaved |= room.kind.handle_report(now, &report, &room.roster, out);
                 room.expel_outdated(now, out);
             }
-            Err(fault) => room.fail(fault, out),
+            room.collect_outcomes(now, report, out);
         });
     }
 
@@ -378,5 +400,9 @@ impl Room for NativeRoom {
 
     fn is_finished(&self) -> bool {
         self.finished
+    }
+
+    fn is_settling(&self) -> bool {
+        self.ending.is_some()
     }
 }

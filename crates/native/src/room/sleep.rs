@@ -83,7 +83,7 @@ impl NativeRoom {
             return;
         };
         if now >= *ends_at {
-            return self.end(&Closing::new(CloseCode::Closed, "nobody came back"), out);
+            return self.end(now, &Closing::new(CloseCode::Closed, "nobody came back"), out);
         }
         let last_hold = self.roster.iter().filter_map(|seat| seat.data.held_until).max();
         let last_hold = last_hold.filter(|end| *end > now);

@@ -12,8 +12,9 @@ use super::VERSION;
 const MAX_UINT: u64 = (1 << 53) - 1;
 
 /// The `op` of each kind of request.
-const OPS: [&str; 11] = [
+const OPS: [&str; 12] = [
     "list",
+    "leaderboard",
     "create",
     "join",
     "match",

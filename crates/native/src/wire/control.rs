@@ -78,7 +78,7 @@ pub struct UserInfo {
     pub name: String,
 }
 
-/// A client's request. The first five are for the lobby, and the others for its room.
+/// A client's request. The first six are for the lobby, and the others for its room.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "camelCase")]
 pub enum Op {
@@ -87,6 +87,19 @@ pub enum Op {
         /// Only this game's rooms.
         #[serde(skip_serializing_if = "Option::is_none")]
         game: Option<String>,
+    },
+    /// Read a page of a leaderboard.
+    Leaderboard {
+        /// The game's name.
+        game: String,
+        /// The leaderboard's name in that game.
+        board: String,
+        /// How many of the best entries to skip.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        offset: Option<u32>,
+        /// The most entries to give.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        limit: Option<u32>,
     },
     /// Make a room, and join it as its owner.
     Create {

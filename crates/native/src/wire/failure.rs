@@ -46,6 +46,8 @@ pub enum RefusalCode {
     Unavailable,
     /// The room needs a capability that the client did not name in its `Hello`.
     Unsupported,
+    /// The game declares no such leaderboard.
+    NoBoard,
     /// A code from a newer server.
     #[serde(other)]
     Other,

@@ -7,6 +7,7 @@ mod compression;
 mod control;
 mod event;
 mod failure;
+mod leaderboard;
 mod server;
 mod tick;
 
@@ -30,6 +31,7 @@ pub use self::control::{
 };
 pub use self::event::{WireAction, WireEvent, WirePlayer, WireSnapshot};
 pub use self::failure::{CloseCode, Closing, Refusal, RefusalCode};
+pub use self::leaderboard::{Leaderboard, LeaderboardEntry};
 pub use self::server::{Rejection, ServerMessage};
 pub use self::tick::TickInfo;
 pub use self::tick::{TICK_NUMBERS, TickSchedule};

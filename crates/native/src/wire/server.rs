@@ -8,8 +8,8 @@ use thinwire_rooms::{Class, Message};
 
 use super::event::{COMMAND, INPUT, JOIN, LEAVE, OWNER, SAVED};
 use super::{
-    Accepted, Closing, Directory, Gone, MemberInfo, Reader, Refusal, RoomUpdate, Welcome,
-    WireError, WireEvent, WireSnapshot, Writer,
+    Accepted, Closing, Directory, Gone, Leaderboard, MemberInfo, Reader, Refusal, RoomUpdate,
+    Welcome, WireError, WireEvent, WireSnapshot, Writer,
 };
 
 const ACCEPTED: u8 = 0x01;
@@ -20,6 +20,7 @@ pub(super) const WELCOME: u8 = 0x05;
 const ROOM: u8 = 0x06;
 const MEMBER: u8 = 0x07;
 const GONE: u8 = 0x08;
+const LEADERBOARD: u8 = 0x09;
 pub(super) const PONG: u8 = 0x10;
 pub(super) const MOTION: u8 = 0x13;
 const MESSAGE: u8 = 0x14;
@@ -52,6 +53,8 @@ pub enum ServerMessage<'a> {
     Member(MemberInfo),
     /// A seat was freed.
     Gone(Gone),
+    /// A page of a leaderboard.
+    Leaderboard(Leaderboard),
     /// The answer to a ping.
     Pong {
         /// The ping's id.
@@ -170,6 +173,7 @@ impl<'a> ServerMessage<'a> {
             ROOM => Self::Room(reader.json()?),
             MEMBER => Self::Member(reader.json()?),
             GONE => Self::Gone(reader.json()?),
+            LEADERBOARD => Self::Leaderboard(reader.json()?),
             PONG => {
                 Self::Pong { id: reader.uint()?, arrived: reader.micros()?, held: reader.micros()? }
             }
@@ -215,6 +219,7 @@ impl<'a> ServerMessage<'a> {
             Self::Room(update) => Writer::tag(ROOM).json(update),
             Self::Member(member) => Writer::tag(MEMBER).json(member),
             Self::Gone(gone) => Writer::tag(GONE).json(gone),
+            Self::Leaderboard(page) => Writer::tag(LEADERBOARD).json(page),
             Self::Pong { id, arrived, held } => {
                 Writer::tag(PONG).uint(*id).micros(*arrived).micros(*held)
             }

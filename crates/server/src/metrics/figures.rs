@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use thinwire_native::DesyncReport;
 use thinwire_net::{DELAY_BOUNDS_MS, Traffic};
+use thinwire_results::ResultsMetrics;
 
 use crate::Protocol;
 
@@ -27,6 +28,7 @@ pub struct Figures {
     pub game_faults: u64,
     pub cluster_gaps: u64,
     pub events: Events,
+    pub outcomes: OutcomeFigures,
     pub slow_count: u64,
     pub slow_clients: Vec<SlowClient>,
     pub desync_count: u64,
@@ -81,6 +83,29 @@ pub struct Events {
     pub moved_inputs: u64,
     pub moved_commands: u64,
     pub refused_commands: u64,
+}
+
+/// See [`ResultsMetrics`].
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OutcomeFigures {
+    pub failed_writes: u64,
+    pub refused: u64,
+    pub pending_deliveries: u64,
+    pub failed_deliveries: u64,
+    pub abandoned_deliveries: u64,
+}
+
+impl From<&ResultsMetrics> for OutcomeFigures {
+    fn from(metrics: &ResultsMetrics) -> Self {
+        Self {
+            failed_writes: metrics.failed_applies.get(),
+            refused: metrics.refused_outcomes.get(),
+            pending_deliveries: metrics.pending_deliveries.get() as u64,
+            failed_deliveries: metrics.failed_deliveries.get(),
+            abandoned_deliveries: metrics.abandoned_deliveries.get(),
+        }
+    }
 }
 
 /// Someone whose socket is too full to take what is queued.

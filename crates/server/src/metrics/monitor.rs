@@ -61,6 +61,7 @@ impl Monitor {
                 moved_commands: games.moved_commands.get(),
                 refused_commands: games.refused_commands.get(),
             },
+            outcomes: (&self.protocols.native.results.metrics).into(),
             slow_count,
             slow_clients,
             desync_count: games.desyncs.get(),

@@ -28,7 +28,7 @@ const BY_PROTOCOL: [Series<ProtocolFigures, u64>; 11] = [
 ];
 
 #[rustfmt::skip]
-const BY_NODE: [Series<Figures, u64>; 11] = [
+const BY_NODE: [Series<Figures, u64>; 16] = [
     (Gauge, "thinwire_ready", "1 while /ready succeeds", |it| it.ready.into()),
     (Gauge, "thinwire_slow_clients", "Clients whose socket is full", |it| it.slow_count),
     (Counter, "thinwire_refused_connections", "Over a limit on connections", |it| it.refused_connections),
@@ -40,6 +40,11 @@ const BY_NODE: [Series<Figures, u64>; 11] = [
     (Counter, "thinwire_moved_inputs", "Inputs given a later frame", |it| it.events.moved_inputs),
     (Counter, "thinwire_moved_commands", "Commands given a later frame", |it| it.events.moved_commands),
     (Counter, "thinwire_refused_commands", "Commands given no frame", |it| it.events.refused_commands),
+    (Counter, "thinwire_failed_outcome_writes", "Attempts to store outcomes that failed", |it| it.outcomes.failed_writes),
+    (Counter, "thinwire_refused_outcomes", "Over the limit on saved data, or for a damaged record", |it| it.outcomes.refused),
+    (Gauge, "thinwire_pending_deliveries", "Results that the webhook has yet to get", |it| it.outcomes.pending_deliveries),
+    (Counter, "thinwire_failed_deliveries", "Requests to the webhook that failed", |it| it.outcomes.failed_deliveries),
+    (Counter, "thinwire_abandoned_deliveries", "Results that the webhook never got", |it| it.outcomes.abandoned_deliveries),
 ];
 
 /// Under the names that every Prometheus client gives them.

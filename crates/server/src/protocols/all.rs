@@ -58,6 +58,7 @@ impl Protocols {
             Notice::OkayworldChat(line) => self.okayworld.chat(&line),
             Notice::OkayworldReleased(controller) => self.okayworld.release(controller),
             Notice::OkayworldShutdown { clean, reason } => self.okayworld.shut_down(clean, &reason),
+            Notice::Results(change) => self.native.results.handle_change(change),
         }
     }
 

@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use thinwire_identity::{LoginError, TokenError};
+use thinwire_results::RecordError;
 use thinwire_store::StoreError;
 
 /// A request that was refused. As a response it is `{"error": text}`, and a page can show it too.
@@ -47,6 +48,15 @@ impl From<StoreError> for HttpError {
     fn from(error: StoreError) -> Self {
         tracing::error!(%error, "cannot answer a request");
         Self::new(StatusCode::SERVICE_UNAVAILABLE, error)
+    }
+}
+
+impl From<RecordError> for HttpError {
+    fn from(error: RecordError) -> Self {
+        match error {
+            RecordError::Store(error) => error.into(),
+            RecordError::Damaged(_) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, error),
+        }
     }
 }
 

@@ -62,13 +62,16 @@ fn the_rules_stop_a_second_after_the_last_connection_has_gone() {
 
 #[test]
 fn a_room_that_ends_in_the_middle_of_a_batch_hands_over_its_last_frames() {
-    let mut server = Server::new(ROLLBACK);
-    server.cpu_per_frame = Some(Duration::ZERO);
-    server.join("ann");
-    server.wait(ms(1210));
-    assert_eq!((server.horizon(), server.oldest_open_frame()), (30, 36));
-    server.control(Control::Close("done".into()));
-    assert_eq!(server.horizon(), 36);
+    // One that ends for good also runs the open frames, up to the present on which Ann leaves.
+    for (control, horizon) in [(Control::Shutdown, 36), (Control::Close("done".into()), 52)] {
+        let mut server = Server::new(ROLLBACK);
+        server.cpu_per_frame = Some(Duration::ZERO);
+        server.join("ann");
+        server.wait(ms(1210));
+        assert_eq!((server.horizon(), server.oldest_open_frame()), (30, 36));
+        server.control(control);
+        assert_eq!(server.horizon(), horizon);
+    }
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod kinds;
 mod late_events;
 mod lateness;
 mod lobby;
+mod outcomes;
 mod owner;
 mod prediction;
 mod relay;

@@ -84,6 +84,7 @@ fn describe_server(message: &ServerMessage) -> Value {
         Close(body) => typed("close", body),
         Refusal(body) => typed("refusal", body),
         Listing(body) => typed("listing", body),
+        Leaderboard(body) => typed("leaderboard", body),
         Welcome(body) => typed("welcome", body),
         Room(body) => typed("room", body),
         Member(body) => typed("member", body),

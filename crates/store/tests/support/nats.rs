@@ -12,7 +12,12 @@ pub struct NatsServer(Child);
 impl NatsServer {
     /// Starts one, and returns it with its address. None where it is not installed, which the test command reports.
     pub fn start(folder: &Path) -> Option<(Self, String)> {
-        let spawn = |program: &str| Self::spawn(program.as_ref(), folder, "max_payload: 16384");
+        Self::start_with(folder, "max_payload: 16384")
+    }
+
+    /// The same, with this configuration.
+    pub fn start_with(folder: &Path, config: &str) -> Option<(Self, String)> {
+        let spawn = |program: &str| Self::spawn(program.as_ref(), folder, config);
         let Some((server, mut log)) =
             spawn("nats-server").or_else(|| spawn("/usr/sbin/nats-server"))
         else {

@@ -8,6 +8,7 @@ mod game;
 mod effects;
 mod handshake;
 mod large_state;
+mod leaderboard;
 mod lobby;
 mod options;
 mod play;

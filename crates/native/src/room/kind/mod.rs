@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::value::RawValue;
-use thinwire_rollback::{GameListing, Options, Report};
+use thinwire_rollback::{Frame, GameListing, Options, Report};
 use thinwire_rooms::{Seats, Slot};
 
 pub(super) use self::relay::SavedRelay;
@@ -143,6 +143,16 @@ pub(super) trait RoomKind: Send + Sync {
     /// When to make the sweep that is due at about this time, so that it shares a wake-up and its writes.
     fn align_sweep(&self, due: Instant) -> Instant {
         due
+    }
+
+    /// The last frame with an event that the game has yet to report on, if this kind runs rules.
+    fn last_event_frame(&self) -> Option<Frame> {
+        None
+    }
+
+    /// The room ends for good, and these seats with it. Returns the frame of a last report to wait for.
+    fn run_to_end(&mut self, _: Instant, _: &Roster, _: &mut Out) -> Option<Frame> {
+        None
     }
 
     /// Emits any last effects, as the room ends.

@@ -4,6 +4,7 @@
 //! own, so that a change to the room's working types cannot change what is stored. A save refers
 //! to its game by a hash, and `rules` is the record that is stored under that hash.
 
+mod batches;
 mod rules;
 mod v1;
 mod v2;
@@ -13,12 +14,15 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde::de::Error as _;
+use serde_json::value::RawValue;
 use thinwire_rooms::Seats;
 
+use self::batches::SavedOutcomes;
 pub(super) use self::v2::Base64;
 use super::kind::{self, Setup};
 use super::log::MessageLog;
 use super::{NativeRoom, Out, StartOptions};
+use crate::batch::{OutcomeBatch, PendingOutcomes, RoomInstance};
 use crate::game::{GameSpec, GameText};
 
 /// How many earlier epochs a save remembers. A client that was away for more hand-overs than this
@@ -33,6 +37,8 @@ const MAX_EPOCHS: usize = 8;
 pub struct Save {
     room: v2::SavedRoom,
     embedded_game: Option<GameText>,
+    /// Known only to the room that made the save.
+    sealed: Vec<Arc<OutcomeBatch>>,
 }
 
 /// Why a stored room, or its stored rules, cannot be used.
@@ -50,6 +56,9 @@ pub enum SaveError {
     /// Restore the room with the game whose hash is [`Save::rules_hash`].
     #[error("the room was saved with other rules")]
     WrongGame,
+    /// Apply its [outcomes](Save::outcomes), and delete the save.
+    #[error("the room has ended")]
+    Ended,
 }
 
 impl SaveError {
@@ -86,6 +95,34 @@ impl Save {
         self.embedded_game.as_ref()
     }
 
+    /// Whether the room is over, and the save is kept only for its outcomes.
+    pub fn has_ended(&self) -> bool {
+        self.room.ended
+    }
+
+    /// Every batch in it. They may all be applied by whoever has just claimed the room and read this.
+    pub fn outcomes(&self) -> PendingOutcomes {
+        let batches = self.room.outcomes.batches.iter().map(|it| Arc::new(it.clone().into()));
+        self.pending(batches.collect())
+    }
+
+    /// The batches to apply once a running room's save is stored, if there are any.
+    pub fn sealed_outcomes(&self) -> Option<PendingOutcomes> {
+        (!self.sealed.is_empty()).then(|| self.pending(self.sealed.clone()))
+    }
+
+    /// The same room, once all its batches have been applied.
+    #[must_use]
+    pub fn without_outcomes(mut self) -> Self {
+        (self.room.outcomes.batches, self.sealed) = Default::default();
+        self
+    }
+
+    fn pending(&self, batches: Vec<Arc<OutcomeBatch>>) -> PendingOutcomes {
+        let room = RoomInstance { code: self.room.code.clone(), seed: self.room.seed };
+        PendingOutcomes { room, game: self.room.game.name.clone(), batches }
+    }
+
     /// The stored form, always in the latest version.
     pub fn to_bytes(&self) -> Vec<u8> {
         serde_json::to_vec(&self.room).expect("a save has no maps but its kind's, which is JSON")
@@ -96,13 +133,13 @@ impl Save {
         match read_version(bytes)? {
             v1::VERSION => {
                 let (room, game) = v1::migrate(bytes)?;
-                Ok(Self { room, embedded_game: Some(game) })
+                Ok(Self { room, embedded_game: Some(game), sealed: Vec::new() })
             }
             v2::VERSION => {
                 let room: v2::SavedRoom = serde_json::from_slice(bytes)?;
                 kind::named(&room.kind.name)
                     .ok_or_else(|| SaveError::Kind(room.kind.name.clone()))?;
-                Ok(Self { room, embedded_game: None })
+                Ok(Self { room, embedded_game: None, sealed: Vec::new() })
             }
             version => Err(SaveError::Version(version)),
         }
@@ -126,7 +163,10 @@ impl NativeRoom {
         game: Arc<GameSpec>,
         options: StartOptions,
     ) -> Result<Self, SaveError> {
-        let saved = save.room;
+        let (batches, saved) = (save.outcomes().batches, save.room);
+        if saved.ended {
+            return Err(SaveError::Ended);
+        }
         if saved.game.rules != game.hash() || saved.kind.name != game.kind() {
             return Err(SaveError::WrongGame);
         }
@@ -147,6 +187,7 @@ impl NativeRoom {
         };
         // A version 1 save has no events for its owner.
         room.set_owner(room.owner, Seats::NONE, &mut Out::default());
+        room.outcomes.restore(batches, saved.outcomes.last);
         room.continue_sleep(now, Duration::from_millis(saved.slept_ms));
         Ok(room)
     }
@@ -161,6 +202,13 @@ impl NativeRoom {
     pub(super) fn final_save(&self, now: Instant) -> Save {
         let epochs = std::iter::once(self.epoch).chain(self.lossless_epochs.iter().copied());
         self.save(now, &self.log, epochs.take(MAX_EPOCHS).collect())
+    }
+
+    /// The save of a room that is over, but has outcomes left.
+    pub(super) fn ended_save(&self, now: Instant) -> Save {
+        let mut save = self.periodic_save(now);
+        (save.room.ended, save.room.kind.state) = (true, RawValue::NULL.to_owned());
+        save
     }
 
     fn save(&self, now: Instant, log: &MessageLog, lossless_epochs: Vec<u32>) -> Save {
@@ -181,7 +229,12 @@ impl NativeRoom {
             lossless_epochs,
             slept_ms: self.slept(now).as_millis() as u64,
             kind: v2::SavedKind { name: self.game.kind().into(), state },
+            outcomes: SavedOutcomes {
+                last: self.outcomes.last_number(),
+                batches: self.outcomes.batches().map(|batch| batch.clone().into()).collect(),
+            },
+            ended: false,
         };
-        Save { room, embedded_game: None }
+        Save { room, embedded_game: None, sealed: self.outcomes.sealed().into() }
     }
 }

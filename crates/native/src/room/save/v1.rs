@@ -175,6 +175,8 @@ pub(super) fn migrate(bytes: &[u8]) -> Result<(v2::SavedRoom, GameText), SaveErr
         code: old.code,
         game: v2::SavedGame { name: game.name.clone(), rules: game.hash() },
         options: Default::default(),
+        outcomes: Default::default(),
+        ended: false,
         title: old.title,
         unlisted: old.unlisted,
         roster: v2::SavedRoster { capacity, password, locked, banned, seats },

@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use thinwire_rooms::{JoinPolicy, MAX_SEATS, User};
 
 use super::SaveError;
+use super::batches::SavedOutcomes;
 use crate::room::log::{Audience, MessageLog};
 use crate::room::seat::{Roster, Seat, SeatState};
 use crate::wire::Rejection;
@@ -37,6 +38,11 @@ pub(super) struct SavedRoom {
     /// For how long nobody had been connected.
     pub slept_ms: u64,
     pub kind: SavedKind,
+    #[serde(default, skip_serializing_if = "SavedOutcomes::is_unused")]
+    pub outcomes: SavedOutcomes,
+    /// Whether the room is over, and only its outcomes are left.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ended: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! Runs a native room's game, and stores its saves.
+//! Runs a native room's game, and stores its saves and outcomes.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use thinwire_native::wire::{CloseCode, Closing, ServerMessage};
 use thinwire_native::{Effect, NativeRoom};
 use thinwire_net::SocketWriter;
 use thinwire_recording::Recorder;
+use thinwire_results::{Applier, Results};
 use thinwire_store::RecordKind;
 
 use super::GameMetrics;
@@ -17,6 +18,7 @@ pub struct NativeHost {
     code: String,
     version: Arc<GameVersion>,
     game: GameHost,
+    applier: Applier,
     metrics: Arc<GameMetrics>,
     recorder: Option<Recorder>,
 }
@@ -27,6 +29,7 @@ impl NativeHost {
         code: &str,
         version: Arc<GameVersion>,
         metrics: Arc<GameMetrics>,
+        results: Arc<Results>,
         recorder: Option<Recorder>,
     ) -> Self {
         let saver = Saver::new(
@@ -36,7 +39,8 @@ impl NativeHost {
             Some(version.record.clone()),
         );
         let game = GameHost::new(hosting, version.rules.clone(), saver);
-        Self { code: code.into(), version, game, metrics, recorder }
+        let applier = Applier::new(results, version.name(), code, hosting.claims.fence());
+        Self { code: code.into(), version, game, applier, metrics, recorder }
     }
 }
 
@@ -56,7 +60,16 @@ impl RoomHost for NativeHost {
         let (game, room) = (self.version.name(), &self.code);
         match effect {
             Effect::Game(requests) => return self.game.run(requests, handle),
-            Effect::Save(save) => self.game.saver.save(save.to_bytes()),
+            Effect::Save(save) => match save.sealed_outcomes() {
+                Some(sealed) => {
+                    let apply = self.applier.when_stored(sealed, handle);
+                    self.game.saver.save_then(save.to_bytes(), apply);
+                }
+                None => self.game.saver.save(save.to_bytes()),
+            },
+            Effect::Departure { user, is_settled } => {
+                self.applier.announce_departure(user, is_settled)
+            }
             Effect::DeleteSave => self.game.saver.delete(),
             Effect::Fault(fault) => {
                 self.game.count_fault();
@@ -78,6 +91,7 @@ impl RoomHost for NativeHost {
     }
 
     async fn finish(self) {
+        self.applier.finish().await;
         self.game.finish().await;
         if let Some(recorder) = self.recorder {
             recorder.finish().await;

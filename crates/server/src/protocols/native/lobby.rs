@@ -9,11 +9,12 @@ use thinwire_host::{
     AnyDirectory, Found, NewRoomPermit, OpenError, RoomClient, RoomHandle, RoomReservation,
 };
 use thinwire_native::wire::{
-    Capabilities, Directory, FormerSeat, RULES_2, Refusal, RefusalCode, ResumeToken, RoomEntry,
-    Settings,
+    Capabilities, Directory, FormerSeat, Leaderboard, RULES_2, Refusal, RefusalCode, ResumeToken,
+    RoomEntry, Settings,
 };
 use thinwire_native::{NativeRoom, Request, Role, listed_options};
 use thinwire_net::Connection;
+use thinwire_results::BoardId;
 use thinwire_rollback::Options;
 use thinwire_rooms::{ListedRoom, User};
 use thinwire_store::retry::MAX_ATTEMPTS;
@@ -33,6 +34,9 @@ const CODE_LENGTH: usize = 6;
 const MAX_LISTED: usize = 500;
 
 type JoinResult = Result<RoomClient<NativeRoom>, Refusal>;
+
+/// What a game has saved for the user, as JSON.
+type Saved = Option<Arc<str>>;
 
 /// The lobby, as one logged-in client uses it.
 pub struct Lobby<'a> {
@@ -54,11 +58,30 @@ impl Lobby<'_> {
         Directory { games: self.service.games.entries(), rooms }
     }
 
+    pub async fn leaderboard(
+        &self,
+        game: &str,
+        board: &str,
+        offset: Option<u32>,
+        limit: Option<u32>,
+    ) -> Result<Leaderboard, Refusal> {
+        let game = self.service.games.current(game).await.ok_or_else(no_game)?;
+        let (board, user) = (BoardId::declared(&game.spec, board)?, &self.user.id);
+        let limit = limit.unwrap_or(Leaderboard::DEFAULT_LIMIT);
+        if limit > Leaderboard::MAX_LIMIT {
+            let cause = format!("limit may be {} at most", Leaderboard::MAX_LIMIT);
+            return Err(Refusal::new(RefusalCode::Invalid, cause));
+        }
+        let page = self.service.results.leaderboard(&board, offset.unwrap_or(0), limit, user);
+        page.await.map_err(unavailable)
+    }
+
     pub async fn create(&self, game: &str, settings: Settings, options: &Options) -> JoinResult {
         let game = self.playable_game(game).await?;
+        let saved = self.saved(game.name()).await?;
         let permit = self.admit().await?;
         let reservation = self.reserve_new_code().await.map_err(unavailable)?;
-        self.open_new(game, settings, options, reservation.for_new_room(permit)).await
+        self.open_new(game, settings, options, saved, reservation.for_new_room(permit)).await
     }
 
     async fn admit(&self) -> Result<NewRoomPermit, Refusal> {
@@ -71,12 +94,14 @@ impl Lobby<'_> {
         game: Arc<GameVersion>,
         settings: Settings,
         options: &Options,
+        saved: Saved,
         reservation: RoomReservation<NativeHost>,
     ) -> JoinResult {
         let (code, spec) = (reservation.id().to_owned(), game.spec.clone());
         let start = self.service.start_options();
         let room = NativeRoom::new(Instant::now(), code, spec, settings, options, start)?;
-        let seated = self.take_seat(reservation.handle(), Role::Creator, String::new(), None);
+        let seated =
+            self.take_seat(reservation.handle(), Role::Creator, String::new(), None, saved);
         self.service.open(reservation, room, game);
         seated.await
     }
@@ -88,9 +113,18 @@ impl Lobby<'_> {
         spectate: bool,
         former: Option<FormerSeat>,
     ) -> JoinResult {
-        let room = self.find(&code.trim().to_ascii_uppercase()).await?;
+        let code = code.trim().to_ascii_uppercase();
+        let mut room = self.find(&code).await?;
+        let mut saved = None;
+        if let Some(listed) = self.service.rooms.listed(&code).filter(|_| !spectate) {
+            saved = self.saved(&listed.listing.game).await?;
+            // That may have taken seconds.
+            if self.service.rooms.get(&code).is_none_or(|open| !open.is(&room)) {
+                room = self.find(&code).await?;
+            }
+        }
         let role = if spectate { Role::Spectator } else { Role::Player };
-        self.take_seat(room, role, password, former.map(|seat| seat.key)).await
+        self.take_seat(room, role, password, former.map(|seat| seat.key), saved).await
     }
 
     /// Clients that find no room take turns to make one, so that they end up together.
@@ -110,18 +144,19 @@ impl Lobby<'_> {
         }
         let current = self.playable_game(game).await?;
         let options = wanted.unwrap_or_else(|| current.spec.features().options.defaults());
+        let saved = self.saved(game).await?;
         let mut search = Search::new(self.service, &current, listed.as_deref(), &options);
         let mut admitted = None;
-        if let Some(client) = self.join_any(&mut search).await {
+        if let Some(client) = self.join_any(&mut search, &saved).await {
             return Ok(client);
         }
         for _ in 0..MAX_ATTEMPTS {
             let mut turn = search.take_turn().await;
-            if let Some(client) = self.join_any(&mut search).await {
+            if let Some(client) = self.join_any(&mut search, &saved).await {
                 return Ok(client);
             }
             search.catch_up(&mut turn).await.map_err(unavailable)?;
-            if let Some(client) = self.join_any(&mut search).await {
+            if let Some(client) = self.join_any(&mut search, &saved).await {
                 return Ok(client);
             }
             let Some(permit) = admitted.take().or_else(|| self.admit().now_or_never()) else {
@@ -135,7 +170,7 @@ impl Lobby<'_> {
             if turn.win(reservation.id()).await.map_err(unavailable)? {
                 let reservation = reservation.for_new_room(permit);
                 return self
-                    .open_new(current.clone(), Settings::default(), &options, reservation)
+                    .open_new(current.clone(), Settings::default(), &options, saved, reservation)
                     .await;
             }
             admitted = Some(Ok(permit));
@@ -149,11 +184,13 @@ impl Lobby<'_> {
         self.ask_for_seat(room, Request::Resume { user, token, capabilities }).await
     }
 
+    async fn saved(&self, game: &str) -> Result<Saved, Refusal> {
+        self.service.results.saved(game, &self.user.id).await.map_err(unavailable)
+    }
+
     /// The version that a new room would get, if this client can play it.
     async fn playable_game(&self, name: &str) -> Result<Arc<GameVersion>, Refusal> {
-        let game = self.service.games.current(name).await;
-        let game =
-            game.ok_or_else(|| Refusal::new(RefusalCode::NoGame, "the server has no such game"))?;
+        let game = self.service.games.current(name).await.ok_or_else(no_game)?;
         self.capabilities.require(game.spec.kind())?;
         if game.spec.needs_rules_2() {
             self.capabilities.require(RULES_2)?;
@@ -210,7 +247,8 @@ impl Lobby<'_> {
         let former = former.map(|seat| (seat.room, Some(seat.key)));
         for (code, key) in former.into_iter().chain(listed.into_iter().map(|code| (code, None))) {
             if let Ok(room) = self.find(&code).await
-                && let Ok(client) = self.take_seat(room, Role::Returning, String::new(), key).await
+                && let Ok(client) =
+                    self.take_seat(room, Role::Returning, String::new(), key, None).await
             {
                 return Some(client);
             }
@@ -218,10 +256,15 @@ impl Lobby<'_> {
         None
     }
 
-    async fn join_any(&self, search: &mut Search<'_>) -> Option<RoomClient<NativeRoom>> {
+    async fn join_any(
+        &self,
+        search: &mut Search<'_>,
+        saved: &Saved,
+    ) -> Option<RoomClient<NativeRoom>> {
         while let Some(code) = search.next_room() {
             if let Ok(Some(room)) = self.service.rooms.find(&code).await
-                && let Ok(client) = self.take_seat(room, Role::Player, String::new(), None).await
+                && let Ok(client) =
+                    self.take_seat(room, Role::Player, String::new(), None, saved.clone()).await
             {
                 return Some(client);
             }
@@ -235,11 +278,11 @@ impl Lobby<'_> {
         role: Role,
         password: String,
         former_key: Option<String>,
+        saved: Saved,
     ) -> impl Future<Output = JoinResult> {
         let (user, capabilities) = (self.user.clone(), self.capabilities.clone());
         let key = rand::random();
-        let request =
-            Request::Join { user, role, password, key, former_key, saved: None, capabilities };
+        let request = Request::Join { user, role, password, key, former_key, saved, capabilities };
         self.ask_for_seat(room, request)
     }
 
@@ -274,6 +317,10 @@ fn not_restored(error: RestoreError) -> Refusal {
             unavailable(error)
         }
     }
+}
+
+fn no_game() -> Refusal {
+    Refusal::new(RefusalCode::NoGame, "the server has no such game")
 }
 
 fn unavailable(cause: impl Display) -> Refusal {

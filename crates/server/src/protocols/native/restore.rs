@@ -1,18 +1,21 @@
 //! Brings saved rooms back, and deletes the rules that none of them needs.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use thinwire_host::{AnyDirectory, RoomHandle, RoomReservation};
 use thinwire_native::{NativeRoom, Save, SaveError};
+use thinwire_results::apply_leftovers;
 use thinwire_store::{RecordKind, StoreError};
 
 use super::NativeService;
 use super::host::NativeHost;
 use super::service::Retry;
+use crate::games::GameVersion;
 use crate::games::stored::{self, VersionError};
 
-/// Why a room did not come back. Its save stays in the store in every case.
+/// Why a room did not come back. Its save stays in the store, unless it had ended.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum RestoreError {
     #[error("no room has that code")]
@@ -92,10 +95,31 @@ impl NativeService {
             return Err(RestoreError::NotOurs);
         }
         let save = save?;
-        let game = stored::version_of(&save, &self.games, &self.hosting.store).await?;
-        let room =
-            NativeRoom::restore(Instant::now(), save, game.spec.clone(), self.start_options())?;
-        tracing::info!(room = reservation.id(), "brought a room back");
-        Ok(self.open(reservation, room, game))
+        match self.revive(&save).await {
+            Ok((room, game)) => {
+                tracing::info!(room = reservation.id(), "brought a room back");
+                Ok(self.open(reservation, room, game))
+            }
+            Err(error @ (RestoreError::NoSave | RestoreError::Unusable(_)))
+                if !save.outcomes().batches.is_empty() =>
+            {
+                let leftovers = apply_leftovers(self.results.clone(), self.hosting.clone(), save);
+                self.hosting.room_tasks.spawn(async move {
+                    leftovers.await;
+                    drop(reservation);
+                });
+                Err(error)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn revive(&self, save: &Save) -> Result<(NativeRoom, Arc<GameVersion>), RestoreError> {
+        if save.has_ended() {
+            return Err(RestoreError::NoSave);
+        }
+        let game = stored::version_of(save, &self.games, &self.hosting.store).await?;
+        let (spec, options) = (game.spec.clone(), self.start_options());
+        Ok((NativeRoom::restore(Instant::now(), save.clone(), spec, options)?, game))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use thinwire_host::{AnyDirectory, Hosting, RoomDirectory, RoomHandle, RoomReservation};
@@ -11,6 +11,7 @@ use thinwire_identity::{Access, Identity};
 use thinwire_native::{NativeRoom, StartOptions, wire};
 use thinwire_net::Connections;
 use thinwire_recording::Recordings;
+use thinwire_results::Results;
 use thinwire_rollback::Holds;
 use thinwire_rooms::Room;
 
@@ -33,6 +34,7 @@ pub(super) enum Retry {
 pub struct NativeService {
     pub rooms: Arc<RoomDirectory<NativeHost>>,
     pub metrics: Arc<GameMetrics>,
+    pub results: Arc<Results>,
     /// False while the saved rooms may belong to another server on the same data folder.
     pub may_restore: AtomicBool,
     pub(super) games: Arc<Catalog>,
@@ -53,6 +55,7 @@ impl NativeService {
         hosting: Arc<Hosting>,
         identity: Arc<Identity>,
         games: Arc<Catalog>,
+        results: Arc<Results>,
         recordings: Option<Recordings>,
     ) -> Arc<Self> {
         let mut policy = config.connection_policy(Protocol::Native, NativeRoom::WRITE_HOOKS);
@@ -69,6 +72,7 @@ impl NativeService {
         Arc::new(Self {
             rooms: RoomDirectory::new(hosting.clone(), Connections::new(policy)),
             metrics: Arc::default(),
+            results,
             may_restore: AtomicBool::new(true),
             games,
             hosting,
@@ -90,6 +94,7 @@ impl NativeService {
             paced_wait,
             tick_origin: self.started,
             max_holds: self.max_holds,
+            wall_clock: SystemTime::now(),
         }
     }
 
@@ -102,7 +107,8 @@ impl NativeService {
     ) -> RoomHandle<NativeRoom> {
         let code = reservation.id();
         let recorder = self.recordings.as_ref().map(|it| it.native(code, &game.spec));
-        let host = NativeHost::new(&self.hosting, code, game, self.metrics.clone(), recorder);
+        let (metrics, results) = (self.metrics.clone(), self.results.clone());
+        let host = NativeHost::new(&self.hosting, code, game, metrics, results, recorder);
         reservation.open(room, host)
     }
 }

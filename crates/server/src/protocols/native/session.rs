@@ -128,6 +128,15 @@ async fn find_seat(
                 connection.reply(listing.to_message()).await;
                 continue;
             }
+            Op::Leaderboard { game, board, offset, limit } => {
+                match lobby.leaderboard(&game, &board, offset, limit).await {
+                    Ok(page) => {
+                        connection.reply(ServerMessage::Leaderboard(page).to_message()).await;
+                        continue;
+                    }
+                    Err(refusal) => Err(refusal),
+                }
+            }
             Op::Create { game, settings, options } => lobby.create(&game, settings, &options).await,
             Op::Join { room, password, spectate, former } => {
                 lobby.join(&room, password, spectate, former).await

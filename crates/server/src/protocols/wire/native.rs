@@ -35,6 +35,7 @@ enum RequestDef {
         capabilities: Capabilities,
     },
     Play(Bytes),
+    Applied(u64),
 }
 
 #[derive(Serialize, Deserialize)]

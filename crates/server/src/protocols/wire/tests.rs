@@ -6,6 +6,7 @@ mod golden;
 use std::time::Duration;
 
 use golden::assert_golden;
+use thinwire_results::Change;
 use thinwire_rooms::{Class, Control, JoinRefusal, Message, User};
 
 use super::{native, noita, okayworld};
@@ -25,6 +26,14 @@ fn notices() {
         Notice::OkayworldChat(Message::text(Class::Prompt, "line")),
         Notice::OkayworldReleased(300),
         Notice::OkayworldShutdown { clean: true, reason: "reason".into() },
+        Notice::Results(Change::Scores { board: "game/wins/sum".into(), shard: 1000 }),
+        Notice::Results(Change::Delivery("key".into())),
+        Notice::Results(Change::Departure {
+            game: "game".into(),
+            user: "7".into(),
+            room: "CODE".into(),
+            is_settled: true,
+        }),
     ];
     assert_golden("notice", notices);
 }
@@ -52,6 +61,7 @@ fn native_requests_and_answers() {
         join(Role::Returning),
         Request::Resume { user: user(), token, capabilities: ["relay"].into_iter().collect() },
         Request::Play("bytes".into()),
+        Request::Applied(300),
     ];
     assert_golden("native-request", requests.map(native::WireRequest::from));
     let answers = [Ok(()), Err(Refusal::new(RefusalCode::Full, "full"))];

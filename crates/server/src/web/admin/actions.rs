@@ -185,12 +185,12 @@ fn member(protocols: &Protocols, user: &str, room: Option<&(String, String)>) ->
     })
 }
 
-fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, HttpError> {
+pub(super) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, HttpError> {
     serde_json::from_slice(if body.is_empty() { b"{}" } else { body })
         .map_err(|error| invalid(format!("the body is not as expected: {error}")))
 }
 
-fn text(field: &str, given: &str) -> Result<String, HttpError> {
+pub(super) fn text(field: &str, given: &str) -> Result<String, HttpError> {
     let text = given.trim();
     let fits = (1..=MAX_TEXT_BYTES).contains(&text.len()) && !text.contains(char::is_control);
     let refusal = || invalid(format!("{field} must be one line of 1 to {MAX_TEXT_BYTES} bytes"));
@@ -201,10 +201,10 @@ fn reason_or(given: Option<String>, default: &str) -> Result<String, HttpError> 
     text("reason", given.as_deref().filter(|given| !given.trim().is_empty()).unwrap_or(default))
 }
 
-fn invalid(text: impl ToString) -> HttpError {
+pub(super) fn invalid(text: impl ToString) -> HttpError {
     HttpError::new(StatusCode::BAD_REQUEST, text)
 }
 
-fn missing(text: &str) -> HttpError {
+pub(super) fn missing(text: &str) -> HttpError {
     HttpError::new(StatusCode::NOT_FOUND, text)
 }

@@ -7,6 +7,7 @@ mod access;
 mod actions;
 mod pages;
 mod recordings;
+mod results;
 mod views;
 
 use std::sync::Arc;
@@ -32,6 +33,12 @@ pub fn routes(config: &Config, protocols: Arc<Protocols>, monitor: Arc<Monitor>)
         .route("/admin/api/nodes", get(views::nodes))
         .route("/admin/api/history", get(views::history))
         .with_state(monitor.clone());
+    let results = Router::new()
+        .route("/admin/api/results", get(results::list))
+        .route("/admin/api/user", get(results::user))
+        .route("/admin/api/erase", post(results::erase))
+        .route("/admin/api/resend", post(results::resend))
+        .with_state(protocols.native.results.clone());
     let api = Router::new()
         .route("/admin/api/rooms", get(views::rooms))
         .route("/admin/api/bans", get(views::bans).with_state(protocols.hosting.store.clone()))
@@ -43,6 +50,7 @@ pub fn routes(config: &Config, protocols: Arc<Protocols>, monitor: Arc<Monitor>)
         .route("/admin/api/drain", post(actions::drain).with_state((protocols.clone(), monitor)))
         .with_state(protocols)
         .merge(recordings)
+        .merge(results)
         .merge(figures)
         .method_not_allowed_fallback(wrong_method)
         .route("/admin/api/", any(no_route))

@@ -123,6 +123,7 @@ fn dashboard(Admin(principal): &Admin) -> Response {
                 (section("late", "Late inputs", html! {}))
             }
             (section("desyncs", "Desync reports", html! {}))
+            (section("results", "Results", html! { button #user { "Look up a user" } }))
             (section("bans", "Bans", html! { button #ban { "Ban by id" } }))
             (section("recordings", "Recordings", html! {}))
             (section("nodes", "Nodes", html! {}))

@@ -3,12 +3,14 @@
 
 mod game;
 mod net;
+mod outcomes;
 mod server;
 
 use std::time::Duration;
 
 pub use game::{Checksum, RELAY, ROLLBACK};
 pub use net::{Arrival, Link, Net};
+pub use outcomes::{OutcomeStore, SCORED, Totals, rules_for};
 pub use server::{Member, Server, user};
 
 pub const fn ms(milliseconds: u64) -> Duration {

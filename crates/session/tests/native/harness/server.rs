@@ -12,7 +12,7 @@ use thinwire_rollback::{
 };
 use thinwire_rooms::{ClientId, Control, TestHarness, User, earliest};
 
-use super::{Checksum, ms};
+use super::{Checksum, OutcomeStore, ms, rules_for};
 
 /// One room, with the game thread and the store that a server would give it.
 pub struct Server {
@@ -24,6 +24,7 @@ pub struct Server {
     /// What it says that a frame costs. With none, it is sent each frame as that becomes final.
     pub cpu_per_frame: Option<Duration>,
     pub stored: Option<Vec<u8>>,
+    pub outcomes: OutcomeStore,
     /// The effects that are neither for the game nor for the store.
     pub effects: Vec<Effect>,
     /// The operator's limits, from the next restore on.
@@ -61,7 +62,7 @@ impl Server {
     pub fn with(declaration: &str, settings: Settings) -> Result<Self, Refusal> {
         let text = GameText { name: "test".into(), declaration: declaration.into(), source: None };
         let (now, game) = (Instant::now(), Arc::new(GameSpec::new(text).unwrap()));
-        let options = StartOptions::new(now, 1);
+        let (options, runner) = (StartOptions::new(now, 1), Runner::new(rules_for(&game)));
         Ok(Self {
             harness: TestHarness::new(
                 now,
@@ -71,11 +72,12 @@ impl Server {
             game_lag: Duration::ZERO,
             cpu_per_frame: None,
             stored: None,
+            outcomes: OutcomeStore::default(),
             effects: Vec::new(),
             max_holds: Holds::LONGEST,
             is_down: false,
             is_game_loaded: false,
-            runner: Runner::new(Arc::new(Checksum::default())),
+            runner,
             reports: VecDeque::new(),
             pinging: Vec::new(),
             entropy: 1,
@@ -115,7 +117,8 @@ impl Server {
 
     pub fn deadline(&self) -> Option<Instant> {
         let report = self.reports.front().map(|(due, _)| *due);
-        earliest(self.harness.deadline(), report).filter(|_| !self.is_down)
+        earliest(earliest(self.harness.deadline(), self.outcomes.deadline()), report)
+            .filter(|_| !self.is_down)
     }
 
     pub fn advance_to(&mut self, end: Instant) {
@@ -168,7 +171,8 @@ impl Server {
             StartOptions { max_holds: self.max_holds, ..StartOptions::new(now, self.entropy()) };
         let room = NativeRoom::restore(now, save, self.harness.room.game().clone(), options);
         self.harness = TestHarness::new(now, room.unwrap());
-        self.runner = Runner::new(Arc::new(Checksum::default()));
+        self.runner = Runner::new(rules_for(self.harness.room.game()));
+        self.outcomes.crash();
         (self.reports, self.pinging, self.is_down, self.is_game_loaded) = Default::default();
         self.advance_to(now);
     }
@@ -287,12 +291,22 @@ impl Server {
             for effect in std::mem::take(&mut self.harness.effects) {
                 match effect {
                     Effect::Game(orders) => orders.into_iter().for_each(|order| self.run(order)),
-                    Effect::Save(save) => self.stored = Some(save.to_bytes()),
+                    Effect::Save(save) => {
+                        self.stored = Some(save.to_bytes());
+                        self.outcomes.handle_stored(self.harness.now, &save);
+                    }
+                    Effect::Departure { user, is_settled } => {
+                        self.outcomes.depart(user, is_settled)
+                    }
                     Effect::DeleteSave => self.stored = None,
                     effect => self.effects.push(effect),
                 }
             }
             let now = self.harness.now;
+            if let Some(number) = self.outcomes.poll(now) {
+                self.harness.request(ClientId(0), Request::Applied(number)).unwrap();
+                continue;
+            }
             let Some((_, report)) = self.reports.pop_front_if(|(due, _)| *due <= now) else {
                 return;
             };
@@ -313,7 +327,9 @@ impl Server {
         }
         let due = self.harness.now + self.game_lag;
         let measured = |report| Report { cpu_per_frame: self.cpu_per_frame, ..report };
-        self.reports.extend(self.runner.run(order).map(|report| (due, report.map(measured))));
+        self.reports.extend(
+            self.runner.run_keeping_outcomes(order).map(|report| (due, report.map(measured))),
+        );
     }
 
     fn entropy(&mut self) -> u64 {

@@ -34,10 +34,11 @@ pub enum Case {
     EffectUndone,
     LateJoin,
     HandOver,
+    BatchAppliedAgain,
 }
 
 impl Case {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::ClockWentBackInAPress,
         Self::ResumeResentAnOldPress,
         Self::LateEventJustAfterAJoin,
@@ -49,6 +50,7 @@ impl Case {
         Self::EffectUndone,
         Self::LateJoin,
         Self::HandOver,
+        Self::BatchAppliedAgain,
     ];
 }
 
@@ -111,6 +113,7 @@ pub fn cases(story: &Story) -> Vec<Case> {
         Case::EffectUndone => peers.iter().any(|it| !it.effects(EffectStatus::Undone).is_empty()),
         Case::LateJoin => peers.len() > 2,
         Case::HandOver => story.handed_over,
+        Case::BatchAppliedAgain => story.net.server.outcomes.repeats > 0,
     };
     Case::ALL.into_iter().filter(met).collect()
 }

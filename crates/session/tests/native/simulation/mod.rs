@@ -3,6 +3,7 @@
 //! `SEEDS=17..18 cargo test -p thinwire-session --test native simulation` replays seed 17.
 
 mod checks;
+mod ending;
 mod story;
 
 use std::collections::BTreeMap;
@@ -23,10 +24,13 @@ fn seeds() -> Range<u32> {
 fn play_all(seeds: Range<u32>) -> Vec<Case> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let play = |seed| {
-        let story = Story::play(seed, false);
+        let mut story = Story::play(seed, false);
         let broken = checks::broken_promises(&story);
         assert!(broken.is_empty(), "seed {seed}: {broken:#?}");
-        checks::cases(&story)
+        let cases = checks::cases(&story);
+        let (applied, played) = ending::end(&mut story);
+        assert_eq!(applied, played, "seed {seed}: outcomes did not take effect exactly once");
+        cases
     };
     std::thread::scope(|scope| {
         let share = |first| seeds.clone().skip(first).step_by(threads).flat_map(play);
@@ -51,4 +55,15 @@ fn a_server_that_drops_late_events_leaves_keys_stuck_and_loses_commands() {
     for promise in [Promise::LastInput, Promise::CommandOnce, Promise::SameFinalState] {
         assert!(broken.contains(&promise), "{promise:?} held");
     }
+}
+
+#[test]
+fn a_store_that_forgets_its_marks_repeats_outcomes() {
+    let repeats = |seed| {
+        let mut story = Story::play(seed, false);
+        story.net.server.outcomes.ignores_marks = true;
+        let (applied, played) = ending::end(&mut story);
+        applied != played
+    };
+    assert!((0..100).any(repeats));
 }

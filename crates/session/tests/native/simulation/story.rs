@@ -7,7 +7,7 @@ use thinwire_native::wire::Target;
 use thinwire_rollback::{Frame, Random};
 use thinwire_session::{SendId, SessionEvent};
 
-use crate::harness::{Checksum, Link, Net, ROLLBACK, ms};
+use crate::harness::{Checksum, Link, Net, SCORED, ms};
 
 const PLAY: Duration = ms(8000);
 const LONGEST_STALL_MS: u32 = 5000;
@@ -65,7 +65,7 @@ impl Story {
         let mut random = Random::for_frame(seed, 0);
         let frame_rate: u32 = [5, 10, 10, 15, 30, 30, 60][random.below(7) as usize];
         let past_frames = frame_rate.div_ceil(2);
-        let mut declaration: Value = serde_json::from_str(ROLLBACK).unwrap();
+        let mut declaration: Value = serde_json::from_str(SCORED).unwrap();
         declaration["frameRate"] = frame_rate.into();
         for key in ["maxLateness", "inputDelay"] {
             if random.below(4) == 0 {
@@ -76,6 +76,7 @@ impl Story {
         net.server.game_lag = ms([0, 1, 200][random.below(3) as usize]);
         // Whole batches, parts of them, and single frames.
         net.server.cpu_per_frame = Some(ms([0, 0, 1, 20][seed as usize % 4]));
+        net.server.outcomes.lag = ms([0, 30, 400, 1500, 6000][seed as usize % 5]);
         let (diaries, crashed, handed_over, recovered, marks) = Default::default();
         let past_frames = past_frames.into();
         let watches_effects = seed.is_multiple_of(5);
@@ -250,11 +251,11 @@ impl Story {
         self.marks
     }
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.random.below(choices.len() as u32) as usize]
     }
 
-    fn up_to(&mut self, milliseconds: u32) -> Duration {
+    pub fn up_to(&mut self, milliseconds: u32) -> Duration {
         Duration::from_micros(self.random.below(milliseconds * 1000).into())
     }
 }

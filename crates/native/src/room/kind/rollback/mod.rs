@@ -497,6 +497,18 @@ impl RoomKind for RollbackKind {
         self.flush_late_counts(out);
     }
 
+    fn last_event_frame(&self) -> Option<Frame> {
+        self.timeline.last_event_frame()
+    }
+
+    fn run_to_end(&mut self, now: Instant, roster: &Roster, out: &mut Out) -> Option<Frame> {
+        self.subscribed = Seats::NONE;
+        roster.iter().for_each(|seat| self.remove_seat(now, seat, Seats::NONE, out));
+        let end = self.timeline.run_to_end(now)?;
+        self.flush_requests(out);
+        Some(end)
+    }
+
     fn finish(&mut self, out: &mut Out) {
         // The recording must have every final frame.
         if self.activity != Activity::NotStarted {

@@ -1,0 +1,31 @@
+//! The outcomes in a save whose room will not run again.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use thinwire_host::{Hosting, NodePhase, Saver};
+use thinwire_native::Save;
+use thinwire_store::RecordKind;
+
+use crate::service::Results;
+
+const RETRY: Duration = Duration::from_millis(500);
+
+/// Applies the outcomes of a room that had ended, or whose rules are gone. Then it deletes the save of
+/// the first, and takes the outcomes out of that of the second. The caller must have the room's claim.
+pub async fn apply_leftovers(results: Arc<Results>, hosting: Arc<Hosting>, save: Save) {
+    let (outcomes, fence) = (save.outcomes(), hosting.claims.fence());
+    let saver = Saver::new(hosting.clone(), RecordKind::Room, save.code().into(), None);
+    while results.apply(&outcomes, &|| fence.holds()).await.is_err() {
+        results.metrics.failed_applies.inc();
+        if !fence.holds() || hosting.phase() == NodePhase::Stopping {
+            return;
+        }
+        tokio::time::sleep(RETRY).await;
+    }
+    match save.has_ended() {
+        true => saver.delete(),
+        false => saver.save(save.without_outcomes().to_bytes()),
+    }
+    saver.finish().await;
+}

@@ -34,7 +34,11 @@ export interface Client<G = any> {
   /** The server's games and its listed rooms, or only one game's rooms. */
   list(game?: string): Promise<Listing>;
   /** A page of one of a game's leaderboards, the best first. `limit` is 10 by default, and 100 at most. */
-  leaderboard(game: string, board: string, page?: { offset?: number; limit?: number }): Promise<Leaderboard>;
+  leaderboard(
+    game: string,
+    board: TypesOf<G>["board"],
+    page?: { offset?: number; limit?: number },
+  ): Promise<Leaderboard>;
   /**
    * Joins an open room of a game, making one if need be, or else the room with a code. With no argument it
    * takes the game, or the room, from the page's address: `/games/NAME/?room=CODE`. If a seat is held there

@@ -16,6 +16,9 @@ import { throughJson } from "./state.js";
 /** @import * as api from "../thinwire-testing.js" */
 /** @import { UserRecords } from "./outcomes.js" */
 
+/** More than there are between a test and the rules. */
+const SDK_CALLS = 20;
+
 /** @implements {api.TestRoom} */
 export class TestRoom {
   /** @type {RollbackGame} */
@@ -139,11 +142,15 @@ export class TestRoom {
    */
   #runRules(work) {
     if (this.#failure) throw this.#failure.error;
+    // The SDK's calls are left out of a stack, and must not crowd out the test's own.
+    Error.stackTraceLimit += SDK_CALLS;
     try {
       return work();
     } catch (error) {
       this.#failure = { error: this.#mapStack(error) };
       throw error;
+    } finally {
+      Error.stackTraceLimit -= SDK_CALLS;
     }
   }
 

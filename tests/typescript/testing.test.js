@@ -257,6 +257,9 @@ test("TypeScript in several files is bundled with the project's config, and erro
   room.step();
   assert.deepEqual(room.state.heard, [2, "hello", 7], "the rules get only the commands that are accepted");
   player.command("wave");
-  assert.throws(() => room.step(), { name: "RangeError", stack: /src\/hear\.ts:4:[^]*src\/game\.ts:9:/ });
+  assert.throws(() => room.step(), {
+    name: "RangeError",
+    stack: /src\/hear\.ts:4:[^]*src\/game\.ts:9:[^]*testing\.test\.js/,
+  });
   assert.equal(process.env.NODE_ENV, undefined);
 });

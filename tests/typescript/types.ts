@@ -132,6 +132,11 @@ export async function page() {
   client.create("duel", { options: { map: "small" } });
   // @ts-expect-error
   client.join("duel", { options: { mode: 1 } });
+  typeOf((await client.leaderboard("duel", "wins")).total).is<number>();
+  // @ts-expect-error
+  client.leaderboard("duel", "losses");
+  // @ts-expect-error
+  (await enter<typeof game>()).client.leaderboard("duel", "losses");
   // @ts-expect-error A state's type is not a game's.
   connect<{ count: number }>();
 

@@ -136,3 +136,13 @@ test("a game's folder serves nothing outside itself, no dotfiles and none of the
   paths.push("/assets/../Cargo.toml", "/assets/..%2fCargo.toml", "/thinwire/..%2fpackage.json");
   for (const path of paths) assert.equal((await request(server, path)).status, 404, path);
 });
+
+test("with --examples=false only the operator's games are served", async (t) => {
+  const server = await serve(t, { args: ["--examples=false", "--games", (await newGame()).cwd] });
+  const { games } = await (await guest(t, server)).list();
+  assert.deepEqual(
+    games.map(({ name }) => name),
+    ["duel"],
+  );
+  assert.equal((await request(server, "/games/arena/")).status, 404);
+});

@@ -107,6 +107,8 @@ settings! {
     "Games" {
         GAMES: "games", "THINWIRE_GAMES", List("DIR"), "",
             "A game's folder, or a folder of them, to serve beside the examples";
+        EXAMPLES: "examples", "THINWIRE_EXAMPLES", Switch, "true",
+            "Serve the example games";
         OKAYWORLD_LISTEN: "okayworld-listen", "THINWIRE_OKAYWORLD_LISTEN", Value("ADDR:PORT"), "",
             "Serve okayworld's client here. It expects port 8081";
         OKAYWORLD_ORIGIN: "okayworld-origin", "THINWIRE_OKAYWORLD_ORIGIN", List("URL"), "",

@@ -58,8 +58,7 @@ impl Server {
             sources.add_flag(key, values.map(|(_, value)| value.clone()).collect())?;
         }
         let config = Config::new(&sources)?;
-        let games =
-            Catalog::load(&config.games, self.games.into_iter().collect::<Result<_, _>>()?)?;
+        let games = Catalog::load(&config, self.games.into_iter().collect::<Result<_, _>>()?)?;
         RunningNode::start(config, games, Router::new()).await.map(Running)
     }
 }

@@ -1,7 +1,7 @@
 //! The games by name, each in its latest version.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -9,6 +9,7 @@ use thinwire_native::wire::GameEntry;
 use tokio::task::spawn_blocking;
 
 use super::{Folder, GameVersion, ReloadError};
+use crate::config::Config;
 use crate::config::settings::GAMES;
 
 enum Source {
@@ -41,19 +42,19 @@ pub struct Catalog {
 
 impl Catalog {
     /// Loads the examples and the operator's games, which replace examples of the same name.
-    pub fn load(folders: &[PathBuf], in_rust: Vec<GameVersion>) -> Result<Self> {
+    pub fn load(config: &Config, in_rust: Vec<GameVersion>) -> Result<Self> {
         let mut catalog = Self { games: BTreeMap::new(), developed: None };
         for game in in_rust {
             catalog.add(game.name().to_owned(), Source::Rust(game.into()))?;
         }
-        for path in folders {
+        for path in &config.games {
             for folder in Folder::find(path).context(GAMES)? {
                 folder.reload().map_err(|error| error.fault).context(GAMES)?;
                 catalog.add(folder.name.clone(), Source::Folder(folder.into()))?;
             }
         }
         for (name, source) in thinwire_games::rules() {
-            if !catalog.games.contains_key(&name) {
+            if config.examples && !catalog.games.contains_key(&name) {
                 let game = GameVersion::script(&name, &source, Default::default())?;
                 catalog.add(name, Source::Example(game.into()))?;
             }

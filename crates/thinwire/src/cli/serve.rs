@@ -14,7 +14,7 @@ use thinwire_server::games::Catalog;
 
 pub fn run(sources: &Sources) -> Result<()> {
     let config = Config::new(sources)?;
-    let games = Catalog::load(&config.games, Vec::new())?;
+    let games = Catalog::load(&config, Vec::new())?;
     serve(config, games, Router::new(), std::future::pending())
 }
 

@@ -106,7 +106,7 @@ pub fn run(Args { folder }: Args, sources: &Sources) -> Result<()> {
         warned.lock().warning = Some(warning.into());
     }));
     let folder = Arc::new(folder);
-    let mut games = Catalog::load(&config.games, Vec::new())?;
+    let mut games = Catalog::load(&config, Vec::new())?;
     games.develop(folder.clone());
 
     let mut watcher = Watcher::new(&folder.path, &config.data);

@@ -3,3 +3,4 @@
 
 export { controls } from "./thinwire-ui/controls.js";
 export { enter } from "./thinwire-ui/enter.js";
+export { showOptions } from "./thinwire-ui/options.js";

@@ -20,12 +20,12 @@ export const gameInAddress = () =>
   decodeURIComponent(/\/games\/([^/]+)\//.exec(location.pathname)?.[1] ?? "");
 
 /**
- * This page's address, with a request for a room. With neither key it asks for any open room.
- * @param {{ room?: string, new?: "" }} request
+ * This page's address, with a request for a room. With no key it asks for any open room.
+ * @param {{ room?: string, new?: "", options?: string }} request The options are JSON.
  */
 export function addressOf(request) {
   const address = new URL(location.href);
-  for (const key of ["room", "new"]) address.searchParams.delete(key);
+  for (const key of ["room", "new", "options"]) address.searchParams.delete(key);
   for (const [key, value] of Object.entries(request)) address.searchParams.set(key, value);
   return address.href;
 }

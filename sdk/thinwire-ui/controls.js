@@ -2,6 +2,7 @@
 
 import { element, mount } from "./dom.js";
 import { keyHints } from "./help.js";
+import { thumbStick } from "./stick.js";
 
 /** @import * as api from "../thinwire-ui.js" */
 
@@ -14,14 +15,14 @@ const ARROWS = {
 };
 
 /** @type {typeof api.controls} */
-export const controls = (keys, onChange) => {
+export const controls = (keys, onChange, { stick } = {}) => {
   const bindings = Object.entries(keys).map(([name, bound]) => {
     const codes = /** @type {string[]} */ ([bound].flat());
     const label = ARROWS[codes[0]]?.button ?? name.replace(/^./, (first) => first.toUpperCase());
     return { name, codes, button: element("div", { role: "button", ariaLabel: name }, label) };
   });
   const held = /** @type {any} */ (Object.fromEntries(bindings.map(({ name }) => [name, false])));
-  /** @type {Map<string | number, string>} The control that each key or pointer is holding. */
+  /** @type {Map<string | number, string>} The control that each key, pointer or axis of the stick is holding. */
   const holders = new Map();
 
   /** @type {(holder: string | number, control?: string) => void} With no control, it lets go. */
@@ -45,7 +46,11 @@ export const controls = (keys, onChange) => {
   addEventListener("keyup", ({ code }) => hold(code));
   addEventListener("blur", () => [...holders.keys()].forEach((holder) => hold(holder)));
 
-  const pad = element("div", { id: "pad" }, ...bindings.map(({ button }) => button));
+  const withButton = bindings.filter(({ codes }) => !(stick && ARROWS[codes[0]]));
+  const pad = element("div", { id: "pad" }, ...withButton.map(({ button }) => button));
+  /** @type {(axis: string, arrow?: string) => void} */
+  const tilt = (axis, arrow) => hold(axis, arrow && bindings.find(({ codes }) => codes[0] === arrow)?.name);
+  if (stick) pad.prepend(thumbStick(tilt));
   // A thumb can slide from one button to the next.
   pad.onpointerdown = pad.onpointermove = ({ pointerId, buttons, clientX, clientY }) => {
     const under = /** @type {ShadowRoot} */ (pad.getRootNode()).elementFromPoint(clientX, clientY);

@@ -7,7 +7,7 @@ import { joinByCode } from "./password.js";
 import { showProblem } from "./problems.js";
 import { showToolbar } from "./toolbar.js";
 
-/** @import { Client, Room } from "../thinwire.js" */
+/** @import { Client, Options, Room } from "../thinwire.js" */
 /** @import * as api from "../thinwire-ui.js" */
 
 /** @type {Promise<never>} */
@@ -27,8 +27,7 @@ export const enter = async ({ game = gameInAddress(), help = description(), opti
   try {
     client = await (isGuest ? connectAsGuest(login) : connect(login));
     if (invitation) room = await joinInvited(client, code, game, home);
-    else if (query.has("new")) room = await client.create(game, { unlisted: true, options });
-    else room = await client.join(game, { options });
+    else room = await findRoom(client, game, query, options);
   } catch (error) {
     if (!(error instanceof ThinwireError) || error.code === "invalid") throw error;
     console.warn(error);
@@ -52,6 +51,27 @@ export const enter = async ({ game = gameInAddress(), help = description(), opti
 };
 
 const description = () => document.querySelector('meta[name="description"]')?.getAttribute("content") ?? "";
+
+/**
+ * @param {Client} client
+ * @param {string} game
+ * @param {URLSearchParams} query
+ * @param {Options} [options] The page's own choice, which one in the address replaces.
+ */
+async function findRoom(client, game, query, options) {
+  const inAddress = query.get("options");
+  try {
+    if (inAddress) options = JSON.parse(inAddress);
+    return await (query.has("new")
+      ? client.create(game, { unlisted: true, options })
+      : client.join(game, { options }));
+  } catch (error) {
+    // A wrong link is for the player to hear of. A wrong option of the page's is for its developer.
+    const isInvalid =
+      error instanceof SyntaxError || (error instanceof ThinwireError && error.code === "invalid");
+    throw inAddress && isInvalid ? new ThinwireError("wrongOptions", error.message) : error;
+  }
+}
 
 /**
  * @param {Client} client

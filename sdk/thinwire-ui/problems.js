@@ -22,6 +22,7 @@ const PROBLEMS = {
     isFinal: true,
   },
   otherGame: { title: "That room plays another game", isFinal: true },
+  wrongOptions: { title: "That link asks for options that the game does not have", isFinal: true },
   full: { title: "The room is full", text: "You can join once someone leaves." },
   locked: { title: "The room is locked", text: "Ask its owner to unlock it." },
   password: { title: "You need the password", text: "Ask whoever invited you." },

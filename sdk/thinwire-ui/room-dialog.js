@@ -3,6 +3,7 @@
 import { ThinwireError } from "../thinwire.js";
 import { showDialog } from "./dialog.js";
 import { element, field } from "./dom.js";
+import { describeValues, showOptions } from "./options.js";
 import { passwords } from "./password.js";
 import { explain, showProblem } from "./problems.js";
 
@@ -53,6 +54,7 @@ export function showRoomDialog(room, { home, rename }) {
     `Room ${room.code}`,
     element("section", {}, access, linkField()),
     ...(rename ? [section("Your name", nameField(name, rename))] : []),
+    ...(room.info.options ? [optionsSection(room)] : []),
     settings.panel,
     problem,
     players.panel,
@@ -63,6 +65,12 @@ export function showRoomDialog(room, { home, rename }) {
 
 /** @type {(heading: string, ...content: Node[]) => HTMLElement} */
 const section = (heading, ...content) => element("section", {}, element("h3", {}, heading), ...content);
+
+/** @param {Room} room */
+function optionsSection(room) {
+  const change = element("button", { onclick: () => showOptions(room) }, "Play with other options");
+  return section("Options", element("p", {}, describeValues({ ...room.info.options }).join(" · ")), change);
+}
 
 /** @param {Room} room */
 function describeAccess({ info: { unlisted, locked, password } }) {

@@ -30,6 +30,11 @@ button, a, ::slotted(button) {
 
 /* Phones zoom in on a field whose font is under 16px. */
 input { margin: 0; font: inherit; font-size: 16px; accent-color: #5eead4; }
+select {
+  min-width: 120px; height: 34px; margin-left: auto; padding: 0 6px;
+  border: 1px solid #2a3350; border-radius: 10px; background: #0b0e17; color: inherit; font: inherit; font-size: 16px;
+}
+label [type="number"] { width: 120px; height: 34px; margin-left: auto; }
 .field { display: flex; gap: 6px; }
 .field input {
   flex: 1; width: 0; height: 34px; padding: 0 10px;
@@ -58,7 +63,10 @@ nav .field { flex: 1 1 220px; max-width: 304px; }
   border: 1px solid #ffffff2e; border-radius: 20px; background: #1e2538a6; font-size: 17px; font-weight: 700;
   pointer-events: auto; touch-action: none;
 }
-#pad :nth-child(2) { margin-right: auto; }
+#pad:not(:has(.stick)) :nth-child(2) { margin-right: auto; }
+#pad:has(.stick) { align-items: center; }
+#pad .stick { flex: none; width: clamp(104px, 30vmin, 132px); height: auto; aspect-ratio: 1; margin-right: auto; border-radius: 50%; }
+.stick span { width: 44%; height: 44%; border-radius: 50%; background: #ffffff59; }
 #pad .held { background: #5eead4; color: #04221d; }
 @media (pointer: coarse) {
   :host(thinwire-pad) { display: block; }

@@ -77,7 +77,7 @@ test("the packed SDK installs in a fresh project, plays, lets Node exit, and has
   assert.equal(run(process.execPath, ["play.js", (await serve(t)).url]), "ThinwireError,connect ada");
   // A framework may import the interface on a server, where there is no page.
   const ui = 'console.log(Object.keys(await import("thinwire/ui")).join())';
-  assert.equal(run(process.execPath, ["--input-type=module", "--eval", ui]), "controls,enter");
+  assert.equal(run(process.execPath, ["--input-type=module", "--eval", ui]), "controls,enter,showOptions");
   assert.equal(
     run(process.execPath, ["--input-type=module", "--eval", ui.replace("/ui", "/smooth")]),
     "smoother",

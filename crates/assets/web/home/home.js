@@ -2,6 +2,7 @@
 
 import { parseCode, pathOfRoom } from "/thinwire-ui/address.js";
 import { chosenName } from "/thinwire-ui/name.js";
+import { describeValues } from "/thinwire-ui/options.js";
 import { joinByCode } from "/thinwire-ui/password.js";
 import { explain } from "/thinwire-ui/problems.js";
 import { element, find, update } from "../dom.js";
@@ -44,10 +45,11 @@ async function gameCard({ name, title, kind, maxPlayers }) {
  * @param {Listing["rooms"][number]} room
  * @param {Listing["games"]} games
  */
-function roomRow({ code, game, title, players, maxPlayers, password, locked }, games) {
+function roomRow({ code, game, title, players, maxPlayers, password, locked, options, listing }, games) {
   const gameTitle = games.find(({ name }) => name === game)?.title ?? game;
   const facts = [`${players} of ${maxPlayers} players`, code, ...(password ? ["password"] : [])];
   if (title && title !== gameTitle) facts.unshift(gameTitle);
+  const details = describeValues({ ...options, ...listing, open: undefined }).join(" · ");
   const barred = locked ? "Locked" : players >= maxPlayers ? "Full" : "";
   return element(
     "li",
@@ -57,6 +59,7 @@ function roomRow({ code, game, title, players, maxPlayers, password, locked }, g
       {},
       element("strong", {}, title || gameTitle),
       element("small", { className: "muted" }, facts.join(" · ")),
+      element("small", { className: "muted details" }, details),
     ),
     barred
       ? element("span", { className: "tag" }, barred)

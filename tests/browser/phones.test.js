@@ -85,6 +85,30 @@ describe("on phones", { skip }, () => {
     });
   }
 
+  test("in ball, nothing covers anything else, in the lobby or in play", async (t) => {
+    const selector = `${TOOLBAR}, #pad > div, #score, #sound, #lobby, #pitch, #chat, #overlay`;
+    const first = await host(t, server, "ball", { options: { goals: 10 } });
+    const page = await open(t, `${server.url}/games/ball/?room=${first.code}`, PHONE);
+    await seatOf(page);
+    const other = await (await guest(t, server, { name: "W".repeat(32) })).join({ code: first.code });
+    other.chat("long ".repeat(40));
+    await page.getByText("long long").waitFor();
+    await assertApart(page, selector);
+    for (const [width, height] of SIZES) {
+      await page.setViewportSize({ width, height });
+      assert.ok(await page.locator("#lobby").evaluate((it) => it.scrollWidth === it.clientWidth));
+      await page.locator("#ready").tap({ trial: true });
+    }
+
+    for (const room of [first, other]) room.command("ready", true);
+    await page.locator("#ready").tap();
+    await page.getByLabel("Stick").waitFor();
+    await assertApart(page, selector);
+    await announce(server, "The server restarts in five minutes. ".repeat(8));
+    await page.getByText("Server announcement").waitFor();
+    await assertApart(page, selector);
+  });
+
   test("the network panel starts folded, and help folds by itself and can be brought back", async (t) => {
     const page = await open(t, `${server.url}/games/arena/?new`, PHONE);
     await seatOf(page);

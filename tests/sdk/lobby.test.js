@@ -53,7 +53,13 @@ test("the list has every game, and the rooms that are listed", async (t) => {
   const { games } = await client.list();
   assert.deepEqual(
     games.map(({ name, title, kind }) => `${name} ${title} ${kind}`),
-    ["arena Arena rollback", "caves Caves relay", "dots dots relay", "tally Tally rollback"],
+    [
+      "arena Arena rollback",
+      "ball Ball rollback",
+      "caves Caves relay",
+      "dots dots relay",
+      "tally Tally rollback",
+    ],
   );
   await until(async () => (await find(shown.code))?.players === 1);
   assert.deepEqual(await find(shown.code), { ...shown.info, players: 1, spectators: 0 });

@@ -1,4 +1,4 @@
-// Drawing that both example games need.
+// Drawing that the example games need.
 
 import { element, find, update } from "../dom.js";
 

@@ -10,13 +10,13 @@ import { overlay } from "./overlay.js";
 
 /**
  * @param {Room} room
- * @param {Bot} bot
+ * @param {Bot} [bot] Without one there are no buttons for bots.
  * @param {HTMLElement[]} buttons The game's own buttons, to add to the toolbar.
  */
 export function addPanels(room, bot, ...buttons) {
   // This makes the room available in the browser's console.
   Object.assign(globalThis, { room });
-  document.querySelector("thinwire-toolbar")?.append(...botButtons(room, bot), ...buttons);
+  document.querySelector("thinwire-toolbar")?.append(...(bot ? botButtons(room, bot) : []), ...buttons);
   document.body.append(chat(room), overlay(room));
 }
 

@@ -75,6 +75,21 @@ test("the page gets its methods back from rules that throw, wait or replace them
   assert.equal(Array.prototype.sort, sort);
 });
 
+test("the page gets its methods back from games that load at the same time", async () => {
+  const { sort } = Array.prototype;
+  for (const start of ["throw", "await"]) {
+    await Promise.allSettled([1, 2, 3].map((n) => loadRules(`${start} ${n}; export default {};`)));
+    assert.equal(Array.prototype.sort, sort, start);
+  }
+});
+
+test("a comparator that shortens its array gets QuickJS's result, with a hole", async () => {
+  const rules = await loadRules(`export default { setup(_, list = [5, 3, 8, 1, 9, 2, 7, 4, 6]) {
+    return list.sort((a, b) => ((list.length = 5), a - b));
+  } };`);
+  assert.equal(JSON.stringify(rules.setup(0)), "[1,2,3,4,5,6,null,8,9]");
+});
+
 test("the clock is the frame's in every hook, and Math.random leaves `random` alone", async () => {
   const rules = await loadRules(`const look = (log) => log.push([Date.now(), performance.now()]);
     export default { join: look, leave: look, step(log, { random, frame }) {

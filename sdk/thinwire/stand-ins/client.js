@@ -14,18 +14,25 @@ export const { url } = import.meta;
 /** @type {Parameters<typeof standIns>} */
 let fromSdk;
 
+/** @type {(() => void) | undefined} The switch of the game.js whose methods are in place. */
+let active;
+
+/**
+ * Puts the methods of one game.js in place, or else the page's. Loads may overlap, and a game must not take
+ * another's methods for the page's.
+ * @param {typeof active} [wanted]
+ */
+const activate = (wanted) => {
+  active?.();
+  (active = wanted)?.();
+};
+
 /** A game.js calls this before its first statement, and `loaded` after its last. */
 export const open = () => {
   const { globals, run } = standIns(...fromSdk);
   const exchangeMethods = methodSwitch();
-  let isInside = false;
-  /** @param {boolean} wanted */
-  const setInside = (wanted) => {
-    if (wanted !== isInside) exchangeMethods();
-    isInside = wanted;
-  };
-  const loaded = () => setInside(false);
-  setInside(true);
+  const loaded = () => activate();
+  activate(exchangeMethods);
   // A file that throws or awaits does not reach its end.
   queueMicrotask(loaded);
   return {
@@ -33,11 +40,11 @@ export const open = () => {
     loaded,
     /** @type {typeof run} */
     run(seed, frame, frameRate, work) {
-      setInside(true);
+      activate(exchangeMethods);
       try {
         return run(seed, frame, frameRate, work);
       } finally {
-        setInside(false);
+        activate();
       }
     },
   };

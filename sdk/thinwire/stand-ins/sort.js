@@ -99,7 +99,13 @@ export const sortArray = (array, comparator) => {
   const items = [];
   /** @type {undefined[]} These go last, before the holes, and are never compared. */
   const undefineds = [];
-  Array.prototype.forEach.call(array, (item) => (item === undefined ? undefineds : items).push(item));
+  /** @type {number[]} Where each of `items` was. */
+  const positions = [];
+  Array.prototype.forEach.call(array, (item, position) => {
+    if (item === undefined) return undefineds.push(item);
+    items.push(item);
+    positions.push(position);
+  });
   const { length } = array;
   /** @type {string[]} */
   const texts = [];
@@ -110,7 +116,7 @@ export const sortArray = (array, comparator) => {
   let next = 0;
   // QuickJS does not write an item that stays where it was, so a frozen array that is in order passes.
   for (const index of order) {
-    if (!(next in array && Object.is(array[next], items[index]))) array[next] = items[index];
+    if (positions[index] !== next) array[next] = items[index];
     next++;
   }
   for (const item of undefineds) array[next++] = item;

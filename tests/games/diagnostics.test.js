@@ -146,6 +146,23 @@ describe("stacks", () => {
   });
 });
 
+describe("a source map's names", () => {
+  for (const [kind, source, told] of [
+    ["an absolute path", "/home/maker/rules.ts", /^rules\.ts:1: Error: no$/],
+    ["a Windows path", "C:\\Users\\maker\\rules.ts", /^rules\.ts:1: Error: no$/],
+    ["a very long name", "a".repeat(100_000), /^[\w-]+\/game\.js:3: Error: no$/],
+  ]) {
+    test(`players are not told ${kind}`, async (t) => {
+      const cwd = written('if (frame > 9) throw new Error("no");');
+      const map = { version: 3, sources: [source], names: [], mappings: ";;AAAA" };
+      writeFileSync(join(cwd, "game.js.map"), JSON.stringify(map));
+      const room = await play(t, await serve(t, { args: ["--games", cwd] }), cwd);
+      const { message } = await new Promise((resolve) => room.on("close", resolve));
+      assert.match(message.slice(0, 200), told);
+    });
+  }
+});
+
 describe("dev names a value that saving would lose", () => {
   for (const [step, options, warning] of [
     ["if (frame === 5) state.v = [0 / 0];", {}, "after frame 5, state.v[0] is NaN"],

@@ -13,4 +13,16 @@ impl Fault {
         let message = parts.next().unwrap_or_default().into();
         (Self { message, file: self.file.clone(), line: self.line }, parts.collect())
     }
+
+    /// The fault without its stack trace, and without the folders of an absolute path or a URL,
+    /// which a source map may give.
+    pub fn for_players(&self) -> Self {
+        let (mut fault, _) = self.split_stack();
+        if let Some(file) = &mut fault.file
+            && (file.starts_with(['/', '\\']) || file.contains(':'))
+        {
+            file.drain(..file.rfind(['/', '\\']).map_or(0, |slash| slash + 1));
+        }
+        fault
+    }
 }

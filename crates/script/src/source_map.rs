@@ -9,6 +9,8 @@ use sourcemap::DecodedMap;
 use crate::diagnostics::{Place, SourceMap};
 
 const MAX_MAP_BYTES: u64 = 32 << 20;
+/// A longer name is no path. Some bundlers name a module by a `data:` URL that holds all its text.
+const MAX_SOURCE_NAME_BYTES: usize = 1024;
 
 /// Where a game's source map is.
 pub enum MapLocation<'a> {
@@ -77,7 +79,8 @@ impl SourceMap for sourcemap::SourceMap {
         // An engine may point into the indentation, before the line's first token.
         let token =
             on_line(generated.column.saturating_sub(1)).or_else(|| on_line(u32::MAX >> 1))?;
-        let source = token.get_source().filter(|_| token.has_source())?;
+        let source = token.get_source().filter(|_| token.has_source());
+        let source = source.filter(|name| name.len() <= MAX_SOURCE_NAME_BYTES)?;
         Some(Place {
             file: beside(&generated.file, source),
             line: token.get_src_line().saturating_add(1),

@@ -223,7 +223,7 @@ impl NativeRoom {
     }
 
     fn fail(&mut self, now: Instant, fault: Fault, out: &mut Out) {
-        let closing = Closing::new(CloseCode::Fault, fault.split_stack().0);
+        let closing = Closing::new(CloseCode::Fault, fault.for_players());
         out.effects.push(Effect::Fault(fault));
         if !self.finished {
             self.finish(&closing, out);

@@ -46,6 +46,17 @@ describe("thinwire check with a bot", { concurrency: 2 }, () => {
     assert.equal(code, 0);
   });
 
+  test("a released game's own method named `bot` does not fail it", async () => {
+    const cwd = folder();
+    const game = (step) =>
+      `export default { setup: () => ({ x: 0 }), bot: (state) => state.x++, step(state) { ${step} } };`;
+    writeFileSync(join(cwd, "game.js"), game("this.bot(state);"));
+    const helper = await run(["check", "--frames", "20"], { cwd });
+    assert.match(helper.stderr, /^warning: the rules call `bot` themselves.*must not change the state/);
+    writeFileSync(join(cwd, "game.js"), game(""));
+    assert.deepEqual([helper.code, (await run(["check", "--frames", "20"], { cwd })).code], [0, 1]);
+  });
+
   test("the times are those of play, and not of the lobby", async () => {
     const play = "for (let i = 0; i < 50_000; i++) state.kicks ^= i;";
     const microseconds = async (bot) => {

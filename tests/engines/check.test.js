@@ -30,6 +30,7 @@ describe("thinwire check", { concurrency: 2 }, () => {
     ["state.n = typeof structuredClone;", "the server has no `structuredClone`"],
     ["state.n = new Set([1]).union(new Set()).size;", "Set.prototype.union is missing from some"],
     ["state.n = [1].values().toArray();", "Iterator.prototype.toArray is missing from some"],
+    ["state.n = JSON.parse('1', (key, value, more) => !more);", "the third argument of a JSON.parse reviver"],
     ["state.n = /(a)/.test('a') && !RegExp.$1;", "RegExp.$1 is undefined on the server"],
     ["state.n = /(?i:a)/.test('A');", "older engines refuse a regular expression"],
     ["state.n = 'a'.replace(/\\p{L}/u, '');", "what \\p{...} matches depends"],
@@ -83,6 +84,23 @@ describe("thinwire check", { concurrency: 2 }, () => {
     );
     assert.match(hidden.stderr, /keep something outside the state/);
     assert.deepEqual([divides.code, hidden.code], [1, 1]);
+  });
+
+  test("says so if the rules fail only in the probe", async () => {
+    const { code, stderr } = await check(
+      "if (frame === 10 && 1 / state.n > 0) throw new Error('positive'); state.n = frame === 9 ? -0 : 1;",
+    );
+    assert.match(stderr, /^warning: the rules failed on frame 10, .* -0 .*game\.js:3: Error: positive\n/);
+    assert.equal(code, 0);
+  });
+
+  test("names only so many missing globals, and goes on to other things", async () => {
+    const { stderr } = await check(
+      "for (let i = 0; i < 9; i++) globalThis[`a${frame}_${i}`]; if (frame > 9) eval;",
+    );
+    const lines = stderr.trimEnd().split("\n");
+    assert.equal(lines.length, 22);
+    assert.match(lines.slice(20).join(), /over 20 globals that the server lacks.*`eval`/);
   });
 
   test("has nothing to say of what is the same everywhere", async () => {

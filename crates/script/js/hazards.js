@@ -43,8 +43,10 @@ const NEW_LETTERS = /[\u019b\u0264\u1c80-\u1c8f\ua720-\ua7ff\u{10000}-\u{1efff}]
 const EXACT_DIGITS = 38;
 const MAX_WATCHED_ARRAYS = 64;
 const MAX_ZEROS_NAMED = 3;
+const MAX_GLOBALS_NAMED = 20;
 
 const DEFERRED = "a promise's callbacks never run on the server, and run after the frame in a client";
+const MISSING = "is missing from some browsers or from Node 20";
 const NAN_BITS = "the bits of NaN differ between engines";
 
 /** @type {Set<string>} Each kind is named once, at its first place. */
@@ -215,11 +217,16 @@ function watchGlobals() {
   watchCalls(global, "Function", () => note(`\`Function\`: ${compiled}`));
   watchCalls(global, "queueMicrotask", () => note(DEFERRED));
   watchCalls(Promise.prototype, "then", () => note(DEFERRED));
+  let globalsNamed = 0;
   /** @type {ProxyHandler<object>} A name that the global object lacks is looked for in its prototype. */
   const missing = {
     get(target, name, receiver) {
       if (typeof name === "string" && !(name in target) && !MODULE_GLOBALS.includes(name)) {
-        note(`the server has no \`${name}\`, so a client that has it may take another path here`);
+        const message =
+          globalsNamed < MAX_GLOBALS_NAMED
+            ? `the server has no \`${name}\`, so a client that has it may take another path here`
+            : `the rules look for over ${MAX_GLOBALS_NAMED} globals that the server lacks`;
+        if (note(message)) globalsNamed++;
       }
       return Reflect.get(target, name, receiver);
     },
@@ -232,9 +239,12 @@ function watchNewBuiltIns() {
     const owner = path.split(".").reduce((object, key) => object[key], global);
     for (const key of names.split(" ")) {
       const name = owner === global ? key : `${path}.${key}`;
-      watchReads(owner, key, () => note(`${name} is missing from some browsers or from Node 20`));
+      watchReads(owner, key, () => note(`${name} ${MISSING}`));
     }
   }
+  watchCalls(JSON, "parse", (_, [, reviver]) => {
+    if (reviver?.length > 2) note(`the third argument of a JSON.parse reviver ${MISSING}`);
+  });
 }
 
 watchErrors();

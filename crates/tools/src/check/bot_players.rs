@@ -1,7 +1,9 @@
 //! Players who do what the game's `bot` says, and so get past a lobby and into real play.
 
+use std::fmt;
+
 use anyhow::{Result, anyhow};
-use thinwire_rollback::{Action, Frame, Step};
+use thinwire_rollback::{Action, Fault, Frame, PlayerId, Step};
 use thinwire_script::Bot;
 
 use super::random_players::RandomPlayers;
@@ -11,6 +13,23 @@ use super::random_players::RandomPlayers;
 const LEAVE_ODDS: u32 = 600;
 const JOIN_ODDS: u32 = 12;
 const COMMAND_ODDS: u32 = 60;
+
+/// The game's `bot` threw, or returned what a player cannot send.
+#[derive(Debug)]
+pub struct BotFailure {
+    player: PlayerId,
+    frame: Frame,
+    fault: Fault,
+}
+
+impl fmt::Display for BotFailure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { player, frame, fault } = self;
+        write!(f, "the bot of player {player} failed on frame {frame}: {fault}")
+    }
+}
+
+impl std::error::Error for BotFailure {}
 
 /// All join on the first frame. At first nothing disturbs them, since a newcomer or a stray command
 /// can keep a game in its lobby. Then they also come and go, and send what no honest player would.
@@ -45,9 +64,8 @@ impl BotPlayers {
             let mut own = Vec::new();
             // A page draws only once its player is in the state, and a bot may count on that too.
             if room.joined_on(player) < seen {
-                own = (self.bot.act(frame, player)).map_err(|fault| {
-                    anyhow!("the bot of player {player} failed on frame {frame}: {fault}")
-                })?;
+                let acted = self.bot.act(frame, player);
+                own = acted.map_err(|fault| BotFailure { player, frame, fault })?;
                 own.retain(|action| !matches!(action, Action::Input(input) if input == room.input_of(player)));
             }
             if !is_calm {

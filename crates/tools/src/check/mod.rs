@@ -22,6 +22,7 @@ use thinwire_rollback::{Frame, Play};
 use thinwire_script::{Bot, Diagnostics, Game, MapLocation, Place, Printer, printable};
 use thinwire_server::games::{RULES_FILE, read_source};
 
+use self::bot_players::BotFailure;
 use self::browser::FrameLog;
 use self::idle_commands::IdleCommands;
 use self::plan::RoomPlan;
@@ -91,7 +92,7 @@ fn check(args: Args) -> Result<()> {
 
     let subject = Subject { printing: &printing, silent: &silent, declaration: rollback };
     let samples = silent.features().options.samples();
-    let first = RoomPlan {
+    let mut first = RoomPlan {
         has_bots: Bot::start(&silent, args.seed)?.is_some(),
         max_players: declaration.max_players,
         frames: args.frames as Frame,
@@ -99,6 +100,14 @@ fn check(args: Args) -> Result<()> {
         options: samples[0].clone(),
         saved: SavedData::default(),
     };
+    if let Some(failure) = failure_as_helper(&subject, &first) {
+        eprintln!(
+            "warning: the rules call `bot` themselves, and it cannot steer a player, so only random \
+             players play: {}",
+            printable(&failure.to_string())
+        );
+        first.has_bots = false;
+    }
     let mut idle = IdleCommands::new(rollback);
     let mut log = browser.is_some().then(|| FrameLog::new(&text));
     let mut portability = Portability::new(print_above(&progress));
@@ -116,6 +125,18 @@ fn check(args: Args) -> Result<()> {
         writeln!(out, "{name} agrees on all {} frames.", HumanCount(frames))?;
     }
     Ok(writeln!(out, "{name} passes.")?)
+}
+
+/// A game of release 4c872d6 may have a method named `bot` for its own use. That is likely if the
+/// rules call it, and it fails the first time that it is asked to steer a player.
+fn failure_as_helper(subject: &Subject, plan: &RoomPlan) -> Option<BotFailure> {
+    if !plan.has_bots || !subject.silent.source().contains(".bot(") {
+        return None;
+    }
+    let quiet = Subject { printing: subject.silent, ..*subject };
+    // Players join on the first frame, and are steered on the second.
+    let test = SyncTest::start(&quiet, &RoomPlan { frames: 2, ..plan.clone() }).ok()?;
+    test.run(&mut IdleCommands::new(subject.declaration), |_, _| Ok(())).err()?.downcast().ok()
 }
 
 /// Plays the rooms in turn. Each starts with what the game saved in those before.

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::{Result, bail};
-use thinwire_rollback::Step;
+use thinwire_rollback::{Fault, Step};
 use thinwire_script::{Finding, Game, GameSimulation, Printer, Probe, printable};
 
 use super::messages::describe_difference;
 
 /// Follows the server's simulation with a [`Probe`], and prints each warning once.
 pub struct Portability {
-    /// None after a fault. The other runtimes report those of the game itself.
+    /// None after a fault. It is the probe's alone, since the other runtimes have played that frame.
     probe: Option<Probe>,
     print: Printer,
     printed: HashSet<String>,
@@ -23,16 +23,18 @@ impl Portability {
     }
 
     pub fn start_room(&mut self, game: &Game, seed: u32, state: &str) {
-        self.probe = Probe::start(game, seed, state).ok();
+        let started = Probe::start(game, seed, state);
+        self.probe = started.inspect_err(|fault| self.warn_of_stop("on loading", fault)).ok();
     }
 
     /// Plays the step that `server` has just played.
     pub fn follow(&mut self, step: &Step, server: &mut GameSimulation) -> Result<()> {
-        let Some(Ok(findings)) = self.probe.as_mut().map(|probe| probe.step(step, server)) else {
+        let (Some(probe), frame) = (&mut self.probe, step.frame) else { return Ok(()) };
+        let findings = probe.step(step, server).unwrap_or_else(|fault| {
             self.probe = None;
-            return Ok(());
-        };
-        let frame = step.frame;
+            self.warn_of_stop(&format!("on frame {frame}"), &fault);
+            Vec::new()
+        });
         for finding in findings {
             match finding {
                 Finding::Hazard(fault) => self.warn(fault.split_stack().0.to_string()),
@@ -56,6 +58,15 @@ impl Portability {
             }
         }
         Ok(())
+    }
+
+    /// Watching costs time and stack, so such a fault does not prove that the game is wrong.
+    fn warn_of_stop(&mut self, when: &str, fault: &Fault) {
+        self.warn(format!(
+            "the rules failed {when}, but only with their built-ins watched and -0 saved as 0: {}\n\
+             The rest of that room is unchecked for differences between engines",
+            fault.split_stack().0
+        ));
     }
 
     fn warn(&mut self, warning: String) {

@@ -20,7 +20,13 @@ export function defineGame(definition) {
   /** @type {(command: Context["commands"][number]) => boolean} */
   const isAccepted = ({ name, argument }) => {
     const { accepts } = game.commands[name];
-    return !accepts || accepts(argument);
+    try {
+      return !accepts || accepts(argument);
+    } catch (error) {
+      // A guard such as `it.x > 0` throws this for null, and no player may end the room so.
+      if (error instanceof TypeError) return false;
+      throw error;
+    }
   };
   // Any other kind of hook is left for the server to refuse.
   for (const hook of ["join", "step", "leave"].filter((hook) => isPlainFunction(game[hook]))) {

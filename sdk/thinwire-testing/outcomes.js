@@ -11,6 +11,7 @@ const MAX_EFFECT_BYTES = 1024;
 const MAX_SAVED_BYTES = 8192;
 const MAX_RESULT_BYTES = 16_384;
 const MAX_LISTING_BYTES = 512;
+const MAX_DEPTH = 32;
 const RESULT_BURST = 20;
 
 /** @type {Record<string, (held: number, entered: number) => number>} */
@@ -29,6 +30,23 @@ const checkSize = (what, bytes, limit) => {
   if (bytes > limit) throw new Error(`${what} takes ${bytes} bytes as JSON, and the limit is ${limit}`);
 };
 
+/** @type {(value: unknown, levels?: number) => void} */
+const checkDepth = (value, levels = MAX_DEPTH) => {
+  for (const item of isContainer(value) ? Object.values(value) : []) {
+    if (levels === 0) throw new Error(`a value may be nested ${MAX_DEPTH} levels deep at most`);
+    checkDepth(item, levels - 1);
+  }
+};
+
+/**
+ * A copy of a value as the server reads it: through JSON, with U+FFFD for half of a surrogate pair.
+ * @param {unknown} value
+ */
+export const asServerReads = (value) =>
+  JSON.parse(
+    (JSON.stringify(value) ?? "null").replace(/\\(?:(ud[89a-f]..)|.)/g, (it, half) => (half ? "\ufffd" : it)),
+  );
+
 /**
  * Returns `saved` with these keys set, or deleted by a null.
  * @param {Record<string, any>} saved
@@ -36,6 +54,7 @@ const checkSize = (what, bytes, limit) => {
  */
 export function withValues(saved, values) {
   if (!isObject(values)) throw new Error("the values must be an object");
+  checkDepth(values);
   const merged = Object.fromEntries(Object.entries({ ...saved, ...values }).filter(([, it]) => it !== null));
   checkSize("a user's saved data", jsonBytes(merged), MAX_SAVED_BYTES);
   return merged;
@@ -43,7 +62,7 @@ export function withValues(saved, values) {
 
 /** @param {unknown} given What the game's `listing` returned. */
 export function checkListing(given) {
-  const listing = JSON.parse(JSON.stringify(given) ?? "null");
+  const listing = asServerReads(given);
   const fault = (/** @type {string} */ problem) => new ThinwireError("fault", `\`listing\` gave ${problem}`);
   const bytes = jsonBytes(listing);
   if (bytes > MAX_LISTING_BYTES) throw fault(`${bytes} bytes, and the limit is ${MAX_LISTING_BYTES}`);
@@ -93,6 +112,7 @@ export class Outcomes {
     };
     for (const [name, first, second, third] of calls) {
       try {
+        if (name === "report") checkDepth(first);
         if (name === "emit") this.#emit(frame, first, second, third);
         if (name === "save") recordsOf(first).saved = withValues(recordsOf(first).saved, second);
         if (name === "score") this.#score(recordsOf(first).scores, second, third);

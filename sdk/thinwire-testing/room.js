@@ -7,7 +7,7 @@ import { NO_COMMANDS, placeCommand } from "../thinwire/placement.js";
 import { isContainer } from "../thinwire/sandbox.js";
 import { advanceBy, step } from "../thinwire/stepper.js";
 import { completeOptions } from "./options.js";
-import { Outcomes, checkListing, withValues } from "./outcomes.js";
+import { Outcomes, asServerReads, checkListing, withValues } from "./outcomes.js";
 import { throughJson } from "./state.js";
 
 /** @import { CallListener, Rules } from "../thinwire/sandbox.js" */
@@ -56,7 +56,7 @@ export class TestRoom {
     this.#outcomes = new Outcomes(this.#game);
     /** @type {CallListener} The rules may change a call's arguments later, so they are copied at once. */
     const keep = (name, [first, second, third]) =>
-      this.#calls.push(JSON.parse(JSON.stringify([name, first, second, third])));
+      this.#calls.push(asServerReads([name, first, second, third]));
     const game = { seed, frameRate, layout: this.#layout, commandNames: Object.keys(commands) };
     this.#advance = advanceBy(rules, game, { record: () => keep });
     this.#runRules(() => {
@@ -87,7 +87,11 @@ export class TestRoom {
   }
 
   get listing() {
-    return this.#runRules(() => this.#game.listing && checkListing(this.#game.listing(this.state)));
+    return this.#runRules(() => this.#list());
+  }
+
+  #list() {
+    return this.#game.listing && checkListing(this.#game.listing(this.state));
   }
 
   /** @type {api.TestRoom["join"]} */
@@ -134,6 +138,8 @@ export class TestRoom {
     this.#outcomes.collect(frame, this.#calls.splice(0), this.#seats);
     for (const id of leavers) this.#seats.delete(id);
     this.state = throughJson(this.state);
+    // The server may ask after any frame.
+    this.#list();
   }
 
   /**

@@ -41,7 +41,8 @@ export async function bundleRules(entry, { root, resolve, define }, folder) {
       },
     ],
     build: {
-      lib: { entry, formats: ["es"], fileName: () => "game.js" },
+      // A file that the page shares may import a style sheet. Vite wants a name for it, though it is left out.
+      lib: { entry, formats: ["es"], fileName: () => "game.js", cssFileName: "unused" },
       outDir: folder,
       write: false,
       target: "es2022",

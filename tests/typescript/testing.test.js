@@ -161,6 +161,7 @@ test("the state goes through JSON between frames", async () => {
 });
 
 const text = (length) => `"x".repeat(${length})`;
+const nested = (levels) => `${"[".repeat(levels)}0${"]".repeat(levels)}`;
 /** Statements for one frame, and what both the server and a test room say. The limits' edges pass. */
 const FAULTS = [
   [
@@ -172,6 +173,11 @@ const FAULTS = [
   ["for (let i = 0; i < 1004; i++) emit('a'); for (let i = 0; i < 20; i++) report(i)"],
   ["for (let i = 0; i < 1025; i++) emit('a')", /over 1024 calls/],
   ["for (let i = 0; i < 21; i++) report(i)", /20 results at once/],
+  [`report(${nested(32)}); save(id, { a: ${nested(31)} }); emit("a", ${nested(33)})`],
+  [`report(${nested(33)})`, /`report`.* nested 32 levels deep at most/],
+  [`save(id, { a: ${nested(32)} })`, /`save`.* nested 32 levels deep at most/],
+  // Half of a surrogate pair leaves the rules as U+FFFD, in three bytes.
+  [String.raw`emit("a", "\ud83d".repeat(339))`],
   ["emit(1)", /`emit`.* takes a name as text/],
   ["save(id, [])", /the values must be an object/],
   ["save(String(id), {})", /a player's id, as a number/],
@@ -211,6 +217,11 @@ test("what ends a real room ends a test's room, at the same limits", async (t) =
   }
 });
 
+test("a listing that throws ends the room, though the test never reads it", async () => {
+  const room = await roomOf("step() {}, listing: (state) => ({ leader: state.leader.name })");
+  assert.throws(() => room.step(), { name: "TypeError", stack: /game\.js:1:/ });
+});
+
 test("a state that JSON would change is named, as check names it", async () => {
   for (const [value, message] of [
     ["[{ x: NaN }]", /state\.a\[0\]\.x is NaN, which does not survive saving/],
@@ -238,7 +249,8 @@ test("TypeScript in several files is bundled with the project's config, and erro
         join: (state, _, { commands }) => state.heard.push(commands.length),
         step: (state, { commands }) => commands.forEach(({ argument }) => hear(state.heard, argument)),
       });`,
-    "src/hear.ts": `declare const LIMIT: number;
+    "src/unused.css": "p { color: red }",
+    "src/hear.ts": `declare const LIMIT: number; import "./unused.css";
 
       export function hear(heard: unknown[], argument: unknown): void {
         if (heard.push(argument) > LIMIT + 1) throw new RangeError("too much talk");

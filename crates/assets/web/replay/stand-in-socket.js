@@ -16,6 +16,7 @@ const SERVER = {
   welcome: 5,
   member: 7,
   gone: 8,
+  leaderboard: 9,
   pong: 0x10,
   snapshot: 0x1c,
   effect: 0x21,
@@ -66,6 +67,7 @@ export class StandInSocket {
   /** @param {string} op */
   #answer(op) {
     if (op === "list") this.#say([SERVER.listing], { games: [], rooms: [] });
+    if (op === "leaderboard") this.#say([SERVER.leaderboard], { entries: [], total: 0, own: null });
     if (op === "leave") this.#say([SERVER.close], { code: "left", message: "you left the room" });
     if (!["match", "join", "create", "resume"].includes(op)) return;
     const { info, owner, me, kind, declaration, members } = this.#room;

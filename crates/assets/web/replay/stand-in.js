@@ -10,6 +10,7 @@ export async function connect() {
     user: { id, name },
     token: "",
     list: async () => ({ games: [], rooms: [] }),
+    leaderboard: async () => ({ entries: [], total: 0, own: null }),
     join: async () => room,
     create: async () => room,
     close: async () => {},

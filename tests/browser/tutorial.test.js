@@ -63,6 +63,10 @@ test("a dash takes one coin, the fifth wins once, and play starts again three se
   assert.deepEqual([scores(), room.state.winner.id], [[5, 1], 1]);
   room.step(90);
   assert.deepEqual([scores(), room.state.winner, room.results], [[0, 0], null, [{ winner: 1 }]]);
+  assert.deepEqual(room.state.crowns, { 1: true });
+  thief.leave();
+  room.step();
+  assert.deepEqual(room.state.crowns, {});
 });
 
 test("the tutorial's own test passes, and fails without the leaderboard's score", async () => {

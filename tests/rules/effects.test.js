@@ -147,13 +147,17 @@ describe("effects", { concurrency: true }, () => {
   });
 
   test("a client without the rules, as of a game in Rust, gets final ones from the server", async (t) => {
+    // The welcome must not be compressed, so that the source can be taken out of it.
+    const sent = (bytes) =>
+      bytes[0] === 1 ? Buffer.from(`${Buffer.from(bytes)}`.replace('"deflate",', "")) : bytes;
     const received = (data) => {
       if (data[0] !== 5) return;
       const welcome = { ...JSON.parse(Buffer.from(data.subarray(1))), source: undefined };
       return Buffer.from(`\x05${JSON.stringify(welcome)}`);
     };
-    const client = await guest(t, server, { WebSocket: tampering({ received }) });
+    const client = await guest(t, server, { WebSocket: tampering({ sent, received }) });
     const room = watch(await client.create("kicks"));
+    assert.equal(room.frame, room.final.frame, "it predicts nothing");
     for (const tag of ["a", "b"]) room.command("kick", tag);
     await until(() => room.state.kicks === 2);
     await settle(room);

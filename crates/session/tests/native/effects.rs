@@ -70,3 +70,19 @@ fn only_a_client_that_asks_for_snapshots_is_sent_effects_and_only_fresh_ones() {
     fire(&mut server, "4");
     assert_eq!(poll(&mut server), ["4"], "the third went stale while it did not ask");
 }
+
+#[test]
+fn a_client_that_asks_for_snapshots_gets_the_effects_of_every_frame_at_an_odd_frame_rate() {
+    let mut server = Server::new(r#"{ "frameRate": 25, "commands": { "fire": {} } }"#);
+    let mut ann = server.join("Ann");
+    let first = server.present();
+    for frame in first..first + 120 {
+        if frame < first + 60 {
+            server.command(&mut ann, frame, 0, &frame.to_string());
+        }
+        server.ask(&ann, Op::Snapshot);
+        server.wait(ms(40));
+    }
+    let marks: Vec<_> = (first..first + 60).map(|frame| frame.to_string()).collect();
+    assert_eq!(received(&mut server, &ann), marks);
+}

@@ -139,7 +139,7 @@ impl RollbackKind {
             awaiting_snapshot: Seats::NONE,
             awaiting_deflate: Seats::NONE,
             compressor: StateCompressor::new(setup.now),
-            recent_effects: RecentEffects::new(setup.game.declaration().frame_rate),
+            recent_effects: RecentEffects::new(config(setup).state_frames),
             announced_speed_percent: 100,
             hashed: VecDeque::new(),
             listing: None,

@@ -9,9 +9,10 @@ use thinwire_rooms::Message;
 
 use crate::wire::ServerMessage;
 
-/// By rising frame. It keeps those of the last second, up to [`MAX_REPORTED_EFFECTS`].
+/// By rising frame. It keeps those since the state before the latest, up to [`MAX_REPORTED_EFFECTS`].
 pub(super) struct RecentEffects {
-    frame_rate: Frame,
+    /// The frames between two states: a second's, and one more if the frame rate is odd.
+    state_frames: Frame,
     effects: VecDeque<Recent>,
 }
 
@@ -23,15 +24,15 @@ struct Recent {
 }
 
 impl RecentEffects {
-    pub fn new(frame_rate: u32) -> Self {
-        Self { frame_rate: frame_rate.into(), effects: VecDeque::new() }
+    pub fn new(state_frames: Frame) -> Self {
+        Self { state_frames, effects: VecDeque::new() }
     }
 
     /// Adds a report's effects. The state that snapshots now have is that of `state_frame`.
     pub fn add(&mut self, report: &Report, state_frame: Frame) {
         let new = report.effects.iter().cloned();
         self.effects.extend(new.map(|(frame, effect)| Recent { frame, effect, message: None }));
-        let stale = self.effects.partition_point(|it| it.frame + self.frame_rate < state_frame);
+        let stale = self.effects.partition_point(|it| it.frame + self.state_frames < state_frame);
         self.effects.drain(..stale.max(self.effects.len().saturating_sub(MAX_REPORTED_EFFECTS)));
     }
 

@@ -1,7 +1,7 @@
 //! Reports each of the rules' effects once, although its frame is run many times and it may move
 //! to another. sdk/thinwire/effects.js mirrors it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use crate::{Call, Emitted, Frame};
 
@@ -89,7 +89,8 @@ impl Effects {
         present: Frame,
     ) -> Vec<EffectUpdate> {
         let reach = self.frame_rate / 3;
-        let mut unmatched = std::mem::take(&mut self.seen);
+        // Most matches are at the front, from where a `Vec` would move the whole history for each.
+        let mut unmatched = VecDeque::from(std::mem::take(&mut self.seen));
         let runs = self.runs.range(..predicted);
         let emitted: Vec<_> =
             runs.flat_map(|(&frame, run)| run.iter().map(move |it| (frame, it))).collect();
@@ -131,7 +132,7 @@ impl Effects {
     fn take_matches(
         &self,
         emitted: &[(Frame, &Emitted)],
-        seen: &mut Vec<Seen>,
+        seen: &mut VecDeque<Seen>,
         reach: Frame,
     ) -> Vec<Option<Seen>> {
         let mut matches: Vec<_> = emitted.iter().map(|_| None).collect();
@@ -147,7 +148,7 @@ impl Effects {
                             >= likeness
                 };
                 if found.is_none() {
-                    *found = seen.iter().position(is_same).map(|at| seen.remove(at));
+                    *found = seen.iter().position(is_same).and_then(|at| seen.remove(at));
                 }
             }
         }

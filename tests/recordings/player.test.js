@@ -129,6 +129,33 @@ describe("the player", { skip }, () => {
     assert.deepEqual([await bare.isVisible("#state"), await bare.isVisible("#stage")], [true, false]);
   });
 
+  test("a game's page has the recorded room's options and owner", async (t) => {
+    const game = folder();
+    const declaration = { options: { map: ["small", "big"] } };
+    const source = `export default { ...${JSON.stringify(declaration)}, step() {} }`;
+    writeFileSync(join(game, "game.js"), source);
+    writeFileSync(join(game, "index.html"), '<script type="module" src="page.js"></script>');
+    writeFileSync(
+      join(game, "page.js"),
+      'import { connect } from "/thinwire.js"; globalThis.room = await (await connect()).join();',
+    );
+    const players = [1, 2].map((id) => ({ id, name: "Ann", user: String(id), input: "" }));
+    const file = write([
+      { thinwireRecording: 2, kind: "rollback", room: "A", started: 0, game: "mine", declaration, source },
+      { type: "start", seed: 1, options: { map: "big" }, frame: 0, state: null, players },
+      { type: "events", frame: 900, events: [{ type: "owner", player: 2 }] },
+    ]);
+    const page = await open(t, file, "--game", game);
+    for (const [frame, expected] of [
+      [50, 1],
+      [901, 2],
+    ]) {
+      await seek(page, frame);
+      const shown = await gameRoom(page, ({ info, owner }) => [info.options, owner]);
+      assert.deepEqual(shown, [{ map: "big" }, expected]);
+    }
+  });
+
   test("a page that bundles the SDK follows the recording too, whichever server it names", async (t) => {
     const root = project(`import { enter } from "thinwire/ui";
       globalThis.room = await enter({ game: "arena", url: "http://127.0.0.1:1" });
@@ -142,12 +169,14 @@ describe("the player", { skip }, () => {
     for (const { frame, hash: expected } of [hashes[5], hashes[2], hashes[4]]) {
       await seek(page, frame);
       await until(async () => (await gameRoom(page, (room) => room.frame)) === frame);
-      const { state, members } = await gameRoom(page, ({ state, members }) => ({
+      const { state, owner, members } = await gameRoom(page, ({ state, owner, members }) => ({
         state,
+        owner,
         members: [...members.keys()],
       }));
       assert.equal(hash(state), expected);
       assert.deepEqual(members.sort(), Object.keys(state.ships).map(Number));
+      assert.equal(owner, members[0]);
     }
     assert.equal(await page.frameLocator("iframe").locator("thinwire-toolbar").isVisible(), false);
   });

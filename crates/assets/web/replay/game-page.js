@@ -41,6 +41,7 @@ export async function showGamePage(stage, track, header) {
  */
 function roomOf(track, { room: code, game, kind, declaration }, me, fraction) {
   const { title = game, maxPlayers = 16 } = declaration;
+  const { options } = track;
   const calls = ["setInput", "command", "send", "chat", "configure", "kick", "ban", "leave"];
   /** @type {Set<{ listener: Function }>} In a recording, every effect is final at once. */
   const listeners = new Set();
@@ -55,12 +56,14 @@ function roomOf(track, { room: code, game, kind, declaration }, me, fraction) {
     },
     code,
     me,
-    owner: 0,
     kind,
     declaration,
     status: "connected",
-    info: { code, game, title, maxPlayers, password: false, locked: true, unlisted: true },
+    info: { code, game, title, maxPlayers, password: false, locked: true, unlisted: true, options },
     stats: { packetsSent: 0, packetsReceived: 0, bytesSent: 0, bytesReceived: 0, rollbackFrames: 0 },
+    get owner() {
+      return track.owner;
+    },
     get members() {
       return new Map(
         track.players.map((player) => [player.id, { ...player, spectator: false, away: false }]),

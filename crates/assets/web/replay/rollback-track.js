@@ -22,6 +22,8 @@ export class RollbackTrack {
   names = new Map();
   /** @type {string | undefined} */
   notice;
+  /** @type {object | undefined} The room's options, if its game has any. */
+  options;
   /** @type {((effect: Effect) => void) | undefined} Gets the effects of frames that are played. */
   onEffect;
   #isPlaying = false;
@@ -53,6 +55,7 @@ export class RollbackTrack {
       commandNames: this.#commandNames,
     };
     this.#advance = advanceBy(rules, game, { record: (frame) => this.#listenerFor(frame) });
+    this.options = start.options;
     this.first = start.frame;
     this.last = start.frame;
     for (const { id, name } of start.players) this.names.set(id, name);
@@ -78,6 +81,12 @@ export class RollbackTrack {
   /** Who is in the game now, by rising id. */
   get players() {
     return playersOf(this.#now);
+  }
+
+  /** The owner as the rules know them, or 0 if nobody is in the game. */
+  get owner() {
+    const ids = this.players.map(({ id }) => id);
+    return ids.find((id) => this.#now.players.get(id)?.owner) ?? ids[0] ?? 0;
   }
 
   /** @param {number} target */

@@ -14,6 +14,7 @@ const SERVER = {
   close: 2,
   listing: 4,
   welcome: 5,
+  room: 6,
   member: 7,
   gone: 8,
   leaderboard: 9,
@@ -38,6 +39,7 @@ export class StandInSocket {
   #isClosed = false;
   #received = 0;
   #frame = -1;
+  #owner = 0;
   /** @type {Room["members"]} */
   #members = new Map();
 
@@ -85,7 +87,7 @@ export class StandInSocket {
   #follow() {
     if (this.#isClosed) return;
     requestAnimationFrame(() => this.#follow());
-    const { frame, state, members } = this.#room;
+    const { frame, state, members, info, owner } = this.#room;
     if (frame === this.#frame) return;
     this.#frame = frame;
     // It has no players and no events, which only prediction needs.
@@ -97,6 +99,7 @@ export class StandInSocket {
       if (!this.#members.has(id)) this.#say([SERVER.member], { player: id, ...member });
     }
     this.#members = members;
+    if (owner !== this.#owner) this.#say([SERVER.room], { room: info, owner: (this.#owner = owner) });
   }
 
   /**

@@ -176,6 +176,11 @@ describe("thinwire check, with what enters and leaves the rules", { concurrency:
       /`emit` on frame \d+: .*limit is 1024/,
     ],
     [
+      "an effect that a long name makes too large",
+      { rest: "step(state, { players, emit }) { for (const { name } of players) emit(name.repeat(9)); }" },
+      /`emit` on frame \d+: .*limit is 1024/,
+    ],
+    [
       "an owner who is taken to be the first player",
       { rest: "step(state, { owner, players }) { if (owner !== (players[0]?.id ?? 0)) throw 'not first'; }" },
       /not first[^]*became the owner/,

@@ -95,8 +95,9 @@ export class Outcomes {
    * @param {number} frame
    * @param {[name: string, ...args: any[]][]} calls Each as JSON gives it back, with three arguments.
    * @param {Map<number, UserRecords>} players The records of the frame's players, by id.
+   * @param {number} joinsAndLeaves How many the frame has. Each allows one more result.
    */
-  collect(frame, calls, players) {
+  collect(frame, calls, players, joinsAndLeaves) {
     if (calls.length > MAX_CALLS_PER_FRAME) {
       const problem = `frame ${frame} made over ${MAX_CALLS_PER_FRAME} calls of emit, save, score and report`;
       throw new ThinwireError("fault", problem);
@@ -116,7 +117,7 @@ export class Outcomes {
         if (name === "emit") this.#emit(frame, first, second, third);
         if (name === "save") recordsOf(first).saved = withValues(recordsOf(first).saved, second);
         if (name === "score") this.#score(recordsOf(first).scores, second, third);
-        if (name === "report") this.#report(frame, first);
+        if (name === "report") this.#report(frame, first, RESULT_BURST + joinsAndLeaves);
       } catch (error) {
         throw new ThinwireError(
           "fault",
@@ -124,6 +125,7 @@ export class Outcomes {
         );
       }
     }
+    this.#resultsPaidBy -= joinsAndLeaves * this.#frameRate;
   }
 
   /** @type {(frame: number, name: unknown, data: unknown, key: unknown) => void} */
@@ -142,12 +144,14 @@ export class Outcomes {
     scores[board] = Object.hasOwn(scores, board) ? COMBINE[ranking](scores[board], score) : score;
   }
 
-  /** @type {(frame: number, result: unknown) => void} */
-  #report(frame, result) {
+  /** @type {(frame: number, result: unknown, burst: number) => void} */
+  #report(frame, result, burst) {
     checkSize("a result", jsonBytes(result), MAX_RESULT_BYTES);
     this.#resultsPaidBy = Math.max(this.#resultsPaidBy, frame) + this.#frameRate;
-    if (this.#resultsPaidBy > frame + RESULT_BURST * this.#frameRate) {
-      throw new Error(`the limit is ${RESULT_BURST} results at once, then one a second`);
+    if (this.#resultsPaidBy > frame + burst * this.#frameRate) {
+      throw new Error(
+        `the limit is ${RESULT_BURST} results at once, then one a second and one for each join or leave`,
+      );
     }
     this.results.push(result);
   }

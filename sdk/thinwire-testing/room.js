@@ -135,7 +135,8 @@ export class TestRoom {
     const leavers = events.filter(({ type }) => type === "leave").map(({ player }) => player);
     this.#pending = this.#pending.filter((event) => event.frame > frame && !leavers.includes(event.player));
     step(this.#run, events, this.#advance);
-    this.#outcomes.collect(frame, this.#calls.splice(0), this.#seats);
+    const joins = events.filter(({ type }) => type === "join").length;
+    this.#outcomes.collect(frame, this.#calls.splice(0), this.#seats, joins + leavers.length);
     for (const id of leavers) this.#seats.delete(id);
     this.state = throughJson(this.state);
     // The server may ask after any frame.

@@ -211,7 +211,9 @@ test("what ends a real room ends a test's room, at the same limits", async (t) =
 
     const room = (await loadGame(join(games, String(index)))).createRoom();
     const play = () => (room.step(), room.listing);
-    room.join().command("go");
+    const player = room.join();
+    room.step();
+    player.command("go");
     if (!message) assert.deepEqual(play(), {});
     else for (const again of [play, () => room.step()]) assert.throws(again, message, statements);
   }
@@ -220,6 +222,18 @@ test("what ends a real room ends a test's room, at the same limits", async (t) =
 test("a listing that throws ends the room, though the test never reads it", async () => {
   const room = await roomOf("step() {}, listing: (state) => ({ leader: state.leader.name })");
   assert.throws(() => room.step(), { name: "TypeError", stack: /game\.js:1:/ });
+});
+
+test("rules may report each join and each leave, however many there are", async () => {
+  const hook = (name) => `${name}(state, { id }, { report }) { report(id) }`;
+  const room = await roomOf(`maxPlayers: 30, step() {}, ${hook("join")}, ${hook("leave")}`);
+  for (let round = 0; round < 2; round++) {
+    const players = Array.from({ length: 30 }, () => room.join());
+    room.step();
+    for (const player of players) player.leave();
+    room.step();
+  }
+  assert.equal(room.results.length, 120);
 });
 
 test("a state that JSON would change is named, as check names it", async () => {

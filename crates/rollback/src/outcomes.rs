@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use crate::{Call, Emitted, Fault, Features, Frame, PlayerId, Ranking, Step};
+use crate::{Action, Call, Emitted, Fault, Features, Frame, PlayerId, Ranking, Step};
 
 /// The most that a game keeps for one user, as JSON.
 pub const MAX_SAVED_BYTES: usize = 8 << 10;
@@ -15,7 +15,8 @@ const MAX_EFFECT_BYTES: usize = 1 << 10;
 const MAX_DEPTH: usize = 32;
 const MAX_CALLS_PER_FRAME: usize = 1024;
 
-/// A room may report this many results at once, and one more for each second of its frames.
+/// A room may report this many results at once, and one more for each second of its frames and for
+/// each join or leave.
 const RESULT_BURST: Frame = 20;
 
 /// Sums of whole numbers are exact up to here.
@@ -162,6 +163,8 @@ impl OutcomeCollector {
                 Fault::new(format!("`{name}` on frame {}: {problem}", step.frame))
             })?;
         }
+        let refund = joins_and_leaves(step) * self.frame_rate;
+        self.results_paid_by = self.results_paid_by.saturating_sub(refund);
         Ok(effects)
     }
 
@@ -202,8 +205,12 @@ impl OutcomeCollector {
         check_depth(&value, MAX_DEPTH)?;
         check_size("a result", value.to_string().len(), MAX_RESULT_BYTES)?;
         self.results_paid_by = self.results_paid_by.max(step.frame) + self.frame_rate;
-        if self.results_paid_by > step.frame + RESULT_BURST * self.frame_rate {
-            return Err(format!("the limit is {RESULT_BURST} results at once, then one a second"));
+        let burst = RESULT_BURST + joins_and_leaves(step);
+        if self.results_paid_by > step.frame + burst * self.frame_rate {
+            return Err(format!(
+                "the limit is {RESULT_BURST} results at once, then one a second and one for each \
+                 join or leave"
+            ));
         }
         let players = step.players.iter().map(|(&id, player)| ResultPlayer {
             id,
@@ -221,6 +228,12 @@ impl OutcomeCollector {
         user.name = player.name.to_string();
         Ok(user)
     }
+}
+
+/// Players decide how often they come and go, so rules that report it must not pass the limit.
+fn joins_and_leaves(step: &Step) -> Frame {
+    let actions = step.events.iter().map(|event| &event.action);
+    actions.filter(|action| matches!(action, Action::Join { .. } | Action::Leave)).count() as Frame
 }
 
 fn check_effect(effect: Emitted) -> Result<Emitted, String> {

@@ -121,7 +121,7 @@ fn a_wrong_call_is_a_fault_that_names_the_cause() {
         (fault(|it, _| it.score(1, "wins", f64::NAN)), "and not NaN"),
         (fault(|it, _| it.score(1, "wins", 1e300)), "and not 1e300"),
         (fault(|it, _| it.report(text(16 << 10))), "and the limit is 16384"),
-        (fault(|it, _| it.report(json!(1))), "frame 22: the limit is 20 results at once, then one"),
+        (fault(|it, _| it.report(json!(1))), "frame 23: the limit is 20 results at once, then one"),
         (fault(|it, _| it.report((0..33).fold(json!(1), |it, _| json!([it])))), "32 levels deep"),
         (fault(|it, _| it.emit("a", text(1024), 0)), "an effect takes 1028 bytes"),
         (fault(|it, _| (0..1025).for_each(|_| it.score(1, "wins", 1))), "over 1024 calls"),
@@ -140,6 +140,30 @@ fn a_burst_of_results_and_then_one_a_second_is_within_the_limit() {
     let mut room = Room::new(game, None);
     room.run(1001).unwrap();
     assert_eq!(room.report(true).unwrap().outcomes.results.len(), 120);
+}
+
+#[test]
+fn each_join_and_leave_allows_one_more_result() {
+    // A stranger comes and goes on every other frame, and then thirty players leave together.
+    let events = |frame: u64| -> Vec<Event> {
+        let join = Action::Join { name: "Ann".into(), profile: "ann".into() };
+        let (players, action) = match frame {
+            0 => (1..31, join),
+            100 => (1..31, Action::Leave),
+            _ if frame % 2 == 1 => (100 + frame..101 + frame, join),
+            _ => (99 + frame..100 + frame, Action::Leave),
+        };
+        players.map(|id| Event { frame, player: id as u32, action: action.clone() }).collect()
+    };
+    let game = Caller(|output, frame| {
+        (0..if frame.is_multiple_of(100) { 30 } else { 1 }).for_each(|n| output.report(json!(n)));
+    });
+    let mut room = Room::new(game, None);
+    for frame in 0..=100 {
+        let step = Step::take(frame, events(frame), canonical_order, &mut room.players);
+        assert_eq!(room.runner.run(SimulationRequest::Step(step)), None);
+    }
+    assert_eq!(room.report(true).unwrap().outcomes.results.len(), 159);
 }
 
 #[test]

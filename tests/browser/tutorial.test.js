@@ -117,11 +117,11 @@ test(
     execFileSync("openssl", request.split(" "), { cwd: game.cwd, stdio: "pipe" });
     const flags = commands.find((args) => args.includes("--tls-key-file")).join(" ");
     const args = flags.replace(/ --listen \S+/, "").split(" ");
-    // A runner starts on the coin, so that nobody has to steer.
+    // A runner starts just below the coin, so that one key wins.
     game.edit(
       "game.js",
       "x: 100 + random() * 600, y: 300 + random() * 250",
-      "x: 400, y: saved.crown ? 500 : 150",
+      "x: 400, y: saved.crown ? 500 : 190",
     );
     let server = await serve(t, { args, cwd: game.cwd, data: null });
 
@@ -139,7 +139,10 @@ test(
         pattern,
       );
     await page.goto(`${address}?goal=1`);
+    await draws(": 0$");
+    await page.keyboard.down("ArrowUp");
     await draws("wins!");
+    await page.keyboard.up("ArrowUp");
     assert.deepEqual(await page.evaluate(() => globalThis.output.beeps), [880]);
 
     await page.goto("about:blank");

@@ -15,7 +15,7 @@ let needsRules2 = false;
 /** The game.js calls this before its first statement. */
 export const open = () => (opened = standIns(math, randomSource, () => (needsRules2 = true)));
 
-const HOOKS = ["setup", "join", "step", "leave", "listing"];
+const HOOKS = ["setup", "join", "step", "leave"];
 
 /**
  * The declaration as JSON, once the parts that JSON leaves out have been checked.

@@ -147,7 +147,14 @@ impl Game {
         })?;
         let (input, frame_rate) = (declaration.input.clone(), self.declaration.frame_rate);
         let frames = FrameBuilder { input, frame_rate, seed };
-        Ok(GameSimulation { room, engine, watch, frames, calls: Vec::new() })
+        let may_list = !self.has_own_listing();
+        Ok(GameSimulation { room, engine, watch, frames, calls: Vec::new(), may_list })
+    }
+
+    /// Release 4c872d6 gave the name `listing` no meaning, so a game of that time may have a method
+    /// of its own by that name. Such a game calls it itself, and declares nothing newer.
+    fn has_own_listing(&self) -> bool {
+        self.features == Features::default() && self.source.text.contains(".listing(")
     }
 }
 
@@ -195,6 +202,7 @@ pub struct GameSimulation {
     frames: FrameBuilder,
     /// Those of the last frame.
     calls: Vec<Call>,
+    may_list: bool,
 }
 
 impl GameSimulation {
@@ -264,6 +272,9 @@ impl Simulation for GameSimulation {
     }
 
     fn listing(&mut self) -> Result<Option<serde_json::Value>, Fault> {
+        if !self.may_list {
+            return Ok(None);
+        }
         let json: Option<String> = self.engine.call(&self.room, "listing", ())?;
         (json.as_deref().map(serde_json::from_str).transpose())
             .map_err(|cause| Fault::new(format!("what `listing` gave cannot be read: {cause}")))

@@ -56,6 +56,18 @@ fn a_game_of_the_release_that_copies_its_arguments_sees_nothing_new() {
 }
 
 #[test]
+fn a_game_of_the_release_keeps_its_own_method_named_listing() {
+    let mut game = first_frame(
+        "setup: () => [],
+         listing(shop, item) { shop.push(item.name); },
+         join(shop) { this.listing(shop, { name: 'hat' }); }",
+    )
+    .unwrap();
+    assert_eq!(game.listing(), Ok(None));
+    assert_eq!(state(&mut game), json!(["hat", "hat"]));
+}
+
+#[test]
 fn reading_any_addition_needs_a_client_that_has_it() {
     for members in [
         "setup: ({ options }) => ({})",

@@ -11,7 +11,7 @@ const MAX_EFFECT_BYTES = 1024;
 const MAX_SAVED_BYTES = 8192;
 const MAX_RESULT_BYTES = 16_384;
 const MAX_LISTING_BYTES = 512;
-const MAX_DEPTH = 32;
+const MAX_DEPTH = 48;
 const RESULT_BURST = 20;
 
 /** @type {Record<string, (held: number, entered: number) => number>} */

@@ -173,9 +173,9 @@ const FAULTS = [
   ["for (let i = 0; i < 1004; i++) emit('a'); for (let i = 0; i < 20; i++) report(i)"],
   ["for (let i = 0; i < 1025; i++) emit('a')", /over 1024 calls/],
   ["for (let i = 0; i < 21; i++) report(i)", /20 results at once/],
-  [`report(${nested(32)}); save(id, { a: ${nested(31)} }); emit("a", ${nested(33)})`],
-  [`report(${nested(33)})`, /`report`.* nested 32 levels deep at most/],
-  [`save(id, { a: ${nested(32)} })`, /`save`.* nested 32 levels deep at most/],
+  [`report(${nested(48)}); save(id, { a: ${nested(47)} }); emit("a", ${nested(49)})`],
+  [`report(${nested(49)})`, /`report`.* nested 48 levels deep at most/],
+  [`save(id, { a: ${nested(48)} })`, /`save`.* nested 48 levels deep at most/],
   // Half of a surrogate pair leaves the rules as U+FFFD, in three bytes.
   [String.raw`emit("a", "\ud83d".repeat(339))`],
   ["emit(1)", /`emit`.* takes a name as text/],

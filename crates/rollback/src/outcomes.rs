@@ -11,8 +11,9 @@ pub const MAX_SAVED_BYTES: usize = 8 << 10;
 const MAX_RESULT_BYTES: usize = 16 << 10;
 /// For an effect's name, data and key together.
 const MAX_EFFECT_BYTES: usize = 1 << 10;
-/// Saves and records wrap these values in more levels, and must stay within what parsers read.
-const MAX_DEPTH: usize = 32;
+/// The rules may wrap a player's argument, which has up to 32 levels. Saves and records wrap these
+/// values again, and must stay within what parsers read.
+const MAX_DEPTH: usize = 48;
 const MAX_CALLS_PER_FRAME: usize = 1024;
 
 /// A room may report this many results at once, and one more for each second of its frames and for

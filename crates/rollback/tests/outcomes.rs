@@ -122,7 +122,7 @@ fn a_wrong_call_is_a_fault_that_names_the_cause() {
         (fault(|it, _| it.score(1, "wins", 1e300)), "and not 1e300"),
         (fault(|it, _| it.report(text(16 << 10))), "and the limit is 16384"),
         (fault(|it, _| it.report(json!(1))), "frame 23: the limit is 20 results at once, then one"),
-        (fault(|it, _| it.report((0..33).fold(json!(1), |it, _| json!([it])))), "32 levels deep"),
+        (fault(|it, _| it.report((0..49).fold(json!(1), |it, _| json!([it])))), "48 levels deep"),
         (fault(|it, _| it.emit("a", text(1024), 0)), "an effect takes 1028 bytes"),
         (fault(|it, _| (0..1025).for_each(|_| it.score(1, "wins", 1))), "over 1024 calls"),
     ] {

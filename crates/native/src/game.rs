@@ -41,7 +41,7 @@ pub struct GameSpec {
     hash: String,
     declaration: Declaration,
     holds: Holds,
-    may_change_users: bool,
+    may_have_outcomes: bool,
     features: Features,
     json: Value,
     schema: Option<Schema>,
@@ -74,9 +74,11 @@ impl GameSpec {
         let stand_ins = stand_ins.map(Arc::from);
         let (features, hash) = (Features::parse(&text.declaration)?, text.hash());
         let mentions = |call| text.source.as_ref().is_none_or(|source| source.contains(call));
-        let may_change_users = mentions("save") || mentions("score");
+        // Many games have a field named `score`, but only one with a leaderboard can make that call.
+        let may_have_outcomes =
+            mentions("save") || mentions("report") || !features.leaderboards.is_empty();
         Ok(Self {
-            may_change_users,
+            may_have_outcomes,
             text,
             hash,
             declaration,
@@ -146,9 +148,9 @@ impl GameSpec {
             .map_err(|error| Refusal::new(RefusalCode::Invalid, error))
     }
 
-    /// False if its rules surely call neither `save` nor `score`, so that nobody need wait for those.
-    pub(crate) fn may_change_users(&self) -> bool {
-        self.may_change_users
+    /// False if its rules surely never save, score or report, so that nobody need wait for that.
+    pub(crate) fn may_have_outcomes(&self) -> bool {
+        self.may_have_outcomes
     }
 
     /// The kind of its rooms, as the protocol names it.

@@ -98,7 +98,7 @@ impl NativeRoom {
         self.kind.remove_seat(now, &seat, self.roster.present(), out);
         if let Some(frame) = self.kind.last_event_frame()
             && !seat.spectator
-            && self.game.may_change_users()
+            && self.game.may_have_outcomes()
         {
             self.outcomes.add_departure(&seat.user.id, frame, out);
         }

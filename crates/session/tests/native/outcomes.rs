@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use thinwire_native::wire::{CloseCode, Op, ServerMessage};
-use thinwire_native::{Effect, Save};
+use thinwire_native::wire::{self, CloseCode, Op, ServerMessage};
+use thinwire_native::{Effect, Request, Role, Save};
 use thinwire_rooms::Room;
 
-use crate::harness::{Member, SCORED, Server, ms};
+use crate::harness::{Member, ROLLBACK, SCORED, Server, ms};
 
 const FIRE: u32 = 0;
 const CRASH: u32 = 2;
@@ -89,6 +89,28 @@ fn a_departure_settles_once_the_outcomes_of_the_leave_have_taken_effect() {
     }
     server.wait(ms(700));
     assert!(server.outcomes.unsettled.is_empty());
+}
+
+#[test]
+fn nobody_waits_after_leaving_a_game_that_can_have_no_outcomes() {
+    for (declaration, source, waits) in [
+        (ROLLBACK, "ship.score++", false),
+        (ROLLBACK, "save(id, {})", true),
+        (ROLLBACK, "report({})", true),
+        (SCORED, "score(id, 'marks', 1)", true),
+    ] {
+        let mut server =
+            Server::with_source(declaration, Some(source), Default::default()).unwrap();
+        let [ann, _bob] = ["ann", "bob"].map(|name| {
+            let mut request = server.join_request(name, Role::Player, "");
+            if let Request::Join { capabilities, .. } = &mut request {
+                *capabilities = [wire::ROLLBACK, wire::RULES_2].into_iter().collect();
+            }
+            server.seat(name, request).unwrap()
+        });
+        server.ask(&ann, Op::Leave);
+        assert_eq!(server.outcomes.unsettled.contains("id-ann"), waits, "{source}");
+    }
 }
 
 #[test]

@@ -60,7 +60,17 @@ impl Server {
     }
 
     pub fn with(declaration: &str, settings: Settings) -> Result<Self, Refusal> {
-        let text = GameText { name: "test".into(), declaration: declaration.into(), source: None };
+        Self::with_source(declaration, None, settings)
+    }
+
+    /// The source is only looked at. The declaration chooses the rules that run.
+    pub fn with_source(
+        declaration: &str,
+        source: Option<&str>,
+        settings: Settings,
+    ) -> Result<Self, Refusal> {
+        let (declaration, source) = (declaration.into(), source.map(Into::into));
+        let text = GameText { name: "test".into(), declaration, source };
         let (now, game) = (Instant::now(), Arc::new(GameSpec::new(text).unwrap()));
         let (options, runner) = (StartOptions::new(now, 1), Runner::new(rules_for(&game)));
         Ok(Self {
@@ -265,7 +275,7 @@ impl Server {
         Some(closing.code)
     }
 
-    fn seat(&mut self, name: &str, request: Request) -> Result<Member, RefusalCode> {
+    pub fn seat(&mut self, name: &str, request: Request) -> Result<Member, RefusalCode> {
         let client = self.harness.connect();
         self.request(client, request).map_err(|refusal| refusal.code)?;
         self.pinging.push(client);

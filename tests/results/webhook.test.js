@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Webhook } from "standardwebhooks";
 import { folder, run, until } from "../support/server.js";
 import { JetStreamStore, SqliteStore } from "../support/stores.js";
@@ -78,6 +79,18 @@ test("a receiver that never answers holds up no room, score or other result", as
   await untilScore(ann, "wins", 1);
   assert.equal((await until(() => hook.accepted[0])).data.result.note, "next");
   assert.deepEqual(await server.kill(), { code: 0, signal: null });
+});
+
+test("a result is not sent again and again while the store cannot note its delivery", async (t) => {
+  const { hook, store, server, room } = await start(t);
+  const mend = store.refuseChanges("result");
+  room.command("finish");
+  await until(() => hook.accepted[0]);
+  await sleep(2500);
+  mend();
+  await untilDelivery(server, ({ status }) => status === "delivered");
+  assert.equal(hook.requests.length, 1);
+  assert.match(server.stderr, /cannot store the webhook's answer/);
 });
 
 test("a redirect is not followed, 410 ends the tries, and an admin can send the result again", async (t) => {

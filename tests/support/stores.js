@@ -44,6 +44,13 @@ export class SqliteStore {
     return this.#query(`SELECT key FROM records WHERE kind = ${quote(kind)} ORDER BY key`);
   }
 
+  /** Fails every change to a stored record of this kind, until the returned function is called. */
+  refuseChanges(kind) {
+    this.#query(`CREATE TRIGGER refuse BEFORE UPDATE ON records WHEN old.kind = ${quote(kind)}
+      BEGIN SELECT RAISE(FAIL, 'the test refuses this write'); END`);
+    return () => this.#query("DROP TRIGGER refuse");
+  }
+
   #query(input) {
     const options = { input: `${input};`, encoding: "utf8", maxBuffer: Infinity };
     const output = execFileSync("sqlite3", ["-bail", "-cmd", ".timeout 5000", this.file], options);

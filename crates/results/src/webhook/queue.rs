@@ -14,9 +14,9 @@ use tokio::sync::Notify;
 use tokio::time::{interval, sleep};
 
 use super::{Webhook, after_attempt};
-use crate::archive::{self, DeliveryStatus, StoredResult};
+use crate::archive::{self, Delivery, DeliveryStatus, StoredResult};
 use crate::metrics::ResultsMetrics;
-use crate::record::{self, RecordResult, unix_ms};
+use crate::record::{self, RecordError, RecordResult, unix_ms};
 
 const REQUESTS_AT_ONCE: usize = 16;
 
@@ -152,11 +152,7 @@ impl DeliveryQueue {
                 let sent = self.webhook.send(&result).await;
                 delivery = after_attempt(delivery.attempts, sent, unix_ms(SystemTime::now()));
                 self.count(&result.data.id, delivery.status, delivery.error.as_deref());
-                // An operator may have asked for a fresh delivery meanwhile.
-                let record = |stored: &mut StoredResult| {
-                    stored.delivery.replace(delivery.clone()) == result.delivery
-                };
-                record::update(&self.store, RecordKind::Result, key, record).await?;
+                self.store_attempt(key, &result, &delivery).await?;
             }
             if delivery.status == DeliveryStatus::Pending {
                 return Ok(Some(delivery.due));
@@ -164,6 +160,31 @@ impl DeliveryQueue {
         }
         self.store.delete_if(RecordKind::Delivery, key, Expect::Revision(entry.revision)).await?;
         Ok(None)
+    }
+
+    /// Keeps trying while the store fails. Otherwise the result would still be due, and so be sent again
+    /// and again with no backoff, even after the webhook has accepted it.
+    async fn store_attempt(
+        &self,
+        key: &str,
+        sent: &StoredResult,
+        delivery: &Delivery,
+    ) -> RecordResult<()> {
+        // An operator may have asked for a fresh delivery meanwhile.
+        let change =
+            |stored: &mut StoredResult| stored.delivery.replace(delivery.clone()) == sent.delivery;
+        let mut failing = false;
+        loop {
+            let error = match record::update(&self.store, RecordKind::Result, key, change).await {
+                Err(RecordError::Store(error)) => error,
+                stored => return stored.map(drop),
+            };
+            if !std::mem::replace(&mut failing, true) {
+                let id = &sent.data.id;
+                tracing::warn!(%error, id, "cannot store the webhook's answer; will keep trying");
+            }
+            sleep(Duration::from_millis(STORE_RETRY_MS)).await;
+        }
     }
 
     fn count(&self, id: &str, status: DeliveryStatus, cause: Option<&str>) {

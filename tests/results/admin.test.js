@@ -7,7 +7,7 @@ import { DESKTOP, PHONE, launch, openPage, skip } from "../support/browser.js";
 import { until } from "../support/server.js";
 import { SqliteStore } from "../support/stores.js";
 import { TOKEN, act, bearer, list, markup, player, request } from "../web/site.js";
-import { receiver, savedIn, tally } from "./harness.js";
+import { receiver, savedIn, tally, untilScore } from "./harness.js";
 
 /** Ann reports two results alone, and one with Bob, which the webhook refuses. */
 async function played(t) {
@@ -63,6 +63,49 @@ test("the API pages and filters results, and reads and erases a user", async (t)
   ]);
   assert.ok(!JSON.stringify(results).includes(ann.user.id));
   assert.deepEqual(await savedIn(await ann.create("tally")), {});
+});
+
+/** Ann is in Bob's room, whose rules will save something for her as she leaves. */
+async function seated(t) {
+  const server = await tally(t, await SqliteStore.create());
+  const ann = await player(t, server, "ann");
+  const first = await ann.create("tally");
+  await savedIn(first);
+  first.command("keep", { countsLeaves: true });
+  await first.leave();
+  const { code } = await (await player(t, server, "bob")).create("tally");
+  const room = await ann.join({ code });
+  await savedIn(room);
+  return { server, ann, room };
+}
+
+test("a user who has a seat is not erased, and the error names the room", async (t) => {
+  const { server, ann, room } = await seated(t);
+  const { status, text } = await act(server, "erase", { user: ann.user.id });
+  assert.equal(status, 409);
+  assert.match(text, new RegExp(`${room.code}; kick or ban`));
+  assert.deepEqual((await list(server, `user?id=${ann.user.id}`)).games.tally.saved, { countsLeaves: true });
+});
+
+test("an erase just after a kick also takes what the rules save as the user leaves", async (t) => {
+  const { server, ann } = await seated(t);
+  await act(server, "kick", { user: ann.user.id });
+  await until(async () => (await act(server, "erase", { user: ann.user.id })).status === 204);
+  assert.deepEqual(await savedIn(await ann.create("tally")), {});
+});
+
+test("erasing a user whose record is damaged takes them off the leaderboards", async (t) => {
+  const store = await SqliteStore.create();
+  const server = await tally(t, store);
+  const ann = await player(t, server, "ann");
+  const room = await ann.create("tally");
+  await savedIn(room);
+  room.command("win");
+  await room.leave();
+  await untilScore(ann, "wins", 1);
+  await store.put("user", ann.user.id, "{");
+  assert.equal((await act(server, "erase", { user: ann.user.id })).status, 204);
+  assert.deepEqual((await ann.leaderboard("tally", "wins")).entries, []);
 });
 
 for (const [size, device] of Object.entries({ desktop: DESKTOP, phone: PHONE })) {

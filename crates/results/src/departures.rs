@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
@@ -48,6 +49,13 @@ impl Departures {
                 return;
             }
         }
+    }
+
+    /// The same, in every game.
+    pub async fn wait_in_all_games(&self, user: &str) {
+        let left: Vec<_> =
+            self.unsettled.lock().keys().filter(|it| it.1 == user).cloned().collect();
+        join_all(left.iter().map(|(game, user)| self.wait(game, user))).await;
     }
 
     /// Forgets those that nobody would wait for any more.

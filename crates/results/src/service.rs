@@ -18,7 +18,7 @@ use crate::departures::Departures;
 use crate::leaderboard::{BoardId, Leaderboards, Reindex};
 use crate::metrics::ResultsMetrics;
 use crate::record::{self, RecordError, RecordResult, unix_ms};
-use crate::users::{self, UserData, UserRecord};
+use crate::users::{self, UserData};
 use crate::webhook::{DeliveryQueue, Webhook, WebhookSettings};
 
 /// How many of a batch's users are written at the same time.
@@ -234,38 +234,42 @@ impl Results {
 
     /// Erases a user's saved data and scores, and their id and name in results. Returns whether there
     /// was any of that. If it fails, calling it again does the rest.
+    ///
+    /// It first waits for the rooms that they have just left, whose last frames may store more.
     pub async fn erase(&self, user: &str) -> RecordResult<bool> {
+        self.departures.wait_in_all_games(user).await;
         let in_results = archive::erase(&self.store, user).await? > 0;
         for _ in 0..MAX_ATTEMPTS {
-            let (record, unchanged) = match users::read(&self.store, user).await {
+            let (boards, unchanged) = match users::read(&self.store, user).await {
                 Ok((None, _)) => return Ok(in_results),
-                Ok((Some(record), unchanged)) => (record, unchanged),
-                Err(RecordError::Damaged(_)) => (UserRecord::default(), Expect::Anything),
+                Ok((Some(record), unchanged)) => (BoardId::all_of(&record.data), unchanged),
+                Err(RecordError::Damaged(_)) => {
+                    (self.leaderboards.with_shard_of(user).await?, Expect::Anything)
+                }
                 Err(error) => return Err(error),
             };
-            if self.delete_user(user, &record.data, unchanged).await? {
+            if self.delete_user(user, &boards, unchanged).await? {
                 return Ok(true);
             }
         }
         Err(StoreError::contended().into())
     }
 
-    /// Deletes a user's record if it is unchanged, and their entries on leaderboards with it.
+    /// Deletes a user's record if it is unchanged, and their entries on these leaderboards with it.
     ///
     /// The entries go first, since only the record says where they are. They are then made to agree with
     /// the record again, which may have changed, or may have been copied to a shard meanwhile.
     pub(crate) async fn delete_user(
         &self,
         user: &str,
-        data: &UserData,
+        boards: &[BoardId],
         unchanged: Expect,
     ) -> RecordResult<bool> {
-        let boards = BoardId::all_of(data);
-        for board in &boards {
+        for board in boards {
             self.reindex(board, user, Reindex::Remove).await?;
         }
         let deleted = self.store.delete_if(RecordKind::User, user, unchanged).await?;
-        for board in &boards {
+        for board in boards {
             self.reindex(board, user, Reindex::Rewrite).await?;
         }
         Ok(deleted)

@@ -8,6 +8,7 @@ use thinwire_identity::is_guest_id;
 use thinwire_store::RecordKind;
 use tokio::time::{sleep, timeout};
 
+use crate::leaderboard::BoardId;
 use crate::record::{RecordError, RecordResult, unix_ms};
 use crate::service::Results;
 use crate::{archive, users};
@@ -89,7 +90,7 @@ impl Results {
             let delete_if_expired = async {
                 match users::read(&self.store, &user).await? {
                     (Some(record), unchanged) if record.data.seen < expiry => {
-                        self.delete_user(&user, &record.data, unchanged).await
+                        self.delete_user(&user, &BoardId::all_of(&record.data), unchanged).await
                     }
                     _ => Ok(false),
                 }

@@ -172,6 +172,17 @@ impl Leaderboards {
         Err(StoreError::contended().into())
     }
 
+    /// All that a user could be on, for when their record cannot say.
+    pub async fn with_shard_of(&self, user: &str) -> RecordResult<Vec<BoardId>> {
+        let suffix = format!("/{}", shard_of(user));
+        let board = |key: &String| {
+            let mut parts = key.strip_suffix(&suffix)?.rsplitn(3, '/').map(String::from);
+            let (ranking, board, game) = (parts.next()?, parts.next()?, parts.next()?);
+            Some(BoardId { game, board, ranking })
+        };
+        Ok(self.store.keys(RecordKind::Scores).await?.iter().filter_map(board).collect())
+    }
+
     pub fn invalidate(&self, stem: &str, shard: u16) {
         self.cached.lock().get(stem).inspect(|board| board.invalidate(shard));
     }

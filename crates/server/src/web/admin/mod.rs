@@ -36,7 +36,7 @@ pub fn routes(config: &Config, protocols: Arc<Protocols>, monitor: Arc<Monitor>)
     let results = Router::new()
         .route("/admin/api/results", get(results::list))
         .route("/admin/api/user", get(results::user))
-        .route("/admin/api/erase", post(results::erase))
+        .route("/admin/api/erase", post(results::erase).with_state(protocols.native.clone()))
         .route("/admin/api/resend", post(results::resend))
         .with_state(protocols.native.results.clone());
     let api = Router::new()

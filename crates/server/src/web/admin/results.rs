@@ -8,10 +8,13 @@ use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use serde::Deserialize;
+use thinwire_host::AnyDirectory;
 use thinwire_results::{ResultFilter, Results, StoredResult, UserData};
+use thinwire_rooms::ListedRoom;
 
 use super::Admin;
 use super::actions::{invalid, missing, parse, text};
+use crate::protocols::native::NativeService;
 use crate::web::HttpError;
 
 #[derive(Deserialize)]
@@ -47,13 +50,20 @@ pub async fn user(
     data.map(Json).ok_or_else(|| missing("that user has no saved data and no score"))
 }
 
+/// It is refused while the user has a seat, since that room's rules could store their data again.
 pub async fn erase(
     Admin(admin): Admin,
-    State(results): State<Arc<Results>>,
+    State(native): State<Arc<NativeService>>,
     body: Bytes,
 ) -> Result<StatusCode, HttpError> {
     let user = text("user", &parse::<EraseBody>(&body)?.user)?;
-    if !results.erase(&user).await? {
+    let rooms = native.rooms.list();
+    let has_user = |room: &ListedRoom| room.listing.members.iter().any(|it| it.id == user);
+    if let Some(room) = rooms.iter().find(|room| has_user(room)) {
+        let cause = format!("that user has a seat in room {}; kick or ban them first", room.id);
+        return Err(HttpError::new(StatusCode::CONFLICT, cause));
+    }
+    if !native.results.erase(&user).await? {
         return Err(missing("no game has anything stored for that user"));
     }
     tracing::info!(admin = admin.name, user, "erased a user's data");

@@ -271,10 +271,12 @@ describe("thinwire load relay and rollback", { concurrency: 3 }, () => {
 
   const [INPUT, MOTION, NOTICE] = [0x11, 0x13, 0x18];
   const flipLast = (bytes) => [bytes.with(-1, bytes.at(-1) ^ 1)];
+  // Flipping a bit could give a zero byte, which is malformed, or change the frame of an empty input.
+  const otherKeys = ([tag, player, offset, keys]) => [Buffer.of(tag, player, offset, keys === 2 ? 4 : 2)];
   for (const [kind, what, spoil, expected] of [
     ["relay", "lost movement", (bytes) => bytes[0] === MOTION && [], /^[1-9] lost, 0 wrong$/],
     ["rollback", "a lost input", (bytes) => bytes[0] === INPUT && [], /^1 lost/],
-    ["rollback", "an altered input", (bytes) => bytes[0] === INPUT && flipLast(bytes), /input that was not/],
+    ["rollback", "an altered input", (bytes) => bytes[0] === INPUT && otherKeys(bytes), /input that was not/],
     [
       "rollback",
       "a wrong hash",

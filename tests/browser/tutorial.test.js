@@ -138,7 +138,9 @@ test(
         (source) => [...globalThis.output.texts].join("\n").match(RegExp(source, "m")),
         pattern,
       );
-    await page.goto(`${address}?goal=1`);
+    await page.goto(`${address}?options={"goal":7}`);
+    await page.getByText("options that the game does not have").waitFor();
+    await page.goto(`${address}?options={"goal":1}`);
     await draws(": 0$");
     await page.keyboard.down("ArrowUp");
     await draws("wins!");

@@ -45,7 +45,8 @@ const ENDED = { title: "The room has ended", text: "It closed while you were awa
 export function explain(error) {
   const problem = error instanceof ThinwireError ? PROBLEMS[error.code] : undefined;
   const message = error instanceof Error ? error.message : String(error);
-  const text = message.replace(/^./, (first) => first.toUpperCase()).replace(/[^.!?]$/, "$&.");
+  // A path or an address at the start keeps its case.
+  const text = message.replace(/^(?!\S*[./]\w)./, (first) => first.toUpperCase()).replace(/[^.!?]$/, "$&.");
   return { title: "Something went wrong", text, ...problem };
 }
 

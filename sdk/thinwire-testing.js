@@ -22,8 +22,16 @@ export const loadGame = async (path) => {
   if (typeof rules.game?.step !== "function") {
     throw invalid(`the default export of ${absolute} has no \`step\`, so it is not a rollback game`);
   }
-  return { createRoom: (settings = {}) => new TestRoom(rules, settings, mapStack) };
+  const game = hasOwnListing(rules.game, code) ? { ...rules.game, listing: undefined } : rules.game;
+  return { createRoom: (settings = {}) => new TestRoom({ ...rules, game }, settings, mapStack) };
 };
+
+/**
+ * Whether `listing` is a method that the game calls itself. It must agree with crates/script/src/game.rs.
+ * @type {(game: any, source: string) => boolean}
+ */
+const hasOwnListing = ({ options, leaderboards }, source) =>
+  Object.keys({ ...options, ...leaderboards }).length === 0 && source.includes(".listing(");
 
 /** @param {string} folder */
 async function readFolder(folder) {

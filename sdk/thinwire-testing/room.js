@@ -91,7 +91,7 @@ export class TestRoom {
   }
 
   #list() {
-    return this.#game.listing && checkListing(this.#game.listing(this.state));
+    if (typeof this.#game.listing === "function") return checkListing(this.#game.listing(this.state));
   }
 
   /** @type {api.TestRoom["join"]} */

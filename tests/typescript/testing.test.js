@@ -236,6 +236,15 @@ test("rules may report each join and each leave, however many there are", async 
   assert.equal(room.results.length, 120);
 });
 
+test("a released game's own method named listing is left alone, as on the server", async () => {
+  const room = await roomOf(`
+    setup: () => [],
+    listing(shop, item) { shop.push(item.name) },
+    step(shop) { this.listing(shop, { name: "hat" }) }`);
+  room.step();
+  assert.deepEqual([room.state, room.listing], [["hat"], undefined]);
+});
+
 test("a state that JSON would change is named, as check names it", async () => {
   for (const [value, message] of [
     ["[{ x: NaN }]", /state\.a\[0\]\.x is NaN, which does not survive saving/],

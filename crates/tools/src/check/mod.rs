@@ -183,6 +183,7 @@ fn play(
         portability.follow(step, server)?;
         log.as_mut().map_or(Ok(()), |log| log.add_frame(step, server))
     })
+    .inspect(|_| portability.pass_room())
 }
 
 /// Prints to standard error, and keeps the progress bar below that.

@@ -10,8 +10,10 @@ use super::messages::describe_difference;
 
 /// Follows the server's simulation with a [`Probe`], and prints each warning once.
 pub struct Portability {
-    /// None after a fault. It is the probe's alone, since the other runtimes have played that frame.
+    /// None after a fault.
     probe: Option<Probe>,
+    /// The warning about that fault. It is true only if the other runtimes get through the room.
+    stop: Option<String>,
     print: Printer,
     printed: HashSet<String>,
     has_named_an_object: bool,
@@ -19,12 +21,12 @@ pub struct Portability {
 
 impl Portability {
     pub fn new(print: Printer) -> Self {
-        Self { probe: None, print, printed: HashSet::new(), has_named_an_object: false }
+        Self { probe: None, stop: None, print, printed: HashSet::new(), has_named_an_object: false }
     }
 
     pub fn start_room(&mut self, game: &Game, seed: u32, state: &str) {
         let started = Probe::start(game, seed, state);
-        self.probe = started.inspect_err(|fault| self.warn_of_stop("on loading", fault)).ok();
+        self.probe = started.inspect_err(|fault| self.note_stop("on loading", fault)).ok();
     }
 
     /// Plays the step that `server` has just played.
@@ -32,7 +34,7 @@ impl Portability {
         let (Some(probe), frame) = (&mut self.probe, step.frame) else { return Ok(()) };
         let findings = probe.step(step, server).unwrap_or_else(|fault| {
             self.probe = None;
-            self.warn_of_stop(&format!("on frame {frame}"), &fault);
+            self.note_stop(&format!("on frame {frame}"), &fault);
             Vec::new()
         });
         for finding in findings {
@@ -60,9 +62,16 @@ impl Portability {
         Ok(())
     }
 
+    /// Ends a room in which the other runtimes found no fault.
+    pub fn pass_room(&mut self) {
+        if let Some(warning) = self.stop.take() {
+            self.warn(warning);
+        }
+    }
+
     /// Watching costs time and stack, so such a fault does not prove that the game is wrong.
-    fn warn_of_stop(&mut self, when: &str, fault: &Fault) {
-        self.warn(format!(
+    fn note_stop(&mut self, when: &str, fault: &Fault) {
+        self.stop = Some(format!(
             "the rules failed {when}, but only with their built-ins watched and -0 saved as 0: {}\n\
              The rest of that room is unchecked for differences between engines",
             fault.split_stack().0

@@ -41,6 +41,8 @@ pub(crate) struct Relay {
     /// The first tick that nothing has been sent for.
     next_tick: u64,
     pushed_at: Option<Instant>,
+    /// When the first of the waiting frames was pushed.
+    batch_began: Instant,
 }
 
 impl<S> ClientKind<S> for Relay {
@@ -66,6 +68,7 @@ impl<S> ClientKind<S> for Relay {
             ticks: None,
             next_tick: 0,
             pushed_at: None,
+            batch_began: now,
         })
     }
 
@@ -92,6 +95,9 @@ impl<S> ClientKind<S> for Relay {
         uplink: &Uplink,
         frame: &[f64],
     ) -> Result<Option<Outgoing>, SendError> {
+        if self.batcher.pending_frames() == 0 {
+            self.batch_began = now;
+        }
         self.batcher.add(frame)?;
         let since_last = self.pushed_at.replace(now).map(|last| now - last);
         let pending = self.batcher.pending_frames();
@@ -103,11 +109,13 @@ impl<S> ClientKind<S> for Relay {
             let is_steady = since_last.is_some_and(|gap| (frame / 2..frame * 2).contains(&gap));
             let is_last_in_time = is_steady && tick >= self.next_tick && wait + GRACE < frame;
             let is_near = wait <= frame * MAX_WAIT_FRAMES;
-            if is_last_in_time || (is_full && wait.is_zero()) || (is_near && pending == MAX_FRAMES)
-            {
+            // A program that pushes a whole batch at once may not poll again until it has the next.
+            let is_burst = is_full && !is_steady && now - self.batch_began < frame / 2;
+            let cannot_wait = pending == MAX_FRAMES || (is_burst && tick >= self.next_tick);
+            if is_last_in_time || (is_full && wait.is_zero()) || (is_near && cannot_wait) {
                 return Ok(Some(self.cut_for(now, uplink, ticks, tick)));
             }
-            if is_near {
+            if is_near && !is_burst {
                 return Ok(None);
             }
         }

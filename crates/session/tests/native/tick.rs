@@ -337,6 +337,22 @@ fn the_last_frame_arrives_after_an_outage_and_before_a_leave() {
 }
 
 #[test]
+fn a_batch_that_is_pushed_at_once_leaves_at_once_at_every_phase() {
+    for phase in (0..500).step_by(10) {
+        let mut net = Net::with_peers(&game(15), 2);
+        net.run(ms(phase));
+        net.peers[1].has_timer = false;
+        let before = net.peers[1].sent.len();
+        for x in 1..=15 {
+            net.act(1, |session, now| session.push_motion(now, &[x.into(), 0.0])).unwrap();
+        }
+        assert!(net.peers[1].sent.len() > before, "it waits at a phase of {phase} ms");
+        net.run(ms(600));
+        assert_eq!(ends(&mut net), [15.0], "at a phase of {phase} ms");
+    }
+}
+
+#[test]
 fn a_game_that_has_no_timer_keeps_in_step_at_every_phase() {
     for phase in 0..33 {
         let mut net = Net::with_peers(&game(15), 3);

@@ -224,7 +224,8 @@ impl OutcomeCollector {
     }
 
     fn user(&mut self, step: &Step, id: PlayerId) -> Result<&mut UserOutcomes, String> {
-        let player = step.players.get(&id).ok_or(format!("player {id} is not in the game"))?;
+        let player =
+            step.players.get(&id).ok_or_else(|| format!("player {id} is not in the game"))?;
         let user = self.outcomes.users.entry(player.profile.to_string()).or_default();
         user.name = player.name.to_string();
         Ok(user)

@@ -235,6 +235,11 @@ impl<S: Simulation> Predictor<S> {
         }
     }
 
+    /// Whether it keeps track of effects.
+    pub fn watches_effects(&self) -> bool {
+        self.effects.is_some()
+    }
+
     /// Predicts the `present`, and returns what has become of effects since the last call.
     pub fn take_effects(&mut self, present: Frame) -> Result<Vec<EffectUpdate>, Fault> {
         let (predicted, _) = self.predict(present)?;

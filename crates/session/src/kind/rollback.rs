@@ -42,7 +42,6 @@ pub(crate) struct Rollback<S> {
     desynced: bool,
     /// The frame of our first welcome.
     arrived_on: Frame,
-    watches_effects: bool,
     /// The present frame when effects were last reported, unless frames have become final since.
     effects_polled_on: Option<Frame>,
 }
@@ -80,7 +79,6 @@ impl<S: Simulation> ClientKind<S> for Rollback<S> {
             // The margin is for the frame of our own join, which may have just ended.
             arrived_on: frame_at(Duration::from_micros(welcome.time), declaration.frame_rate)
                 .saturating_sub(1),
-            watches_effects: false,
             effects_polled_on: None,
         })
     }
@@ -180,16 +178,15 @@ impl<S: Simulation> ClientKind<S> for Rollback<S> {
 
     fn watch_effects(&mut self) -> Result<(), SendError> {
         self.predictor.watch_effects(self.arrived_on);
-        self.watches_effects = true;
         Ok(())
     }
 
     fn watches_effects(&self) -> bool {
-        self.watches_effects
+        self.predictor.watches_effects()
     }
 
     fn poll_effects(&mut self, present: Frame, output: &mut Output) {
-        if self.watches_effects && self.effects_polled_on.replace(present) != Some(present) {
+        if self.watches_effects() && self.effects_polled_on.replace(present) != Some(present) {
             // The program gets a fault when it reads the state, and the room if its frame becomes final.
             let updates = self.predictor.take_effects(present).unwrap_or_default();
             output.events.extend(updates.into_iter().map(SessionEvent::Effect));

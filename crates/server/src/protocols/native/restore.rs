@@ -95,14 +95,14 @@ impl NativeService {
             return Err(RestoreError::NotOurs);
         }
         let save = save?;
-        match self.revive(&save).await {
-            Ok((room, game)) => {
+        // Restoring uses the save up, and it may be large.
+        let with_outcomes = (!save.outcomes().batches.is_empty()).then(|| save.clone());
+        match (self.revive(save).await, with_outcomes) {
+            (Ok((room, game)), _) => {
                 tracing::info!(room = reservation.id(), "brought a room back");
                 Ok(self.open(reservation, room, game))
             }
-            Err(error @ (RestoreError::NoSave | RestoreError::Unusable(_)))
-                if !save.outcomes().batches.is_empty() =>
-            {
+            (Err(error @ (RestoreError::NoSave | RestoreError::Unusable(_))), Some(save)) => {
                 let leftovers = apply_leftovers(self.results.clone(), self.hosting.clone(), save);
                 self.hosting.room_tasks.spawn(async move {
                     leftovers.await;
@@ -110,16 +110,16 @@ impl NativeService {
                 });
                 Err(error)
             }
-            Err(error) => Err(error),
+            (Err(error), _) => Err(error),
         }
     }
 
-    async fn revive(&self, save: &Save) -> Result<(NativeRoom, Arc<GameVersion>), RestoreError> {
+    async fn revive(&self, save: Save) -> Result<(NativeRoom, Arc<GameVersion>), RestoreError> {
         if save.has_ended() {
             return Err(RestoreError::NoSave);
         }
-        let game = stored::version_of(save, &self.games, &self.hosting.store).await?;
+        let game = stored::version_of(&save, &self.games, &self.hosting.store).await?;
         let (spec, options) = (game.spec.clone(), self.start_options());
-        Ok((NativeRoom::restore(Instant::now(), save.clone(), spec, options)?, game))
+        Ok((NativeRoom::restore(Instant::now(), save, spec, options)?, game))
     }
 }

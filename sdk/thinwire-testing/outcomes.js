@@ -2,7 +2,7 @@
 // crates/rollback/src.
 
 import { ThinwireError, show } from "../thinwire/error.js";
-import { isContainer } from "../thinwire/sandbox.js";
+import { isContainer, wellFormed } from "../thinwire/sandbox.js";
 
 /** @import { Declaration } from "../thinwire.js" */
 
@@ -42,10 +42,7 @@ const checkDepth = (value, levels = MAX_DEPTH) => {
  * A copy of a value as the server reads it: through JSON, with U+FFFD for half of a surrogate pair.
  * @param {unknown} value
  */
-export const asServerReads = (value) =>
-  JSON.parse(
-    (JSON.stringify(value) ?? "null").replace(/\\(?:(ud[89a-f]..)|.)/g, (it, half) => (half ? "\ufffd" : it)),
-  );
+export const asServerReads = (value) => JSON.parse(wellFormed(JSON.stringify(value) ?? "null"));
 
 /**
  * Returns `saved` with these keys set, or deleted by a null.

@@ -45,3 +45,6 @@ export function homePage(url = import.meta.url) {
  * @param {{ game: string, code: string }} room
  */
 export const pathOfRoom = ({ game, code }) => `/games/${encodeURIComponent(game)}/?room=${code}`;
+
+/** For a page that leaves its room and its address. The Back button may restore it as it was, with the room closed. */
+export const reloadOnReturn = () => addEventListener("pageshow", () => location.reload());

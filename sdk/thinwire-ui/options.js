@@ -1,6 +1,6 @@
 // A room's options: as text, and as a dialog that leads to a room with others.
 
-import { addressOf } from "./address.js";
+import { addressOf, reloadOnReturn } from "./address.js";
 import { showDialog } from "./dialog.js";
 import { element } from "./dom.js";
 
@@ -31,8 +31,7 @@ export const showOptions = (room) => {
     const options = JSON.stringify(Object.fromEntries(fields.map(({ name, read }) => [name, read()])));
     // A seat that was still held would be given back, whatever the options.
     await room.leave();
-    // The Back button may restore this page as it was, with its room closed.
-    addEventListener("pageshow", () => location.reload());
+    reloadOnReturn();
     location.assign(addressOf({ ...request, options }));
   };
   const labels = fields.map(({ name, control }) =>

@@ -1,5 +1,6 @@
 // The toolbar: the room's code, its link, the state of the connection, announcements and help.
 
+import { reloadOnReturn } from "./address.js";
 import { closeButton } from "./dialog.js";
 import { element, icon, mount } from "./dom.js";
 import { help } from "./help.js";
@@ -64,8 +65,7 @@ function homeLink(room, href) {
   link.onclick = ({ ctrlKey, metaKey, shiftKey }) => {
     if (ctrlKey || metaKey || shiftKey) return;
     room.leave();
-    // The Back button may restore this page as it was, with its room closed.
-    addEventListener("pageshow", () => location.reload());
+    reloadOnReturn();
   };
   return link;
 }

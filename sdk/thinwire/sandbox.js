@@ -168,6 +168,14 @@ export const randomSource = (seed, frame) => {
 export const isContainer = (value) => typeof value === "object" && value !== null;
 
 /**
+ * Makes JSON readable for the server, with U+FFFD for half of a surrogate pair. Cutting a player's name may
+ * leave one, which must not end the room.
+ * @param {string} json
+ */
+export const wellFormed = (json) =>
+  json.replace(/(\\\\)|\\ud[89a-f]../g, (_, backslash) => backslash ?? "\ufffd");
+
+/**
  * A deep copy of a state.
  * @type {<State>(state: State) => State}
  */

@@ -60,6 +60,14 @@ export const playersOf = ({ players }) =>
   [...players].map(([id, { name, user }]) => ({ id, name, user })).sort((a, b) => a.id - b.id);
 
 /**
+ * The owner as the rules know them, or 0 if nobody is in the game.
+ * @param {Run} run
+ * @param {{ id: number }[]} players Its `playersOf`.
+ */
+export const ownerOf = (run, players) =>
+  (players.find(({ id }) => run.players.get(id)?.owner) ?? players[0])?.id ?? 0;
+
+/**
  * Makes the `Advance` that decodes a frame's inputs and commands, and passes them to `rules`.
  * @param {Rules | undefined} rules A game written in Rust has none that can run here.
  * @param {{ seed: number, frameRate: number, layout: InputLayout, commandNames: string[] }} game
@@ -77,7 +85,7 @@ export const advanceBy =
       frameRate,
       frame: run.frame,
       players,
-      owner: (players.find(({ id }) => run.players.get(id)?.owner) ?? players[0])?.id ?? 0,
+      owner: ownerOf(run, players),
       saved: Object.fromEntries(ofType("saved").map(({ player, json }) => [player, JSON.parse(json)])),
       joiners: ofType("join").map(({ player }) => player),
       leavers: ofType("leave").map(({ player }) => player),

@@ -105,7 +105,7 @@ export const utf8 = (text) => encoder.encode(text);
  * @param {number[]} integers
  * @param {Uint8Array} [rest]
  */
-const pack = (integers, rest = new Uint8Array()) => {
+export const pack = (integers, rest = new Uint8Array()) => {
   const head = [];
   for (let integer of integers) {
     for (; integer > 0x7f; integer = Math.floor(integer / 0x80)) head.push((integer % 0x80) | 0x80);

@@ -80,8 +80,3 @@ pub async fn update<T: Serialize + DeserializeOwned>(
     }
     Err(StoreError::contended().into())
 }
-
-/// The time as records hold it: milliseconds since 1970.
-pub fn unix_ms(time: std::time::SystemTime) -> u64 {
-    time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_millis() as u64
-}

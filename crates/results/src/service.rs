@@ -9,7 +9,7 @@ use thinwire_native::wire::Leaderboard;
 use thinwire_native::{OutcomeBatch, PendingOutcomes};
 use thinwire_rollback::MAX_SAVED_BYTES;
 use thinwire_store::retry::MAX_ATTEMPTS;
-use thinwire_store::{Expect, RecordKind, Store, StoreError};
+use thinwire_store::{Expect, RecordKind, Store, StoreError, unix_ms};
 use tokio::sync::Notify;
 
 use crate::archive::{self, Delivery, ResultFilter, StoredResult};
@@ -17,7 +17,7 @@ use crate::change::Change;
 use crate::departures::Departures;
 use crate::leaderboard::{BoardId, Leaderboards, Reindex};
 use crate::metrics::ResultsMetrics;
-use crate::record::{self, RecordError, RecordResult, unix_ms};
+use crate::record::{self, RecordError, RecordResult};
 use crate::users::{self, UserData};
 use crate::webhook::{DeliveryQueue, Webhook, WebhookSettings};
 

@@ -5,11 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use thinwire_host::Hosting;
 use thinwire_identity::is_guest_id;
-use thinwire_store::RecordKind;
+use thinwire_store::{RecordKind, unix_ms};
 use tokio::time::{sleep, timeout};
 
 use crate::leaderboard::BoardId;
-use crate::record::{RecordError, RecordResult, unix_ms};
+use crate::record::{RecordError, RecordResult};
 use crate::service::Results;
 use crate::{archive, users};
 

@@ -1,7 +1,7 @@
 // The server's side of the sandbox: checks a game.js, and holds one room's state.
 
 import { math } from "./math.js";
-import { hash, isContainer, randomSource, rulesOf, withStandIns } from "./sandbox.js";
+import { hash, isContainer, randomSource, rulesOf, wellFormed, withStandIns } from "./sandbox.js";
 import { standIns } from "./stand-ins/globals.js";
 
 export { shadowGlobals } from "./stand-ins/globals.js";
@@ -38,12 +38,8 @@ export function describe(game) {
   return JSON.stringify(game);
 }
 
-/**
- * JSON that Rust can read. Cutting a player's name may leave half of a surrogate pair, which must not end the room.
- * @param {unknown} value
- */
-const wellFormedJson = (value) =>
-  JSON.stringify(value).replace(/(\\\\)|\\ud[89a-f]../g, (_, backslash) => backslash ?? "\ufffd");
+/** @param {unknown} value */
+const wellFormedJson = (value) => wellFormed(JSON.stringify(value));
 
 /** @param {any} game */
 export const botOf = (game) => game.bot?.bind(game);

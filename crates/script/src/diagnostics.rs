@@ -54,8 +54,17 @@ impl Diagnostics {
         self.source_map.as_ref().and_then(|map| map.original(&place)).unwrap_or(place)
     }
 
+    /// The fault for an error that a browser's run of `file` threw. Each call is a function, a line
+    /// and a column, with the innermost first.
+    pub fn browser_fault(&self, error: &str, file: &str, calls: &[(String, u32, u32)]) -> Fault {
+        let calls = calls.iter().map(|&(ref function, line, column)| {
+            (function.as_str(), Place { file: file.into(), line, column })
+        });
+        self.trace(Fault::new(error), calls)
+    }
+
     /// Gives a fault its stack trace, from calls in the game's file with the innermost first.
-    pub fn trace<'a>(
+    fn trace<'a>(
         &self,
         mut fault: Fault,
         calls: impl IntoIterator<Item = (&'a str, Place)>,

@@ -17,7 +17,7 @@ mod store;
 
 pub use error::{StoreError, StoreResult};
 pub use lock::DataLock;
-pub use record::{Expect, Record, RecordKind, encode};
+pub use record::{Expect, Record, RecordKind, encode, unix_ms};
 pub use shared_record::SharedRecord;
 pub use sqlite::Sqlite;
 pub use store::Store;

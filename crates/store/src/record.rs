@@ -1,5 +1,7 @@
 //! What the store holds, and the conditions on a write.
 
+use std::time::SystemTime;
+
 use serde::Serialize;
 
 /// What a record is. The names are stored.
@@ -100,6 +102,11 @@ impl Expect {
     pub fn unchanged(record: Option<&Record>) -> Self {
         record.map_or(Self::Absent, |record| Self::Revision(record.revision))
     }
+}
+
+/// A time as records and the admin API have it: milliseconds since 1970.
+pub fn unix_ms(time: SystemTime) -> u64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64
 }
 
 /// The stored form of a JSON record.

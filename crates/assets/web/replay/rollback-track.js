@@ -2,7 +2,7 @@
 
 import { InputLayout } from "/thinwire/input.js";
 import { hash } from "/thinwire/sandbox.js";
-import { advanceBy, copyRun, playersOf, step } from "/thinwire/stepper.js";
+import { advanceBy, copyRun, ownerOf, playersOf, step } from "/thinwire/stepper.js";
 import { bytesOf } from "./recording.js";
 
 /** @import { Effect } from "/thinwire.js" */
@@ -83,10 +83,8 @@ export class RollbackTrack {
     return playersOf(this.#now);
   }
 
-  /** The owner as the rules know them, or 0 if nobody is in the game. */
   get owner() {
-    const ids = this.players.map(({ id }) => id);
-    return ids.find((id) => this.#now.players.get(id)?.owner) ?? ids[0] ?? 0;
+    return ownerOf(this.#now, this.players);
   }
 
   /** @param {number} target */

@@ -3,7 +3,7 @@
 // It welcomes the page to a game whose rules are not in JavaScript. Every version of the SDK then predicts nothing
 // and shows the latest snapshot, so sending one for each frame lets the player pause and seek.
 
-import { Reader, utf8 } from "/thinwire/wire.js";
+import { Reader, pack, utf8 } from "/thinwire/wire.js";
 
 /** @import { Room } from "/thinwire.js" */
 
@@ -24,10 +24,6 @@ const SERVER = {
 };
 /** An input, a command, a message and a line of chat. The client keeps each until it has been counted. */
 const NUMBERED = [0x11, 0x12, 0x14, 0x15];
-
-/** @type {(integer: number) => number[]} */
-const varint = (integer) =>
-  integer < 0x80 ? [integer] : [(integer % 0x80) | 0x80, ...varint(Math.floor(integer / 0x80))];
 
 /** The part of the WebSocket interface that the SDK uses. */
 export class StandInSocket {
@@ -107,7 +103,7 @@ export class StandInSocket {
    * @param {unknown} [value] What follows them, as JSON.
    */
   #say(integers, value) {
-    const [head, body] = [integers.flatMap(varint), utf8(JSON.stringify(value) ?? "")];
+    const [head, body] = [pack(integers), utf8(JSON.stringify(value) ?? "")];
     const bytes = new Uint8Array(head.length + body.length);
     bytes.set(head);
     bytes.set(body, head.length);

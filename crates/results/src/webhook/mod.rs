@@ -7,13 +7,13 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::json;
 use thinwire_net::{HttpClient, SecureUrl};
+use thinwire_store::unix_ms;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
 pub use self::queue::DeliveryQueue;
 pub use self::signature::WebhookSecret;
 use crate::archive::{Delivery, DeliveryStatus, StoredResult};
-use crate::record::unix_ms;
 
 /// The least that Standard Webhooks recommends.
 const TIMEOUT: Duration = Duration::from_secs(15);

@@ -9,14 +9,14 @@ use std::time::{Duration, SystemTime};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
-use thinwire_store::{Expect, RecordKind, Store};
+use thinwire_store::{Expect, RecordKind, Store, unix_ms};
 use tokio::sync::Notify;
 use tokio::time::{interval, sleep};
 
 use super::{Webhook, after_attempt};
 use crate::archive::{self, Delivery, DeliveryStatus, StoredResult};
 use crate::metrics::ResultsMetrics;
-use crate::record::{self, RecordError, RecordResult, unix_ms};
+use crate::record::{self, RecordError, RecordResult};
 
 const REQUESTS_AT_ONCE: usize = 16;
 

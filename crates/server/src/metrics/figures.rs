@@ -1,7 +1,5 @@
 //! One node's figures at one moment. `docs/admin.md` describes their JSON.
 
-use std::time::SystemTime;
-
 use serde::{Deserialize, Serialize};
 use thinwire_native::DesyncReport;
 use thinwire_net::{DELAY_BOUNDS_MS, Traffic};
@@ -148,9 +146,4 @@ impl ProtocolFigures {
             },
         }
     }
-}
-
-/// A time as the admin API gives it: milliseconds since 1970.
-pub fn unix_ms(time: SystemTime) -> u64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64
 }

@@ -9,6 +9,6 @@ mod monitor;
 mod process;
 mod prometheus;
 
-pub use figures::{Figures, unix_ms};
+pub use figures::Figures;
 pub use history::Point;
 pub use monitor::Monitor;

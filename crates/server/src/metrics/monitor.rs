@@ -6,9 +6,10 @@ use std::time::{Duration, SystemTime};
 use serde::de::DeserializeOwned;
 use thinwire_host::NodePhase;
 use thinwire_net::Network;
+use thinwire_store::unix_ms;
 use tokio::time::sleep;
 
-use super::figures::{DesyncFigures, Events, Figures, ProtocolFigures, SlowClient, Usage, unix_ms};
+use super::figures::{DesyncFigures, Events, Figures, ProtocolFigures, SlowClient, Usage};
 use super::history::{self, History};
 use super::{Point, process};
 use crate::protocols::Protocols;

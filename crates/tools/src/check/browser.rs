@@ -13,8 +13,8 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::json;
 use tempfile::TempDir;
-use thinwire_rollback::{Digest, Fault, Frame, Simulation, Step};
-use thinwire_script::{Diagnostics, GameSimulation, Limits, Place};
+use thinwire_rollback::{Digest, Frame, Simulation, Step};
+use thinwire_script::{Diagnostics, GameSimulation, Limits};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
 
@@ -118,10 +118,7 @@ pub fn compare(
     let (room, error) = match block_on(run_page(program, log.lines.into(), wait))? {
         BrowserOutcome::Agrees { browser } => return Ok(browser),
         BrowserOutcome::Fails { room, frame, error, calls } => {
-            let calls = calls.iter().map(|(function, line, column)| {
-                (function.as_str(), Place { file: file.into(), line: *line, column: *column })
-            });
-            let fault = diagnostics.trace(Fault::new(error), calls);
+            let fault = diagnostics.browser_fault(&error, file, &calls);
             let when = frame.map(|frame| format!("frame {frame}: ")).unwrap_or_default();
             (room, anyhow!("the rules failed in the browser: {when}{fault}"))
         }

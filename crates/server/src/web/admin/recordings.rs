@@ -14,10 +14,10 @@ use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 
 use super::Admin;
-use crate::metrics::unix_ms;
 use crate::web::HttpError;
 use thinwire_net::block_in_place;
 use thinwire_recording::RecordingFile;
+use thinwire_store::unix_ms;
 
 const CHUNK_BYTES: usize = 256 << 10;
 

@@ -8,11 +8,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use thinwire_identity::Ban;
 use thinwire_rooms::{ListedRoom, Listing, Member};
-use thinwire_store::{RecordKind, Store};
+use thinwire_store::{RecordKind, Store, unix_ms};
 
 use super::Admin;
 use crate::Protocol;
-use crate::metrics::{Figures, Monitor, Point, unix_ms};
+use crate::metrics::{Figures, Monitor, Point};
 use crate::protocols::Protocols;
 use crate::web::HttpError;
 

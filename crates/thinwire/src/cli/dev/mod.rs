@@ -16,8 +16,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use thinwire_rollback::Fault;
-use thinwire_script::{Place, printable};
+use thinwire_script::printable;
 use tracing::level_filters::LevelFilter;
 use watch::Watcher;
 
@@ -139,10 +138,7 @@ async fn print_error(
     Json(PageError { text, calls }): Json<PageError>,
 ) -> Json<String> {
     let file = format!("{}/{RULES_FILE}", session.folder.name);
-    let calls = calls.iter().map(|(function, line, column)| {
-        (function.as_str(), Place { file: file.clone(), line: *line, column: *column })
-    });
-    let error = session.folder.latest_diagnostics().trace(Fault::new(text), calls).to_string();
+    let error = session.folder.latest_diagnostics().browser_fault(&text, &file, &calls).to_string();
     let mut printed = session.page_errors.lock();
     if printed.len() < MAX_PAGE_ERRORS && printed.insert(error.clone()) {
         say(&format!("error in the page: {error}"));

@@ -137,6 +137,12 @@ settings! {
             "The link to a run's statistics, with [ROOM_ID] and [STATS_ID] in it";
         DEV_MODE: "dev-mode", "DEV_MODE", Switch, "false",
             "Only privileged users may create rooms";
+        NOITA_MAX_PLAYERS: "noita-max-players", "THINWIRE_NOITA_MAX_PLAYERS", Value("N"), "30",
+            "The most seats in the room of a user who is not privileged, up to 120";
+        KEEP_RUNS: "keep-runs", "THINWIRE_KEEP_RUNS", Switch, "false",
+            "Keep a room, its run and its bank when its host drops or the server restarts";
+        HOST_GRACE_S: "host-grace-s", "THINWIRE_HOST_GRACE_S", Value("SECONDS"), "180",
+            "With --keep-runs, how long a host may be away before another player gets the role";
         NOITA_COMPRESSION: "noita-compression", "THINWIRE_NOITA_COMPRESSION", Switch, "true",
             "Accept the app's offer of permessage-deflate";
         STATS_KEEP_DAYS: "stats-keep-days", "THINWIRE_STATS_KEEP_DAYS", Value("DAYS"), "",

@@ -58,6 +58,7 @@ pub struct Config {
     pub examples: bool,
     pub okayworld: Option<OkayworldSettings>,
     pub noita: NoitaSettings,
+    pub friends_page: FriendsPage,
     pub pacing: Pacing,
     pub limits: Limits,
     pub drain: Drain,
@@ -109,6 +110,7 @@ pub struct NoitaSettings {
     /// None if the statistics page is our own.
     pub stats_url_template: Option<String>,
     pub stats_retention: StatsRetention,
+    /// Whether only privileged users may create rooms.
     pub dev_mode: bool,
     /// The most seats for a user who is not privileged.
     pub max_players: u32,
@@ -117,6 +119,19 @@ pub struct NoitaSettings {
     pub compression: bool,
     pub env_name: Option<String>,
     pub color_name: Option<String>,
+}
+
+/// The page that tells Noita players how to join. Only `thinwire noita host` changes the default.
+#[derive(Default)]
+pub struct FriendsPage {
+    /// Whether `/` leads to it.
+    pub is_home: bool,
+    /// The program that it offers for download.
+    pub executable: Option<PathBuf>,
+}
+
+impl FriendsPage {
+    pub const PATH: &str = "/noita";
 }
 
 #[derive(Clone, Copy)]
@@ -189,6 +204,7 @@ impl Config {
             results: results::settings(sources)?,
             examples: sources.get(EXAMPLES, parse::switch)?,
             noita: NoitaSettings::new(sources, &login)?,
+            friends_page: FriendsPage::default(),
             login,
             issuer: issuer::settings(sources)?,
             pacing: Pacing {
@@ -295,7 +311,7 @@ impl NoitaSettings {
                 max_age: keep_days.map(|days| Duration::from_secs(days * 24 * 3600)),
                 max_kib: sources.get(STATS_MAX_MIB, parse::number(1..=MAX_MIB as u64))? << 10,
             },
-            dev_mode: sources.get(DEV_MODE, parse::switch)?,
+            dev_mode: sources.get_either(PRIVILEGED_HOSTS_ONLY, DEV_MODE, parse::switch)?,
             max_players: sources.get(NOITA_MAX_PLAYERS, parse::number(1..=120))?,
             keep_runs: sources.get(KEEP_RUNS, parse::switch)?,
             host_grace: Duration::from_secs(sources.get(HOST_GRACE_S, parse::number(1..=86_400))?),

@@ -135,8 +135,10 @@ settings! {
             "The site that may call the API from a browser";
         STATS_URL_TEMPLATE: "stats-url-template", "STATS_URL_TEMPLATE", Value("URL"), "",
             "The link to a run's statistics, with [ROOM_ID] and [STATS_ID] in it";
-        DEV_MODE: "dev-mode", "DEV_MODE", Switch, "false",
+        PRIVILEGED_HOSTS_ONLY: "privileged-hosts-only", "THINWIRE_PRIVILEGED_HOSTS_ONLY", Switch, "false",
             "Only privileged users may create rooms";
+        DEV_MODE: "dev-mode", "DEV_MODE", Switch, "false",
+            "The original server's name for --privileged-hosts-only";
         NOITA_MAX_PLAYERS: "noita-max-players", "THINWIRE_NOITA_MAX_PLAYERS", Value("N"), "30",
             "The most seats in the room of a user who is not privileged, up to 120";
         KEEP_RUNS: "keep-runs", "THINWIRE_KEEP_RUNS", Switch, "false",

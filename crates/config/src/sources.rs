@@ -11,6 +11,8 @@ use super::settings::{self, Setting, SettingKind};
 /// The sources, from the weakest to the strongest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Layer {
+    /// A default that a command has in place of the usual one.
+    Preset,
     Toml,
     EnvFile,
     Environment,
@@ -38,6 +40,11 @@ impl Sources {
         let setting = by_key(key, "")?;
         self.add(setting, Layer::Flag, format!("--{key}"), values);
         Ok(())
+    }
+
+    /// Adds a command's own default, which every other source beats.
+    pub fn add_preset(&mut self, setting: &Setting, value: &str) {
+        self.add(setting, Layer::Preset, setting.to_string(), vec![value.to_owned()]);
     }
 
     pub fn add_environment(&mut self) -> Result<(), ConfigError> {
@@ -121,6 +128,24 @@ impl Sources {
         parse: impl Fn(&str) -> Result<T, E>,
     ) -> Result<T, ConfigError> {
         self.optional(setting, parse)?.ok_or_else(|| self.error(setting, "a value is needed"))
+    }
+
+    /// A setting with two names. The stronger source wins, and within one source they must agree.
+    pub fn get_either<T: PartialEq, E: Display>(
+        &self,
+        first: &Setting,
+        second: &Setting,
+        parse: impl Fn(&str) -> Result<T, E>,
+    ) -> Result<T, ConfigError> {
+        let (by_first, by_second) = (self.get(first, &parse)?, self.get(second, &parse)?);
+        match self.given.get(second.key) {
+            Some(other) if self.layer(first) == Some(other.layer) && by_first != by_second => {
+                let cause = format!("contradicts {}, which is the same setting", other.origin);
+                Err(self.error(first, cause))
+            }
+            _ if self.layer(second) > self.layer(first) => Ok(by_second),
+            _ => Ok(by_first),
+        }
     }
 
     /// Two settings that must be given together or not at all.

@@ -7,9 +7,11 @@ use crate::config::Config;
 
 /// The server's address for links: the public URL, or else what this request reached it by.
 pub fn own_origin(config: &Config, headers: &HeaderMap) -> String {
-    if let Some(url) = &config.public_url {
-        return url.clone();
-    }
+    config.public_url.clone().unwrap_or_else(|| requested_origin(config, headers))
+}
+
+/// The address in a request's `Host` header, if that is safe in a link and in a shell.
+pub fn requested_origin(config: &Config, headers: &HeaderMap) -> String {
     let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let plain = |c: char| c.is_ascii_alphanumeric() || ".-:[]".contains(c);
     let host = host

@@ -3,6 +3,7 @@
 mod admin;
 mod api;
 mod error;
+mod friends;
 mod guard;
 mod login;
 mod page;
@@ -42,7 +43,8 @@ pub fn routes(
         .route_layer(Extension(Arc::new(access)));
     let guarded = api::routes(config.clone(), hosting.store.clone(), protocols.noita.rooms.clone())
         .merge(login::routes(config.clone(), identity))
+        .merge(friends::page(config.clone()))
         .merge(for_admins)
         .route_layer(from_fn_with_state(config.limits.handshake, guard::confine));
-    site::routes(config, games).merge(guarded)
+    site::routes(config, games).merge(friends::download(config)).merge(guarded)
 }

@@ -7,11 +7,11 @@ use axum::Router;
 use axum::extract::{Path, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Uri};
-use axum::response::Response;
+use axum::response::{Redirect, Response};
 use axum::routing::get;
 use thinwire_assets::{GameFiles, add_slash, asset, not_found};
 
-use crate::config::Config;
+use crate::config::{Config, FriendsPage};
 use crate::games::{Catalog, Pages};
 
 /// What `thinwire dev` adds to its game's pages. It is one line, which leaves the page's lines where
@@ -28,8 +28,9 @@ struct Site {
 pub fn routes(config: &Config, games: Arc<Catalog>) -> Router {
     let key = config.tls.as_ref().map(|tls| tls.key.clone());
     let secrets = key.into_iter().chain([config.data.clone()]).collect();
+    let to_friends_page = get(async || Redirect::temporary(FriendsPage::PATH));
     thinwire_assets::routes()
-        .route("/", get(home))
+        .route("/", if config.friends_page.is_home { to_friends_page } else { get(home) })
         .route("/games/{name}", get(async |uri: Uri| add_slash(&uri)))
         .route("/games/{name}/", get(game))
         .route("/games/{name}/{*path}", get(game))

@@ -9,8 +9,20 @@ use thinwire_server::config::{ConfigError, Sources};
 
 const DEFAULT_FILE: &str = "thinwire.toml";
 
+/// The defaults that a command has in place of the usual ones.
+pub type Presets = [(&'static Setting, &'static str)];
+
 /// Adds a flag for every setting.
 pub fn for_serving(command: Command) -> Command {
+    with_presets(command, &[])
+}
+
+/// Adds a flag for every setting, whose help shows its preset as the default.
+pub fn with_presets(command: Command, presets: &Presets) -> Command {
+    let flag = |setting: &Setting| {
+        let preset = presets.iter().find(|(its, _)| its.key == setting.key);
+        flag(&Setting { default: preset.map_or(setting.default, |(_, value)| value), ..*setting })
+    };
     let secrets = settings::all().filter(|setting| setting.kind == SettingKind::Secret);
     let secrets: String =
         secrets.map(|secret| format!("\n  {}\n      {}", secret.variable, secret.help)).collect();
@@ -34,7 +46,11 @@ pub fn for_the_store(command: Command) -> Command {
 
 /// `thinwire --privileged ann user add ann` would otherwise seem to do what it does not.
 pub fn check_placement(matches: &ArgMatches, serving: &[&str]) -> anyhow::Result<()> {
-    let Some(command) = matches.subcommand_name().filter(|name| !serving.contains(name)) else {
+    let names: Vec<_> = std::iter::successors(matches.subcommand(), |(_, it)| it.subcommand())
+        .map(|(name, _)| name)
+        .collect();
+    let Some(command) = names.first().filter(|_| !serving.contains(&names.join(" ").as_str()))
+    else {
         return Ok(());
     };
     let of_the_store =

@@ -7,6 +7,7 @@ mod flags;
 mod import;
 mod migrate;
 mod new;
+mod noita;
 mod sdk;
 mod serve;
 mod token;
@@ -32,6 +33,9 @@ struct Cli {
 enum Command {
     /// Run the server
     Serve,
+    /// Play Noita Together with friends
+    #[command(subcommand)]
+    Noita(noita::Command),
     /// Write a small game to start from
     New(new::Args),
     /// Serve a game while you work on it, with several players side by side
@@ -59,7 +63,7 @@ enum Command {
 }
 
 /// The commands that take every setting, and those that only need to find the store or the secret.
-const SERVING: [&str; 2] = ["serve", "dev"];
+const SERVING: [&str; 3] = ["serve", "dev", "noita host"];
 const USING_THE_STORE: [&str; 6] = ["token", "user", "import", "backup", "load", "migrate"];
 
 /// Runs the `thinwire` command. It is no part of the library's API.
@@ -79,6 +83,7 @@ fn run() -> Result<()> {
         flags::for_serving(Cli::command()).mut_subcommands(|command| match command.get_name() {
             name if SERVING.contains(&name) => flags::for_serving(command),
             name if USING_THE_STORE.contains(&name) => flags::for_the_store(command),
+            "noita" => command.mut_subcommand("host", noita::host::add_settings),
             _ => command,
         });
     let matches = command.get_matches();
@@ -86,6 +91,7 @@ fn run() -> Result<()> {
     let sources = || flags::sources(&matches);
     match Cli::from_arg_matches(&matches)?.command.unwrap_or(Command::Serve) {
         Command::Serve => serve::run(&sources()?),
+        Command::Noita(command) => noita::run(command, sources),
         Command::New(args) => new::run(args),
         Command::Dev(args) => dev::run(args, &sources()?),
         Command::Sdk(args) => sdk::run(args),

@@ -15,14 +15,16 @@ use thinwire_server::games::Catalog;
 pub fn run(sources: &Sources) -> Result<()> {
     let config = Config::new(sources)?;
     let games = Catalog::load(&config, Vec::new())?;
-    serve(config, games, Router::new(), std::future::pending())
+    serve(config, games, Router::new(), |_| {}, std::future::pending())
 }
 
-/// Serves until a signal or an operator stops it, or until `stop` is ready.
+/// Serves until a signal or an operator stops it, or until `stop` is ready. Once it listens and
+/// has printed its address, it calls `on_listening` with that.
 pub fn serve(
     config: Config,
     games: Catalog,
     extra_routes: Router,
+    on_listening: impl FnOnce(&str),
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
     start_log(&config);
@@ -38,6 +40,7 @@ pub fn serve(
         let running = RunningNode::start(config, games, extra_routes).await?;
         // Standard output may be closed, which is no reason to stop.
         let _ = writeln!(std::io::stdout(), "{}", running.url());
+        on_listening(running.url());
         let (mut stop, mut is_stopped) = (std::pin::pin!(stop), false);
         loop {
             tokio::select! {

@@ -123,7 +123,7 @@ pub fn run(Args { folder }: Args, sources: &Sources) -> Result<()> {
             }
         }
     })?;
-    serve(config, games, routes, terminal::closed())
+    serve(config, games, routes, |_| {}, terminal::closed())
 }
 
 async fn status_of(State(session): State<Arc<DevSession>>) -> Json<Status> {

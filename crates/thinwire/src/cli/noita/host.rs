@@ -1,0 +1,59 @@
+//! `thinwire noita host`: the server, with defaults for an evening among friends.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use thinwire_server::Protocol;
+use thinwire_server::config::settings::{ACCOUNTS, EXAMPLES, GUESTS, KEEP_RUNS, LISTEN, WS_PATH};
+use thinwire_server::config::{Config, FriendsPage, Sources};
+use thinwire_server::games::Catalog;
+
+use super::invitation::{Invitation, network_interfaces};
+use crate::cli::flags::{self, Presets};
+use crate::cli::serve::serve;
+
+const PRESETS: &Presets = &[
+    (LISTEN, "0.0.0.0:4444"),
+    (EXAMPLES, "false"),
+    (GUESTS, "noita"),
+    (ACCOUNTS, "noita"),
+    (KEEP_RUNS, "true"),
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Do not offer this program for download on the page for friends
+    #[arg(long)]
+    no_download: bool,
+}
+
+pub fn add_settings(command: clap::Command) -> clap::Command {
+    flags::with_presets(command, PRESETS)
+}
+
+pub fn run(args: Args, mut sources: Sources) -> Result<()> {
+    for (setting, value) in PRESETS {
+        sources.add_preset(setting, value);
+    }
+    let mut config = Config::new(&sources)?;
+    if config.noita.ws_path == FriendsPage::PATH {
+        return Err(sources.error(WS_PATH, "the page for friends is at that path").into());
+    }
+    if !config.login.is_open(Protocol::Noita) {
+        let cause = format!("nobody could log in; give noita here or to {ACCOUNTS}");
+        return Err(sources.error(GUESTS, cause).into());
+    }
+    let executable = (!args.no_download).then(std::env::current_exe).transpose();
+    config.friends_page = FriendsPage {
+        // A host who adds games keeps the page that lists them.
+        is_home: !config.examples && config.games.is_empty(),
+        executable: executable.context("cannot find this program's file; pass --no-download")?,
+    };
+    let (games, invitation) = (Catalog::load(&config, Vec::new())?, Invitation::new(&config));
+    let invite = |url: &str| {
+        // Standard output may be closed, which is no reason to stop.
+        let _ = writeln!(std::io::stdout(), "\n{}", invitation.text(url, network_interfaces()));
+    };
+    serve(config, games, Router::new(), invite, std::future::pending())
+}

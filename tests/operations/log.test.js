@@ -67,3 +67,39 @@ for (const format of ["text", "json"]) {
     }
   });
 }
+
+test("at info, the log has one line for each step of a Noita login", async (t) => {
+  const server = await host(t, { args: ["--log-format=json"] });
+  await logIn(server, "account", "a password in the wrong field");
+  const login = await logIn(server, "guest", "ann");
+  await refresh(server, login.refresh);
+  const app = await App.connect(server, "", login);
+  await app.rooms();
+  app.socket.close(1000);
+  await logged(server, /disconnected/);
+  await act(server, "ban", { user: app.id });
+  await assert.rejects(App.connect(server, "", login), /403/);
+  await server.kill();
+
+  const lines = server.stderr.trimEnd().split("\n").map(JSON.parse);
+  const steps = lines.filter(({ message }) => /log(ged )?in|connected/.test(message));
+  const told = steps.map(({ span, ...line }) => [line.message, line.id ?? span?.id, line.way ?? line.cause]);
+  assert.deepEqual(told, [
+    ["refused a login", undefined, "the user name or password is wrong"],
+    ["logged in to Noita", app.id, "guest"],
+    ["logged in to Noita", app.id, "refresh"],
+    ["connected", app.id, undefined],
+    ["disconnected", app.id, "closed by the client (1000)"],
+    ["refused a login", undefined, "you are banned from this server: no reason was given"],
+  ]);
+  assert.equal(steps[1].address, steps[3].span.address);
+  assert.doesNotMatch(JSON.stringify(steps), /127\.0\.0\.1|wrong field|eyJ/);
+});
+
+test("refused logins cannot fill the log", async (t) => {
+  const server = await host(t);
+  for (let count = 0; count < 100; count++) await logIn(server, "guest", "[SYSTEM]");
+  await server.kill();
+  const lines = server.stderr.match(/refused a login/g).length;
+  assert.ok(lines >= 10 && lines < 50, `${lines} lines`);
+});

@@ -76,6 +76,24 @@ describe("settings", { concurrency: 4 }, () => {
     assert.match((await create(dev, "cat", 5)).reason, /privileged/);
   });
 
+  for (const [args, env, isLimited] of [
+    [["--privileged-hosts-only"], {}, true],
+    [[], { THINWIRE_PRIVILEGED_HOSTS_ONLY: "yes", DEV_MODE: "true" }, true],
+    [["--privileged-hosts-only=false"], { DEV_MODE: "true" }, false],
+    [["--dev-mode=false"], { THINWIRE_PRIVILEGED_HOSTS_ONLY: "true" }, false],
+  ]) {
+    test(`DEV_MODE's second name: ${[...args, ...Object.keys(env)].join(" and ")}`, async (t) => {
+      const created = await (await App.connect(await lobby(t, { args, env }), "cat")).create();
+      assert.match(created.reason ?? created.name, isLimited ? /Only privileged/ : /cat's room/);
+    });
+  }
+
+  test("DEV_MODE and its second name may not disagree in one source", async () => {
+    const env = { THINWIRE_PRIVILEGED_HOSTS_ONLY: "true", DEV_MODE: "false" };
+    const { code, stderr } = await run(["--listen", "127.0.0.1:0"], { env });
+    assert.deepEqual([code, /HOSTS_ONLY: contradicts DEV_MODE/.test(stderr)], [1, true], stderr);
+  });
+
   test("a token signed with JWT_REFRESH is no access token", async (t) => {
     const server = await lobby(t, { env: { JWT_REFRESH: "another secret" } });
     await assert.rejects(App.connect(server, "ann", { secret: "another secret" }), /401/);

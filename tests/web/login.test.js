@@ -124,6 +124,20 @@ describe("logging in", { concurrency: 2 }, () => {
     assert.deepEqual([e, (await (await enter(server, token)).create()).name], ["2", "Room"]);
   });
 
+  for (const [most, e] of [
+    ["44", undefined],
+    ["45", "2"],
+  ]) {
+    test(`with --noita-max-players ${most} the app is ${e ? "" : "not "}told to offer 45 seats`, async (t) => {
+      const server = await host(t, { args: ["--noita-max-players", most] });
+      const login = await logIn(server, "guest", "ann");
+      assert.deepEqual(
+        [login.e, (await (await enter(server, login.token)).create()).name],
+        [e, "ann's room"],
+      );
+    });
+  }
+
   const endings = {
     "a new password": [401, (server) => user(server, ["passwd", "ann"], "another")],
     "a removal": [401, (server) => user(server, ["remove", "ann"])],

@@ -9,7 +9,7 @@ import jwt from "jsonwebtoken";
 import { App, SECRET, batch, endRun, run } from "../noita/app.js";
 import { BareClient, overloadable } from "../overload/visitor.js";
 import { DESKTOP, PHONE, launch, openPage, skip } from "../support/browser.js";
-import { until } from "../support/server.js";
+import { serve, until } from "../support/server.js";
 import { PASSWORD, TOKEN, bearer, host, list, markup, user } from "./site.js";
 import { desync, lateInput, slowClient } from "./trouble.js";
 
@@ -59,11 +59,13 @@ describe("pages", { skip }, () => {
       const [url, Name] = [`${server.url}/api/auth/login`, markup("a")];
       const page = await openPage(t, browser, url, { ...device, proxy: await behindProxy(t, server) });
       const form = (name) => page.getByRole("form", { name });
+      const ids = [];
       const arrival = async () => {
         await shows(page, "the app");
         const { origin, searchParams } = new URL(page.url());
+        ids.push(jwt.decode(searchParams.get("token")).sub);
         await page.goto(url);
-        return [origin, jwt.decode(searchParams.get("token")).preferred_username];
+        return [origin, jwt.decode(searchParams.get("token")).preferred_username.normalize("NFKC")];
       };
       await fillIn(form("With a new account"), { Name, Password: PASSWORD, "Invite code": "foe" }, "Sign up");
       await shows(page, "The invite code is wrong.");
@@ -74,6 +76,26 @@ describe("pages", { skip }, () => {
       assert.deepEqual(await arrival(), ["http://localhost:25669", Name]);
       await fillIn(form("As a guest"), { Name: markup("b") }, "Play as a guest");
       assert.deepEqual(await arrival(), ["http://localhost:25669", markup("b")]);
+      await inspect(page, `login-again-${size}`);
+      await fillIn(form("As someone else"), { Name: "Cat" }, "Play as a guest");
+      assert.deepEqual(await arrival(), ["http://localhost:25669", "Cat"]);
+      await fillIn(form(`As ${markup("b")} again`), {}, "Continue");
+      assert.deepEqual(await arrival(), ["http://localhost:25669", markup("b")]);
+      const [first, other, again] = ids.slice(2);
+      assert.deepEqual([again === first, other === first], [true, false]);
+    });
+
+    test(`a friend finds the steps and the download, on a ${size}`, async (t) => {
+      const server = await serve(t, { args: ["noita", "host"] });
+      const page = await openPage(t, browser, server.url, device);
+      await shows(page, `thinwire noita connect ${server.url}`);
+      await inspect(page, `friends-${size}`);
+      const [download] = await Promise.all([
+        page.waitForEvent("download"),
+        page.getByRole("link", { name: "Download for" }).click(),
+      ]);
+      assert.match(download.suggestedFilename(), /^thinwire(\.exe)?$/);
+      await download.cancel();
     });
 
     test(`the link in chat shows a run's statistics, on a ${size}`, async (t) => {

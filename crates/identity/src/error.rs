@@ -24,6 +24,9 @@ pub enum LoginError {
     /// An admin has banned the user, for this reason.
     #[error("you are banned from this server: {0}")]
     Banned(String),
+    /// The invite code is not the server's.
+    #[error("the invite code is wrong")]
+    Invite,
     /// Another account has the name.
     #[error("that name is taken")]
     Taken,

@@ -26,7 +26,7 @@ pub fn is_guest_id(id: &str) -> bool {
 /// Wrong invite codes and admin tokens a minute from one address.
 const GUESSES_PER_MINUTE: usize = 100;
 
-/// Log lines a minute for each cause of a refused token, so that a flood of one hides no other.
+/// Log lines a minute for each cause of a refusal, so that a flood of one hides no other.
 const LOGGED_REFUSALS_PER_MINUTE: usize = 10;
 
 /// A ban from the whole server, as it is stored under the user's id.
@@ -61,7 +61,7 @@ pub struct Identity {
     guests_per_hour: PerAddress,
     new_guests: Throttle<IpAddr>,
     guesses: Throttle<IpAddr>,
-    logged_refusals: Throttle<Discriminant<TokenError>>,
+    logged_refusals: Throttle<(Discriminant<LoginError>, Option<Discriminant<TokenError>>)>,
 }
 
 impl Identity {
@@ -123,12 +123,25 @@ impl Identity {
         Ok(User { id: principal.id, name: principal.name, privileged })
     }
 
-    /// Tells the operator why a token was refused. Other errors are not logged.
+    /// Like [`admit`](Self::admit), with the name that the user has in Noita Together.
+    pub async fn admit_to_app(
+        &self,
+        principal: Principal,
+        access: Access,
+    ) -> Result<User, LoginError> {
+        let name = principal.name_in_app();
+        Ok(User { name, ..self.admit(principal, access).await? })
+    }
+
+    /// Tells the operator why a token or a login was refused. It names nobody, since what was typed
+    /// as a name may be a password.
     pub fn log_refusal(&self, error: &LoginError) {
-        if let LoginError::Token(cause) = error
-            && self.logged_refusals.take(discriminant(cause))
-        {
-            tracing::info!(cause = cause.to_string(), "refused a token");
+        let (what, token_cause) = match error {
+            LoginError::Token(cause) => ("token", Some(discriminant(cause))),
+            _ => ("login", None),
+        };
+        if self.logged_refusals.take((discriminant(error), token_cause)) {
+            tracing::info!(cause = error.to_string(), "refused a {what}");
         }
     }
 

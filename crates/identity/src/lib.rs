@@ -13,10 +13,12 @@
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 
 mod accounts;
+mod app_name;
 mod claims;
 mod error;
 mod identity;
 mod issuer;
+mod known_guests;
 mod passwords;
 mod throttle;
 mod token_login;
@@ -26,9 +28,10 @@ pub use accounts::{Account, Accounts, check_name, check_password};
 pub use error::{LoginError, TokenError};
 pub use identity::{Access, Ban, Identity, is_guest_id};
 pub use issuer::{Issuer, IssuerSettings};
+pub use known_guests::KnownGuests;
 pub use passwords::hash_password;
 pub use throttle::Throttle;
 pub use tokens::{
-    ACCESS_LIFETIME, OWN_ISSUER, Principal, PrincipalKind, SECRET_KEY, TokenKind, Tokens,
-    generated_secret,
+    ACCESS_LIFETIME, GUEST_LIFETIME, OWN_ISSUER, Principal, PrincipalKind, SECRET_KEY, TokenKind,
+    Tokens, generated_secret,
 };

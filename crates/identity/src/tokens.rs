@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use thinwire_store::{Expect, RecordKind, Store, StoreResult};
 
 use crate::TokenError;
+use crate::app_name::name_for_app;
 use crate::claims::{self, Claims};
 
 /// How long an access token lasts. The Noita Together app is told the same.
@@ -16,7 +17,7 @@ pub const ACCESS_LIFETIME: Duration = Duration::from_secs(8 * 3600);
 const REFRESH_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// A guest has no other way back in, so where the client can keep a token it lasts for months.
-const GUEST_LIFETIME: Duration = Duration::from_secs(180 * 24 * 3600);
+pub const GUEST_LIFETIME: Duration = Duration::from_secs(180 * 24 * 3600);
 
 /// How much of that must be used up before a login renews the token.
 const RENEW_AFTER: Duration = Duration::from_secs(3600);
@@ -69,6 +70,8 @@ pub enum TokenKind {
     Access,
     /// Getting a new access token.
     Refresh,
+    /// Being the same guest again on the login page.
+    Cookie,
 }
 
 impl Principal {
@@ -78,6 +81,15 @@ impl Principal {
         let number = u64::from_be_bytes(*hash.as_ref().first_chunk().expect("a hash has 32 bytes"));
         let id = FIRST_OPERATOR_ID + number % (9 * FIRST_OPERATOR_ID);
         Self { id: id.to_string(), name: name.to_owned(), role: PrincipalKind::Operator }
+    }
+
+    /// The name that they have in Noita Together. Another site's token has already told the app its
+    /// name, so that one stays.
+    pub fn name_in_app(&self) -> String {
+        match self.role {
+            PrincipalKind::Outside | PrincipalKind::Issuer => self.name.clone(),
+            _ => name_for_app(&self.name),
+        }
     }
 }
 
@@ -105,6 +117,9 @@ enum Provider {
 struct PrivateClaims {
     kind: TokenKind,
     role: PrincipalKind,
+    /// The principal's name, if `preferred_username` was changed for the app.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
 }
 
 /// Signs and verifies tokens.
@@ -128,26 +143,43 @@ impl Tokens {
 
     /// A new token for a principal.
     pub fn sign(&self, principal: &Principal, kind: TokenKind) -> String {
-        let lifetime = if kind == TokenKind::Access { ACCESS_LIFETIME } else { REFRESH_LIFETIME };
-        self.sign_for(lifetime, principal, kind)
+        let lifetime = match kind {
+            TokenKind::Access => ACCESS_LIFETIME,
+            TokenKind::Refresh => REFRESH_LIFETIME,
+            TokenKind::Cookie => GUEST_LIFETIME,
+        };
+        self.sign_for(lifetime, principal, &principal.name, kind)
+    }
+
+    /// A new access token that shows the Noita Together app the principal's
+    /// [name there](Principal::name_in_app). It stands for the same principal as any other.
+    pub fn sign_for_app(&self, principal: &Principal) -> String {
+        self.sign_for(ACCESS_LIFETIME, principal, &principal.name_in_app(), TokenKind::Access)
     }
 
     /// A new access token that lasts for months.
     pub fn sign_guest(&self, guest: &Principal) -> String {
-        self.sign_for(GUEST_LIFETIME, guest, TokenKind::Access)
+        self.sign_for(GUEST_LIFETIME, guest, &guest.name, TokenKind::Access)
     }
 
-    fn sign_for(&self, lifetime: Duration, principal: &Principal, kind: TokenKind) -> String {
+    fn sign_for(
+        &self,
+        lifetime: Duration,
+        principal: &Principal,
+        shown_name: &str,
+        kind: TokenKind,
+    ) -> String {
         let now = jsonwebtoken::get_current_timestamp();
+        let name = (shown_name != principal.name).then(|| principal.name.clone());
         let claims = JwtClaims {
             sub: &principal.id,
-            preferred_username: &principal.name,
+            preferred_username: shown_name,
             profile_image_url: "",
             provider: Provider::Local,
             iat: now,
             exp: now + lifetime.as_secs(),
             iss: OWN_ISSUER,
-            thinwire: PrivateClaims { kind, role: principal.role },
+            thinwire: PrivateClaims { kind, role: principal.role, name },
         };
         jsonwebtoken::encode(&Header::default(), &claims, &self.keys(kind).0)
             .expect("HS256 signs any claims")
@@ -169,9 +201,16 @@ pub(crate) fn principal(claims: &Claims, kind: TokenKind) -> Result<Principal, T
     let id = claims.text("sub", MAX_ID_BYTES)?;
     let name = claims.text("preferred_username", MAX_NAME_BYTES)?;
     claims.get::<Provider>("provider")?;
-    let own = (claims.get::<Option<_>>("thinwire")?)
-        .unwrap_or(PrivateClaims { kind: TokenKind::Access, role: PrincipalKind::Outside });
-    let principal = Principal { id: id.into(), name: name.into(), role: own.role };
+    let own = (claims.get::<Option<_>>("thinwire")?).unwrap_or(PrivateClaims {
+        kind: TokenKind::Access,
+        role: PrincipalKind::Outside,
+        name: None,
+    });
+    let name = own.name.unwrap_or_else(|| name.into());
+    if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
+        return Err(TokenError::Claim("thinwire".into()));
+    }
+    let principal = Principal { id: id.into(), name, role: own.role };
     (own.kind == kind).then_some(principal).ok_or(TokenError::Kind)
 }
 

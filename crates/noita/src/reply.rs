@@ -14,6 +14,14 @@ pub fn room_list<'a>(rooms: impl Iterator<Item = (&'a str, &'a Listing)>) -> Mes
     lobby(Lobby::SRoomList(pb::RoomList { rooms, pages: 0 }))
 }
 
+/// The last line of chat for a banned user, and how their connection then ends. The app reports a
+/// close frame's reason to a third party, so only the chat says why.
+pub fn banned(reason: &str) -> (Message, Close) {
+    let [id, user_id, name, message] = ["banned", "-1", "[SYSTEM]", reason].map(str::to_owned);
+    let close = Close::fixed(1008, "you are banned from this server");
+    (chat(pb::Chat { id, user_id, name, message }), close)
+}
+
 /// Tells everyone else of a new room.
 pub fn room_added(id: &str, listing: &Listing) -> Message {
     lobby_as(Class::Lazy, Lobby::SRoomAddToList(pb::RoomAdded { room: listed(id, listing) }))

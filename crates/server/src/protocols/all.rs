@@ -67,12 +67,17 @@ impl Protocols {
     }
 
     fn expel(&self, user: &str, reason: &str) {
+        // This comes before the kick, at which the Noita Together app would wipe its chat.
+        for writer in self.noita.rooms.connections().select(|it| it.id == user) {
+            let (explanation, close) = thinwire_noita::reply::banned(reason);
+            writer.send(explanation, None);
+            writer.close(close);
+        }
         self.control_all(&Control::Kick { user: user.into(), reason: reason.into() });
-        for (protocol, directory) in self.directories() {
+        for (_, directory) in self.directories().filter(|(it, _)| *it != Protocol::Noita) {
             for writer in directory.connections().select(|it| it.id == user) {
-                // A Noita room only sends its member back to the lobby. The other protocols' rooms
-                // close the connection themselves, with their own messages.
-                if protocol == Protocol::Noita || !writer.is_seated() {
+                // These protocols' rooms close a member's connection, with their own messages.
+                if !writer.is_seated() {
                     writer.close(Close::new(1008, reason.to_owned()));
                 }
             }

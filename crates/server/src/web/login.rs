@@ -8,25 +8,34 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Form, Json, Router};
+use cookie::{Cookie, SameSite};
 use maud::html;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::page::{self, form, name_field, secret_field};
-use super::{HttpError, guard};
+use super::{HttpError, cookies, guard};
 use crate::Protocol;
 use crate::config::{Config, LoginPolicy, SignUp};
 use thinwire_identity::{
-    ACCESS_LIFETIME, Identity, LoginError, Principal, TokenError, TokenKind, check_name,
-    check_password,
+    ACCESS_LIFETIME, GUEST_LIFETIME, Identity, KnownGuests, LoginError, Principal, TokenError,
+    TokenKind, check_name, check_password,
 };
-use thinwire_net::ClientAddress;
+use thinwire_net::{ClientAddress, Network};
+use thinwire_rooms::User;
 
 /// Where the app waits, on the player's own machine.
 const APP: &str = "http://localhost:25669/";
 
 /// The most accounts that one address may ever make here.
 const SIGN_UPS_PER_ADDRESS: u32 = 1000;
+
+/// The app offers rooms of 5 to 30. With `e=2` in the redirect it also offers this size and more.
+const SMALLEST_LARGE_ROOM: u32 = 45;
+
+/// It holds the browser's [`KnownGuests`].
+const COOKIE: &str = "thinwire-guests";
+const NEW_GUEST: &str = "new";
 
 const TITLE: &str = "Log in to Noita Together";
 
@@ -43,6 +52,8 @@ enum Action {
 #[serde(default)]
 struct Attempt {
     action: Action,
+    /// The id of one of the browser's known guests, or [`NEW_GUEST`].
+    guest: Option<String>,
     name: String,
     password: String,
     invite: String,
@@ -51,19 +62,45 @@ struct Attempt {
 struct LoginState {
     config: Arc<Config>,
     identity: Arc<Identity>,
+    network: Arc<Network>,
 }
 
-pub fn routes(config: Arc<Config>, identity: Arc<Identity>) -> Router {
+impl LoginState {
+    fn known_guests(&self, headers: &HeaderMap) -> KnownGuests {
+        let cookie = cookies::read(headers, COOKIE).unwrap_or_default();
+        KnownGuests::from_cookie(&self.identity.tokens, &cookie)
+    }
+
+    /// Admits the principal, and logs by which `way` they came.
+    async fn admit(
+        &self,
+        who: &Principal,
+        way: &str,
+        from: ClientAddress,
+    ) -> Result<User, LoginError> {
+        let user =
+            self.identity.admit(who.clone(), self.config.login.access(Protocol::Noita)).await?;
+        let address = self.network.pseudonym(from);
+        tracing::info!(user = user.name, id = user.id, way, address, "logged in to Noita");
+        Ok(user)
+    }
+
+    fn refuse(&self, error: LoginError) -> HttpError {
+        self.identity.log_refusal(&error);
+        error.into()
+    }
+}
+
+pub fn routes(config: Arc<Config>, identity: Arc<Identity>, network: Arc<Network>) -> Router {
     let api = &config.noita.api_path;
     Router::new()
         .route(&format!("{api}/auth/login"), get(show).post(submit))
         .route(&format!("{api}/auth/refresh"), post(refresh))
-        .with_state(Arc::new(LoginState { config, identity }))
+        .with_state(Arc::new(LoginState { config, identity, network }))
 }
 
-async fn show(State(state): State<Arc<LoginState>>) -> Response {
-    let login = &state.config.login;
-    render(login, &Attempt::default(), check_open(login).err())
+async fn show(State(state): State<Arc<LoginState>>, headers: HeaderMap) -> Response {
+    render(&state, &headers, &Attempt::default(), check_open(&state.config.login).err())
 }
 
 async fn submit(
@@ -72,28 +109,34 @@ async fn submit(
     headers: HeaderMap,
     attempt: Result<Form<Attempt>, FormRejection>,
 ) -> Response {
-    let login = &state.config.login;
-    let attempt = check_open(login).and(guard::check_site(&state.config, &headers)).and(
-        attempt.map_err(|_| HttpError::new(StatusCode::BAD_REQUEST, "the form is not this page's")),
-    );
+    let attempt =
+        check_open(&state.config.login).and(guard::check_site(&state.config, &headers)).and(
+            attempt.map_err(|_| {
+                HttpError::new(StatusCode::BAD_REQUEST, "the form is not this page's")
+            }),
+        );
     match attempt {
-        Ok(Form(attempt)) => log_in(&state, &attempt, address)
+        Ok(Form(attempt)) => log_in(&state, &attempt, &headers, address)
             .await
-            .unwrap_or_else(|error| render(login, &attempt, Some(error))),
-        Err(error) => render(login, &Attempt::default(), Some(error)),
+            .unwrap_or_else(|error| render(&state, &headers, &attempt, Some(state.refuse(error)))),
+        Err(error) => render(&state, &headers, &Attempt::default(), Some(error)),
     }
 }
 
 async fn log_in(
     state: &LoginState,
     attempt: &Attempt,
+    headers: &HeaderMap,
     address: ClientAddress,
-) -> Result<Response, HttpError> {
-    let (identity, login) = (&state.identity, &state.config.login);
-    let takes_accounts = login.accounts.contains(&Protocol::Noita);
+) -> Result<Response, LoginError> {
+    let (identity, config) = (&state.identity, &state.config);
+    let takes_accounts = config.login.accounts.contains(&Protocol::Noita);
+    let mut guests = state.known_guests(headers);
     let principal = match attempt.action {
-        Action::Guest => identity.guest(&attempt.name, address)?,
-        Action::Account if !takes_accounts => return Err(LoginError::Closed("accounts").into()),
+        Action::Guest => {
+            guests.log_in(identity, attempt.guest.as_deref(), &attempt.name, address)?
+        }
+        Action::Account if !takes_accounts => return Err(LoginError::Closed("accounts")),
         Action::Account => identity
             .accounts
             .log_in(attempt.name.trim(), &attempt.password, address)
@@ -105,26 +148,34 @@ async fn log_in(
         let text = html! { p { "You can now log in to this server's games as " bdi { (principal.name) } "." } };
         return Ok(page::narrow("Your account is ready", None, text));
     }
-    let user = identity.admit(principal.clone(), login.access(Protocol::Noita)).await?;
-    let [token, refresh] =
-        [TokenKind::Access, TokenKind::Refresh].map(|kind| identity.tokens.sign(&principal, kind));
-    let (seconds, privileged) =
-        (ACCESS_LIFETIME.as_secs(), if user.privileged { "&e=2" } else { "" });
-    let target = format!("{APP}?token={token}&refresh={refresh}&expires_in={seconds}{privileged}");
-    Ok(Redirect::to(&target).into_response())
+    let is_guest = attempt.action == Action::Guest;
+    let user = state.admit(&principal, if is_guest { "guest" } else { "account" }, address).await?;
+    let (tokens, seconds) = (&identity.tokens, ACCESS_LIFETIME.as_secs());
+    let (token, refresh) =
+        (tokens.sign_for_app(&principal), tokens.sign(&principal, TokenKind::Refresh));
+    let may_be_large = user.privileged || config.noita.max_players >= SMALLEST_LARGE_ROOM;
+    let extra = if may_be_large { "&e=2" } else { "" };
+    let target = format!("{APP}?token={token}&refresh={refresh}&expires_in={seconds}{extra}");
+    let cookie = is_guest.then(|| {
+        // A strict cookie would be missing when a link on another site leads here.
+        let cookie = Cookie::build((COOKIE, guests.to_cookie(tokens))).same_site(SameSite::Lax);
+        let path = format!("{}/auth/login", config.noita.api_path);
+        cookies::set(config, headers, cookie.path(path), GUEST_LIFETIME)
+    });
+    Ok((cookie, Redirect::to(&target)).into_response())
 }
 
 async fn sign_up(
     state: &LoginState,
     attempt: &Attempt,
     address: ClientAddress,
-) -> Result<Principal, HttpError> {
+) -> Result<Principal, LoginError> {
     match &state.config.login.sign_up {
-        SignUp::Closed => return Err(LoginError::Closed("sign-ups").into()),
+        SignUp::Closed => return Err(LoginError::Closed("sign-ups")),
         SignUp::Invite(code)
             if !state.identity.check_secret(code, attempt.invite.trim(), address)? =>
         {
-            return Err(HttpError::new(StatusCode::FORBIDDEN, "the invite code is wrong"));
+            return Err(LoginError::Invite);
         }
         SignUp::Invite(_) | SignUp::Open => {}
     }
@@ -139,14 +190,16 @@ async fn sign_up(
 /// The principal is admitted anew, so a removal, a new password or a ban ends the refresh token.
 async fn refresh(
     State(state): State<Arc<LoginState>>,
+    Extension(address): Extension<ClientAddress>,
     headers: HeaderMap,
 ) -> Result<Json<Value>, HttpError> {
     check_open(&state.config.login)?;
-    let identity = &state.identity;
+    let tokens = &state.identity.tokens;
     let given = guard::bearer_token(&headers).ok_or(TokenError::Malformed)?;
-    let principal = identity.tokens.verify(&given, TokenKind::Refresh)?;
-    let token = identity.tokens.sign(&principal, TokenKind::Access);
-    identity.admit(principal, state.config.login.access(Protocol::Noita)).await?;
+    let principal =
+        tokens.verify(&given, TokenKind::Refresh).map_err(|it| state.refuse(it.into()))?;
+    state.admit(&principal, "refresh", address).await.map_err(|error| state.refuse(error))?;
+    let token = tokens.sign_for_app(&principal);
     Ok(Json(json!({ "token": token, "expires_in": ACCESS_LIFETIME.as_secs() })))
 }
 
@@ -156,11 +209,24 @@ fn check_open(login: &LoginPolicy) -> Result<(), HttpError> {
 }
 
 /// A form for each way in that is open. The one that failed keeps its name.
-fn render(login: &LoginPolicy, attempt: &Attempt, error: Option<HttpError>) -> Response {
+fn render(
+    state: &LoginState,
+    headers: &HeaderMap,
+    attempt: &Attempt,
+    error: Option<HttpError>,
+) -> Response {
+    let (login, known) = (&state.config.login, state.known_guests(headers));
     let typed = |action| if attempt.action == action { attempt.name.as_str() } else { "" };
-    let guest = html! {
-        label { "Name" input name="name" value=(typed(Action::Guest)) placeholder="Optional"; }
+    let guest = |id: &str, name: &str| {
+        let has_failed =
+            attempt.action == Action::Guest && attempt.guest.as_deref().unwrap_or(NEW_GUEST) == id;
+        html! {
+            // A first page that is sent twice then makes only one guest.
+            @if !known.list().is_empty() { input type="hidden" name="guest" value=(id); }
+            label { "Name" input name="name" value=(if has_failed { &attempt.name } else { name }) placeholder="Optional"; }
+        }
     };
+    let newcomer = if known.list().is_empty() { "As a guest" } else { "As someone else" };
     let account = html! {
         (name_field(typed(Action::Account)))
         (secret_field("Password", "password", "current-password"))
@@ -177,7 +243,10 @@ fn render(login: &LoginPolicy, attempt: &Attempt, error: Option<HttpError>) -> R
             p.muted { "Keep the app open. This page hands you back to it." }
         }
         @if login.guests.contains(&Protocol::Noita) {
-            (form("guest", "As a guest", guest, "Play as a guest"))
+            @for it in known.list() {
+                (form("guest", &format!("As {} again", it.name), guest(&it.id, &it.name), "Continue"))
+            }
+            (form("guest", newcomer, guest(NEW_GUEST, ""), "Play as a guest"))
         }
         @if login.accounts.contains(&Protocol::Noita) {
             (form("account", "With an account", account, "Log in"))

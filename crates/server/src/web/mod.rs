@@ -2,6 +2,7 @@
 
 mod admin;
 mod api;
+mod cookies;
 mod error;
 mod friends;
 mod guard;
@@ -37,12 +38,16 @@ pub fn routes(
     monitor: Arc<Monitor>,
 ) -> Router {
     let hosting = protocols.hosting.clone();
-    let access = AdminAccess { config: config.clone(), identity: identity.clone(), network };
+    let access = AdminAccess {
+        config: config.clone(),
+        identity: identity.clone(),
+        network: network.clone(),
+    };
     let for_admins = admin::routes(config, protocols.clone(), monitor.clone())
         .merge(probes::routes(config, hosting.clone(), monitor))
         .route_layer(Extension(Arc::new(access)));
     let guarded = api::routes(config.clone(), hosting.store.clone(), protocols.noita.rooms.clone())
-        .merge(login::routes(config.clone(), identity))
+        .merge(login::routes(config.clone(), identity, network))
         .merge(friends::page(config.clone()))
         .merge(for_admins)
         .route_layer(from_fn_with_state(config.limits.handshake, guard::confine));

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use thinwire_identity::{Principal, TokenKind, check_name};
+use thinwire_identity::{Principal, check_name};
 use thinwire_server::config::{Config, Sources};
 
 #[derive(clap::Args)]
@@ -16,5 +16,5 @@ pub struct Args {
 pub fn run(args: Args, sources: &Sources) -> Result<()> {
     let (principal, config) = (Principal::operator(check_name(&args.name)?), Config::new(sources)?);
     let tokens = super::block_on(config.tokens(async || config.open_store().await))?;
-    Ok(writeln!(std::io::stdout(), "{}", tokens.sign(&principal, TokenKind::Access))?)
+    Ok(writeln!(std::io::stdout(), "{}", tokens.sign_for_app(&principal))?)
 }

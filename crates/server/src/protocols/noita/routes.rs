@@ -36,7 +36,7 @@ async fn connect(
     let admitted = async {
         let (identity, token) = (&service.identity, token.map_err(|_| TokenError::Malformed)?);
         let principal = identity.tokens.verify(&token, TokenKind::Access)?;
-        identity.admit(principal, service.config.login.access(Protocol::Noita)).await
+        identity.admit_to_app(principal, service.config.login.access(Protocol::Noita)).await
     };
     let user = match admitted.await {
         Ok(user) => user,

@@ -51,6 +51,7 @@ impl Session {
     /// The rare steps are boxed, so that an idle connection's future does not hold room for them.
     async fn serve(&mut self) -> Result<Infallible, Disconnect> {
         self.connection.identify(&self.user);
+        tracing::info!(parent: &self.connection.span, "connected");
         // While NATS is away this fails. It is tried again, and must succeed, before a room is entered.
         let _ = Box::pin(self.take_over()).await;
         loop {

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, header};
-use cookie::Cookie;
+use axum::http::{HeaderMap, StatusCode};
 use headers::authorization::Basic;
 use headers::{Authorization, HeaderMapExt};
 
 use crate::config::Config;
-use crate::web::{HttpError, guard};
+use crate::web::{HttpError, cookies, guard};
 use thinwire_identity::{
     Account, Identity, Principal, PrincipalKind, TokenError, TokenKind, Tokens,
 };
@@ -52,7 +51,7 @@ impl Admin {
             }
         } else if let Some(basic) = headers.typed_get::<Authorization<Basic>>() {
             Self::by_password(access, basic.username(), basic.password(), address).await
-        } else if let Some(session) = session_cookie(headers) {
+        } else if let Some(session) = cookies::read(headers, COOKIE) {
             Self::by_session(access, &session).await
         } else {
             Err(HttpError::new(
@@ -126,13 +125,4 @@ impl Admin {
 fn token_sessions(access: &AdminAccess) -> Option<Tokens> {
     let secret = format!("admin session {}", access.config.admin.token.as_ref()?);
     Some(Tokens::new(&secret, &secret))
-}
-
-/// Other programs on the same host set cookies too. Theirs need not be UTF-8, and must not hide ours.
-fn session_cookie(headers: &HeaderMap) -> Option<String> {
-    let lines = headers.get_all(header::COOKIE).iter();
-    lines
-        .flat_map(|line| Cookie::split_parse(String::from_utf8_lossy(line.as_bytes())).flatten())
-        .find(|cookie| cookie.name() == COOKIE)
-        .map(|cookie| cookie.value().to_owned())
 }

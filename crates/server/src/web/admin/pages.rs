@@ -11,9 +11,8 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::access::{Admin, AdminAccess, COOKIE};
-use crate::origin::own_origin;
 use crate::web::page::{self, form, name_field, secret_field};
-use crate::web::{HttpError, guard};
+use crate::web::{HttpError, cookies, guard};
 use thinwire_identity::ACCESS_LIFETIME;
 use thinwire_net::ClientAddress;
 
@@ -74,17 +73,10 @@ pub async fn submit(
 
 /// Sets or ends the cookie, and returns to the page.
 fn with_session(access: &AdminAccess, headers: &HeaderMap, session: Option<String>) -> Response {
-    // Prefer the origin that the browser reports: a proxy may add TLS, and a tunnel may bypass it.
-    let origin = headers.get(header::ORIGIN).and_then(|origin| origin.to_str().ok());
-    let origin = origin.map_or_else(|| own_origin(&access.config, headers), str::to_owned);
     let (lifetime, value) = session.map(|it| (ACCESS_LIFETIME, it)).unwrap_or_default();
-    let cookie = Cookie::build((COOKIE, value))
-        .max_age(lifetime.try_into().expect("a session lasts only hours"))
-        .path("/admin")
-        .http_only(true)
-        .same_site(SameSite::Strict)
-        .secure(origin.starts_with("https:"));
-    ([(header::SET_COOKIE, cookie.to_string())], Redirect::to("/admin")).into_response()
+    let cookie = Cookie::build((COOKIE, value)).path("/admin").same_site(SameSite::Strict);
+    (cookies::set(&access.config, headers, cookie, lifetime), Redirect::to("/admin"))
+        .into_response()
 }
 
 fn sign_in(access: &AdminAccess, name: &str, error: Option<&HttpError>) -> Response {

@@ -44,15 +44,21 @@ fn is_loopback(host: &str) -> bool {
 
 /// A client for one URL. It trusts the system's certificates, follows no redirect and uses no proxy.
 pub struct HttpClient {
-    url: SecureUrl,
+    url: Uri,
     client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
 }
 
 impl HttpClient {
     /// Fails if the URL is https and the system has no certificates.
     pub fn new(url: SecureUrl) -> Result<Self> {
+        Self::for_any_url(url.0)
+    }
+
+    /// The same, but plain http may go to any host. It is for requests that carry no secret, and
+    /// whose answers the caller does not trust.
+    pub fn for_any_url(url: Uri) -> Result<Self> {
         let mut roots = RootCertStore::empty();
-        if url.0.scheme_str() == Some("https") {
+        if url.scheme_str() == Some("https") {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
             ensure!(!roots.is_empty(), "this system has no certificate to trust");
         }
@@ -75,7 +81,20 @@ impl HttpClient {
 
     /// The body of a successful GET. The `timeout` covers all from the name lookup to the last byte.
     pub async fn get(&self, max_bytes: usize, timeout: Duration) -> Result<Bytes> {
-        let request = Request::get(&self.url.0).header(USER_AGENT, "thinwire");
+        let answer = self.fetch(&[], max_bytes, timeout).await?;
+        ensure!(answer.status().is_success(), "the answer is {}", answer.status());
+        Ok(answer.into_body())
+    }
+
+    /// The whole answer to a GET, whatever its status, within the same limits.
+    pub async fn fetch(
+        &self,
+        headers: &[(&str, &str)],
+        max_bytes: usize,
+        timeout: Duration,
+    ) -> Result<Response<Bytes>> {
+        let request = Request::get(&self.url).header(USER_AGENT, "thinwire");
+        let request = headers.iter().fold(request, |it, (name, value)| it.header(*name, *value));
         let exchange = self.exchange(request.body(Full::default())?, max_bytes);
         let answer = tokio::time::timeout(timeout, exchange).await;
         answer.map_err(|_| anyhow!("no whole answer came in {timeout:?}"))?
@@ -88,18 +107,23 @@ impl HttpClient {
         body: Vec<u8>,
         timeout: Duration,
     ) -> Result<Response<()>> {
-        let request = Request::post(&self.url.0).header(USER_AGENT, "thinwire");
+        let request = Request::post(&self.url).header(USER_AGENT, "thinwire");
         let request = headers.iter().fold(request, |it, (name, value)| it.header(*name, *value));
         let exchange = self.client.request(request.body(body.into())?);
         let answer = tokio::time::timeout(timeout, exchange).await;
         Ok(answer.map_err(|_| anyhow!("no answer came in {timeout:?}"))??.map(drop))
     }
 
-    async fn exchange(&self, request: Request<Full<Bytes>>, max_bytes: usize) -> Result<Bytes> {
-        let response = self.client.request(request).await?;
-        ensure!(response.status().is_success(), "the answer is {}", response.status());
-        match Limited::new(response.into_body(), max_bytes).collect().await {
-            Ok(body) => Ok(body.to_bytes()),
+    async fn exchange(
+        &self,
+        request: Request<Full<Bytes>>,
+        max_bytes: usize,
+    ) -> Result<Response<Bytes>> {
+        let (head, body) = self.client.request(request).await?.into_parts();
+        match Limited::new(body, max_bytes).collect().await {
+            Ok(body) => Ok(Response::from_parts(head, body.to_bytes())),
+            // The status says more than a long or broken error page does.
+            Err(_) if !head.status.is_success() => Ok(Response::from_parts(head, Bytes::new())),
             Err(error) if error.is::<LengthLimitError>() => {
                 Err(anyhow!("the answer has over {max_bytes} bytes"))
             }

@@ -1,4 +1,4 @@
-//! The subcommands of `thinwire` that test and inspect rather than serve.
+//! The subcommands of `thinwire` that test, inspect or set up a client rather than serve.
 //!
 //! Each subcommand is a module with an `Args` type and a `run` function.
 //!
@@ -8,6 +8,7 @@ pub mod analyze;
 pub mod check;
 pub mod load;
 mod local_server;
+pub mod noita_connect;
 pub mod replay;
 mod runtime;
 mod trace;

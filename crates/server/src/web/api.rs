@@ -21,7 +21,10 @@ pub fn routes(config: Arc<Config>, store: Store, rooms: Arc<dyn AnyDirectory>) -
     let origin = HeaderValue::from_str(&config.noita.webface_origin).expect("it is a checked URL");
     let preflight = async || StatusCode::NO_CONTENT;
     let health = get(health).options(preflight).with_state((config.clone(), rooms));
+    // `thinwire noita connect` reads this. No setting can move it, or take its prefix.
+    let paths = Json(json!({ "wsPath": config.noita.ws_path, "apiPath": api }));
     Router::new()
+        .route("/thinwire/noita.json", get(paths))
         .route(&format!("{api}/health"), health)
         .route(&format!("{api}/stats/{{room}}/{{run}}"), get(stats::json).options(preflight))
         .route(&format!("{api}/stats/{{room}}/{{run}}/html"), get(stats::html))

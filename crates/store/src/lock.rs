@@ -17,7 +17,9 @@ impl DataLock {
     pub fn try_take(folder: &Path) -> anyhow::Result<Option<Self>> {
         let path = folder.join("thinwire.lock");
         let about = || format!("cannot lock {}", path.display());
-        let file = File::options().create(true).append(true).open(&path).with_context(about)?;
+        // Windows locks a file only if it is open for reading or writing. Appending is neither.
+        let file = File::options().create(true).write(true).truncate(false).open(&path);
+        let file = file.with_context(about)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self { _file: file })),
             Err(TryLockError::WouldBlock) => Ok(None),

@@ -14,6 +14,8 @@ pub enum FileError {
     NotFound,
     /// The path names a folder that has an `index.html`. Its address needs a trailing slash.
     IsFolder,
+    /// The disk finds a public file by this path, but spells it otherwise.
+    Misspelled,
 }
 
 impl From<io::Error> for FileError {
@@ -31,6 +33,21 @@ pub fn is_public_name(name: &str) -> bool {
         || SERVER_FILES.iter().any(|own| own.eq_ignore_ascii_case(name)))
 }
 
+/// Whether `folder` lists this very name, which the disk is known to find there. It blocks.
+///
+/// Most disks on Windows and macOS also find a file in another letter case, and some by a short
+/// name such as `THINWI~1`. A game that relied on that would break on a Linux server, and such an
+/// alias could reach a file that is hidden under its real name.
+pub fn is_exact_name(folder: &Path, name: &str) -> bool {
+    let other_case = match name.to_ascii_uppercase() {
+        upper if upper == name => name.to_ascii_lowercase(),
+        upper => upper,
+    };
+    // A disk that tells the cases apart has no aliases, which saves listing a large folder.
+    folder.join(other_case).symlink_metadata().is_err()
+        || folder.read_dir().into_iter().flatten().flatten().any(|it| it.file_name() == name)
+}
+
 /// Opens `path` under `root`, and blocks meanwhile. Symbolic links are resolved first, so the file
 /// is judged by where it really is. Nothing in or under `secrets` is served.
 pub fn open(root: &Path, path: &str, secrets: &[PathBuf]) -> Result<File, FileError> {
@@ -43,6 +60,13 @@ pub fn open(root: &Path, path: &str, secrets: &[PathBuf]) -> Result<File, FileEr
     let mut secrets = secrets.iter().filter_map(|secret| secret.canonicalize().ok());
     if !is_public || secrets.any(|secret| secret.starts_with(&root) && real.starts_with(secret)) {
         return Err(FileError::NotFound);
+    }
+    let mut folder = root;
+    for name in path.split('/') {
+        if !is_exact_name(&folder, name) {
+            return Err(FileError::Misspelled);
+        }
+        folder.push(name);
     }
     // Only regular files are opened, because opening a named pipe would wait for a writer.
     match real.metadata()? {

@@ -2,13 +2,17 @@
 
 use std::path::PathBuf;
 
+use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use tokio::task::spawn_blocking;
 
 use crate::file::File;
 use crate::folder::{self, FileError};
 use crate::response;
+
+const MISSPELLED: &str = "The file's name is spelled otherwise on disk. Letter case counts on every \
+    system, as it does on a Linux server.\n";
 
 #[derive(Clone, Debug)]
 enum Source {
@@ -64,6 +68,7 @@ impl GameFiles {
         match self.open(path).await {
             Ok(file) => response::send(file, &request.headers).await,
             Err(FileError::IsFolder) => response::add_slash(&request.uri),
+            Err(FileError::Misspelled) => (StatusCode::NOT_FOUND, MISSPELLED).into_response(),
             Err(FileError::NotFound) => response::not_found(),
         }
     }

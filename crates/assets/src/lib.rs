@@ -18,5 +18,6 @@ mod response;
 
 pub use download::download;
 pub use embedded::{asset, routes};
+pub use folder::is_exact_name;
 pub use game::GameFiles;
 pub use response::{add_slash, immutable_module, not_found};

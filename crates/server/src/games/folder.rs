@@ -137,6 +137,10 @@ pub fn read_source(file: &Path) -> Result<String, String> {
     if file.metadata().map_err(unreadable)?.len() > MAX_SOURCE_BYTES {
         return Err(format!("it is over {} MiB", MAX_SOURCE_BYTES >> 20));
     }
+    let folder = file.with_file_name(".");
+    if file.ends_with(RULES_FILE) && !thinwire_assets::is_exact_name(&folder, RULES_FILE) {
+        return Err("its name on disk has capitals, so Linux would not find it; rename it".into());
+    }
     // Browsers always read a module as UTF-8. UTF-16 can pass for UTF-8, but is full of zeros.
     let text = String::from_utf8(std::fs::read(file).map_err(unreadable)?).ok();
     let text = text.filter(|text| !text.contains('\0'));

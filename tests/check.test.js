@@ -1,7 +1,7 @@
 // `thinwire check` passes sound games, and names the fault in games that are broken on purpose.
 
 import assert from "node:assert/strict";
-import { readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { skip } from "./support/browser.js";
@@ -134,6 +134,19 @@ describe("thinwire check", { concurrency: 2 }, () => {
     assert.match((await run(["check", "nowhere"])).stderr, /nowhere\/game\.js: cannot read/);
     assert.match((await check({}, ["--browser=/no/such/browser"])).stderr, /cannot run \/no\/such\/browser/);
     assert.match((await check({}, ["--browser=false"])).stderr, /false ended before it had played/);
+  });
+
+  test("--browser finds Edge on the PATH, and the program in a macOS app", async () => {
+    const cwd = folder();
+    mkdirSync(join(cwd, "My Browser.app/Contents/MacOS"), { recursive: true });
+    for (const [file, flag] of [
+      ["microsoft-edge", "--browser"],
+      ["My Browser.app/Contents/MacOS/My Browser", `--browser=${cwd}/My Browser.app/`],
+    ]) {
+      writeFileSync(join(cwd, file), "#!/bin/sh\n", { mode: 0o755 });
+      const { stderr } = await check({}, [flag], { env: { PATH: cwd } });
+      assert.ok(stderr.includes(`${file} ended before it had played`), stderr);
+    }
   });
 
   test("Chromium agrees on the arena, and leaves no profile behind", { skip }, async () => {

@@ -1,6 +1,6 @@
 //! Plays the sync test's frames in headless Chromium, through the SDK's own sandbox.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -25,17 +25,9 @@ use super::sync_test::{Subject, SyncTest};
 use crate::local_server::LocalServer;
 use crate::runtime::block_on;
 
-const PROGRAMS: [&str; 5] =
-    ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
-const INSTALLED: [&str; 3] = [
-    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
-    "/Applications/Chromium.app/Contents/MacOS/Chromium",
-    r"C:\Program Files\Google\Chrome\Application\chrome.exe",
-];
-
 /// The page is the game's own rules on loopback. Chromium's sandbox would add nothing to that, and
 /// does not start as root or in most containers.
-const FLAGS: [&str; 8] = [
+const FLAGS: [&str; 11] = [
     "--headless",
     "--no-sandbox",
     "--no-first-run",
@@ -44,6 +36,11 @@ const FLAGS: [&str; 8] = [
     "--disable-dev-shm-usage",
     "--disable-background-networking",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    // On macOS it would ask for the keychain's password.
+    "--use-mock-keychain",
+    // On Windows it may otherwise start a second process and end, which looks like a failure.
+    "--disable-features=AutoDeElevate",
+    "--edge-skip-compat-layer-relaunch",
 ];
 
 const PAGE: &str = r#"<!doctype html><script type="module" src="/assets/check/page.js"></script>"#;
@@ -70,16 +67,6 @@ enum BrowserOutcome {
         error: String,
         calls: Vec<(String, u32, u32)>,
     },
-}
-
-/// The program that was named, or else the first browser that is installed.
-pub fn find(named: Option<PathBuf>) -> Result<PathBuf> {
-    let search_path = std::env::var_os("PATH").unwrap_or_default();
-    let on_path = std::env::split_paths(&search_path)
-        .flat_map(|folder| PROGRAMS.map(|name| folder.join(name)));
-    let mut candidates = on_path.chain(INSTALLED.map(PathBuf::from));
-    (named.or_else(|| candidates.find(|program| program.is_file())))
-        .context("found neither Chromium nor Chrome. Install one, or name it: --browser=PROGRAM")
 }
 
 /// What the page plays, as lines of JSON: the rules, and then for each room its first state and each
@@ -179,7 +166,7 @@ async fn run_page(program: &Path, frame_log: Bytes, wait: Duration) -> Result<Br
 /// A browser with a temporary profile. Dropping it ends the process and deletes the profile.
 struct Browser {
     process: Child,
-    _profile: TempDir,
+    profile: TempDir,
 }
 
 impl Browser {
@@ -193,7 +180,7 @@ impl Browser {
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         let process =
             command.spawn().with_context(|| format!("cannot run {}", program.display()))?;
-        Ok(Self { process, _profile: profile })
+        Ok(Self { process, profile })
     }
 }
 
@@ -210,5 +197,11 @@ impl Drop for Browser {
         }
         let _ = self.process.kill();
         let _ = self.process.wait();
+        // Windows deletes no file that the browser's child processes still have open.
+        let is_gone =
+            || std::fs::remove_dir_all(&self.profile).is_ok() || !self.profile.path().exists();
+        for _ in (0..100).take_while(|_| !is_gone()) {
+            std::thread::sleep(Duration::from_millis(50));
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod bot_players;
 mod browser;
+mod find_browser;
 mod idle_commands;
 mod messages;
 mod plan;
@@ -47,7 +48,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u32,
 
-    /// Also play the frames in Chromium or Chrome, and compare. Without a value it looks for one
+    /// Also play the frames in Chromium, Chrome or Edge, and compare. Without a value it looks for one
     #[arg(long, value_name = "PROGRAM", num_args = 0..=1, require_equals = true)]
     browser: Option<Option<PathBuf>>,
 }
@@ -87,7 +88,7 @@ fn check(args: Args) -> Result<()> {
         return Ok(writeln!(out, "{name} {summary}.")?);
     };
     let silent = load(&name, &text, diagnostics.clone())?;
-    let browser = args.browser.map(browser::find).transpose()?;
+    let browser = args.browser.map(find_browser::find).transpose()?;
     warn_of_source(&silent, &name, &diagnostics);
 
     let subject = Subject { printing: &printing, silent: &silent, declaration: rollback };

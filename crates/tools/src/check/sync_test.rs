@@ -5,9 +5,13 @@
 //! state is large.
 
 use std::time::Duration;
+// Windows counts a thread's CPU time in steps of 16 ms, which is far longer than most frames.
+#[cfg(windows)]
+use std::time::Instant as FrameClock;
 
 use anyhow::{Result, anyhow, bail};
-use cpu_time::ThreadTime;
+#[cfg(not(windows))]
+use cpu_time::ThreadTime as FrameClock;
 use thinwire_rollback::{
     Action, Call, Frame, GameListing, OutcomeCollector, RollbackDeclaration, Rules, Simulation,
     Step,
@@ -184,7 +188,7 @@ impl<'a> SyncTest<'a> {
     }
 
     fn play_frame(&mut self, step: &Step) -> Result<()> {
-        let started = ThreadTime::now();
+        let started = FrameClock::now();
         self.server.step(step).map_err(|fault| step_error(step, "", &fault))?;
         let time = started.elapsed();
         if self.bots.as_ref().is_none_or(|bots| bots.is_calm(step.frame)) {

@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { build } from "vite";
+import { build, normalizePath } from "vite";
 
 /** @import { Rolldown, UserConfig } from "vite" */
 
@@ -36,7 +36,9 @@ export async function bundleRules(entry, { root, resolve, define }, folder) {
         name: "thinwire:files",
         // A file of constants that were all inlined is in no chunk.
         buildEnd() {
-          files = [...this.getModuleIds()].map((id) => id.replace(/\?.*/, "")).filter(isAbsolute);
+          const paths = [...this.getModuleIds()].map((id) => id.replace(/\?.*/, "")).filter(isAbsolute);
+          // Vite names a changed file with forward slashes, on Windows too.
+          files = paths.map(normalizePath);
         },
       },
     ],

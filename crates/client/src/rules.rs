@@ -30,6 +30,8 @@ mod script {
     /// Whichever JavaScript rules the server sends, run on QuickJS.
     ///
     /// A room with these rules is not `Send`: keep it on one thread, such as in a `LocalSet`.
+    /// That thread needs a stack of 2 MiB, which Rust gives every thread that it spawns. The main
+    /// thread on Windows has half of that.
     #[derive(Clone, Copy, Debug)]
     pub struct Script;
 

@@ -1,5 +1,6 @@
 //! Accepts sockets and speaks HTTP on them.
 
+use std::io::ErrorKind::{ConnectionAborted, ConnectionReset};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 use std::pin::pin;
@@ -66,14 +67,22 @@ impl Listener {
             Endpoint::Tcp(address) => {
                 let socket =
                     if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+                // On Windows this option would share a port that is in use, and a restart needs none.
                 socket.set_reuseaddr(cfg!(unix))?;
+                // Elsewhere `[::]` takes IPv4 too by default.
+                if cfg!(windows) && address.is_ipv6() {
+                    socket2::SockRef::from(&socket).set_only_v6(false)?;
+                }
                 socket.bind(*address)?;
                 socket.listen(BACKLOG).map(Self::Tcp)
             }
             #[cfg(unix)]
             Endpoint::Unix(path) => unix::Listener::bind(path).map(Self::Unix),
             #[cfg(not(unix))]
-            Endpoint::Unix(_) => Err(io::ErrorKind::Unsupported.into()),
+            Endpoint::Unix(_) => Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                "unix sockets are not supported on Windows; use --listen",
+            )),
         }
     }
 
@@ -104,7 +113,8 @@ impl Listener {
                     let (tls, routes) = (tls.clone(), routes.clone());
                     network.tasks.spawn(serve_socket(network.clone(), io, address, tls, routes));
                 }
-                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+                // The client gave up while it waited. Windows reports that as a reset.
+                Err(error) if matches!(error.kind(), ConnectionAborted | ConnectionReset) => {}
                 // Usually the process is out of file descriptors. Open connections are unaffected.
                 Err(error) => {
                     tracing::error!(%error, "cannot accept connections; is `ulimit -n` too low?");

@@ -35,7 +35,8 @@ pub fn list(data: &Path) -> io::Result<Vec<RecordingFile>> {
     };
     let listed = |entry: fs::DirEntry| {
         let name = entry.file_name().into_string().ok().filter(|name| name.ends_with(EXTENSION))?;
-        let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
+        // On Windows the entry's own metadata lags behind a file that is being written.
+        let metadata = entry.path().symlink_metadata().ok().filter(fs::Metadata::is_file)?;
         Some(RecordingFile {
             name,
             path: entry.path(),

@@ -25,6 +25,9 @@ const MAX_MESSAGE_CHARS: usize = 400;
 /// Debug output left in a game must not stop it, or fill the server's log thirty times a second.
 const SILENT_CONSOLE: &str = "globalThis.console = new Proxy({}, { get: () => () => {} });";
 
+/// What a thread's stack needs beside the JavaScript stack, for the Rust frames around it.
+const STACK_MARGIN_BYTES: usize = 3 << 20;
+
 /// What one room's game may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
@@ -194,6 +197,22 @@ impl Engine {
             _ => fault,
         }
     }
+}
+
+/// Runs `work` on a thread whose stack fits these limits, and waits for it. The caller's own stack
+/// may not: Windows gives a program's main thread 1 MiB in all.
+pub(crate) fn on_large_stack<T: Send>(
+    limits: Limits,
+    work: impl FnOnce() -> Result<T, Fault> + Send,
+) -> Result<T, Fault> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .name("load".into())
+            .stack_size(limits.stack_bytes.saturating_add(STACK_MARGIN_BYTES))
+            .spawn_scoped(scope, work)
+            .map_err(|error| Fault::new(format!("no thread for the game: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 /// Runs a classic script, in sloppy mode unless it has a "use strict" directive.

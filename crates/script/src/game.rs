@@ -13,7 +13,9 @@ use crate::audit::{Audit, audit};
 use crate::calls::read_call;
 use crate::console::Moment;
 use crate::diagnostics::{Diagnostics, Tracer};
-use crate::engine::{BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, run_module};
+use crate::engine::{
+    BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, on_large_stack, run_module,
+};
 use crate::state_watch::StateWatch;
 use crate::state_writer::{self, MAX_WRITTEN_BYTES, Written};
 
@@ -50,8 +52,9 @@ impl Game {
         declare: impl FnOnce(&str) -> Result<Declaration, Fault>,
     ) -> Result<Self, Fault> {
         let source = Arc::new(source);
-        let declaration_json: String =
-            Engine::new(source.clone())?.run(|ctx| call_driver(ctx, &source, "describe")?.get())?;
+        let declaration_json: String = on_large_stack(source.limits, || {
+            Engine::new(source.clone())?.run(|ctx| call_driver(ctx, &source, "describe")?.get())
+        })?;
         let declaration =
             declare(&declaration_json).map_err(|fault| source.fault(fault.message))?;
         // Only a newer server's source can fail here, and its clients get their states from it.

@@ -1,8 +1,9 @@
 //! JavaScript games on QuickJS: a native [`Game`], and okayworld's [`Playset`].
 //!
-//! Each is loaded once, to check it and read what it declares. As [`Rules`] it then starts a
-//! runtime of its own for every room, on the calling thread and within [`Limits`]. QuickJS cannot
-//! interrupt one long native call, so that thread should do nothing else.
+//! Each is loaded once, to check it and read what it declares. Any thread may do that. As [`Rules`]
+//! it then starts a runtime of its own for every room, on the calling thread and within [`Limits`].
+//! That thread needs a stack of 2 MiB. QuickJS cannot interrupt one long native call, so it should
+//! do nothing else.
 //!
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 //!

@@ -8,7 +8,8 @@ use thinwire_rollback::{Digest, Fault, Options, Rules, Simulation, StateSize, St
 
 use crate::arguments::playset_lists;
 use crate::engine::{
-    BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, run_module, run_script,
+    BUILTIN_PREFIX, Engine, Limits, ObjectHandle, ScriptFile, on_large_stack, run_module,
+    run_script,
 };
 
 /// One of the playsets that a script registers.
@@ -26,9 +27,11 @@ impl Playset {
     /// Runs a playsets script, and returns all that it registers. Faults name it as `file`.
     pub fn load_all(file: &str, text: &str, limits: Limits) -> Result<Vec<Self>, Fault> {
         let source = Arc::new(ScriptFile::new(file, text, limits));
-        let mut engine = Engine::new(source.clone())?;
-        let driver = register(&mut engine, &source)?;
-        let found: Vec<List<(String, String)>> = engine.call(&driver, "describe", ())?;
+        let found: Vec<List<(String, String)>> = on_large_stack(limits, || {
+            let mut engine = Engine::new(source.clone())?;
+            let driver = register(&mut engine, &source)?;
+            engine.call(&driver, "describe", ())
+        })?;
         if found.is_empty() {
             return Err(source.fault("the script never calls registerPlayset"));
         }

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
+use std::io::ErrorKind::{ConnectionAborted, ConnectionReset};
 use std::net::{Ipv4Addr, SocketAddr};
 
 use axum::Router;
@@ -35,7 +36,13 @@ impl LocalServer {
     pub async fn serve(self, routes: Router) -> io::Result<Infallible> {
         let routes = routes.layer(middleware::from_fn(refuse_other_hosts));
         loop {
-            let (socket, _) = self.listener.accept().await?;
+            let (socket, _) = match self.listener.accept().await {
+                // Windows and macOS report a client that gave up while it waited.
+                Err(error) if matches!(error.kind(), ConnectionAborted | ConnectionReset) => {
+                    continue;
+                }
+                accepted => accepted?,
+            };
             let routes = routes.clone();
             let service = service_fn(move |request| routes.clone().call(request));
             tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), service));

@@ -5,6 +5,7 @@ mod backup;
 mod dev;
 mod flags;
 mod import;
+mod log;
 mod migrate;
 mod new;
 mod noita;
@@ -13,9 +14,10 @@ mod serve;
 mod token;
 mod user;
 
+use std::io::{IsTerminal, stderr, stdin};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use thinwire_tools::{analyze, block_on, check, load, replay};
 
@@ -68,13 +70,32 @@ const USING_THE_STORE: [&str; 6] = ["token", "user", "import", "backup", "load",
 
 /// Runs the `thinwire` command. It is no part of the library's API.
 pub fn main() -> ExitCode {
-    match run() {
+    match run_on_large_stack() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
+            keep_window_open();
             ExitCode::FAILURE
         }
+    }
+}
+
+/// Commands run games, and QuickJS may use 1 MiB of stack. On Windows that is all that the main
+/// thread has, so every command gets a thread with the 8 MiB that are usual elsewhere.
+fn run_on_large_stack() -> Result<()> {
+    let thread = std::thread::Builder::new().name("command".into()).stack_size(8 << 20);
+    let thread = thread.spawn(run).context("cannot start a thread")?;
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// A double click on Windows starts the program with no arguments, in a window that closes when
+/// the program ends. An error in it would be gone before anyone could read it.
+fn keep_window_open() {
+    let is_console = stdin().is_terminal() && stderr().is_terminal();
+    if cfg!(windows) && is_console && std::env::args_os().len() == 1 {
+        eprintln!("Press Enter to close.");
+        let _ = stdin().read_line(&mut String::new());
     }
 }
 

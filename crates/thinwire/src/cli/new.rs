@@ -59,6 +59,11 @@ pub fn run(Args { folder, relay, vite }: Args) -> Result<()> {
         folder.file_name().is_none_or(|name| !name.as_encoded_bytes().starts_with(b".")),
         "{shown} would be a hidden folder, which --games passes over"
     );
+    if let Some(problem) = folder.file_name().and_then(|it| windows_problem(&it.to_string_lossy()))
+    {
+        ensure!(!cfg!(windows), "{shown} cannot be a folder: {problem}. Choose another name");
+        eprintln!("warning: {shown} cannot be copied to every system: {problem}");
+    }
     let files = if vite { vite_project(&folder)? } else { plain_game(&folder, relay) };
     for (file, _) in &files {
         ensure!(file.symlink_metadata().is_err(), "{} exists already", file.display());
@@ -67,7 +72,12 @@ pub fn run(Args { folder, relay, vite }: Args) -> Result<()> {
         sdk::write_file(&file, &contents)?;
     }
     let is_plain = shown.chars().all(|it| it.is_alphanumeric() || "-_./\\".contains(it));
-    let argument = if is_plain { shown.clone() } else { format!("{shown:?}") };
+    let argument = match is_plain {
+        true => shown.clone(),
+        // A backslash escapes nothing in the shells of Windows.
+        false if cfg!(windows) => format!("\"{shown}\""),
+        false => format!("{shown:?}"),
+    };
     let (rules, page, commands) = match vite {
         true => {
             let commands = format!("cd {argument}\n    npm install\n    npm run dev");
@@ -81,6 +91,24 @@ pub fn run(Args { folder, relay, vite }: Args) -> Result<()> {
         "Made {shown}: {rules} {first}, and {page} takes the keys and draws.\nPlay it with the arrow keys:\n\n    \
          {commands}"
     )?)
+}
+
+/// Why Windows cannot have a folder of this name.
+fn windows_problem(name: &str) -> Option<&'static str> {
+    // A device keeps its meaning before any extension.
+    let stem = name.split('.').next()?.trim_end().to_ascii_lowercase();
+    let port = stem.strip_prefix("com").or(stem.strip_prefix("lpt"));
+    if ["con", "prn", "aux", "nul", "conin$", "conout$"].contains(&&*stem)
+        || port.is_some_and(|it| it.chars().count() == 1 && "123456789¹²³".contains(it))
+    {
+        Some("Windows keeps that name for a device")
+    } else if name.ends_with(['.', ' ']) {
+        Some("Windows drops a dot or a space from the end of a name")
+    } else if name.contains(|it| it < ' ' || r#"<>:"\|?*"#.contains(it)) {
+        Some(r#"Windows allows none of < > : " \ | ? * in a name, and no control character"#)
+    } else {
+        None
+    }
 }
 
 fn plain_game(folder: &Path, relay: bool) -> Vec<(PathBuf, Vec<u8>)> {

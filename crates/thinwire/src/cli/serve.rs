@@ -1,12 +1,13 @@
 //! `thinwire serve`: the server as a process, with its log and its signals.
 
-use std::io::{IsTerminal, Write, stderr};
+use std::io::Write;
 
 use anyhow::{Result, bail};
 use axum::Router;
-use tracing_subscriber::filter::{LevelFilter, Targets};
-use tracing_subscriber::prelude::*;
+#[cfg(windows)]
+use tokio::signal::windows;
 
+use super::log;
 use thinwire_net::raise_file_limit;
 use thinwire_server::RunningNode;
 use thinwire_server::config::{Config, Sources};
@@ -27,7 +28,7 @@ pub fn serve(
     on_listening: impl FnOnce(&str),
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
-    start_log(&config);
+    let _log = log::start(&config);
     raise_file_limit();
     // On one core, work stealing gains nothing and costs CPU.
     let mut runtime = match std::thread::available_parallelism().map(usize::from) {
@@ -58,10 +59,14 @@ pub fn serve(
     result
 }
 
-#[cfg_attr(not(unix), allow(dead_code))]
 enum Signal {
     Stop,
+    /// The system will end the process in a few seconds, so a stop that is under way must go on.
+    #[cfg_attr(unix, expect(dead_code))]
+    Closing,
+    #[cfg_attr(windows, expect(dead_code))]
     Drain,
+    #[cfg_attr(windows, expect(dead_code))]
     Reload,
 }
 
@@ -70,7 +75,7 @@ fn handle_signal(signal: Signal, running: &RunningNode) -> Result<()> {
         Signal::Stop if running.is_stopping() => {
             bail!("stopped by a second signal")
         }
-        Signal::Stop => running.stop(),
+        Signal::Stop | Signal::Closing => running.stop(),
         Signal::Drain => running.drain(),
         Signal::Reload => match running.reload_certificate() {
             Some(Ok(())) => tracing::info!("reloaded the certificate"),
@@ -112,31 +117,35 @@ impl Signals {
 }
 
 #[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC);
+struct Signals(
+    windows::CtrlC,
+    windows::CtrlBreak,
+    windows::CtrlClose,
+    windows::CtrlLogoff,
+    windows::CtrlShutdown,
+);
 
 #[cfg(windows)]
 impl Signals {
     fn new() -> std::io::Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
+        Ok(Self(
+            windows::ctrl_c()?,
+            windows::ctrl_break()?,
+            windows::ctrl_close()?,
+            windows::ctrl_logoff()?,
+            windows::ctrl_shutdown()?,
+        ))
     }
 
+    /// Ctrl-Break stops too, since it is the only event that a supervisor can send to one program.
     async fn next(&mut self) -> Signal {
-        self.0.recv().await;
-        Signal::Stop
+        let Self(ctrl_c, ctrl_break, close, logoff, shutdown) = self;
+        tokio::select! {
+            _ = ctrl_c.recv() => Signal::Stop,
+            _ = ctrl_break.recv() => Signal::Stop,
+            _ = close.recv() => Signal::Closing,
+            _ = logoff.recv() => Signal::Closing,
+            _ = shutdown.recv() => Signal::Closing,
+        }
     }
-}
-
-/// Libraries may log what they were sent, so only their warnings are shown.
-fn start_log(config: &Config) {
-    let others = config.log_level.min(LevelFilter::WARN);
-    let filter = Targets::new().with_target("thinwire", config.log_level).with_default(others);
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(stderr)
-        .with_target(false)
-        .log_internal_errors(false);
-    let lines = match config.log_json {
-        true => lines.json().flatten_event(true).with_span_list(false).boxed(),
-        false => lines.with_ansi(stderr().is_terminal()).boxed(),
-    };
-    tracing_subscriber::registry().with(lines).with(filter).init();
 }

@@ -17,8 +17,9 @@ pub async fn closed() {
     let terminals =
         [streams.0.as_fd(), streams.1.as_fd()].into_iter().filter(|it| it.is_terminal());
     let watched = terminals.chain([streams.2.as_fd()]);
+    // Linux always reports a hang-up, but macOS only if it is asked for.
     let mut watched: Vec<_> =
-        watched.map(|it| PollFd::from_borrowed_fd(it, PollFlags::empty())).collect();
+        watched.map(|it| PollFd::from_borrowed_fd(it, PollFlags::HUP)).collect();
     let is_gone = |it: &PollFd| it.revents().intersects(PollFlags::HUP | PollFlags::ERR);
     let streams_gone = async {
         while poll(&mut watched, Some(&Timespec::default())).is_err()
@@ -34,7 +35,7 @@ pub async fn closed() {
     }
 }
 
-/// Windows ends a console's processes by itself.
+/// On Windows a console that closes sends an event, which stops any server.
 #[cfg(not(unix))]
 pub async fn closed() {
     std::future::pending().await

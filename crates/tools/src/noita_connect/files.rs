@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use tempfile::{NamedTempFile, TempPath};
 
-/// The app's archive has under 20 MiB.
+/// The app's archive has about 6 MiB, and is read whole.
 const MAX_FILE_MIB: u64 = 512;
 
 /// Windows' `ERROR_SHARING_VIOLATION`.

@@ -47,6 +47,7 @@ fn connect(install: Install, origins: &[address::Origin]) -> Result<()> {
     // What is wrong on this machine is reported before any wait for the network.
     let scripts = install.scripts()?;
     install.check_writable()?;
+    eprintln!("Checking the server...");
     let server = block_on(probe::find_server(origins))?;
     let backup = install.connect(&scripts, &server)?;
 

@@ -64,13 +64,14 @@ async fn show(
             }
             li.card {
                 h2 { "Point the app at this server" }
-                p { "Close the app. Open a terminal in Thinwire's folder, on Windows with " b { "Run as administrator" } ", and run:" }
+                p { "Close the app. Open a terminal: on Windows, PowerShell with " b { "Run as administrator" } ". Go to Thinwire's folder, as with " code { "cd ~/Downloads" } ", and run:" }
                 pre { "thinwire noita connect " (address) }
                 p.muted { "In PowerShell, start with " code { ".\\thinwire" } ". On Linux and macOS, run " code { "chmod +x thinwire" } " first, and start with " code { "./thinwire" } "." }
             }
             li.card {
                 h2 { "Start the app and log in" }
                 p { "Its button still says " b { "Login with Twitch.tv" } ", but it opens this server's login, which needs no Twitch account." }
+                p.muted { "If it offers " b { "Continue as" } " from another server, log out of that first." }
             }
             li.card {
                 h2 { "Join the room" }

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::response::{IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Response};
 use tokio::task::spawn_blocking;
 
 use crate::file::File;
 use crate::folder::{self, FileError};
 use crate::response;
 
+/// It is sent as a page, which the server does not replace with its own for a wrong address.
 const MISSPELLED: &str = "The file's name is spelled otherwise on disk. Letter case counts on every \
     system, as it does on a Linux server.\n";
 
@@ -68,7 +69,7 @@ impl GameFiles {
         match self.open(path).await {
             Ok(file) => response::send(file, &request.headers).await,
             Err(FileError::IsFolder) => response::add_slash(&request.uri),
-            Err(FileError::Misspelled) => (StatusCode::NOT_FOUND, MISSPELLED).into_response(),
+            Err(FileError::Misspelled) => (StatusCode::NOT_FOUND, Html(MISSPELLED)).into_response(),
             Err(FileError::NotFound) => response::not_found(),
         }
     }

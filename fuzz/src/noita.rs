@@ -6,7 +6,7 @@ use prost::Message;
 use thinwire_motion::compact::{Coder, CompactPlayerFrames, Frame};
 use thinwire_noita::pb::{self, envelope::Kind, lobby_action::Lobby};
 use thinwire_noita::{
-    GAME_ACTION, Inbound, NoitaRoom, Options, OwnerRequest, PLAYER_MOVES, Request, wire,
+    GAME_ACTION, Inbound, NoitaRoom, Options, OwnerRequest, PLAYER_MOVES, Request, Settings, wire,
 };
 use thinwire_rooms::{Room, TestHarness, User};
 
@@ -25,9 +25,9 @@ struct PlayerMoves {
 
 pub fn check(input: &[u8]) {
     let wanted = pb::RoomCreate { name: "den".into(), max_users: 4, ..Default::default() };
-    let options = Options::new(&wanted, &user(0)).unwrap();
+    let options = Options::new(&wanted, &user(0), 30).unwrap();
     let mut harness =
-        TestHarness::new(Instant::now(), NoitaRoom::new("id".into(), 0, user(0), options));
+        TestHarness::new(Instant::now(), NoitaRoom::new("id".into(), 0, user(0), options, Settings::default()));
     let mut apps = [0, 1, 2].map(|who| {
         let app = harness.connect();
         harness.request(app, Request::Join(user(who), String::new())).unwrap();
@@ -49,7 +49,7 @@ pub fn check(input: &[u8]) {
         }
         match Inbound::parse(step.message, USERS[step.who]) {
             Ok(Inbound::Room(request)) => drop(harness.request(*app, request)),
-            Ok(Inbound::Create(wanted)) => drop(Options::new(&wanted, &user(step.who))),
+            Ok(Inbound::Create(wanted)) => drop(Options::new(&wanted, &user(step.who), 30)),
             Ok(Inbound::Nothing | Inbound::List | Inbound::Join(_)) | Err(_) => {}
         }
         harness.advance(Duration::from_millis(step.wait_ms));

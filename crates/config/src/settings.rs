@@ -145,6 +145,8 @@ settings! {
             "Keep a room, its run and its bank when its host drops or the server restarts";
         HOST_GRACE_S: "host-grace-s", "THINWIRE_HOST_GRACE_S", Value("SECONDS"), "180",
             "With --keep-runs, how long a host may be away before another player gets the role";
+        BANK_MAX_KIB: "bank-max-kib", "THINWIRE_BANK_MAX_KIB", Value("KIB"), "1024",
+            "With --keep-runs, the most that a room's bank holds. A deposit beyond it goes back";
         NOITA_COMPRESSION: "noita-compression", "THINWIRE_NOITA_COMPRESSION", Switch, "true",
             "Accept the app's offer of permessage-deflate";
         STATS_KEEP_DAYS: "stats-keep-days", "THINWIRE_STATS_KEEP_DAYS", Value("DAYS"), "",
@@ -188,7 +190,7 @@ settings! {
         MAX_HOLD_SEAT_S: "max-hold-seat-s", "THINWIRE_MAX_HOLD_SEAT_S", Value("SECONDS"), "604800",
             "The longest that a game's holdSeat keeps the seat of a player who dropped";
         MAX_KEEP_EMPTY_S: "max-keep-empty-s", "THINWIRE_MAX_KEEP_EMPTY_S", Value("SECONDS"), "604800",
-            "The longest that a game's keepEmpty keeps a room with nobody connected";
+            "The longest that a game's keepEmpty or --keep-runs keeps a room with nobody connected";
         MAX_CPU_PERCENT: "max-cpu-percent", "THINWIRE_MAX_CPU_PERCENT", Value("N"), "85",
             "Refuse new rooms while the server uses this much of its cores, and sooner for an address with many. 0 is never";
         MAX_CONNECTIONS: "max-connections", "THINWIRE_MAX_CONNECTIONS", Value("N"), "50000",

@@ -47,13 +47,15 @@ pub trait RoomHost: Send + Sized + 'static {
     /// An answer on its way back.
     type WireAnswer: Serialize + DeserializeOwned + From<Answer<Self>> + Into<Answer<Self>>;
 
-    /// Whether another node can restore the room from a save. If so, the room must stop when its
-    /// node is no longer sure of its claim.
-    const DURABLE: bool;
-
     /// Whether clients reconnect and resume by themselves, so that a draining node need not wait
     /// for them while another node can take over.
     const CLIENTS_RESUME: bool;
+
+    /// Whether another node can restore the room from a save. If so, the room must stop when its
+    /// node is no longer sure of its claim.
+    fn is_durable(&self) -> bool {
+        true
+    }
 
     /// Carries out an effect. The room waits meanwhile, so only a rare effect may take time. A
     /// report that comes later goes through `room`.

@@ -81,7 +81,7 @@ impl<H: RoomHost> RoomTask<H> {
         let mut timer = pin!(sleep_until(tokio::time::Instant::now()));
         while !self.room.is_finished() {
             let first = self.wait(&mut mailbox, timer.as_mut()).await;
-            if H::DURABLE && !self.fence.holds() {
+            if host.is_durable() && !self.fence.holds() {
                 tracing::warn!(dialect, room = self.id, "gave up a room with its lease");
                 break;
             }

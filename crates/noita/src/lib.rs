@@ -5,12 +5,18 @@
 //! each [`Request`] to the user's [`NoitaRoom`]. Read those three types first. Login, the list of
 //! rooms and storing [`RunStats`] are left to the server.
 //!
+//! By default a room behaves as the original's does. With [`KeepRuns`] it is *kept*: it outlasts its
+//! host, holds the bank itself, and has a [`Save`].
+//!
 //! Lobby messages are decoded into the types of [`pb`]. Movement and the other game messages are
 //! nearly all of the traffic, so they are only validated and copied, with [`wire`].
 //!
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 
+mod bank;
 mod envelope;
+mod event;
+mod flags;
 mod movement;
 mod options;
 pub mod pb;
@@ -18,14 +24,19 @@ mod relayed;
 pub mod reply;
 mod request;
 mod room;
+mod save;
+mod settings;
 mod stats;
 pub mod wire;
 
 pub use envelope::{GAME_ACTION, LOBBY_ACTION, PLAYER_MOVES};
+pub use event::{Event, RoomEnd, RunEnd};
 pub use movement::Move;
 pub use options::{OptionError, Options};
 pub use relayed::{Relayed, Route};
 pub use reply::SUPERSEDED;
-pub use request::{Inbound, OwnerRequest, Request};
-pub use room::{Effect, NoitaRoom};
+pub use request::{Inbound, OwnerRequest, Refusal, Request};
+pub use room::{Effect, NoitaRoom, Report};
+pub use save::{Save, SaveError};
+pub use settings::{KeepRuns, Settings};
 pub use stats::{RunStats, Statistic, StatsRow};

@@ -5,7 +5,6 @@ use thinwire_rooms::User;
 use super::pb::{RoomCreate, RoomUpdate};
 
 const MAX_TEXT_CHARS: usize = 50;
-const MAX_PLAYERS: u32 = 30;
 const MAX_PLAYERS_PRIVILEGED: u32 = 120;
 
 /// Why a room cannot have these options. The text is for the player.
@@ -27,13 +26,13 @@ pub enum OptionError {
 pub struct Options(pub(super) RoomCreate);
 
 impl Options {
-    /// Checks and trims what a user asked for.
-    pub fn new(wanted: &RoomCreate, owner: &User) -> Result<Self, OptionError> {
+    /// Checks and trims what a user asked for. `max_players` applies unless they are privileged.
+    pub fn new(wanted: &RoomCreate, owner: &User, max_players: u32) -> Result<Self, OptionError> {
         let name = text("name", &wanted.name)?;
         Ok(Self(RoomCreate {
             name: if owner.privileged { name } else { format!("{}'s room", owner.name) },
             gamemode: wanted.gamemode,
-            max_users: size(wanted.max_users, owner)?,
+            max_users: size(wanted.max_users, owner, max_players)?,
             password: password(&wanted.password)?,
         }))
     }
@@ -44,6 +43,7 @@ pub(super) fn check_update(
     wanted: RoomUpdate,
     current_name: &str,
     owner: &User,
+    max_players: u32,
 ) -> Result<RoomUpdate, OptionError> {
     let name = match wanted.name.as_deref() {
         None | Some("") => None,
@@ -53,7 +53,7 @@ pub(super) fn check_update(
     };
     Ok(RoomUpdate {
         name,
-        max_users: wanted.max_users.map(|wanted| size(wanted, owner)).transpose()?,
+        max_users: wanted.max_users.map(|wanted| size(wanted, owner, max_players)).transpose()?,
         password: wanted.password.as_deref().map(password).transpose()?,
         ..wanted
     })
@@ -70,7 +70,7 @@ fn password(wanted: &str) -> Result<String, OptionError> {
     if wanted.is_empty() { Ok(String::new()) } else { text("password", wanted) }
 }
 
-fn size(wanted: u32, owner: &User) -> Result<u32, OptionError> {
-    let most = if owner.privileged { MAX_PLAYERS_PRIVILEGED } else { MAX_PLAYERS };
+fn size(wanted: u32, owner: &User, max_players: u32) -> Result<u32, OptionError> {
+    let most = if owner.privileged { MAX_PLAYERS_PRIVILEGED } else { max_players };
     (1..=most).contains(&wanted).then_some(wanted).ok_or(OptionError::Size(most))
 }

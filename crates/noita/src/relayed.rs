@@ -114,6 +114,17 @@ impl Relayed {
         }
         Ok(Self { message: Message::binary(class, envelope), route, statistic })
     }
+
+    /// The number and the body of the server's game action.
+    pub(crate) fn action(&self) -> Option<(u32, &[u8])> {
+        let (_, action) = wire::choice(&self.message.payload).ok()??;
+        wire::choice(action).ok()?
+    }
+
+    /// Whether its sender's game is over, by a death with no respawn or by a win.
+    pub(crate) fn ends_game(&self) -> bool {
+        self.statistic.is_some() && self.action().is_some_and(|(action, _)| action == DEATH + 1)
+    }
 }
 
 fn check(message: &[u8], shape: Shape) -> Result<(), Malformed> {

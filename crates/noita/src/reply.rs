@@ -1,12 +1,17 @@
 //! The messages that the server composes itself, rather than relays.
 
+use std::time::Duration;
+
 use prost::Message as _;
-use thinwire_rooms::{Class, Close, Listing, Message};
+use thinwire_rooms::{Class, Close, Listing, Message, User};
 
 use super::pb::{self, envelope::Kind, game_action::Game, lobby_action::Lobby};
 
 /// How a user's connection ends when they open another.
 pub const SUPERSEDED: Close = Close::fixed(1011, "you have connected from somewhere else");
+
+/// The user id of what the server says itself.
+pub(crate) const SYSTEM_ID: &str = "-1";
 
 /// The answer to `cRequestRoomList`. The app shows one page, so all rooms are on it.
 pub fn room_list<'a>(rooms: impl Iterator<Item = (&'a str, &'a Listing)>) -> Message {
@@ -43,6 +48,11 @@ pub fn join_failed(reason: &str) -> Message {
     lobby(Lobby::SJoinRoomFailed(text(reason)))
 }
 
+pub(super) fn user_joined(user: &User) -> Message {
+    let joined = pb::UserJoined { user_id: user.id.clone(), name: user.name.clone() };
+    lobby(Lobby::SUserJoinedRoom(joined)).barrier()
+}
+
 pub(super) fn chat(chat: pb::Chat) -> Message {
     envelope(Class::Prompt, Kind::Game(pb::GameAction { game: Some(Game::SChat(chat)) }))
 }
@@ -63,6 +73,15 @@ pub(super) fn lobby(action: Lobby) -> Message {
 
 pub(super) fn text(text: &str) -> pb::Text {
     pb::Text { text: text.to_owned() }
+}
+
+/// A duration for a line of chat.
+pub(super) fn in_words(duration: Duration) -> String {
+    match duration.as_secs_f64().round() as u64 {
+        0 | 1 => "a second".to_owned(),
+        seconds @ 2..120 => format!("{seconds} seconds"),
+        seconds => format!("{} minutes", (seconds + 30) / 60),
+    }
 }
 
 fn lobby_as(class: Class, action: Lobby) -> Message {

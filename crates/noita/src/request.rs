@@ -1,12 +1,14 @@
 //! What the app asks for.
 
 use prost::Message as _;
-use thinwire_rooms::User;
+use thinwire_rooms::{JoinRefusal, Message, User};
 
+use super::bank::messages::Transaction;
 use super::envelope::{GAME_ACTION, LOBBY_ACTION};
 use super::movement::Move;
 use super::pb::{self, lobby_action::Lobby};
 use super::relayed::Relayed;
+use super::reply;
 use super::wire::{self, Malformed};
 
 const PLAYER_MOVE: u32 = 1;
@@ -44,7 +46,7 @@ pub enum Request {
     /// The user with this id has opened this new connection. It takes control of their seat, but
     /// receives nothing from the room until it joins. The connection in the seat is closed.
     TakeOver(String),
-    /// Give up the seat. An owner's room goes with it.
+    /// Give up the seat. An owner's room goes with it, unless it is kept.
     Leave,
     /// A batch of movement.
     Move(Move),
@@ -56,6 +58,44 @@ pub enum Request {
     Ready(pb::ReadyState),
     /// Something that only the owner may ask.
     Owner(OwnerRequest),
+    /// An admin's order to make the user with this id the host of a kept room.
+    HandOver(String),
+}
+
+/// Why a room did not do what a connection asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// It may not join.
+    #[error(transparent)]
+    Join(#[from] JoinRefusal),
+    /// It asked to leave, but had been removed already.
+    #[error("you are no longer in the room")]
+    NotInRoom,
+}
+
+impl Request {
+    /// What ends the app's wait for this request, if it crossed the app's removal from its room. The app
+    /// shows a spinner until it gets the one kind of reply that it listens for.
+    pub fn late_reply(&self, user_id: &str) -> Option<Message> {
+        let action = match self {
+            Self::Leave => Lobby::SUserLeftRoom(reply::text(user_id)),
+            Self::Owner(OwnerRequest::Update(_)) => {
+                Lobby::SRoomUpdateFailed(reply::text("You are no longer in the room."))
+            }
+            Self::Owner(OwnerRequest::Kick(id)) => Lobby::SUserKicked(reply::text(id)),
+            Self::Owner(OwnerRequest::Ban(id)) => Lobby::SUserBanned(reply::text(id)),
+            Self::Owner(OwnerRequest::Delete) => Lobby::SRoomDeleted(reply::text("")),
+            _ => return None,
+        };
+        Some(reply::lobby(action))
+    }
+
+    /// What gives a deposit back, or fails a withdrawal, for a player who is in no room. It is empty
+    /// for any other request.
+    pub fn bank_refusal(&self, user_id: &str) -> Vec<Message> {
+        let Self::Relay(relayed) = self else { return Vec::new() };
+        Transaction::read(relayed).map(|it| it.refusal(user_id)).unwrap_or_default()
+    }
 }
 
 /// What only a room's owner may ask.

@@ -62,6 +62,19 @@ pub fn choice(message: &[u8]) -> Result<Option<(u32, &[u8])>, Malformed> {
     })
 }
 
+/// The value that counts for a field which is not repeated, in a message that has been checked.
+pub(crate) fn last(message: &[u8], number: u32) -> Option<Value<'_>> {
+    fields(message).flatten().filter(|field| field.number == number).last().map(|it| it.value)
+}
+
+/// The number and body of each field that holds bytes, in a message that has been checked.
+pub(crate) fn nested_fields(message: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
+    fields(message).flatten().filter_map(|field| match field.value {
+        Value::Bytes(body) => Some((field.number, body)),
+        _ => None,
+    })
+}
+
 /// Calls `each` on the integers that one field adds to a repeated one, packed or not.
 pub(super) fn for_each_integer(value: Value, mut each: impl FnMut(u32)) -> Result<(), Malformed> {
     match value {

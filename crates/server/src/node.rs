@@ -76,16 +76,16 @@ impl RunningNode {
             Some(cluster) => {
                 cluster.join(protocols.clone()).await?;
                 cluster.spawn(monitor.clone().publish_figures());
-                cluster.spawn(adopt_rooms(hosting.clone(), native.clone()));
+                cluster.spawn(adopt_rooms(protocols.clone()));
             }
-            // Whoever comes for a room before its turn restores it at once.
+            // Whoever comes for a native room before its turn restores it at once.
             None if lock.is_some() => {
-                let native = native.clone();
-                spawn_until(stopping, async move { native.restore_all().await });
+                let protocols = protocols.clone();
+                spawn_until(stopping, async move { protocols.restore_all().await });
             }
             None => {
                 native.may_restore.store(false, Ordering::Relaxed);
-                spawn_until(stopping, inherit_rooms(config.data.clone(), native.clone()));
+                spawn_until(stopping, inherit_rooms(config.data.clone(), protocols.clone()));
             }
         }
         spawn_until(stopping, keep_up_results(hosting.clone(), native.clone()));
@@ -267,25 +267,25 @@ async fn keep_keys_fresh(identity: Arc<Identity>) {
     }
 }
 
-/// A client's resume restores its room by itself. This is for the rooms of a node that has gone,
-/// whose clients never come or reach only a node that is draining.
-async fn adopt_rooms(hosting: Arc<Hosting>, native: Arc<NativeService>) {
-    while hosting.phase() == NodePhase::Serving {
-        native.restore_all().await;
+/// Restores the rooms of a node that has gone. A native client's resume does that by itself, but it
+/// may never come, or reach only a node that is draining.
+async fn adopt_rooms(protocols: Arc<Protocols>) {
+    while protocols.hosting.phase() == NodePhase::Serving {
+        protocols.restore_all().await;
         sleep(ADOPT_ROOMS_EVERY).await;
     }
 }
 
 /// Waits for the other server on this data folder to stop, restores its rooms, and keeps the lock.
-async fn inherit_rooms(data: PathBuf, native: Arc<NativeService>) {
+async fn inherit_rooms(data: PathBuf, protocols: Arc<Protocols>) {
     let _lock = loop {
         match DataLock::try_take(&data) {
             Ok(Some(lock)) => break lock,
             _ => sleep(TRY_DATA_LOCK_EVERY).await,
         }
     };
-    native.may_restore.store(true, Ordering::Relaxed);
-    native.restore_all().await;
+    protocols.native.may_restore.store(true, Ordering::Relaxed);
+    protocols.restore_all().await;
     std::future::pending().await
 }
 

@@ -19,6 +19,8 @@ pub enum RecordKind {
     Stats,
     /// Empty. Its key gives the date, the size and the key of one of those.
     StatsIndex,
+    /// A Noita room whose runs are kept, by id.
+    NoitaRoom,
     /// An okayworld instance, by name.
     World,
     /// A native room, by code.
@@ -37,13 +39,14 @@ pub enum RecordKind {
 
 impl RecordKind {
     /// Every kind. Rules come before the rooms that refer to them, so that a copy is never without.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::Meta,
         Self::Account,
         Self::SignUps,
         Self::Ban,
         Self::StatsIndex,
         Self::Stats,
+        Self::NoitaRoom,
         Self::World,
         Self::User,
         Self::Scores,
@@ -62,6 +65,7 @@ impl RecordKind {
             Self::Ban => "ban",
             Self::Stats => "stats",
             Self::StatsIndex => "stats-index",
+            Self::NoitaRoom => "noita-room",
             Self::World => "world",
             Self::Room => "room",
             Self::Rules => "rules",

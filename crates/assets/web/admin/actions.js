@@ -17,6 +17,12 @@ const key = ({ dialect, id }) => ({ dialect, id });
 export const kick = (user, room) =>
   ask("Kick", user.name, "They can join again.", REASON, { user: user.id, room: key(room) });
 
+/** @type {(user: User, room: Room) => void} */
+export function promote(user, room) {
+  const effect = "They become the room's host. The present host goes to the lobby, and can join again.";
+  ask("Promote", user.name, effect, {}, { user: user.id, room: key(room) });
+}
+
 /** @param {User} [user] */
 export function ban(user) {
   const effect = "They lose every seat, and cannot log in until the ban is lifted.";

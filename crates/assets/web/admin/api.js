@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{ id: string, name: string, present: boolean, spectator: boolean }} Member
- * @typedef {{ dialect: string, id: string, name: string, game: string, opened: number }} RoomHead
+ * @typedef {{ dialect: string, id: string, name: string, game: string, opened: number, keepsRuns?: boolean }} RoomHead
  * @typedef {RoomHead & { capacity: number, members: Member[] } & Record<"protected" | "locked" | "unlisted" | "slowMotion", boolean>} Room
  * @typedef {{ id: string, name: string, reason: string }} Ban
  * @typedef {{ name: string, bytes: number, modified: number }} Recording

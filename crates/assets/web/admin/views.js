@@ -59,7 +59,7 @@ function room(it) {
   const key = `${it.dialect}/${it.id}`;
   const flags = [it.protected && "password", it.locked && "locked", it.unlisted && "unlisted"];
   const tags = [it.dialect, it.dialect !== "noita" && it.game, ...flags].filter((tag) => tag !== false);
-  const players = it.members.filter((member) => !member.spectator).length;
+  const players = it.members.filter((member) => !member.spectator && (member.present || !it.keepsRuns)).length;
   const head = element(
     "summary",
     {},
@@ -95,6 +95,7 @@ const seat = (member, room) => [
   element(
     "div",
     { className: "row actions" },
+    ...(room.keepsRuns && member.present ? [button("Make host", () => actions.promote(member, room))] : []),
     button("Kick", () => actions.kick(member, room)),
     button("Ban", () => actions.ban(member), "danger"),
   ),

@@ -1,27 +1,39 @@
 //! One Noita Together room: its state, and where each request goes.
 
+mod banking;
+mod closing;
+mod host_role;
 mod members;
 mod run;
+mod saving;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use thinwire_rooms::{
-    Batch, Class, ClientId, Control, DrainTimer, FarPositions, JoinPolicy, JoinRefusal, Listing,
-    Message, Movement, Relay, Room, Roster, Seats, Slot, User, WriteHooks, earliest,
+    Batch, Class, ClientId, Control, DrainTimer, FarPositions, JoinPolicy, Listing, Movement,
+    Relay, Room, Roster, Seats, Slot, User, WriteHooks,
 };
 
+use super::bank::Bank;
+use super::bank::messages::Transaction;
 use super::envelope::{PLAYER_MOVES, open_game_action};
+use super::event::{Event, RoomEnd, RunEnd};
+use super::flags::GameFlags;
 use super::movement::Move;
 use super::options::{Options, check_update};
 use super::pb::{self, lobby_action::Lobby};
 use super::relayed::{Relayed, Route};
 use super::reply;
-use super::request::{MAX_CHAT_CHARS, OwnerRequest, Request};
-use super::stats::RunStats;
+use super::request::{MAX_CHAT_CHARS, OwnerRequest, Refusal, Request};
+use super::save::Save;
+use super::settings::{KeepRuns, Settings};
+use super::stats::{RunStats, Statistic};
+use banking::PendingWithdrawal;
 use members::{Exit, SeatState};
 use run::Run;
+use saving::SaveSchedule;
 
 /// The app replays a batch only if it starts within this many pixels of its own player.
 const VIEW_PIXELS: f64 = 400.0;
@@ -31,19 +43,30 @@ const VIEW_PIXELS: f64 = 400.0;
 const MIN_PLAYERS_TO_DEFER_POSITIONS: usize = 16;
 const POSITION_PERIOD: Duration = Duration::from_secs(1);
 
-/// The owner is seated first, and the room ends when that seat is freed.
-const OWNER: Slot = Slot(0);
-
 type Output = thinwire_rooms::Output<Effect>;
 
 /// What a room needs from the server.
 #[derive(Debug)]
 pub enum Effect {
-    /// Store a finished run's statistics. Report the address at which they can then be read, or
-    /// none if they could not be stored.
+    /// Store a finished run's statistics, and report [`Report::Stats`].
     Store(RunStats),
     /// Record this entry of `sPlayerMoves`.
     Record(Bytes),
+    /// Replace the room's save, and report [`Report::Saved`] once the store has it.
+    Save(Save),
+    /// Delete the room's save.
+    DeleteSave,
+    /// Tell the operator.
+    Log(Event),
+}
+
+/// The result of an [`Effect`].
+#[derive(Debug)]
+pub enum Report {
+    /// The address at which the statistics can be read, or none if they could not be stored.
+    Stats(Option<String>),
+    /// The last save is stored.
+    Saved,
 }
 
 /// A room of the Noita Together protocol.
@@ -52,62 +75,114 @@ pub struct NoitaRoom {
     id: String,
     name: String,
     gamemode: u32,
+    settings: Settings,
     roster: Roster<SeatState>,
+    /// The owner's seat. It is taken for as long as any is.
+    host: Slot,
+    /// Whether the host's app has joined as the host, and was not promoted afterwards.
+    host_has_buttons: bool,
     /// By user, the connection whose takeover found no seat, until it joins, leaves or ends.
     unseated_takeovers: HashMap<String, ClientId>,
-    /// The `sRoomFlagsUpdated` that joiners get.
-    flags: Message,
+    /// The last users whose seats were freed.
+    departed: VecDeque<User>,
+    flags: GameFlags,
     relay: Relay,
     /// When the relay sends the positions that it has deferred.
     positions_due: Option<Instant>,
     run: Option<Run>,
     drain: Option<DrainTimer>,
-    /// Whether the owner has been told `sRoomCreated`.
+    /// Whether its creator has been told `sRoomCreated`.
     opened: bool,
     /// The counter from which chat lines and runs get their ids.
     serial: u64,
-    recorded: bool,
+
+    // Only a kept room uses the rest.
+    bank: Bank,
+    withdrawals: Vec<PendingWithdrawal>,
+    saves: SaveSchedule,
+    /// When the role of a host who is away passes on.
+    hand_over_at: Option<Instant>,
+    /// When the room ends, unless somebody connects.
+    expires_at: Option<Instant>,
 }
 
 impl NoitaRoom {
     /// A room that holds a seat for its owner, whose [`Request::Join`] opens it. `entropy` keeps
     /// the ids of its runs from being guessed.
-    pub fn new(id: String, entropy: u64, owner: User, options: Options) -> Self {
+    pub fn new(
+        id: String,
+        entropy: u64,
+        owner: User,
+        options: Options,
+        settings: Settings,
+    ) -> Self {
         let pb::RoomCreate { name, gamemode, max_users, password } = options.0;
         let mut roster = Roster::new(JoinPolicy { capacity: max_users, password, locked: false });
         let state = SeatState::new(&owner);
-        roster.add(owner, false, state);
+        let host = roster.add(owner, false, state);
+        Self { gamemode, ..Self::with_roster(id, entropy, name, roster, host, settings) }
+    }
+
+    fn with_roster(
+        id: String,
+        entropy: u64,
+        name: String,
+        roster: Roster<SeatState>,
+        host: Slot,
+        settings: Settings,
+    ) -> Self {
         Self {
             id,
             name,
-            gamemode,
+            gamemode: 0,
+            settings,
             roster,
+            host,
+            host_has_buttons: true,
             unseated_takeovers: HashMap::new(),
-            flags: reply::lobby(Lobby::SRoomFlagsUpdated(pb::Flags::default())),
+            departed: VecDeque::new(),
+            flags: GameFlags::new(pb::Flags::default()),
             relay: Relay::new(VIEW_PIXELS),
             positions_due: None,
             run: None,
             drain: None,
             opened: false,
             serial: entropy,
-            recorded: false,
+            bank: Bank::default(),
+            withdrawals: Vec::new(),
+            saves: SaveSchedule::default(),
+            hand_over_at: None,
+            expires_at: None,
         }
     }
 
-    /// Says whether each batch of movement becomes an [`Effect::Record`].
-    #[must_use]
-    pub fn recorded(self, recorded: bool) -> Self {
-        Self { recorded, ..self }
+    /// Brings a kept room's timers and its save up to date with the event that it has just handled.
+    fn follow_up(&mut self, now: Instant, out: &mut Output) {
+        let Some(keep) = self.settings.keep_runs.filter(|_| !self.is_finished()) else { return };
+        self.watch_finish(now, keep.host_grace, out);
+        self.watch_host(now, keep.host_grace, out);
+        self.watch_emptiness(now, out);
+        // All that a listing shows is in the save too.
+        if out.relist {
+            self.saves.mark_changed();
+        }
+        if !self.is_finished() {
+            self.save_if_due(now, out);
+        }
     }
 
     fn handle_member(&mut self, now: Instant, from: Slot, request: Request, out: &mut Output) {
-        let running = self.run.is_some();
         match request {
-            Request::Move(batch) if running => self.relay_movement(now, from, batch, out),
-            Request::Relay(relayed) if running => self.relay_message(from, relayed, out),
+            Request::Move(batch) if self.run.is_some() => {
+                self.relay_movement(now, from, batch, out)
+            }
+            Request::Relay(relayed) => match self.settings.keep_runs {
+                Some(keep) => self.handle_kept(now, from, relayed, keep, out),
+                None => self.relay_message(from, relayed, out),
+            },
             Request::Chat(line) => self.chat(now, from, line, out),
             Request::Ready(state) => self.set_ready(from, state, out),
-            Request::Owner(request) if from == OWNER => self.handle_owner(now, request, out),
+            Request::Owner(request) if from == self.host => self.handle_owner(now, request, out),
             Request::Owner(OwnerRequest::Update(_)) => {
                 let reason = reply::text("Only the room's owner can change it.");
                 out.send(from, reply::lobby(Lobby::SRoomUpdateFailed(reason)));
@@ -122,7 +197,7 @@ impl NoitaRoom {
 
     fn relay_movement(&mut self, now: Instant, sender: Slot, batch: Move, out: &mut Output) {
         let Move { whole, position, first, last } = batch;
-        out.effects.extend(self.recorded.then(|| Effect::Record(whole.clone())));
+        out.effects.extend(self.settings.record.then(|| Effect::Record(whole.clone())));
         let movement = Movement { sender, whole, position };
         let present = self.roster.present();
         self.relay.relay(Batch { movement, seen_at: [first; 2], last }, present, out);
@@ -138,17 +213,41 @@ impl NoitaRoom {
         }
     }
 
+    /// A game message in a kept room, which does itself what the original leaves to the host's app.
+    fn handle_kept(
+        &mut self,
+        now: Instant,
+        from: Slot,
+        relayed: Relayed,
+        keep: KeepRuns,
+        out: &mut Output,
+    ) {
+        if let Some(transaction) = Transaction::read(&relayed) {
+            return self.transact(from, transaction, keep, out);
+        }
+        // The host's app sends its copy of the bank with every start, and that copy may be stale.
+        if relayed.route == Route::FromHost {
+            return;
+        }
+        let (ends_game, has_won) = (relayed.ends_game(), relayed.statistic == Some(Statistic::Win));
+        self.relay_message(from, relayed, out);
+        if ends_game {
+            self.finish(now, from, has_won, out);
+        }
+    }
+
     fn relay_message(&mut self, from: Slot, relayed: Relayed, out: &mut Output) {
+        let Some(run) = &mut self.run else { return out.ignored += 1 };
         let everyone = self.roster.present();
         let to = match relayed.route {
-            Route::FromHost if from != OWNER => return out.ignored += 1,
+            Route::FromHost if from != self.host => return out.ignored += 1,
             Route::FromHost | Route::ToAll => everyone,
             Route::ToOthers => everyone.without(from),
-            Route::ToHost => OWNER.into(),
+            Route::ToHost => self.host.into(),
         };
-        let stats = self.run.as_mut().and_then(|run| run.stats.as_mut());
-        if let (Some(stats), Some(statistic)) = (stats, relayed.statistic) {
+        if let (Some(stats), Some(statistic)) = (&mut run.stats, relayed.statistic) {
             stats.count(&self.roster[from].user, Some(statistic));
+            self.saves.mark_changed();
         }
         out.send(to, relayed.message);
     }
@@ -158,9 +257,9 @@ impl NoitaRoom {
             let notice = format!("Not sent: chat is limited to {MAX_CHAT_CHARS} characters.");
             return self.notify(from.into(), notice, out);
         };
-        if from == OWNER && message.eq_ignore_ascii_case("/endrun") {
-            self.end_run(now, out);
-        } else if message.is_empty() || from == OWNER && message.starts_with('/') {
+        if from == self.host && message.starts_with('/') {
+            self.handle_command(now, &message, out);
+        } else if message.is_empty() {
             out.ignored += 1;
         } else {
             let User { id: user_id, name, .. } = self.roster[from].user.clone();
@@ -169,32 +268,45 @@ impl NoitaRoom {
         }
     }
 
+    fn handle_command(&mut self, now: Instant, line: &str, out: &mut Output) {
+        let (command, argument) = line.split_once(' ').unwrap_or((line, ""));
+        if line.eq_ignore_ascii_case("/endrun") {
+            self.end_run(now, RunEnd::Command, out);
+        } else if command.eq_ignore_ascii_case("/host") && self.settings.keep_runs.is_some() {
+            self.hand_over_to_named(argument, out);
+        } else {
+            out.ignored += 1;
+        }
+    }
+
     fn handle_owner(&mut self, now: Instant, request: OwnerRequest, out: &mut Output) {
         match request {
             OwnerRequest::Update(wanted) => self.update(wanted, out),
             OwnerRequest::Flags(flags) => {
-                self.flags = reply::lobby(Lobby::SRoomFlagsUpdated(flags));
-                out.send(self.roster.present(), self.flags.clone());
+                self.flags = GameFlags::new(flags);
+                out.send(self.roster.present(), self.flags.message.clone());
+                self.saves.mark_changed();
             }
             OwnerRequest::Kick(user_id) => self.expel(&user_id, Exit::Kicked, out),
             OwnerRequest::Ban(user_id) => self.expel(&user_id, Exit::Banned, out),
             OwnerRequest::StartRun => self.start_run(out),
-            OwnerRequest::EndRun => self.end_run(now, out),
+            OwnerRequest::EndRun => self.end_run(now, RunEnd::RunOver, out),
             OwnerRequest::Delete => self.delete(out),
         }
     }
 
     fn update(&mut self, wanted: pb::RoomUpdate, out: &mut Output) {
-        let update = match check_update(wanted, &self.name, &self.roster[OWNER].user) {
+        let (host, max_players) = (self.host, self.settings.max_players);
+        let update = match check_update(wanted, &self.name, &self.roster[host].user, max_players) {
             Ok(update) => update,
             Err(error) => {
                 let reason = reply::text(&error.to_string());
-                return out.send(OWNER, reply::lobby(Lobby::SRoomUpdateFailed(reason)));
+                return out.send(host, reply::lobby(Lobby::SRoomUpdateFailed(reason)));
             }
         };
         let public = pb::RoomUpdate { password: None, ..update.clone() };
-        out.send(self.roster.present().without(OWNER), reply::lobby(Lobby::SRoomUpdated(public)));
-        out.send(OWNER, reply::lobby(Lobby::SRoomUpdated(update.clone())));
+        out.send(self.roster.present().without(host), reply::lobby(Lobby::SRoomUpdated(public)));
+        out.send(host, reply::lobby(Lobby::SRoomUpdated(update.clone())));
         out.relist = true;
 
         let policy = &mut self.roster.policy;
@@ -209,15 +321,9 @@ impl NoitaRoom {
         }
     }
 
-    fn delete(&mut self, out: &mut Output) {
-        out.send(self.roster.present(), reply::room_deleted(&self.id));
-        self.roster.remove_where(|_| true, out);
-        self.drain = None;
-    }
-
     /// Sends a line of chat from the server itself.
     fn notify(&mut self, to: Seats, message: String, out: &mut Output) {
-        let (user_id, name) = ("-1".to_owned(), "[SYSTEM]".to_owned());
+        let (user_id, name) = (reply::SYSTEM_ID.to_owned(), "[SYSTEM]".to_owned());
         out.send(to, reply::chat(pb::Chat { id: self.next_id(), user_id, name, message }));
     }
 
@@ -229,9 +335,9 @@ impl NoitaRoom {
 
 impl Room for NoitaRoom {
     type Request = Request;
-    type Answer = Result<(), JoinRefusal>;
+    type Answer = Result<(), Refusal>;
     type Effect = Effect;
-    type Report = Option<String>;
+    type Report = Report;
 
     const WRITE_HOOKS: WriteHooks = WriteHooks {
         movement_prefix: |length, out| open_game_action(PLAYER_MOVES, length, out),
@@ -252,20 +358,24 @@ impl Room for NoitaRoom {
         client: ClientId,
         request: Request,
         out: &mut Output,
-    ) -> Result<(), JoinRefusal> {
+    ) -> Result<(), Refusal> {
+        let mut answer = Ok(());
         match (request, self.roster.slot_of(client)) {
             (Request::CheckJoin(user, password), _) => drop(self.admit(&user, &password)?),
             (Request::Join(user, password), _) => self.join(client, user, &password, out)?,
             (Request::TakeOver(user_id), _) => self.take_over(client, &user_id, out),
-            (Request::Leave, _) => self.leave(client, out),
+            (Request::Leave, _) => answer = self.leave(client, out),
+            (Request::HandOver(user_id), _) => self.hand_over_to_user(&user_id, out),
             (request, Some(slot)) => self.handle_member(now, slot, request, out),
             (_, None) => out.ignored += 1,
         }
-        Ok(())
+        self.follow_up(now, out);
+        answer
     }
 
-    fn handle_disconnect(&mut self, _: Instant, client: ClientId, out: &mut Output) {
+    fn handle_disconnect(&mut self, now: Instant, client: ClientId, out: &mut Output) {
         self.disconnect(client, out);
+        self.follow_up(now, out);
     }
 
     fn handle_control(&mut self, now: Instant, control: Control, out: &mut Output) {
@@ -274,25 +384,32 @@ impl Room for NoitaRoom {
             Control::Announce(text) => self.notify(everyone, text, out),
             Control::Kick { user, reason } => {
                 if let Some(slot) = self.seat_of(&user) {
-                    self.notify(slot.into(), reason, out);
-                    self.unseat(slot, Exit::Kicked, out);
+                    self.notify(slot.into(), reason.clone(), out);
+                    self.unseat(slot, Exit::Kicked, Some(&reason), out);
                 }
             }
             Control::Close(reason) => {
-                self.notify(everyone, reason, out);
-                self.delete(out);
+                self.notify(everyone, reason.clone(), out);
+                self.close(RoomEnd::Admin, Some(&reason), out);
             }
             Control::Drain(drain) => self.begin_drain(now, drain, out),
-            Control::Shutdown => self.delete(out),
+            Control::Shutdown => self.stop(now, out),
         }
+        self.follow_up(now, out);
     }
 
-    fn handle_report(&mut self, _: Instant, address: Option<String>, out: &mut Output) {
-        let notice = match address {
-            Some(address) => format!("This run's statistics are at {address}"),
-            None => "The server could not store this run's statistics.".to_owned(),
-        };
-        self.notify(self.roster.present(), notice, out);
+    fn handle_report(&mut self, now: Instant, report: Report, out: &mut Output) {
+        match report {
+            Report::Stats(address) => {
+                let notice = match address {
+                    Some(address) => format!("This run's statistics are at {address}"),
+                    None => "The server could not store this run's statistics.".to_owned(),
+                };
+                self.notify(self.roster.present(), notice, out);
+            }
+            Report::Saved => self.handle_saved(out),
+        }
+        self.follow_up(now, out);
     }
 
     fn handle_timeout(&mut self, now: Instant, out: &mut Output) {
@@ -303,17 +420,29 @@ impl Room for NoitaRoom {
             self.positions_due = (out.deliveries.len() > before).then_some(now + POSITION_PERIOD);
         }
         self.continue_drain(now, out);
+        self.follow_up(now, out);
     }
 
     fn deadline(&self) -> Option<Instant> {
-        earliest(self.positions_due, self.drain.as_ref().and_then(DrainTimer::deadline))
+        let deadlines = [
+            self.positions_due,
+            self.drain.as_ref().and_then(DrainTimer::deadline),
+            self.run.as_ref().and_then(|run| run.ends_at),
+            self.saves.deadline(),
+            self.hand_over_at,
+            self.expires_at,
+        ];
+        deadlines.into_iter().flatten().min().filter(|_| !self.is_finished())
     }
 
     fn listing(&self) -> Listing {
+        let host = self.roster.iter().find(|seat| seat.slot == self.host);
         Listing {
             name: self.name.clone(),
             game: self.gamemode.to_string(),
-            owner: self.roster.iter().next().map(|seat| seat.user.name.clone()).unwrap_or_default(),
+            owner: host.map(|seat| seat.user.name.clone()).unwrap_or_default(),
+            // Until its creator has joined, their held seat is what the lobby counts.
+            held_seats_yield: self.settings.keep_runs.is_some() && self.opened,
             ..self.roster.listing()
         }
     }

@@ -1,12 +1,14 @@
-//! A run from its start to its end, and the room's end when the server drains.
+//! A run from its start to its end.
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
-use thinwire_rooms::{Drain, DrainStep, DrainTimer, Message, Slot};
+use thinwire_rooms::{Message, Slot};
 
-use super::{Effect, NoitaRoom, OWNER, Output};
+use super::{Effect, NoitaRoom, Output};
+use crate::bank::Bank;
+use crate::event::{Event, RunEnd};
 use crate::stats::{MAX_RUN_PLAYERS, RunStats};
 use crate::{pb, reply};
 
@@ -19,6 +21,16 @@ pub(super) struct Run {
     /// The hash of each user's mods at the start. Someone who restarts their game with the same ones may go
     /// straight back in.
     mods: HashMap<String, u64>,
+    /// In a kept room, whether a player has won or died for good.
+    pub has_finisher: bool,
+    /// When it ends unless one of the players who have not finished opens their game again.
+    pub ends_at: Option<Instant>,
+}
+
+impl Run {
+    pub fn new(stats: Option<RunStats>) -> Self {
+        Self { stats, mods: HashMap::new(), has_finisher: false, ends_at: None }
+    }
 }
 
 /// A member's ready state, in a form that takes no more memory than it did on the wire. Decoded, a
@@ -45,72 +57,94 @@ impl NoitaRoom {
         let user_id = &self.roster[from].user.id;
         let state = Readiness::new(user_id, &state);
         out.send(self.roster.present(), state.message.clone());
-        let at_start = self.run.as_ref().and_then(|run| run.mods.get(user_id));
-        if state.is_ready && at_start == Some(&state.mods_hash) {
+        let may_enter = |run: &Run| {
+            self.settings.keep_runs.is_some() || run.mods.get(user_id) == Some(&state.mods_hash)
+        };
+        if state.is_ready && self.run.as_ref().is_some_and(may_enter) {
+            self.send_bank(from.into(), out);
             out.send(from, reply::host_start());
         }
         self.roster[from].data.ready = state;
     }
 
+    /// Starts a run, or brings newcomers into this one. Neither changes the bank.
     pub(super) fn start_run(&mut self, out: &mut Output) {
         if self.run.is_none() && self.drain.is_some() {
             let notice = "No new run can start: this server is about to stop. Restart the app.";
-            return self.notify(OWNER.into(), notice.to_owned(), out);
+            return self.notify(self.host.into(), notice.to_owned(), out);
         }
         let stats = (self.gamemode == CO_OP).then(|| {
             let (id, room_id) = (self.next_id(), self.id.clone());
             RunStats { id, room_id, name: String::new(), rows: Vec::new() }
         });
-        let run = self.run.get_or_insert_with(|| Run { stats, mods: HashMap::new() });
+        let (present, is_kept) = (self.roster.present(), self.settings.keep_runs.is_some());
+        let run = self.run.get_or_insert_with(|| {
+            out.effects.push(Effect::Log(Event::RunStarted(present.len())));
+            Run::new(stats)
+        });
         if run.mods.len() > MAX_RUN_PLAYERS {
             run.mods.clear();
         }
-        for seat in self.roster.iter() {
+        for seat in self.roster.iter().filter(|seat| !(is_kept && seat.data.dropped)) {
             run.mods.insert(seat.user.id.clone(), seat.data.ready.mods_hash);
             if let Some(stats) = &mut run.stats {
                 stats.count(&seat.user, None);
             }
         }
-        out.send(self.roster.present(), reply::host_start());
+        self.send_bank(self.playing(), out);
+        out.send(present, reply::host_start());
+        self.saves.mark_changed();
     }
 
-    pub(super) fn end_run(&mut self, now: Instant, out: &mut Output) {
+    /// Takes note in a kept room that a player's game is over. The host's app would report the run's
+    /// end only after another player's death, and it may be away.
+    pub(super) fn finish(&mut self, now: Instant, slot: Slot, has_won: bool, out: &mut Output) {
+        let Some(run) = &mut self.run else { return };
+        (run.has_finisher, self.roster[slot].data.has_finished) = (true, true);
+        if !has_won && self.gamemode == CO_OP && self.flags.death_ends_run {
+            self.end_run(now, RunEnd::Death, out);
+        } else if self.roster.iter().all(|seat| seat.data.has_finished || seat.data.dropped) {
+            self.end_run(now, RunEnd::AllFinished, out);
+        }
+    }
+
+    /// Ends a run in which some have finished, once all the others have left, or have been without a
+    /// game for the grace time.
+    pub(super) fn watch_finish(&mut self, now: Instant, grace: Duration, out: &mut Output) {
+        let Some(run) = self.run.as_mut().filter(|run| run.has_finisher) else { return };
+        let mut unfinished = self.roster.iter().filter(|seat| !seat.data.has_finished).peekable();
+        run.ends_at = if unfinished.peek().is_none() {
+            Some(now)
+        } else if unfinished.any(|seat| seat.client().is_some() && seat.data.ready.is_ready) {
+            None
+        } else {
+            run.ends_at.or(Some(now + grace))
+        };
+        if run.ends_at.is_some_and(|due| due <= now) {
+            self.end_run(now, RunEnd::AllFinished, out);
+        }
+    }
+
+    pub(super) fn end_run(&mut self, now: Instant, end: RunEnd, out: &mut Output) {
         let Some(run) = self.run.take() else { return out.ignored += 1 };
+        out.effects.push(Effect::Log(Event::RunEnded(end)));
         let stats = run.stats.map(|stats| RunStats { name: self.name.clone(), ..stats });
         out.effects.extend(stats.map(Effect::Store));
         self.relay.clear();
-        self.roster.remove_where(|seat| seat.data.dropped, out);
+        if self.settings.keep_runs.is_none() {
+            self.roster.remove_where(|seat| seat.data.dropped, out);
+        }
+        self.roster.iter_mut().for_each(|seat| seat.data.has_finished = false);
+        self.cancel_withdrawals(out);
+        // The apps empty their banks when their games end. After the command the games go on, and may
+        // be continued in a later run.
+        if end != RunEnd::Command {
+            self.bank = Bank::default();
+        }
+        self.saves.mark_changed();
         if let Some(timer) = &mut self.drain {
             timer.set_idle_since(Some(now));
             timer.warn_at(now);
         }
-    }
-
-    pub(super) fn begin_drain(&mut self, now: Instant, drain: Drain, out: &mut Output) {
-        if self.drain.is_none() {
-            let timer = self.drain.insert(DrainTimer::new(now, drain));
-            timer.set_idle_since(self.run.is_none().then_some(now));
-            self.continue_drain(now, out);
-        }
-    }
-
-    pub(super) fn continue_drain(&mut self, now: Instant, out: &mut Output) {
-        let left = match self.drain.as_mut().and_then(|timer| timer.poll(now)) {
-            Some(DrainStep::Warn { remaining }) => in_words(remaining),
-            Some(DrainStep::Close) => return self.delete(out),
-            None => return,
-        };
-        let notice = format!(
-            "This server is stopping, and the room closes in {left}. Restart the app after your run."
-        );
-        self.notify(self.roster.present(), notice, out);
-    }
-}
-
-fn in_words(duration: Duration) -> String {
-    match duration.as_secs_f64().round() as u64 {
-        0 | 1 => "a second".to_owned(),
-        seconds @ 2..120 => format!("{seconds} seconds"),
-        seconds => format!("{} minutes", (seconds + 30) / 60),
     }
 }

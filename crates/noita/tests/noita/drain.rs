@@ -26,7 +26,8 @@ fn an_idle_room_is_told_each_minute_and_closed_after_the_grace_time() {
     drain(&mut table);
     assert_eq!(minutes_until_closed(&mut table), Some(5));
     let heard = table.heard(bob);
-    let times = ["5 minutes", "4 minutes", "3 minutes", "2 minutes", "60 seconds", "SRoomDeleted"];
+    let times = ["5 minutes", "4 minutes", "3 minutes", "2 minutes", "60 seconds"];
+    let times = [&times[..], &["SRoomDeleted", "SJoinRoomFailed"]].concat();
     assert_eq!(heard.len(), times.len());
     assert!(heard.iter().zip(times).all(|(line, time)| line.contains(time)), "{heard:?}");
     assert_eq!(table.0.deadline(), None);

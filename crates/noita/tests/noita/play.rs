@@ -110,12 +110,14 @@ fn a_runs_statistics_are_handed_over_to_be_stored() {
     }
     table.act(ann, pickup, &nested(1, &[]));
     table.end(ann);
-    let [Effect::Store(stats)] = &table.0.effects[..] else { panic!("{:?}", table.0.effects) };
+    let [Effect::Log(_), Effect::Log(_), Effect::Store(stats)] = &table.0.effects[..] else {
+        panic!("{:?}", table.0.effects)
+    };
     let counts: Vec<_> = stats.rows.iter().map(|r| (&*r.name, r.counts)).collect();
     assert_eq!(counts, [("ann", [0, 0, 0, 1, 0]), ("bob", [1, 2, 1, 0, 1])]);
 
     table.hush(&[bob]);
-    table.0.report(None);
+    table.0.report(thinwire_noita::Report::Stats(None));
     assert_eq!(table.heard(bob), ["[SYSTEM]: The server could not store this run's statistics."]);
 }
 

@@ -1,6 +1,7 @@
 //! Seats that outlast their connections, and the operator's orders.
 
-use thinwire_noita::{Request, SUPERSEDED};
+use thinwire_noita::pb::{self, lobby_action::Lobby};
+use thinwire_noita::{Event, Refusal, Request, RoomEnd, RunEnd, SUPERSEDED};
 use thinwire_rooms::{Control, JoinRefusal, Room};
 
 use crate::harness::{ADD_GOLD, App, Table, user};
@@ -10,7 +11,7 @@ fn a_dropped_seat_is_held_for_the_run_and_then_freed_in_silence() {
     let (mut table, [ann, _, _, dan]) = Table::running(["ann", "bob", "cat", "dan"]);
     table.0.disconnect(dan.0);
     assert_eq!(table.heard(ann), ["SUserLeftRoom", "[SYSTEM]: dan lost their connection."]);
-    assert_eq!(table.join("eve").err(), Some(JoinRefusal::Full));
+    assert_eq!(table.join("eve").err(), Some(JoinRefusal::Full.into()));
     table.end(ann);
     assert!(table.heard(ann).is_empty());
     assert!(table.join("eve").is_ok());
@@ -65,7 +66,7 @@ fn a_takeover_that_found_no_seat_keeps_nobody_out_once_it_has_left_or_ended() {
     let (left, ended) = (table.0.connect(), table.0.connect());
     table.0.request(left, Request::TakeOver("bob".into())).unwrap();
     table.0.request(ended, Request::TakeOver("cat".into())).unwrap();
-    table.0.request(left, Request::Leave).unwrap();
+    assert_eq!(table.0.request(left, Request::Leave), Err(Refusal::NotInRoom));
     table.0.disconnect(ended);
     for id in ["bob", "cat"] {
         let app = table.join(id).unwrap();
@@ -80,6 +81,35 @@ fn the_operator_announces_kicks_and_closes() {
     table.0.control(Control::Kick { user: "bob".into(), reason: "spam".into() });
     table.0.control(Control::Close("bye".into()));
     let [hello, kicked, notice] = ["[SYSTEM]: hello", "SUserKicked", "[SYSTEM]: bob was kicked."];
-    assert_eq!(table.heard(bob), [hello, "[SYSTEM]: spam", kicked, notice]);
-    assert_eq!(table.heard(ann), [hello, kicked, notice, "[SYSTEM]: bye", "SRoomDeleted"]);
+    assert_eq!(table.heard(bob), [hello, "[SYSTEM]: spam", kicked, notice, "SJoinRoomFailed"]);
+    let closed = ["[SYSTEM]: bye", "SRoomDeleted", "SRoomCreateFailed"];
+    assert_eq!(table.heard(ann), [[hello, kicked, notice], closed].concat());
+}
+
+#[test]
+fn the_reason_for_removing_a_host_reaches_only_the_host() {
+    let (mut table, [ann, bob]) = Table::running(["ann", "bob"]);
+    table.0.control(Control::Kick { user: "ann".into(), reason: "spam".into() });
+    let text = |text: &str| pb::Text { text: text.into() };
+    let deleted = Lobby::SRoomDeleted(text("id"));
+    assert_eq!(table.lobby_actions(ann), [deleted.clone(), Lobby::SRoomCreateFailed(text("spam"))]);
+    let removed = Lobby::SJoinRoomFailed(text("An admin has removed the room's host."));
+    assert_eq!(table.lobby_actions(bob), [deleted, removed]);
+    let ends = [Event::RunEnded(RunEnd::RoomClosed), Event::Closed(RoomEnd::HostKicked)];
+    assert_eq!(table.log()[1..], ends);
+}
+
+#[test]
+fn a_kick_or_ban_that_crosses_a_leave_is_answered_and_the_ban_holds() {
+    let (mut table, [ann, bob, cat]) = Table::of(["ann", "bob", "cat"]);
+    table.0.request(bob.0, Request::Leave).unwrap();
+    table.hush(&[ann, cat]);
+    table.ask(ann, Lobby::CKickUser(pb::Text { text: "bob".into() }));
+    table.ask(ann, Lobby::CBanUser(pb::Text { text: "bob".into() }));
+    assert_eq!(
+        table.heard(ann),
+        ["SUserJoinedRoom", "SUserKicked", "SUserJoinedRoom", "SUserBanned"]
+    );
+    assert!(table.heard(cat).is_empty());
+    assert_eq!(table.join("bob").err(), Some(JoinRefusal::Banned.into()));
 }

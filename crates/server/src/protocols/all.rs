@@ -35,6 +35,15 @@ impl Protocols {
         Protocol::ALL.into_iter().map(|protocol| (protocol, self.directory(protocol)))
     }
 
+    /// Brings back every saved room that is not open.
+    pub async fn restore_all(&self) {
+        let (noita, ()) = tokio::join!(self.noita.restore_all(), self.native.restore_all());
+        // A cluster asks every second, and has its own warning for a store that is away.
+        if let (Err(error), None) = (noita, &self.hosting.cluster) {
+            tracing::error!(%error, "cannot read the saved Noita rooms");
+        }
+    }
+
     /// Has every node act on a notice, this one included.
     pub fn publish(&self, notice: Notice) {
         notice.send_to_peers(&self.hosting);

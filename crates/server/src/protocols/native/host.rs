@@ -49,7 +49,6 @@ impl RoomHost for NativeHost {
     type WireRequest = WireRequest;
     type WireAnswer = WireAnswer;
 
-    const DURABLE: bool = true;
     const CLIENTS_RESUME: bool = true;
 
     async fn perform(

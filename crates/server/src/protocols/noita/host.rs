@@ -1,24 +1,37 @@
-//! Stores a room's run statistics, records its movement, and tells the lobby of it.
+//! Stores a room's saves and run statistics, records its movement, logs what happens in it, and tells
+//! the lobby of it.
 
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use thinwire_host::{ListChange, RoomHandle, RoomHost};
+use thinwire_host::{Hosting, ListChange, RoomHandle, RoomHost, Saver};
 use thinwire_net::{Connections, SocketWriter};
-use thinwire_noita::{Effect, NoitaRoom, RunStats, reply};
+use thinwire_noita::{Effect, Event, NoitaRoom, Report, RunStats, reply};
 use thinwire_recording::{Recorder, Recordings};
 use thinwire_rooms::QueuedMessage;
+use thinwire_store::RecordKind;
 
 use super::stats::{StatsArchive, StatsError};
+use crate::config::NoitaSettings;
 use crate::protocols::wire::noita::{WireAnswer, WireRequest};
+
+/// Where a room was created from.
+pub struct Creator {
+    /// Whose share its statistics count against.
+    pub address: IpAddr,
+    /// The server's address as they reached it, for the room's links.
+    pub origin: String,
+}
 
 pub struct NoitaHost {
     room_id: String,
-    creator: IpAddr,
+    creator: Creator,
     stats: Arc<StatsArchive>,
     /// The link to a run's statistics, with `[ROOM_ID]` and `[STATS_ID]` in it.
     stats_url_template: String,
+    /// None unless runs are kept.
+    saver: Option<Saver>,
     recordings: Option<Recordings>,
     /// Made at the first batch, so that a room with no run leaves no file.
     recorder: Option<Recorder>,
@@ -27,18 +40,34 @@ pub struct NoitaHost {
 impl NoitaHost {
     pub fn new(
         room_id: String,
-        creator: IpAddr,
+        creator: Creator,
+        settings: &NoitaSettings,
+        hosting: &Arc<Hosting>,
         stats: Arc<StatsArchive>,
-        stats_url_template: String,
         recordings: Option<Recordings>,
     ) -> Self {
-        Self { room_id, creator, stats, stats_url_template, recordings, recorder: None }
+        let stats_url_template = settings.stats_url_template.clone().unwrap_or_else(|| {
+            format!("{}{}/stats/[ROOM_ID]/[STATS_ID]/html", creator.origin, settings.api_path)
+        });
+        let saver = (settings.keep_runs)
+            .then(|| Saver::new(hosting.clone(), RecordKind::NoitaRoom, room_id.clone(), None));
+        Self { room_id, creator, stats, stats_url_template, saver, recordings, recorder: None }
+    }
+
+    fn log(&self, event: Event) {
+        let room = &self.room_id;
+        match event {
+            Event::RunStarted(players) => tracing::info!(room, players, "a Noita run started"),
+            Event::RunEnded(end) => tracing::info!(room, cause = end.as_str(), "a Noita run ended"),
+            Event::HostChanged(host) => tracing::info!(room, host, "a Noita room has a new host"),
+            Event::Closed(end) => tracing::info!(room, cause = end.as_str(), "a Noita room closed"),
+        }
     }
 
     /// Returns the link. The room waits for this, so that players get the link only once it works,
     /// and before the room can end.
     async fn store_stats(&self, stats: RunStats) -> Option<String> {
-        let stored = self.stats.add(SystemTime::now(), self.creator, &stats).await;
+        let stored = self.stats.add(SystemTime::now(), self.creator.address, &stats).await;
         let log = |error: &StatsError| match error {
             StatsError::Store(_) => tracing::error!(%error, "cannot store a run's statistics"),
             // The visitor decides how often this happens, and must not fill the log with it.
@@ -55,39 +84,53 @@ impl RoomHost for NoitaHost {
     type WireRequest = WireRequest;
     type WireAnswer = WireAnswer;
 
-    const DURABLE: bool = false;
     const CLIENTS_RESUME: bool = false;
 
-    async fn perform(
-        &mut self,
-        effect: Effect,
-        _: &RoomHandle<NoitaRoom>,
-    ) -> Option<Option<String>> {
+    fn is_durable(&self) -> bool {
+        self.saver.is_some()
+    }
+
+    async fn perform(&mut self, effect: Effect, room: &RoomHandle<NoitaRoom>) -> Option<Report> {
         match effect {
-            Effect::Store(stats) => Some(self.store_stats(stats).await),
+            Effect::Store(stats) => return Some(Report::Stats(self.store_stats(stats).await)),
             Effect::Record(entry) => {
                 let recordings = self.recordings.as_ref()?;
                 self.recorder.get_or_insert_with(|| recordings.noita(&self.room_id)).noita(&entry);
-                None
             }
+            Effect::Save(save) => {
+                let (save, room) = (save.encode(&self.creator.origin), room.clone());
+                self.saver.as_ref()?.save_then(save, move || room.report(Report::Saved));
+            }
+            Effect::DeleteSave => self.saver.as_ref()?.delete(),
+            Effect::Log(event) => self.log(event),
         }
+        None
     }
 
     async fn finish(self) {
+        if let Some(saver) = self.saver {
+            saver.finish().await;
+        }
         if let Some(recorder) = self.recorder {
             recorder.finish().await;
         }
     }
 
-    /// The app cannot reconnect by itself, so it is sent back to the lobby rather than closed.
+    /// The app cannot reconnect by itself, so it is sent back to the lobby rather than closed. It shows
+    /// the failure of the request by which it entered, and only the room knew which that was.
     fn abandon(id: &str, member: &SocketWriter) {
+        const REASON: &str = "The server lost touch with the room. If it is listed again, join it.";
         member.send(reply::room_deleted(id), None);
+        member.send(reply::join_failed(REASON), None);
+        member.send(reply::create_failed(REASON), None);
     }
 
     fn announce(connections: &Connections, id: &str, change: ListChange) {
         let (message, creator) = match change {
             ListChange::Opened(listing) => {
-                (reply::room_added(id, listing), listing.members.first())
+                // A room that comes back from its save has no player yet, and no creator.
+                let creator = listing.members.first().filter(|_| listing.players() > 0);
+                (reply::room_added(id, listing), creator)
             }
             ListChange::Closed => (reply::room_deleted(id), None),
         };

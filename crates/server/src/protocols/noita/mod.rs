@@ -3,6 +3,7 @@
 mod host;
 mod presence;
 mod ranks;
+mod restore;
 mod routes;
 mod service;
 mod session;

@@ -86,7 +86,12 @@ impl Presence {
         {
             return Ok(Some(room));
         }
-        Ok(rooms.find_by(|it| it.members.iter().any(|it| it.id == self.user)))
+        let with_seat = |present| {
+            rooms.find_by(|it| {
+                it.members.iter().any(|it| it.id == self.user && it.present == present)
+            })
+        };
+        Ok(with_seat(true).or_else(|| with_seat(false)))
     }
 
     /// Closes the user's older connections on every node, once the seat has been taken over.

@@ -3,21 +3,23 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use prost::Message as _;
 use thinwire_host::{AnyDirectory, RoomClient, RoomHandle};
 use thinwire_net::{Connection, Disconnect, Received, SENDER_BUDGET_BYTES, block_in_place};
-use thinwire_noita::{Inbound, NoitaRoom, Options, Request, pb, reply};
-use thinwire_rooms::{SendPermit, User};
+use thinwire_noita::{Inbound, NoitaRoom, Options, OwnerRequest, Request, pb, reply};
+use thinwire_rooms::{Room, SendPermit, User};
 use thinwire_store::{StoreError, StoreResult};
 
 use super::NoitaService;
-use super::host::NoitaHost;
+use super::host::Creator;
 use super::presence::Presence;
 use crate::sentence::sentence;
 
 /// Checking and copying more than this would hold up the thread's other connections.
 const BLOCKING_BYTES: usize = 1 << 20;
 
-/// What a join is charged for its answer, which has every member's list of mods.
+/// What a join is charged for its answer, which has every member's list of mods. A request that may be
+/// answered with a whole bank is charged the same.
 const JOIN_BYTES: usize = SENDER_BUDGET_BYTES / 4;
 
 const NO_ROOM: &str = "That room no longer exists.";
@@ -31,6 +33,9 @@ pub struct Session {
     client: Option<RoomClient<NoitaRoom>>,
     /// None until this connection has replaced the user's others.
     presence: Option<Presence>,
+    /// While runs are kept and the app's game is open, its `cReadyState`. The app says that only once,
+    /// however often it enters a room afterwards. It is encoded, since decoded it can be far larger.
+    open_game: Option<Vec<u8>>,
 }
 
 impl Session {
@@ -40,7 +45,7 @@ impl Session {
         user: User,
         origin: String,
     ) -> Self {
-        Self { service, connection, user, origin, client: None, presence: None }
+        Self { service, connection, user, origin, client: None, presence: None, open_game: None }
     }
 
     pub async fn run(mut self) -> Disconnect {
@@ -57,25 +62,69 @@ impl Session {
         loop {
             let Some(inbound) = self.receive().await? else { continue };
             self.connection.count(inbound.weight() - 1.0)?;
-            match (inbound, &self.client) {
-                (Inbound::Nothing, _) => {}
-                (Inbound::List, _) => Box::pin(self.list()).await,
-                (Inbound::Create(wanted), _) => {
+            match inbound {
+                Inbound::Nothing => {}
+                Inbound::List => Box::pin(self.list()).await,
+                Inbound::Create(wanted) => {
                     if let Err(reason) = Box::pin(self.create(&wanted)).await {
                         self.connection.writer.send(reply::create_failed(&reason), None);
                     }
                 }
-                (Inbound::Join(wanted), _) => {
+                Inbound::Join(wanted) => {
                     if let Err(reason) = Box::pin(self.join(wanted)).await {
                         self.connection.writer.send(reply::join_failed(&reason), None);
                     }
                 }
-                (Inbound::Room(Request::Leave), _) => self.leave().await,
-                (Inbound::Room(request), Some(client)) => {
-                    client.forward(&self.connection, request).await
+                Inbound::Room(request) if NoitaRoom::can_wait(&request) => {
+                    self.forward(request).await
                 }
-                (Inbound::Room(_), None) => self.connection.ignore(&"its sender is in no room"),
+                Inbound::Room(request) => Box::pin(self.handle_room_request(request)).await,
             }
+        }
+    }
+
+    async fn forward(&self, request: Request) {
+        match &self.client {
+            Some(client) => client.forward(&self.connection, request).await,
+            None => self.connection.ignore(&"its sender is in no room"),
+        }
+    }
+
+    async fn handle_room_request(&mut self, request: Request) {
+        let keeps_runs = self.service.room_settings.keep_runs.is_some();
+        if let (Request::Ready(state), true) = (&request, keeps_runs) {
+            self.open_game = state.ready.then(|| state.encode_to_vec());
+        }
+        // The original answers nothing outside a room. But an app that has not left by itself may have
+        // asked just before it heard of its removal.
+        let late_reply = self.client.as_ref().and_then(|_| request.late_reply(&self.user.id));
+        let replies = match request {
+            Request::Leave if self.leave().await => return,
+            Request::Leave => Vec::new(),
+            _ if !self.connection.writer.is_seated() => {
+                self.connection.ignore(&"its sender is in no room");
+                if keeps_runs { request.bank_refusal(&self.user.id) } else { Vec::new() }
+            }
+            Request::Ready(_) | Request::Owner(OwnerRequest::StartRun) if keeps_runs => {
+                return self.ask_for_bank(request).await;
+            }
+            _ => return self.forward(request).await,
+        };
+        for reply in replies.into_iter().chain(late_reply) {
+            self.connection.reply(reply).await;
+        }
+    }
+
+    /// Passes on a request that may be answered with the whole bank.
+    async fn ask_for_bank(&self, request: Request) {
+        let Some(client) = &self.client else { return };
+        client.ask_charged(request, Some(self.connection.reserve(JOIN_BYTES).await)).await;
+    }
+
+    /// Tells the room that has just been entered of a game that was open before.
+    async fn repeat_ready(&self) {
+        if let Some(Ok(state)) = self.open_game.as_deref().map(pb::ReadyState::decode) {
+            self.ask_for_bank(Request::Ready(state)).await;
         }
     }
 
@@ -126,7 +175,8 @@ impl Session {
         if settings.dev_mode && !self.user.privileged {
             return Err("Only privileged users can create rooms on this server.".into());
         }
-        let options = Options::new(wanted, &self.user).map_err(|error| error.to_string())?;
+        let options = Options::new(wanted, &self.user, settings.max_players)
+            .map_err(|error| error.to_string())?;
         self.take_over().await.map_err(not_taken_over)?;
         // The app expects a room's id to be a UUID.
         let id = uuid::Uuid::new_v4().to_string();
@@ -134,16 +184,15 @@ impl Session {
         let reservation = service.rooms.reserve(&id).await.map_err(sentence)?.for_new_room(permit);
         self.record_room(&id).await?;
         self.leave().await;
-        let room = NoitaRoom::new(id.clone(), rand::random(), self.user.clone(), options);
-        let room = room.recorded(service.recordings.is_some());
-        let stats_url = settings.stats_url_template.clone().unwrap_or_else(|| {
-            format!("{}{}/stats/[ROOM_ID]/[STATS_ID]/html", self.origin, settings.api_path)
-        });
-        let (creator, stats) = (self.connection.address.subscriber(), service.stats.clone());
-        let host = NoitaHost::new(id, creator, stats, stats_url, service.recordings.clone());
+        tracing::info!(room = id, host = self.user.name, "a Noita room opened");
+        let room =
+            NoitaRoom::new(id, rand::random(), self.user.clone(), options, service.room_settings);
+        let address = self.connection.address.subscriber();
         let entered = self.enter(reservation.handle(), String::new(), None);
-        reservation.open(room, host);
-        entered.await
+        service.open(reservation, room, Creator { address, origin: self.origin.clone() });
+        entered.await?;
+        self.repeat_ready().await;
+        Ok(())
     }
 
     /// A refusal leaves the user in the room that they were in.
@@ -164,7 +213,9 @@ impl Session {
         if is_moving {
             self.leave().await;
         }
-        self.enter(room, wanted.password, Some(permit)).await
+        self.enter(room, wanted.password, Some(permit)).await?;
+        self.repeat_ready().await;
+        Ok(())
     }
 
     /// Sends the request at once, before the result is awaited.
@@ -180,10 +231,10 @@ impl Session {
     }
 
     /// Waits until the room has queued its last message, which must precede the next room's first.
-    async fn leave(&mut self) {
-        if let Some(client) = self.client.take() {
-            client.ask(Request::Leave).await;
-        }
+    /// Returns whether the room has answered the app.
+    async fn leave(&mut self) -> bool {
+        let Some(client) = self.client.take() else { return false };
+        client.ask(Request::Leave).await == Some(Ok(()))
     }
 }
 

@@ -43,7 +43,6 @@ impl RoomHost for InstanceHost {
     type WireRequest = WireRequest;
     type WireAnswer = WireAnswer;
 
-    const DURABLE: bool = true;
     const CLIENTS_RESUME: bool = false;
 
     async fn perform(&mut self, effect: Effect, room: &RoomHandle<Instance>) -> Option<GameReport> {

@@ -3,10 +3,10 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use thinwire_cluster::wire::rooms::{MessageDef, UserDef};
-use thinwire_noita::{Move, OwnerRequest, Relayed, Request, Route, Statistic, pb};
+use thinwire_noita::{Move, OwnerRequest, Refusal, Relayed, Request, Route, Statistic, pb};
 use thinwire_rooms::{JoinRefusal, Message, User};
 
-wire_types!(Request as "RequestDef", JoinRefusal as "JoinRefusalDef");
+wire_types!(Request as "RequestDef", Refusal as "RefusalDef");
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Request")]
@@ -20,6 +20,7 @@ enum RequestDef {
     Chat(Option<String>),
     Ready(#[serde(with = "as_protobuf")] pb::ReadyState),
     Owner(#[serde(with = "OwnerRequestDef")] OwnerRequest),
+    HandOver(String),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -71,6 +72,13 @@ enum StatisticDef {
     Win,
     Heart,
     Orb,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Refusal")]
+enum RefusalDef {
+    Join(#[serde(with = "JoinRefusalDef")] JoinRefusal),
+    NotInRoom,
 }
 
 #[derive(Serialize, Deserialize)]

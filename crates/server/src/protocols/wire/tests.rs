@@ -71,7 +71,7 @@ fn native_requests_and_answers() {
 #[test]
 fn noita_requests_and_answers() {
     use JoinRefusal::{Banned, Full, Locked, Password};
-    use thinwire_noita::{Move, OwnerRequest, Relayed, Request, Route, Statistic, pb};
+    use thinwire_noita::{Move, OwnerRequest, Refusal, Relayed, Request, Route, Statistic, pb};
 
     let relay = |route, statistic| {
         Request::Relay(Relayed { message: Message::binary(Class::Paced, "game"), route, statistic })
@@ -95,6 +95,7 @@ fn noita_requests_and_answers() {
             mods: vec!["mod".into()],
             ..Default::default()
         }),
+        Request::HandOver("7".into()),
     ];
     let of_the_owner = [
         OwnerRequest::Update(pb::RoomUpdate { max_users: Some(30), ..Default::default() }),
@@ -107,7 +108,8 @@ fn noita_requests_and_answers() {
     ];
     let requests = requests.into_iter().chain(of_the_owner.map(Request::Owner));
     assert_golden("noita-request", requests.map(noita::WireRequest::from));
-    let answers = [Ok(()), Err(Banned), Err(Full), Err(Password), Err(Locked)];
+    let refusals = [Banned, Full, Password, Locked].map(|it| Err(Refusal::Join(it)));
+    let answers = [Ok(()), Err(Refusal::NotInRoom)].into_iter().chain(refusals);
     assert_golden("noita-answer", answers.map(noita::WireAnswer::from));
 }
 

@@ -7,6 +7,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use thinwire_noita::Request;
 use thinwire_rooms::{Control, Member};
 
 use super::Admin;
@@ -50,6 +51,13 @@ struct BanBody {
 #[serde(deny_unknown_fields)]
 struct UnbanBody {
     user: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PromoteBody {
+    user: String,
+    room: RoomName,
 }
 
 #[derive(Deserialize)]
@@ -119,6 +127,26 @@ pub async fn unban(
         return Err(missing("that user is not banned"));
     }
     tracing::info!(admin = admin.name, user, "lifted a ban");
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Makes a player the host of a kept Noita room.
+pub async fn promote(
+    Admin(admin): Admin,
+    State(protocols): State<Arc<Protocols>>,
+    body: Bytes,
+) -> ActionResult {
+    let PromoteBody { user, room } = parse(&body)?;
+    let (room, rooms) = (room.check_open(&protocols)?, &protocols.noita.rooms);
+    let is_kept = rooms.listed(&room.1).is_some_and(|it| it.listing.held_seats_yield);
+    let handle = rooms.get(&room.1).filter(|_| is_kept);
+    let handle =
+        handle.ok_or_else(|| invalid("only a Noita room under --keep-runs can change its host"))?;
+    member(&protocols, &user, Some(&room))
+        .filter(|member| member.present)
+        .ok_or_else(|| missing("that user is not connected to the room"))?;
+    tracing::info!(admin = admin.name, user, ?room, "made a user the host");
+    handle.tell(Request::HandOver(user));
     Ok(StatusCode::NO_CONTENT)
 }
 

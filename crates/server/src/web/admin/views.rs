@@ -60,6 +60,9 @@ fn room_json(protocol: Protocol, ListedRoom { id, opened, listing }: &ListedRoom
         "unlisted": unlisted, "slowMotion": listing.slow_motion,
         "members": members.collect::<Value>(),
     });
+    if protocol == Protocol::Noita {
+        room["keepsRuns"] = listing.held_seats_yield.into();
+    }
     if let Some(hash) = rules {
         room["rules"] = hash.as_str().into();
     }

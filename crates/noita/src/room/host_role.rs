@@ -1,0 +1,100 @@
+//! The host's role in a kept room: it waits for a host who has dropped, and can pass to another player.
+//!
+//! An app has two ideas of being the host. Its *game* is the host from an `sRoomCreated` until it
+//! leaves the room, which the last boss needs. Its *window* has the host's buttons if the reply to its
+//! join said so. So a new host's game is promoted at once, but their buttons take a rejoin, and a former
+//! host must leave the room to stop being one.
+
+use std::time::{Duration, Instant};
+
+use thinwire_rooms::{Seat, Slot};
+
+use super::members::{Exit, SeatState};
+use super::{Effect, NoitaRoom, Output};
+use crate::event::Event;
+use crate::pb::lobby_action::Lobby;
+use crate::reply;
+
+impl NoitaRoom {
+    /// Counts the grace time, only while somebody is waiting for the host. So whoever comes back first
+    /// to a room that stood empty does not get the role at once.
+    pub(super) fn watch_host(&mut self, now: Instant, grace: Duration, out: &mut Output) {
+        let present = self.roster.present();
+        if present.is_empty() || present.contains(self.host) {
+            self.hand_over_at = None;
+        } else if self.hand_over_at.is_none() {
+            self.hand_over_at = Some(now + grace);
+            let (host, grace) = (&self.roster[self.host].user.name, reply::in_words(grace));
+            let notice = format!(
+                "The host, {host}, is away. Play on: unless they are back in {grace}, another player becomes the host."
+            );
+            self.notify(present, notice, out);
+        } else if self.hand_over_at.take_if(|due| *due <= now).is_some()
+            && let Some(successor) = self.successor()
+        {
+            self.promote(successor, out);
+        }
+    }
+
+    /// The earliest arrival whose game is open, or else who is connected, or else whose seat is held.
+    pub(super) fn successor(&self) -> Option<Slot> {
+        let rank = |seat: &&Seat<SeatState>| (seat.client().is_none(), !seat.data.ready.is_ready);
+        self.roster.iter().min_by_key(rank).map(|seat| seat.slot)
+    }
+
+    /// The host's `/host NAME`. The app completes a name after an `@`. An id tells namesakes apart.
+    pub(super) fn hand_over_to_named(&mut self, typed: &str, out: &mut Output) {
+        let wanted = typed.trim().trim_start_matches('@').to_lowercase();
+        let others = self.roster.present().without(self.host);
+        let others: Vec<_> = self.roster.iter().filter(|seat| others.contains(seat.slot)).collect();
+        let with_id = others.iter().find(|seat| seat.user.id == wanted);
+        let named: Vec<_> =
+            others.iter().filter(|seat| seat.user.name.to_lowercase() == wanted).collect();
+        let notice = match (with_id, named.as_slice()) {
+            (Some(seat), _) | (None, &[seat]) => return self.hand_over(seat.slot, out),
+            (None, []) => "Type /host and the name of another player in this room.".to_owned(),
+            (None, several) => {
+                let ids: Vec<_> = several.iter().map(|seat| seat.user.id.as_str()).collect();
+                let ids = ids.join(", ");
+                format!("Several have that name. Type /host and an id. In order of arrival: {ids}.")
+            }
+        };
+        self.notify(self.host.into(), notice, out);
+    }
+
+    /// An admin's order.
+    pub(super) fn hand_over_to_user(&mut self, user_id: &str, out: &mut Output) {
+        let is_eligible = |slot: &Slot| {
+            self.settings.keep_runs.is_some()
+                && self.roster.present().without(self.host).contains(*slot)
+        };
+        match self.seat_of(user_id).filter(is_eligible) {
+            Some(slot) => self.hand_over(slot, out),
+            None => out.ignored += 1,
+        }
+    }
+
+    fn hand_over(&mut self, successor: Slot, out: &mut Output) {
+        if self.roster.present().contains(self.host) {
+            let name = &self.roster[successor].user.name;
+            let reason = format!("{name} is the host now. Join the room again to play on.");
+            self.hold_seat(self.host, Exit::Left, Some(&reason), out);
+        }
+        self.promote(successor, out);
+    }
+
+    pub(super) fn promote(&mut self, slot: Slot, out: &mut Output) {
+        (self.host, self.host_has_buttons, self.hand_over_at) = (slot, false, None);
+        let (present, name) = (self.roster.present(), self.roster[slot].user.name.clone());
+        self.notify(present.without(slot), format!("{name} is the host now."), out);
+        if present.contains(slot) {
+            out.send(slot, reply::lobby(Lobby::SRoomCreated(self.state(true))).barrier());
+            out.send(slot, self.flags.message.clone());
+            let notice = "You are the host now, and can type /endrun or /host NAME. \
+                For the host's buttons, leave the room and join it again.";
+            self.notify(slot.into(), notice.to_owned(), out);
+        }
+        out.relist = true;
+        out.effects.push(Effect::Log(Event::HostChanged(name)));
+    }
+}

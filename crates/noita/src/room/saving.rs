@@ -1,0 +1,132 @@
+//! When a kept room is saved, what its save holds, and how it comes back from one.
+
+use std::time::{Duration, Instant};
+
+use thinwire_rooms::{JoinPolicy, MAX_SEATS, Roster, User};
+
+use super::members::SeatState;
+use super::run::Run;
+use super::{Effect, NoitaRoom, Output, Settings};
+use crate::bank::{Item, ItemKind};
+use crate::flags::GameFlags;
+use crate::save::{ItemV1, RoomV1, RunV1, Save, SaveError, SeatV1};
+use crate::stats::RunStats;
+
+/// A save holds the whole bank, so a busy room is held to this rate of writing. A save of 50 KiB is
+/// followed by a pause of 12 ms, and one of 1 MiB by a quarter of a second.
+const SAVE_BYTES_PER_SECOND: f64 = (4 << 20) as f64;
+
+/// One save is stored at a time, and it takes in all the changes since the last.
+#[derive(Debug, Default)]
+pub(super) struct SaveSchedule {
+    has_changed: bool,
+    is_storing: bool,
+    paused_until: Option<Instant>,
+}
+
+impl SaveSchedule {
+    pub fn mark_changed(&mut self) {
+        self.has_changed = true;
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.paused_until.filter(|_| self.has_changed && !self.is_storing)
+    }
+
+    fn is_due(&self, now: Instant) -> bool {
+        self.has_changed && !self.is_storing && self.paused_until.is_none_or(|until| until <= now)
+    }
+}
+
+impl NoitaRoom {
+    /// A room with every seat held. The time for which the server was down counts against nothing.
+    pub fn restore(
+        now: Instant,
+        id: String,
+        entropy: u64,
+        Save(save): Save,
+        settings: Settings,
+    ) -> Result<Self, SaveError> {
+        let RoomV1 { name, gamemode, capacity, password, locked, seats, .. } = *save;
+        let mut roster = Roster::new(JoinPolicy { capacity, password, locked });
+        save.banned.iter().for_each(|user_id| roster.ban(user_id));
+        let mut host = None;
+        for seat in seats.into_iter().take(MAX_SEATS) {
+            let user = User { id: seat.user_id, name: seat.name, privileged: seat.privileged };
+            let mut state = SeatState::new(&user);
+            (state.dropped, state.has_finished) = (true, seat.has_finished);
+            let slot = roster.add(user, false, state);
+            host = host.or(seat.is_host.then_some(slot));
+        }
+        let host = host.ok_or(SaveError::Damaged)?;
+        let mut room = Self::with_roster(id, entropy, name, roster, host, settings);
+        (room.gamemode, room.opened) = (gamemode, true);
+        room.flags = GameFlags::decode(&save.flags).ok_or(SaveError::Damaged)?;
+        if let Some(RunV1 { stats, has_finisher }) = save.run {
+            let stats = stats.as_deref().map(RunStats::decode).transpose();
+            let run = room.run.insert(Run::new(stats.map_err(|_| SaveError::Damaged)?));
+            run.has_finisher = has_finisher;
+        }
+        room.bank.add_gold(save.gold);
+        for ItemV1 { kind, encoded } in save.items {
+            let item = ItemKind::numbered(kind).and_then(|kind| Item::new(kind, &encoded));
+            // A limit that has been lowered since takes nothing away.
+            room.bank.add_item(&item.ok_or(SaveError::Damaged)?, usize::MAX);
+        }
+        let left = save.seconds_left.map_or(Duration::MAX, Duration::from_secs);
+        room.expires_at = Some(now + left.min(room.time_kept_empty()));
+        Ok(room)
+    }
+
+    pub(super) fn save_if_due(&mut self, now: Instant, out: &mut Output) {
+        if self.saves.is_due(now) {
+            self.save(now, out);
+        }
+    }
+
+    pub(super) fn save(&mut self, now: Instant, out: &mut Output) {
+        let save = self.to_save(now);
+        let pause = prost::Message::encoded_len(&save.0) as f64 / SAVE_BYTES_PER_SECOND;
+        let paused_until = Some(now + Duration::from_secs_f64(pause));
+        self.saves = SaveSchedule { has_changed: false, is_storing: true, paused_until };
+        self.withdrawals.iter_mut().for_each(|pending| pending.is_in_save = true);
+        out.effects.push(Effect::Save(save));
+    }
+
+    pub(super) fn handle_saved(&mut self, out: &mut Output) {
+        self.saves.is_storing = false;
+        self.complete_withdrawals(out);
+    }
+
+    fn to_save(&self, now: Instant) -> Save {
+        let JoinPolicy { capacity, password, locked } = self.roster.policy.clone();
+        let seats = self.roster.iter().map(|seat| SeatV1 {
+            user_id: seat.user.id.clone(),
+            name: seat.user.name.clone(),
+            privileged: seat.user.privileged,
+            is_host: seat.slot == self.host,
+            has_finished: seat.data.has_finished,
+        });
+        let run = self.run.as_ref().map(|run| RunV1 {
+            stats: run.stats.as_ref().map(RunStats::encode),
+            has_finisher: run.has_finisher,
+        });
+        let (gold, items) = self.bank.unreserved();
+        let item = |item: &Item| ItemV1 { kind: item.kind as u32, encoded: item.encoded.clone() };
+        Save(Box::new(RoomV1 {
+            name: self.name.clone(),
+            gamemode: self.gamemode,
+            capacity,
+            password,
+            locked,
+            banned: self.roster.banned().map(str::to_owned).collect(),
+            flags: self.flags.message.payload.clone(),
+            seats: seats.collect(),
+            run,
+            gold,
+            items: items.map(item).collect(),
+            seconds_left: self.expires_at.map(|at| at.saturating_duration_since(now).as_secs()),
+            ..RoomV1::default()
+        }))
+    }
+}

@@ -196,7 +196,7 @@ describe("connections", () => {
 describe("statistics", { skip: SqliteStore.skip }, () => {
   test("an address stores so many an hour, and the oldest make room for the rest", async (t) => {
     const args = ["--stats-max-mib", "1", "--guests", "noita", "--messages-per-second", "100000"];
-    const server = await overloadable(t, { args });
+    const server = await overloadable(t, { args: [...args, "--max-cpu-percent", "0"] });
     const store = new SqliteStore(server.data);
     await store.put("stats", "from/the-release", "{}");
     const runs = async (address, count) => {
@@ -204,16 +204,20 @@ describe("statistics", { skip: SqliteStore.skip }, () => {
       const first = await endRun(app);
       for (let ended = 1; ended < count; ended++) (app.send("cStartRun"), app.send("cRunOver"));
       const chat = () => app.inbox.filter(({ action }) => action === "sChat");
-      await until(() => chat().length === count - 1, "a line of chat for each run", 120);
+      // Each run takes two writes to the disk, so wait for as long as they keep ending.
+      for (let heard = 0; heard < count - 1; heard = chat().length) await until(() => chat().length > heard);
       return { first, stored: 1 + chat().filter(({ body }) => /http/.test(body.message)).length };
     };
-    const greedy = await runs(GREEDY, 1100);
-    assert.ok(greedy.stored >= 1000 && greedy.stored < 1020, `${greedy.stored}`);
+    const began = Date.now();
+    const greedy = await runs(GREEDY, 1500);
+    const refilled = Math.ceil((1000 * (Date.now() - began)) / 3_600_000);
+    assert.ok(greedy.stored >= 1000 && greedy.stored <= 1000 + refilled, `${greedy.stored}, ${refilled}`);
     const other = await runs(OTHER, 200);
     assert.equal(other.stored, 200);
 
     const status = async ({ first }) => (await request(server, new URL(first).pathname)).status;
-    await until(async () => (await store.keys("stats")).length <= 1 + 1024 + 64);
+    const count = async () => (await store.keys("stats")).length;
+    for (let left; (left = await count()) > 1 + 1024 + 64;) await until(async () => (await count()) < left);
     assert.deepEqual([await status(greedy), await status(other)], [404, 200]);
     assert.ok(await store.get("stats", "from/the-release"));
   });

@@ -6,7 +6,8 @@ use prost::Message;
 use thinwire_motion::compact::{Coder, CompactPlayerFrames, Frame};
 use thinwire_noita::pb::{self, envelope::Kind, lobby_action::Lobby};
 use thinwire_noita::{
-    GAME_ACTION, Inbound, NoitaRoom, Options, OwnerRequest, PLAYER_MOVES, Request, Settings, wire,
+    Effect, GAME_ACTION, Inbound, KeepRuns, NoitaRoom, Options, OwnerRequest, PLAYER_MOVES, Report,
+    Request, Save, Settings, wire,
 };
 use thinwire_rooms::{Room, TestHarness, User};
 
@@ -24,10 +25,20 @@ struct PlayerMoves {
 }
 
 pub fn check(input: &[u8]) {
+    let (host_grace, keep_empty) = (Duration::from_millis(300), Duration::from_secs(2));
+    let kept = KeepRuns { host_grace, keep_empty, max_bank_bytes: 1 << 10 };
+    for keep_runs in [None, Some(kept)] {
+        play(input, Settings { keep_runs, ..Settings::default() });
+    }
+}
+
+fn play(input: &[u8], settings: Settings) {
     let wanted = pb::RoomCreate { name: "den".into(), max_users: 4, ..Default::default() };
     let options = Options::new(&wanted, &user(0), 30).unwrap();
-    let mut harness =
-        TestHarness::new(Instant::now(), NoitaRoom::new("id".into(), 0, user(0), options, Settings::default()));
+    let mut harness = TestHarness::new(
+        Instant::now(),
+        NoitaRoom::new("id".into(), 0, user(0), options, settings),
+    );
     let mut apps = [0, 1, 2].map(|who| {
         let app = harness.connect();
         harness.request(app, Request::Join(user(who), String::new())).unwrap();
@@ -53,10 +64,23 @@ pub fn check(input: &[u8]) {
             Ok(Inbound::Nothing | Inbound::List | Inbound::Join(_)) | Err(_) => {}
         }
         harness.advance(Duration::from_millis(step.wait_ms));
+        store_saves(&mut harness, settings);
         assert!(harness.room.listing().members.len() <= USERS.len());
     }
     harness.advance(Duration::from_millis(250));
     apps.iter().flat_map(|app| harness.received(*app)).for_each(|envelope| check_said(&envelope));
+}
+
+/// Every save can be restored.
+fn store_saves(harness: &mut TestHarness<NoitaRoom>, settings: Settings) {
+    for effect in std::mem::take(&mut harness.effects) {
+        let Effect::Save(save) = effect else { continue };
+        let save = Save::decode(&save.encode("")).unwrap();
+        NoitaRoom::restore(harness.now, "id".into(), 0, save, settings).unwrap();
+        if !harness.room.is_finished() {
+            harness.report(Report::Saved);
+        }
+    }
 }
 
 fn check_said(envelope: &[u8]) {
@@ -93,7 +117,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
         let frames = [Frame { x, ..Frame::default() }, Frame { anim: 3, ..Frame::default() }];
         game_action(PLAYER_MOVE, &Coder::default().encode(&frames).unwrap().encode_to_vec())
     };
-    let mut messages = vec![walk(0.0), walk(5000.0), game_action(27, &nested(1, b"/endrun"))];
+    let say = |line: &[u8]| game_action(27, &nested(1, line));
+    let mut messages = vec![walk(0.0), walk(5000.0), say(b"/endrun"), say(b"/host bob")];
 
     // For each of the app's game actions, those of these bodies that have its shape.
     let (word, number, float) = (nested(1, b"BOMB"), vec![0x08, 1], vec![0x0d, 0, 0, 0x80, 0x3f]);
@@ -115,7 +140,11 @@ pub fn seeds() -> Vec<Vec<u8>> {
             ..Default::default()
         }),
         Lobby::CJoinRoom(pb::JoinRoom::default()),
-        Lobby::CReadyState(pb::ReadyState { mods: vec!["mod".into()], ..Default::default() }),
+        Lobby::CReadyState(pb::ReadyState {
+            ready: true,
+            mods: vec!["mod".into()],
+            ..Default::default()
+        }),
         Lobby::CRoomUpdate(pb::RoomUpdate { name, password, ..Default::default() }),
         Lobby::CRoomFlagsUpdate(pb::Flags { flags: vec![flag] }),
         Lobby::CRunOver(pb::Nothing {}),

@@ -3,10 +3,11 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { describe, test } from "node:test";
 import { App, SECRET, batch, moves, sign } from "../noita/app.js";
+import { Player, keptRun, spells } from "../noita/bank.js";
 import { checkScenarios } from "../noita/check.js";
 import { playRounds } from "../noita/crowd.js";
 import { run, until } from "../support/server.js";
-import { cluster, metric, nats, node, skip } from "./cluster.js";
+import { ADMIN, cluster, metric, nats, node, skip } from "./cluster.js";
 
 /** A run whose owner is on the first node, with a guest on each of the others. */
 async function spreadRun(nodes) {
@@ -124,6 +125,29 @@ describe("Noita across nodes", { skip }, () => {
     assert.equal((await apps[1].take("sRoomDeleted")).id, apps.id);
     assert.deepEqual(await apps[1].rooms(), []);
     assert.ok((await apps[1].create()).id);
+  });
+
+  test("a kept room moves to another node when its own dies, with its host and its bank", async (t) => {
+    const bus = await nats(t);
+    const nodes = [await node(t, bus, ["--keep-runs"]), await node(t, bus, ["--keep-runs"])];
+    const { id, 0: creator, 1: guest } = await keptRun(nodes);
+    const body = JSON.stringify({ user: guest.app.id, room: { dialect: "noita", id } });
+    await fetch(`${nodes[1].url}/admin/api/promote`, { method: "POST", headers: ADMIN, body });
+    await guest.app.take("sRoomCreated");
+    guest.app.send("cPlayerAddItem", spells("stays", "taken"));
+    guest.app.send("cPlayerTakeItem", { id: "taken" });
+    await until(() => guest.taken.items.length);
+    await nodes[0].kill("SIGKILL");
+
+    await guest.app.take("sRoomDeleted");
+    assert.match((await guest.app.take("sRoomCreateFailed")).reason, /lost touch/);
+    assert.equal((await guest.app.take("sRoomAddToList")).room.id, id);
+    guest.bank.items.clear();
+    assert.equal((await guest.app.join(id)).users.find((user) => user.owner).userId, guest.app.id);
+    await guest.app.take("sHostStart");
+    const again = await Player.start(nodes[1], "", creator);
+    await again.enter(id);
+    for (const { bank } of [guest, again]) assert.deepEqual([...bank.items.keys()], ["stays"]);
   });
 
   test("when a member's node dies, the room hears that they are gone", async (t) => {

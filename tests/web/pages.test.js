@@ -173,6 +173,18 @@ describe("pages", { skip }, () => {
     }
   });
 
+  test("the dashboard makes a player the host of a kept room", async (t) => {
+    const server = await host(t, { args: ["--keep-runs"], env: { JWT_SECRET: SECRET } });
+    const { bob } = await run(server, ["ann", "bob"]);
+    const page = await openPage(t, browser, `${server.url}/admin`);
+    await fillIn(page, { Token: TOKEN }, "Use the token");
+    await page.locator("summary").click();
+    await fillIn(page.locator("tr", { hasText: "bob" }), {}, "Make host");
+    await inspect(page, "dialog-Promote");
+    await fillIn(page.getByRole("dialog"), {}, "Promote");
+    assert.equal((await bob.take("sRoomCreated")).users.find((user) => user.owner).name, "bob");
+  });
+
   test("the dashboard announces, kicks, bans, unbans, closes and drains", async (t) => {
     const server = await host(t, { args: ["--guests", "native"], env: { JWT_SECRET: SECRET } });
     const names = [markup("a"), markup("b"), markup("c")];

@@ -59,7 +59,9 @@ function room(it) {
   const key = `${it.dialect}/${it.id}`;
   const flags = [it.protected && "password", it.locked && "locked", it.unlisted && "unlisted"];
   const tags = [it.dialect, it.dialect !== "noita" && it.game, ...flags].filter((tag) => tag !== false);
-  const players = it.members.filter((member) => !member.spectator && (member.present || !it.keepsRuns)).length;
+  const players = it.members.filter(
+    (member) => !member.spectator && (member.present || !it.keepsRuns),
+  ).length;
   const head = element(
     "summary",
     {},

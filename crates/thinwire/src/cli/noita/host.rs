@@ -5,7 +5,9 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use axum::Router;
 use thinwire_server::Protocol;
-use thinwire_server::config::settings::{ACCOUNTS, EXAMPLES, GUESTS, KEEP_RUNS, LISTEN, WS_PATH};
+use thinwire_server::config::settings::{
+    ACCOUNTS, EXAMPLES, GUESTS, KEEP_RUNS, LISTEN, ROOMS_PER_ADDRESS, WS_PATH,
+};
 use thinwire_server::config::{Config, FriendsPage, Sources};
 use thinwire_server::games::Catalog;
 
@@ -19,6 +21,8 @@ const PRESETS: &Presets = &[
     (GUESTS, "noita"),
     (ACCOUNTS, "noita"),
     (KEEP_RUNS, "true"),
+    // A kept room needs no connection, so this is what bounds a stranger's share of a home PC.
+    (ROOMS_PER_ADDRESS, "16"),
 ];
 
 #[derive(clap::Args)]

@@ -313,7 +313,7 @@ impl NoitaSettings {
                 max_kib: sources.get(STATS_MAX_MIB, parse::number(1..=MAX_MIB as u64))? << 10,
             },
             dev_mode: sources.get_either(PRIVILEGED_HOSTS_ONLY, DEV_MODE, parse::switch)?,
-            max_players: sources.get(NOITA_MAX_PLAYERS, parse::number(1..=120))?,
+            max_players: sources.get(NOITA_MAX_PLAYERS, parse::number(5..=120))?,
             keep_runs: sources.get(KEEP_RUNS, parse::switch)?,
             host_grace: Duration::from_secs(sources.get(HOST_GRACE_S, parse::number(1..=86_400))?),
             max_bank_bytes: sources.get(BANK_MAX_KIB, parse::number(1..=16_384_usize))? << 10,

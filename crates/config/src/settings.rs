@@ -140,7 +140,7 @@ settings! {
         DEV_MODE: "dev-mode", "DEV_MODE", Switch, "false",
             "The original server's name for --privileged-hosts-only";
         NOITA_MAX_PLAYERS: "noita-max-players", "THINWIRE_NOITA_MAX_PLAYERS", Value("N"), "30",
-            "The most seats in the room of a user who is not privileged, up to 120";
+            "The most seats in the room of a user who is not privileged, from 5 to 120";
         KEEP_RUNS: "keep-runs", "THINWIRE_KEEP_RUNS", Switch, "false",
             "Keep a room, its run and its bank when its host drops or the server restarts";
         HOST_GRACE_S: "host-grace-s", "THINWIRE_HOST_GRACE_S", Value("SECONDS"), "180",

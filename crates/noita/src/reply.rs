@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use prost::Message as _;
-use thinwire_rooms::{Class, Close, Listing, Message, User};
+use thinwire_rooms::{Class, Close, Listing, Message};
 
 use super::pb::{self, envelope::Kind, game_action::Game, lobby_action::Lobby};
 
 /// How a user's connection ends when they open another.
 pub const SUPERSEDED: Close = Close::fixed(1011, "you have connected from somewhere else");
 
-/// The user id of what the server says itself.
+/// The sender of what the server says itself.
 pub(crate) const SYSTEM_ID: &str = "-1";
+pub(crate) const SYSTEM_NAME: &str = "[SYSTEM]";
 
 /// The answer to `cRequestRoomList`. The app shows one page, so all rooms are on it.
 pub fn room_list<'a>(rooms: impl Iterator<Item = (&'a str, &'a Listing)>) -> Message {
@@ -22,7 +23,8 @@ pub fn room_list<'a>(rooms: impl Iterator<Item = (&'a str, &'a Listing)>) -> Mes
 /// The last line of chat for a banned user, and how their connection then ends. The app reports a
 /// close frame's reason to a third party, so only the chat says why.
 pub fn banned(reason: &str) -> (Message, Close) {
-    let [id, user_id, name, message] = ["banned", "-1", "[SYSTEM]", reason].map(str::to_owned);
+    let [id, user_id, name, message] =
+        ["banned", SYSTEM_ID, SYSTEM_NAME, reason].map(str::to_owned);
     let close = Close::fixed(1008, "you are banned from this server");
     (chat(pb::Chat { id, user_id, name, message }), close)
 }
@@ -48,8 +50,8 @@ pub fn join_failed(reason: &str) -> Message {
     lobby(Lobby::SJoinRoomFailed(text(reason)))
 }
 
-pub(super) fn user_joined(user: &User) -> Message {
-    let joined = pb::UserJoined { user_id: user.id.clone(), name: user.name.clone() };
+pub(super) fn user_joined(user_id: &str, name: &str) -> Message {
+    let joined = pb::UserJoined { user_id: user_id.to_owned(), name: name.to_owned() };
     lobby(Lobby::SUserJoinedRoom(joined)).barrier()
 }
 

@@ -90,7 +90,6 @@ impl RoomHost for ChatHost {
     type WireRequest = String;
     type WireAnswer = usize;
 
-    const DURABLE: bool = true;
     const CLIENTS_RESUME: bool = true;
 
     async fn perform(&mut self, line: String, _: &RoomHandle<ChatRoom>) -> Option<()> {

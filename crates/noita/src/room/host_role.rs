@@ -9,17 +9,26 @@ use std::time::{Duration, Instant};
 
 use thinwire_rooms::{Seat, Slot};
 
-use super::members::{Exit, SeatState};
+use super::leaving::Exit;
+use super::members::SeatState;
 use super::{Effect, NoitaRoom, Output};
 use crate::event::Event;
 use crate::pb::lobby_action::Lobby;
 use crate::reply;
+
+/// Five seconds after its game opens, an app replays what it queued before. Flags from before a
+/// promotion would then demote the game again.
+const REPEAT_FLAGS_AFTER: Duration = Duration::from_secs(10);
 
 impl NoitaRoom {
     /// Counts the grace time, only while somebody is waiting for the host. So whoever comes back first
     /// to a room that stood empty does not get the role at once.
     pub(super) fn watch_host(&mut self, now: Instant, grace: Duration, out: &mut Output) {
         let present = self.roster.present();
+        if self.repeat_flags_at.take_if(|due| *due <= now).is_some() && present.contains(self.host)
+        {
+            out.send(self.host, self.flags.message.clone());
+        }
         if present.is_empty() || present.contains(self.host) {
             self.hand_over_at = None;
         } else if self.hand_over_at.is_none() {
@@ -32,7 +41,7 @@ impl NoitaRoom {
         } else if self.hand_over_at.take_if(|due| *due <= now).is_some()
             && let Some(successor) = self.successor()
         {
-            self.promote(successor, out);
+            self.promote(now, successor, out);
         }
     }
 
@@ -43,15 +52,15 @@ impl NoitaRoom {
     }
 
     /// The host's `/host NAME`. The app completes a name after an `@`. An id tells namesakes apart.
-    pub(super) fn hand_over_to_named(&mut self, typed: &str, out: &mut Output) {
-        let wanted = typed.trim().trim_start_matches('@').to_lowercase();
+    pub(super) fn hand_over_to_named(&mut self, now: Instant, typed: &str, out: &mut Output) {
+        let wanted = as_typed(typed.trim().trim_start_matches('@'));
         let others = self.roster.present().without(self.host);
         let others: Vec<_> = self.roster.iter().filter(|seat| others.contains(seat.slot)).collect();
         let with_id = others.iter().find(|seat| seat.user.id == wanted);
         let named: Vec<_> =
-            others.iter().filter(|seat| seat.user.name.to_lowercase() == wanted).collect();
+            others.iter().filter(|seat| as_typed(&seat.user.name) == wanted).collect();
         let notice = match (with_id, named.as_slice()) {
-            (Some(seat), _) | (None, &[seat]) => return self.hand_over(seat.slot, out),
+            (Some(seat), _) | (None, &[seat]) => return self.hand_over(now, seat.slot, out),
             (None, []) => "Type /host and the name of another player in this room.".to_owned(),
             (None, several) => {
                 let ids: Vec<_> = several.iter().map(|seat| seat.user.id.as_str()).collect();
@@ -63,33 +72,34 @@ impl NoitaRoom {
     }
 
     /// An admin's order.
-    pub(super) fn hand_over_to_user(&mut self, user_id: &str, out: &mut Output) {
+    pub(super) fn hand_over_to_user(&mut self, now: Instant, user_id: &str, out: &mut Output) {
         let is_eligible = |slot: &Slot| {
             self.settings.keep_runs.is_some()
                 && self.roster.present().without(self.host).contains(*slot)
         };
         match self.seat_of(user_id).filter(is_eligible) {
-            Some(slot) => self.hand_over(slot, out),
+            Some(slot) => self.hand_over(now, slot, out),
             None => out.ignored += 1,
         }
     }
 
-    fn hand_over(&mut self, successor: Slot, out: &mut Output) {
+    fn hand_over(&mut self, now: Instant, successor: Slot, out: &mut Output) {
         if self.roster.present().contains(self.host) {
             let name = &self.roster[successor].user.name;
             let reason = format!("{name} is the host now. Join the room again to play on.");
-            self.hold_seat(self.host, Exit::Left, Some(&reason), out);
+            self.hold_seat(now, self.host, Exit::Left, Some(&reason), out);
         }
-        self.promote(successor, out);
+        self.promote(now, successor, out);
     }
 
-    pub(super) fn promote(&mut self, slot: Slot, out: &mut Output) {
+    pub(super) fn promote(&mut self, now: Instant, slot: Slot, out: &mut Output) {
         (self.host, self.host_has_buttons, self.hand_over_at) = (slot, false, None);
         let (present, name) = (self.roster.present(), self.roster[slot].user.name.clone());
         self.notify(present.without(slot), format!("{name} is the host now."), out);
         if present.contains(slot) {
             out.send(slot, reply::lobby(Lobby::SRoomCreated(self.state(true))).barrier());
             out.send(slot, self.flags.message.clone());
+            self.repeat_flags_at = Some(now + REPEAT_FLAGS_AFTER);
             let notice = "You are the host now, and can type /endrun or /host NAME. \
                 For the host's buttons, leave the room and join it again.";
             self.notify(slot.into(), notice.to_owned(), out);
@@ -97,4 +107,13 @@ impl NoitaRoom {
         out.relist = true;
         out.effects.push(Effect::Log(Event::HostChanged(name)));
     }
+}
+
+/// A name in lower case, with ASCII for the fullwidth forms by which a login makes `C++` safe.
+fn as_typed(name: &str) -> String {
+    let narrow = |wide: char| match wide {
+        '！'..='～' => char::from((wide as u32 - '！' as u32) as u8 + b'!'),
+        other => other,
+    };
+    name.to_lowercase().chars().map(narrow).collect()
 }

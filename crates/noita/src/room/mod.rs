@@ -3,6 +3,8 @@
 mod banking;
 mod closing;
 mod host_role;
+mod joining;
+mod leaving;
 mod members;
 mod run;
 mod saving;
@@ -31,7 +33,8 @@ use super::save::Save;
 use super::settings::{KeepRuns, Settings};
 use super::stats::{RunStats, Statistic};
 use banking::PendingWithdrawal;
-use members::{Exit, SeatState};
+use leaving::Exit;
+use members::SeatState;
 use run::Run;
 use saving::SaveSchedule;
 
@@ -102,6 +105,10 @@ pub struct NoitaRoom {
     saves: SaveSchedule,
     /// When the role of a host who is away passes on.
     hand_over_at: Option<Instant>,
+    /// When a new host gets the flags a second time.
+    repeat_flags_at: Option<Instant>,
+    /// When the members were last told of an exit.
+    last_exit_at: Option<Instant>,
     /// When the room ends, unless somebody connects.
     expires_at: Option<Instant>,
 }
@@ -152,6 +159,8 @@ impl NoitaRoom {
             withdrawals: Vec::new(),
             saves: SaveSchedule::default(),
             hand_over_at: None,
+            repeat_flags_at: None,
+            last_exit_at: None,
             expires_at: None,
         }
     }
@@ -273,7 +282,7 @@ impl NoitaRoom {
         if line.eq_ignore_ascii_case("/endrun") {
             self.end_run(now, RunEnd::Command, out);
         } else if command.eq_ignore_ascii_case("/host") && self.settings.keep_runs.is_some() {
-            self.hand_over_to_named(argument, out);
+            self.hand_over_to_named(now, argument, out);
         } else {
             out.ignored += 1;
         }
@@ -287,8 +296,8 @@ impl NoitaRoom {
                 out.send(self.roster.present(), self.flags.message.clone());
                 self.saves.mark_changed();
             }
-            OwnerRequest::Kick(user_id) => self.expel(&user_id, Exit::Kicked, out),
-            OwnerRequest::Ban(user_id) => self.expel(&user_id, Exit::Banned, out),
+            OwnerRequest::Kick(user_id) => self.expel(now, &user_id, Exit::Kicked, out),
+            OwnerRequest::Ban(user_id) => self.expel(now, &user_id, Exit::Banned, out),
             OwnerRequest::StartRun => self.start_run(out),
             OwnerRequest::EndRun => self.end_run(now, RunEnd::RunOver, out),
             OwnerRequest::Delete => self.delete(out),
@@ -323,7 +332,7 @@ impl NoitaRoom {
 
     /// Sends a line of chat from the server itself.
     fn notify(&mut self, to: Seats, message: String, out: &mut Output) {
-        let (user_id, name) = (reply::SYSTEM_ID.to_owned(), "[SYSTEM]".to_owned());
+        let (user_id, name) = (reply::SYSTEM_ID.to_owned(), reply::SYSTEM_NAME.to_owned());
         out.send(to, reply::chat(pb::Chat { id: self.next_id(), user_id, name, message }));
     }
 
@@ -364,8 +373,8 @@ impl Room for NoitaRoom {
             (Request::CheckJoin(user, password), _) => drop(self.admit(&user, &password)?),
             (Request::Join(user, password), _) => self.join(client, user, &password, out)?,
             (Request::TakeOver(user_id), _) => self.take_over(client, &user_id, out),
-            (Request::Leave, _) => answer = self.leave(client, out),
-            (Request::HandOver(user_id), _) => self.hand_over_to_user(&user_id, out),
+            (Request::Leave, _) => answer = self.leave(now, client, out),
+            (Request::HandOver(user_id), _) => self.hand_over_to_user(now, &user_id, out),
             (request, Some(slot)) => self.handle_member(now, slot, request, out),
             (_, None) => out.ignored += 1,
         }
@@ -374,7 +383,7 @@ impl Room for NoitaRoom {
     }
 
     fn handle_disconnect(&mut self, now: Instant, client: ClientId, out: &mut Output) {
-        self.disconnect(client, out);
+        self.disconnect(now, client, out);
         self.follow_up(now, out);
     }
 
@@ -385,7 +394,7 @@ impl Room for NoitaRoom {
             Control::Kick { user, reason } => {
                 if let Some(slot) = self.seat_of(&user) {
                     self.notify(slot.into(), reason.clone(), out);
-                    self.unseat(slot, Exit::Kicked, Some(&reason), out);
+                    self.unseat(now, slot, Exit::Kicked, Some(&reason), out);
                 }
             }
             Control::Close(reason) => {
@@ -430,6 +439,7 @@ impl Room for NoitaRoom {
             self.run.as_ref().and_then(|run| run.ends_at),
             self.saves.deadline(),
             self.hand_over_at,
+            self.repeat_flags_at,
             self.expires_at,
         ];
         deadlines.into_iter().flatten().min().filter(|_| !self.is_finished())

@@ -60,7 +60,11 @@ impl NoitaRoom {
         let may_enter = |run: &Run| {
             self.settings.keep_runs.is_some() || run.mods.get(user_id) == Some(&state.mods_hash)
         };
-        if state.is_ready && self.run.as_ref().is_some_and(may_enter) {
+        let is_starting = state.is_ready && self.run.as_ref().is_some_and(may_enter);
+        if state.is_ready {
+            self.report_missed_exits(from, out);
+        }
+        if is_starting {
             self.send_bank(from.into(), out);
             out.send(from, reply::host_start());
         }
@@ -103,23 +107,21 @@ impl NoitaRoom {
         (run.has_finisher, self.roster[slot].data.has_finished) = (true, true);
         if !has_won && self.gamemode == CO_OP && self.flags.death_ends_run {
             self.end_run(now, RunEnd::Death, out);
-        } else if self.roster.iter().all(|seat| seat.data.has_finished || seat.data.dropped) {
-            self.end_run(now, RunEnd::AllFinished, out);
         }
     }
 
-    /// Ends a run in which some have finished, once all the others have left, or have been without a
+    /// Ends a run in which some have finished, once each of the others has left, or has been without a
     /// game for the grace time.
     pub(super) fn watch_finish(&mut self, now: Instant, grace: Duration, out: &mut Output) {
-        let Some(run) = self.run.as_mut().filter(|run| run.has_finisher) else { return };
-        let mut unfinished = self.roster.iter().filter(|seat| !seat.data.has_finished).peekable();
-        run.ends_at = if unfinished.peek().is_none() {
-            Some(now)
-        } else if unfinished.any(|seat| seat.client().is_some() && seat.data.ready.is_ready) {
-            None
-        } else {
-            run.ends_at.or(Some(now + grace))
-        };
+        let Some(run) = &mut self.run else { return };
+        for seat in self.roster.iter_mut() {
+            let is_idle = seat.client().is_none() || !seat.data.ready.is_ready;
+            seat.data.idle_since = is_idle.then(|| seat.data.idle_since.unwrap_or(now));
+        }
+        let mut unfinished = self.roster.iter().filter(|seat| !seat.data.has_finished);
+        let last_grace_ends =
+            unfinished.try_fold(now, |last, seat| Some(last.max(seat.data.idle_since? + grace)));
+        run.ends_at = last_grace_ends.filter(|_| run.has_finisher);
         if run.ends_at.is_some_and(|due| due <= now) {
             self.end_run(now, RunEnd::AllFinished, out);
         }
@@ -134,7 +136,9 @@ impl NoitaRoom {
         if self.settings.keep_runs.is_none() {
             self.roster.remove_where(|seat| seat.data.dropped, out);
         }
-        self.roster.iter_mut().for_each(|seat| seat.data.has_finished = false);
+        for seat in self.roster.iter_mut() {
+            (seat.data.has_finished, seat.data.idle_since) = (false, None);
+        }
         self.cancel_withdrawals(out);
         // The apps empty their banks when their games end. After the command the games go on, and may
         // be continued in a later run.

@@ -1,5 +1,6 @@
 //! When a kept room is saved, what its save holds, and how it comes back from one.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use thinwire_rooms::{JoinPolicy, MAX_SEATS, Roster, User};
@@ -50,11 +51,14 @@ impl NoitaRoom {
         let RoomV1 { name, gamemode, capacity, password, locked, seats, .. } = *save;
         let mut roster = Roster::new(JoinPolicy { capacity, password, locked });
         save.banned.iter().for_each(|user_id| roster.ban(user_id));
+        // The games have stayed open, and some of their players may never come back.
+        let ids: Arc<[_]> = seats.iter().map(|seat| seat.user_id.clone()).collect();
         let mut host = None;
         for seat in seats.into_iter().take(MAX_SEATS) {
             let user = User { id: seat.user_id, name: seat.name, privileged: seat.privileged };
             let mut state = SeatState::new(&user);
             (state.dropped, state.has_finished) = (true, seat.has_finished);
+            state.players_in_game = Some(ids.clone());
             let slot = roster.add(user, false, state);
             host = host.or(seat.is_host.then_some(slot));
         }

@@ -64,6 +64,8 @@ fn after_the_grace_time_the_first_player_with_a_game_gets_the_role() {
     table.0.advance(GRACE);
     assert_eq!(table.heard(bob), ["[SYSTEM]: cat is the host now."]);
     assert_eq!(table.heard(cat)[..2], ["SRoomCreated", "SRoomFlagsUpdated"]);
+    table.0.advance(10 * SECOND);
+    assert_eq!(table.heard(cat), ["SRoomFlagsUpdated"]);
 
     let ann = table.join("ann").unwrap();
     assert_eq!(shown_to(&mut table, ann), ["ann", "bob", "cat*"]);
@@ -104,12 +106,12 @@ fn a_host_hands_over_by_name_and_the_new_one_rejoins_for_the_buttons() {
 #[test]
 fn namesakes_are_told_apart_by_id() {
     let (mut table, [ann, _]) = Table::kept(["ann", "bob"]);
-    let (other, name) = (table.0.connect(), "Sam".to_owned());
+    let (other, name) = (table.0.connect(), "C＋＋".to_owned());
     for (client, id) in [(other, "7"), (table.0.connect(), "8")] {
         let user = User { id: id.into(), name: name.clone(), privileged: false };
         table.0.request(client, Request::Join(user, String::new())).unwrap();
     }
-    table.say(ann, "/host sam");
+    table.say(ann, "/host c++");
     assert!(table.heard(ann).last().unwrap().ends_with("7, 8."));
     table.say(ann, "/host 7");
     assert!(table.heard(App(other, "7")).contains(&"SRoomCreated".into()));
@@ -134,6 +136,40 @@ fn held_seats_are_not_shown_and_give_way_but_the_hosts_does_not() {
     assert_eq!(table.heard(cat).iter().filter(|it| *it == "SUserReadyState").count(), 2);
     assert_eq!(table.join("bob").err(), Some(JoinRefusal::Full.into()));
     assert!(table.join("ann").is_ok());
+}
+
+#[test]
+fn a_returning_game_loses_the_players_who_left_while_it_was_away() {
+    for restarts in [false, true] {
+        let (mut table, [ann, bob, cat]) = Table::kept(["ann", "bob", "cat"]);
+        table.0.disconnect(ann.0);
+        table.0.disconnect(cat.0);
+        if restarts {
+            table = Table::restored(&table.store().unwrap());
+            table.join(bob.1).unwrap();
+        }
+        let ann = table.join("ann").unwrap();
+        table.hush(&[ann]);
+        [true, false, true].into_iter().for_each(|ready| table.ready(ann, ready));
+        let changes = table.lobby_actions(ann).into_iter().filter_map(|action| match action {
+            Lobby::SUserJoinedRoom(user) => Some(format!("+{}", user.user_id)),
+            Lobby::SUserLeftRoom(id) => Some(format!("-{}", id.text)),
+            _ => None,
+        });
+        assert_eq!(changes.collect::<Vec<_>>(), ["+cat", "-cat"]);
+    }
+}
+
+#[test]
+fn a_leave_just_after_another_gets_the_dialog_that_stops_the_spinner() {
+    let (mut table, [_, bob, cat, dan]) = Table::kept(["ann", "bob", "cat", "dan"]);
+    let mut gets_dialog = |app: App, wait| {
+        table.0.advance(wait);
+        table.0.request(app.0, Request::Leave).unwrap();
+        table.heard(app).contains(&"SJoinRoomFailed".into())
+    };
+    let leaves = [(bob, SECOND), (cat, Duration::ZERO), (dan, SECOND)];
+    assert_eq!(leaves.map(|(app, wait)| gets_dialog(app, wait)), [false, true, false]);
 }
 
 #[test]
@@ -167,6 +203,17 @@ fn a_run_ends_when_everyone_who_is_there_has_won() {
     table.act(bob, DEATH, WON);
     assert_eq!(stats(&table), Some(vec![[0, 0, 1, 0, 0], [0, 0, 1, 0, 0], [0; 5]]));
     assert_eq!(table.log().last(), Some(&Event::RunEnded(RunEnd::AllFinished)));
+}
+
+#[test]
+fn a_player_who_has_only_just_dropped_is_waited_for() {
+    let (mut table, [ann, bob]) = Table::kept(["ann", "bob"]);
+    table.0.disconnect(bob.0);
+    table.0.advance(GRACE - SECOND);
+    table.act(ann, DEATH, WON);
+    assert_eq!(stats(&table), None);
+    table.0.advance(SECOND);
+    assert!(stats(&table).is_some());
 }
 
 #[test]

@@ -150,6 +150,20 @@ describe("Noita across nodes", { skip }, () => {
     for (const { bank } of [guest, again]) assert.deepEqual([...bank.items.keys()], ["stays"]);
   });
 
+  test("a kept room in which nothing happens notices that it has lost NATS, and comes back", async (t) => {
+    const bus = await nats(t);
+    const { id, 0: host } = await keptRun([await node(t, bus, ["--keep-runs"])]);
+    host.app.send("cPlayerAddGold", { amount: 3 });
+    host.app.send("cPlayerTakeGold", { amount: 1 });
+    await until(() => host.taken.gold);
+    await bus.kill();
+    await host.app.take("sRoomDeleted");
+    await bus.start();
+    await host.app.take("sRoomAddToList");
+    await until(async () => (await host.app.join(id)).id);
+    assert.equal((await host.app.take("sHostItemBank")).gold, 2);
+  });
+
   test("when a member's node dies, the room hears that they are gone", async (t) => {
     const { nodes } = await cluster(t, 2);
     const [owner, guest] = await spreadRun(nodes);

@@ -38,8 +38,6 @@ test("a request that crosses the room's end or a kick gets the reply that stops 
     cBanUser: "sUserBanned",
     cRoomDelete: "sRoomDeleted",
   };
-  // The reply to a list comes after the room has let go of the connection.
-  await ann.rooms();
   for (const [request, reply] of Object.entries(replies)) {
     ann.send(request, { userId: bob.id });
     await ann.take(reply);

@@ -131,6 +131,19 @@ test("the role passes after the grace time, and a rejoin with the game open brin
   assert.deepEqual([...next.bank.items.keys()], ["kept"]);
 });
 
+test("what is on its way when its sender is removed goes back, or is answered", async (t) => {
+  const server = await keeping(t);
+  const [host] = await keptRun([server, server]);
+  // In one write, so that the server reads all three before the room has acted on the first.
+  host.app.socket._socket.cork();
+  host.app.send("cChat", { message: "/host user1" });
+  host.app.send("cPlayerAddItem", spells("crossing"));
+  host.app.send("cRoomUpdate", { locked: true });
+  host.app.socket._socket.uncork();
+  await host.app.take("sRoomUpdateFailed");
+  assert.deepEqual(host.taken.items, ["crossing"]);
+});
+
 test("an admin hands the role over, to a member of a kept room only", async (t) => {
   const server = await keeping(t);
   const { id, 0: host, 1: next } = await keptRun([server, server]);

@@ -46,7 +46,7 @@ fn peer_messages() {
         details: r#"{"open":false}"#.into(),
         closed_to_matches: true,
         slow_motion: true,
-        held_seats_yield: true,
+        kept: true,
         members: vec![member.clone()],
     };
     let listed = |listing| {

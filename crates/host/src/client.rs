@@ -38,6 +38,15 @@ impl<R: HostedRoom> RoomClient<R> {
         async { answered.await.ok() }
     }
 
+    /// As [`Self::forward`], and waits for the answer.
+    pub async fn ask_with(
+        &self,
+        connection: &Connection,
+        request: R::Request,
+    ) -> Option<R::Answer> {
+        self.ask_charged(request, Some(connection.charge(&self.room.bulk).await)).await
+    }
+
     /// Passes on what the connection has just received, once its budget has room for it.
     pub async fn forward(&self, connection: &Connection, request: R::Request) {
         let permit = Some(connection.charge(&self.room.bulk).await);

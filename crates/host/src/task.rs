@@ -37,6 +37,8 @@ pub(crate) struct RoomTask<H: RoomHost> {
     fanout: Fanout<SocketWriter>,
     remote_fanout: Option<RemoteFanout>,
     fence: Fence,
+    /// When a room that has nothing to do looks at its fence. None if it need never stop for that.
+    next_fence_check: Option<Instant>,
     /// None while the room handles every event at once.
     next_round: Option<Instant>,
     /// Whether a request that could wait has come since the last round.
@@ -67,6 +69,7 @@ impl<H: RoomHost> RoomTask<H> {
             out: Output::default(),
             fanout: Fanout::default(),
             fence: claim.fence(),
+            next_fence_check: None,
             next_round: None,
             had_deferrable: false,
             listed: Some(claim.key()),
@@ -79,9 +82,11 @@ impl<H: RoomHost> RoomTask<H> {
         let dialect = self.table.protocol();
         tracing::debug!(dialect, room = self.id, "opened");
         let mut timer = pin!(sleep_until(tokio::time::Instant::now()));
+        let is_fenced = host.is_durable() && self.fence.can_lapse();
+        self.next_fence_check = is_fenced.then(|| Instant::now() + CHECK_FENCE_EVERY);
         while !self.room.is_finished() {
             let first = self.wait(&mut mailbox, timer.as_mut()).await;
-            if host.is_durable() && !self.fence.holds() {
+            if is_fenced && !self.fence.holds() {
                 tracing::warn!(dialect, room = self.id, "gave up a room with its lease");
                 break;
             }
@@ -95,6 +100,9 @@ impl<H: RoomHost> RoomTask<H> {
                 }
             }
             let now = Instant::now();
+            if let Some(check) = self.next_fence_check.as_mut().filter(|check| **check <= now) {
+                *check = now + CHECK_FENCE_EVERY;
+            }
             if !self.room.is_finished() && self.room.deadline().is_some_and(|due| due <= now) {
                 self.room.handle_timeout(now, &mut self.out);
                 self.deliver(now, None);
@@ -137,7 +145,8 @@ impl<H: RoomHost> RoomTask<H> {
         mailbox: &mut Mailbox<H::Room>,
         mut timer: Pin<&mut Sleep>,
     ) -> Option<RoomEvent<H::Room>> {
-        let deadline = earliest(self.room.deadline(), self.fanout.due());
+        let deadline =
+            earliest(earliest(self.room.deadline(), self.fanout.due()), self.next_fence_check);
         let Some(round) = self.next_round else {
             return receive_until(mailbox, timer, deadline).await;
         };

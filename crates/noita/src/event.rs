@@ -24,6 +24,8 @@ pub enum RunEnd {
     Death,
     /// Everyone who still plays has won or died.
     AllFinished,
+    /// Some have, and have waited for the others for the grace time.
+    OthersAway,
     /// Its room closed.
     RoomClosed,
 }
@@ -55,6 +57,7 @@ impl RunEnd {
             Self::Command => "the host typed /endrun",
             Self::Death => "a player died",
             Self::AllFinished => "every player has won or died",
+            Self::OthersAway => "those who have not won or died are away",
             Self::RoomClosed => "its room closed",
         }
     }

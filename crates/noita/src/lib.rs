@@ -35,7 +35,7 @@ pub use movement::Move;
 pub use options::{OptionError, Options};
 pub use relayed::{Relayed, Route};
 pub use reply::SUPERSEDED;
-pub use request::{Inbound, OwnerRequest, Refusal, Request};
+pub use request::{Inbound, OwnerRequest, Refusal, Request, bank_refusal};
 pub use room::{Effect, NoitaRoom, Report};
 pub use save::{Save, SaveError};
 pub use settings::{KeepRuns, Settings};

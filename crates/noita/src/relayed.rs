@@ -81,7 +81,7 @@ fn rule(action: u32) -> Option<(Shape, Route, Class)> {
 }
 
 /// A game message as its receivers will get it.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Relayed {
     /// The whole envelope.
     pub message: Message,

@@ -68,7 +68,7 @@ pub enum Refusal {
     /// It may not join.
     #[error(transparent)]
     Join(#[from] JoinRefusal),
-    /// It asked to leave, but had been removed already.
+    /// It had been removed already, so the app has had no answer.
     #[error("you are no longer in the room")]
     NotInRoom,
 }
@@ -89,13 +89,12 @@ impl Request {
         };
         Some(reply::lobby(action))
     }
+}
 
-    /// What gives a deposit back, or fails a withdrawal, for a player who is in no room. It is empty
-    /// for any other request.
-    pub fn bank_refusal(&self, user_id: &str) -> Vec<Message> {
-        let Self::Relay(relayed) = self else { return Vec::new() };
-        Transaction::read(relayed).map(|it| it.refusal(user_id)).unwrap_or_default()
-    }
+/// What gives a deposit back, or fails a withdrawal, when no room has taken it. It is empty for any
+/// other game message.
+pub fn bank_refusal(relayed: &Relayed, user_id: &str) -> Vec<Message> {
+    Transaction::read(relayed).map(|it| it.refusal(user_id)).unwrap_or_default()
 }
 
 /// What only a room's owner may ask.

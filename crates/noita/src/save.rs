@@ -104,8 +104,6 @@ pub(crate) struct RunV1 {
     /// The stored form of its statistics so far.
     #[prost(bytes = "vec", optional, tag = "1")]
     pub stats: Option<Vec<u8>>,
-    #[prost(bool, tag = "2")]
-    pub has_finisher: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]

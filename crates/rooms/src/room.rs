@@ -143,8 +143,8 @@ pub struct Listing {
     pub closed_to_matches: bool,
     /// Whether its clock has slowed, because its game needs more CPU than it gets.
     pub slow_motion: bool,
-    /// Whether a seat that is only held gives way to a newcomer.
-    pub held_seats_yield: bool,
+    /// Whether it keeps the seats of all who drop. Those do not count against the capacity.
+    pub kept: bool,
     /// Everyone with a seat, in order of arrival.
     pub members: Vec<Member>,
 }
@@ -152,7 +152,7 @@ pub struct Listing {
 impl Listing {
     /// How many seats count against the capacity.
     pub fn players(&self) -> u32 {
-        let counts = |it: &&Member| !it.spectator && (it.present || !self.held_seats_yield);
+        let counts = |it: &&Member| !it.spectator && (it.present || !self.kept);
         self.members.iter().filter(counts).count() as u32
     }
 }

@@ -32,6 +32,7 @@ use crate::web;
 
 /// How often a node in a cluster looks for saved rooms that no node runs.
 const ADOPT_ROOMS_EVERY: Duration = Duration::from_secs(1);
+const RETRY_RESTORE_EVERY: Duration = Duration::from_secs(10);
 
 const SWEEP_RULES_EVERY: Duration = Duration::from_secs(60);
 const TRY_DATA_LOCK_EVERY: Duration = Duration::from_millis(250);
@@ -78,11 +79,7 @@ impl RunningNode {
                 cluster.spawn(monitor.clone().publish_figures());
                 cluster.spawn(adopt_rooms(protocols.clone()));
             }
-            // Whoever comes for a native room before its turn restores it at once.
-            None if lock.is_some() => {
-                let protocols = protocols.clone();
-                spawn_until(stopping, async move { protocols.restore_all().await });
-            }
+            None if lock.is_some() => spawn_until(stopping, restore_rooms(protocols.clone())),
             None => {
                 native.may_restore.store(false, Ordering::Relaxed);
                 spawn_until(stopping, inherit_rooms(config.data.clone(), protocols.clone()));
@@ -267,11 +264,20 @@ async fn keep_keys_fresh(identity: Arc<Identity>) {
     }
 }
 
+/// Restores a single node's rooms. Whoever comes for a native one before its turn restores it at once.
+async fn restore_rooms(protocols: Arc<Protocols>) {
+    while let Err(error) = protocols.restore_all().await {
+        tracing::error!(%error, "cannot read a saved room; will keep trying");
+        sleep(RETRY_RESTORE_EVERY).await;
+    }
+}
+
 /// Restores the rooms of a node that has gone. A native client's resume does that by itself, but it
 /// may never come, or reach only a node that is draining.
 async fn adopt_rooms(protocols: Arc<Protocols>) {
     while protocols.hosting.phase() == NodePhase::Serving {
-        protocols.restore_all().await;
+        // The cluster has its own warning for a store that is away.
+        let _ = protocols.restore_all().await;
         sleep(ADOPT_ROOMS_EVERY).await;
     }
 }
@@ -285,7 +291,7 @@ async fn inherit_rooms(data: PathBuf, protocols: Arc<Protocols>) {
         }
     };
     protocols.native.may_restore.store(true, Ordering::Relaxed);
-    protocols.restore_all().await;
+    restore_rooms(protocols).await;
     std::future::pending().await
 }
 

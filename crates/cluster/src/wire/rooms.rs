@@ -146,7 +146,7 @@ struct ListingDef {
     details: String,
     closed_to_matches: bool,
     slow_motion: bool,
-    held_seats_yield: bool,
+    kept: bool,
     #[serde(with = "members")]
     members: Vec<Member>,
 }

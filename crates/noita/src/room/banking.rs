@@ -5,13 +5,15 @@
 //!
 //! A withdrawal is answered only once a save without its goods is stored, so no crash undoes one.
 
+use std::time::Instant;
+
 use thinwire_rooms::{ClientId, Seats, Slot};
 
 use super::{KeepRuns, NoitaRoom, Output};
 use crate::bank::messages::{self, Transaction};
 use crate::bank::{Added, Deposit, Item, Withdrawal};
 
-/// The most withdrawals that wait for the store. While it is away, further ones fail.
+/// The most withdrawals that wait for the store. Further ones fail.
 const MAX_PENDING: usize = 1024;
 
 /// A withdrawal whose goods are reserved.
@@ -37,6 +39,7 @@ impl NoitaRoom {
 
     pub(super) fn transact(
         &mut self,
+        now: Instant,
         from: Slot,
         transaction: Transaction,
         keep: KeepRuns,
@@ -44,6 +47,13 @@ impl NoitaRoom {
     ) {
         match transaction {
             _ if self.run.is_none() => self.refuse(from, transaction, out),
+            // What the room accepts now would be lost if the store stayed away until a restart.
+            _ if self.saves.is_stalled(now) => {
+                self.refuse(from, transaction, out);
+                let notice = "The bank is closed while the server cannot save. \
+                    What you put in is waiting for you at the mailbox.";
+                self.notify(from.into(), notice.to_owned(), out);
+            }
             Transaction::Deposit(Deposit::Gold(amount)) => self.deposit_gold(from, amount, out),
             Transaction::Deposit(Deposit::Items(items)) => {
                 self.deposit_items(from, items, keep.max_bank_bytes, out)

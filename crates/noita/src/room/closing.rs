@@ -37,7 +37,7 @@ impl NoitaRoom {
         }
         self.cancel_withdrawals(out);
         self.save(now, out);
-        let reason = "The server is stopping, and has saved the room. \
+        let reason = "The server is stopping, and keeps the room. \
             Once it is back, start the app again and join the room.";
         self.dismiss_members(RoomEnd::ServerStopping, Some(reason), out);
     }

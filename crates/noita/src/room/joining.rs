@@ -54,6 +54,7 @@ impl NoitaRoom {
             // The app has no bank yet. It gets one when it says that it is ready.
             player.ready = Readiness::new(&user.id, &pb::ReadyState::default());
         }
+        player.idle_since = None;
         *seated = user;
 
         // The password may have changed while the seat was held, and must not leak to its user.

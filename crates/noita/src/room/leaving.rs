@@ -39,8 +39,10 @@ impl NoitaRoom {
         let may_be_stuck = self.settings.keep_runs.is_some()
             && self.last_exit_at.is_some_and(|at| now < at + ROUND_TRIP);
         let reason = (may_be_stuck && slot != self.host).then_some("You have left the room.");
-        if slot == self.host && is_present && !self.host_has_buttons {
-            // A new host leaves in order to come back with the host's buttons.
+        // A new host leaves in order to come back with the host's buttons. Someone who is not present
+        // is only entering another room, which must not cost them this one's bank.
+        let wants_buttons = slot == self.host && !self.host_has_buttons;
+        if self.settings.keep_runs.is_some() && (wants_buttons || !is_present) {
             self.hold_seat(now, slot, Exit::Left, None, out);
         } else {
             self.unseat(now, slot, Exit::Left, reason, out);

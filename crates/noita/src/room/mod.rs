@@ -232,7 +232,7 @@ impl NoitaRoom {
         out: &mut Output,
     ) {
         if let Some(transaction) = Transaction::read(&relayed) {
-            return self.transact(from, transaction, keep, out);
+            return self.transact(now, from, transaction, keep, out);
         }
         // The host's app sends its copy of the bank with every start, and that copy may be stale.
         if relayed.route == Route::FromHost {
@@ -318,6 +318,11 @@ impl NoitaRoom {
         out.send(host, reply::lobby(Lobby::SRoomUpdated(update.clone())));
         out.relist = true;
 
+        // The host cannot see who holds a seat, and means to keep those people out too.
+        if update.locked == Some(true) || update.password.as_ref().is_some_and(|it| !it.is_empty())
+        {
+            self.yielding().iter().for_each(|slot| drop(self.roster.remove(slot, out)));
+        }
         let policy = &mut self.roster.policy;
         policy.capacity = update.max_users.unwrap_or(policy.capacity);
         policy.locked = update.locked.unwrap_or(policy.locked);
@@ -376,7 +381,10 @@ impl Room for NoitaRoom {
             (Request::Leave, _) => answer = self.leave(now, client, out),
             (Request::HandOver(user_id), _) => self.hand_over_to_user(now, &user_id, out),
             (request, Some(slot)) => self.handle_member(now, slot, request, out),
-            (_, None) => out.ignored += 1,
+            (_, None) => {
+                out.ignored += 1;
+                answer = Err(Refusal::NotInRoom);
+            }
         }
         self.follow_up(now, out);
         answer
@@ -452,7 +460,7 @@ impl Room for NoitaRoom {
             game: self.gamemode.to_string(),
             owner: host.map(|seat| seat.user.name.clone()).unwrap_or_default(),
             // Until its creator has joined, their held seat is what the lobby counts.
-            held_seats_yield: self.settings.keep_runs.is_some() && self.opened,
+            kept: self.settings.keep_runs.is_some() && self.opened,
             ..self.roster.listing()
         }
     }

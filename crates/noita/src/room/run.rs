@@ -21,15 +21,13 @@ pub(super) struct Run {
     /// The hash of each user's mods at the start. Someone who restarts their game with the same ones may go
     /// straight back in.
     mods: HashMap<String, u64>,
-    /// In a kept room, whether a player has won or died for good.
-    pub has_finisher: bool,
     /// When it ends unless one of the players who have not finished opens their game again.
     pub ends_at: Option<Instant>,
 }
 
 impl Run {
     pub fn new(stats: Option<RunStats>) -> Self {
-        Self { stats, mods: HashMap::new(), has_finisher: false, ends_at: None }
+        Self { stats, mods: HashMap::new(), ends_at: None }
     }
 }
 
@@ -57,18 +55,31 @@ impl NoitaRoom {
         let user_id = &self.roster[from].user.id;
         let state = Readiness::new(user_id, &state);
         out.send(self.roster.present(), state.message.clone());
-        let may_enter = |run: &Run| {
-            self.settings.keep_runs.is_some() || run.mods.get(user_id) == Some(&state.mods_hash)
-        };
-        let is_starting = state.is_ready && self.run.as_ref().is_some_and(may_enter);
-        if state.is_ready {
-            self.report_missed_exits(from, out);
-        }
-        if is_starting {
-            self.send_bank(from.into(), out);
-            out.send(from, reply::host_start());
+        let at_start = self.run.as_ref().and_then(|run| run.mods.get(user_id));
+        match self.settings.keep_runs {
+            Some(_) if state.is_ready => self.catch_up(from, out),
+            None if state.is_ready && at_start == Some(&state.mods_hash) => {
+                out.send(from, reply::host_start())
+            }
+            _ => {}
         }
         self.roster[from].data.ready = state;
+    }
+
+    /// Brings a game that has just opened into a kept room's run, whatever its mods.
+    fn catch_up(&mut self, slot: Slot, out: &mut Output) {
+        self.report_missed_exits(slot, out);
+        let Some(run) = &mut self.run else { return };
+        if let Some(stats) = &mut run.stats {
+            stats.count(&self.roster[slot].user, None);
+        }
+        self.send_bank(slot.into(), out);
+        if self.roster[slot].data.has_finished {
+            let notice = "You have finished this run. The host's Start Run lets you in again.";
+            self.notify(slot.into(), notice.to_owned(), out);
+        } else {
+            out.send(slot, reply::host_start());
+        }
     }
 
     /// Starts a run, or brings newcomers into this one. Neither changes the bank.
@@ -89,7 +100,8 @@ impl NoitaRoom {
         if run.mods.len() > MAX_RUN_PLAYERS {
             run.mods.clear();
         }
-        for seat in self.roster.iter().filter(|seat| !(is_kept && seat.data.dropped)) {
+        for seat in self.roster.iter_mut().filter(|seat| !(is_kept && seat.data.dropped)) {
+            seat.data.has_finished &= !seat.data.ready.is_ready;
             run.mods.insert(seat.user.id.clone(), seat.data.ready.mods_hash);
             if let Some(stats) = &mut run.stats {
                 stats.count(&seat.user, None);
@@ -103,15 +115,17 @@ impl NoitaRoom {
     /// Takes note in a kept room that a player's game is over. The host's app would report the run's
     /// end only after another player's death, and it may be away.
     pub(super) fn finish(&mut self, now: Instant, slot: Slot, has_won: bool, out: &mut Output) {
-        let Some(run) = &mut self.run else { return };
-        (run.has_finisher, self.roster[slot].data.has_finished) = (true, true);
+        if self.run.is_none() {
+            return;
+        }
+        self.roster[slot].data.has_finished = true;
         if !has_won && self.gamemode == CO_OP && self.flags.death_ends_run {
             self.end_run(now, RunEnd::Death, out);
         }
     }
 
     /// Ends a run in which some have finished, once each of the others has left, or has been without a
-    /// game for the grace time.
+    /// game for the grace time. One who has finished must be there, or the others may go on another day.
     pub(super) fn watch_finish(&mut self, now: Instant, grace: Duration, out: &mut Output) {
         let Some(run) = &mut self.run else { return };
         for seat in self.roster.iter_mut() {
@@ -121,9 +135,11 @@ impl NoitaRoom {
         let mut unfinished = self.roster.iter().filter(|seat| !seat.data.has_finished);
         let last_grace_ends =
             unfinished.try_fold(now, |last, seat| Some(last.max(seat.data.idle_since? + grace)));
-        run.ends_at = last_grace_ends.filter(|_| run.has_finisher);
+        let is_awaited = self.roster.iter().any(|it| it.data.has_finished && it.client().is_some());
+        let end = if run.ends_at.is_some() { RunEnd::OthersAway } else { RunEnd::AllFinished };
+        run.ends_at = last_grace_ends.filter(|_| is_awaited);
         if run.ends_at.is_some_and(|due| due <= now) {
-            self.end_run(now, RunEnd::AllFinished, out);
+            self.end_run(now, end, out);
         }
     }
 
@@ -140,9 +156,9 @@ impl NoitaRoom {
             (seat.data.has_finished, seat.data.idle_since) = (false, None);
         }
         self.cancel_withdrawals(out);
-        // The apps empty their banks when their games end. After the command the games go on, and may
-        // be continued in a later run.
-        if end != RunEnd::Command {
+        // The apps empty their banks when their games end. In these two cases some games have not, and
+        // may be continued in a later run.
+        if !matches!(end, RunEnd::Command | RunEnd::OthersAway) {
             self.bank = Bank::default();
         }
         self.saves.mark_changed();

@@ -13,15 +13,18 @@ use crate::flags::GameFlags;
 use crate::save::{ItemV1, RoomV1, RunV1, Save, SaveError, SeatV1};
 use crate::stats::RunStats;
 
-/// A save holds the whole bank, so a busy room is held to this rate of writing. A save of 50 KiB is
-/// followed by a pause of 12 ms, and one of 1 MiB by a quarter of a second.
-const SAVE_BYTES_PER_SECOND: f64 = (4 << 20) as f64;
+/// A save holds the whole bank, so a busy room may write this much a second, or one full bank if
+/// that is more. A save of 50 KiB is followed by a pause of 50 ms.
+const SAVE_BYTES_PER_SECOND: usize = 1 << 20;
+
+/// After so long, a save is taken to be failing.
+const STALLED_AFTER: Duration = Duration::from_secs(3);
 
 /// One save is stored at a time, and it takes in all the changes since the last.
 #[derive(Debug, Default)]
 pub(super) struct SaveSchedule {
     has_changed: bool,
-    is_storing: bool,
+    storing_since: Option<Instant>,
     paused_until: Option<Instant>,
 }
 
@@ -31,11 +34,19 @@ impl SaveSchedule {
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.paused_until.filter(|_| self.has_changed && !self.is_storing)
+        self.paused_until.filter(|_| self.is_waiting())
     }
 
     fn is_due(&self, now: Instant) -> bool {
-        self.has_changed && !self.is_storing && self.paused_until.is_none_or(|until| until <= now)
+        self.is_waiting() && self.paused_until.is_none_or(|until| until <= now)
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.has_changed && self.storing_since.is_none()
+    }
+
+    pub fn is_stalled(&self, now: Instant) -> bool {
+        self.storing_since.is_some_and(|since| now >= since + STALLED_AFTER)
     }
 }
 
@@ -66,10 +77,9 @@ impl NoitaRoom {
         let mut room = Self::with_roster(id, entropy, name, roster, host, settings);
         (room.gamemode, room.opened) = (gamemode, true);
         room.flags = GameFlags::decode(&save.flags).ok_or(SaveError::Damaged)?;
-        if let Some(RunV1 { stats, has_finisher }) = save.run {
+        if let Some(RunV1 { stats }) = save.run {
             let stats = stats.as_deref().map(RunStats::decode).transpose();
-            let run = room.run.insert(Run::new(stats.map_err(|_| SaveError::Damaged)?));
-            run.has_finisher = has_finisher;
+            room.run = Some(Run::new(stats.map_err(|_| SaveError::Damaged)?));
         }
         room.bank.add_gold(save.gold);
         for ItemV1 { kind, encoded } in save.items {
@@ -90,15 +100,17 @@ impl NoitaRoom {
 
     pub(super) fn save(&mut self, now: Instant, out: &mut Output) {
         let save = self.to_save(now);
-        let pause = prost::Message::encoded_len(&save.0) as f64 / SAVE_BYTES_PER_SECOND;
+        let full_bank = self.settings.keep_runs.map_or(0, |keep| keep.max_bank_bytes);
+        let rate = SAVE_BYTES_PER_SECOND.max(full_bank);
+        let pause = prost::Message::encoded_len(&save.0) as f64 / rate as f64;
         let paused_until = Some(now + Duration::from_secs_f64(pause));
-        self.saves = SaveSchedule { has_changed: false, is_storing: true, paused_until };
+        self.saves = SaveSchedule { has_changed: false, storing_since: Some(now), paused_until };
         self.withdrawals.iter_mut().for_each(|pending| pending.is_in_save = true);
         out.effects.push(Effect::Save(save));
     }
 
     pub(super) fn handle_saved(&mut self, out: &mut Output) {
-        self.saves.is_storing = false;
+        self.saves.storing_since = None;
         self.complete_withdrawals(out);
     }
 
@@ -111,10 +123,8 @@ impl NoitaRoom {
             is_host: seat.slot == self.host,
             has_finished: seat.data.has_finished,
         });
-        let run = self.run.as_ref().map(|run| RunV1 {
-            stats: run.stats.as_ref().map(RunStats::encode),
-            has_finisher: run.has_finisher,
-        });
+        let run =
+            self.run.as_ref().map(|run| RunV1 { stats: run.stats.as_ref().map(RunStats::encode) });
         let (gold, items) = self.bank.unreserved();
         let item = |item: &Item| ItemV1 { kind: item.kind as u32, encoded: item.encoded.clone() };
         Save(Box::new(RoomV1 {

@@ -1,5 +1,7 @@
 //! The bank of a kept room.
 
+use std::time::Duration;
+
 use thinwire_noita::Report;
 use thinwire_rooms::Control;
 
@@ -70,6 +72,19 @@ fn takes_fail_while_too_many_wait_for_the_store() {
     table.store();
     game.read(&mut table, ann);
     assert_eq!((game.pocket.gold, game.bank.gold, game.failed_takes), (1024, 976, 6));
+}
+
+#[test]
+fn deposits_go_back_while_the_store_does_not_answer() {
+    let (mut table, [ann]) = Table::kept(["ann"]);
+    let mut game = Game::default();
+    table.add_gold(ann, 1);
+    table.0.advance(Duration::from_secs(3));
+    table.add_gold(ann, 20);
+    table.store();
+    table.add_gold(ann, 300);
+    game.read(&mut table, ann);
+    assert_eq!((game.bank.gold, game.pocket.gold), (301, 20));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Four players use a kept room's bank at random, through drops, returns, hand-overs and restarts.
+//! Four players use a kept room's bank at random, through drops, exits, returns, hand-overs and restarts.
 //!
 //! Nothing may ever be doubled. Nothing may be lost either, except what was on its way to or from the
 //! store when the server crashed: the app neither repeats a deposit nor acknowledges an answer.
@@ -29,6 +29,8 @@ enum Step {
     TakeGold(u32),
     TakeItem(Index),
     Drop,
+    Leave,
+    BeKicked,
     /// Starts the app and its game again, if need be.
     Return,
     CloseGame,
@@ -50,7 +52,9 @@ fn steps(has_crashes: bool) -> impl Strategy<Value = Vec<(usize, Step)>> {
         10 => (0..60_u32).prop_map(Step::TakeGold),
         15 => any::<Index>().prop_map(Step::TakeItem),
         4 => Just(Step::Drop),
-        25 => Just(Step::Return),
+        1 => Just(Step::Leave),
+        1 => Just(Step::BeKicked),
+        28 => Just(Step::Return),
         2 => Just(Step::CloseGame),
         2 => Just(Step::BecomeHost),
         2 => Just(Step::StartAgain),
@@ -117,6 +121,11 @@ impl World {
             (Step::Drop, Some(app)) => {
                 table.0.disconnect(app.0);
                 (player.app, player.game.bank) = (None, Goods::default());
+            }
+            // The first player keeps their seat, since a room ends with its last.
+            (Step::Leave, Some(app)) if who > 0 => table.0.request(app.0, Request::Leave).unwrap(),
+            (Step::BeKicked, _) if who > 0 => {
+                table.0.control(Control::Kick { user: NAMES[who].into(), reason: "out".into() })
             }
             (Step::CloseGame, Some(app)) => {
                 player.is_ready = false;
@@ -198,7 +207,7 @@ impl World {
 
     /// Lets every message arrive, and checks that all open games show the same bank.
     fn deliver(&mut self) {
-        self.table.0.advance(Duration::from_millis(20));
+        self.table.0.advance(Duration::from_millis(100));
         let members = self.table.0.room.listing().members;
         for Player { app, game, .. } in &mut self.players {
             let Some(App(client, name)) = *app else { continue };

@@ -123,7 +123,7 @@ impl Table {
     pub fn store(&mut self) -> Option<Vec<u8>> {
         let mut last = None;
         loop {
-            self.0.advance(Duration::from_millis(20));
+            self.0.advance(Duration::from_millis(100));
             let Some(save) = self.take_save() else { return last };
             last = Some(save);
             self.0.report(Report::Saved);
@@ -155,7 +155,8 @@ impl Table {
     /// Returns whether the bytes were a request for the room.
     pub fn send(&mut self, App(client, id): App, envelope: &[u8]) -> bool {
         let Ok(Inbound::Room(request)) = Inbound::parse(envelope, id) else { return false };
-        self.0.request(client, request).is_ok()
+        let _ = self.0.request(client, request);
+        true
     }
 
     pub fn ask(&mut self, app: App, action: Lobby) {

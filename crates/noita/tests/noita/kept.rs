@@ -6,6 +6,7 @@ use thinwire_noita::pb::{self, lobby_action::Lobby};
 use thinwire_noita::{Effect, Event, Request, RoomEnd, RunEnd};
 use thinwire_rooms::{Control, Drain, JoinRefusal, Room, User};
 
+use crate::game::Goods;
 use crate::harness::{App, DAY, DEATH, GRACE, KEPT, Table};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -173,11 +174,22 @@ fn a_leave_just_after_another_gets_the_dialog_that_stops_the_spinner() {
 }
 
 #[test]
-fn a_held_seat_gives_way_to_nobody_who_is_refused() {
-    let (mut table, [ann, bob, _, _]) = Table::kept(["ann", "bob", "cat", "dan"]);
+fn a_lock_keeps_out_those_who_dropped_before_it_and_not_those_who_drop_after() {
+    let (mut table, [ann, bob, cat, _]) = Table::kept(["ann", "bob", "cat", "dan"]);
+    table.0.disconnect(cat.0);
     table.ask(ann, Lobby::CRoomUpdate(pb::RoomUpdate { locked: Some(true), ..Default::default() }));
     table.0.disconnect(bob.0);
-    assert_eq!(table.join("eve").err(), Some(JoinRefusal::Locked.into()));
+    assert_eq!(table.join("cat").err(), Some(JoinRefusal::Locked.into()));
+    assert!(table.join("bob").is_ok());
+}
+
+#[test]
+fn a_held_seat_gives_way_to_nobody_who_is_refused() {
+    let (mut table, [ann, bob, _, _]) = Table::kept(["ann", "bob", "cat", "dan"]);
+    let password = Some("sesame".into());
+    table.ask(ann, Lobby::CRoomUpdate(pb::RoomUpdate { password, ..Default::default() }));
+    table.0.disconnect(bob.0);
+    assert_eq!(table.join("eve").err(), Some(JoinRefusal::Password.into()));
     assert!(table.join("bob").is_ok());
 }
 
@@ -208,12 +220,46 @@ fn a_run_ends_when_everyone_who_is_there_has_won() {
 #[test]
 fn a_player_who_has_only_just_dropped_is_waited_for() {
     let (mut table, [ann, bob]) = Table::kept(["ann", "bob"]);
+    table.add_gold(bob, 5);
     table.0.disconnect(bob.0);
     table.0.advance(GRACE - SECOND);
     table.act(ann, DEATH, WON);
     assert_eq!(stats(&table), None);
     table.0.advance(SECOND);
-    assert!(stats(&table).is_some());
+    assert_eq!(table.log().last(), Some(&Event::RunEnded(RunEnd::OthersAway)));
+    table.start(ann);
+    assert_eq!(table.bank(), Goods::of(5, &[]));
+}
+
+#[test]
+fn a_run_whose_winner_has_gone_can_be_continued_another_day() {
+    let (mut table, [ann, bob]) = Table::kept(["ann", "bob"]);
+    table.add_gold(bob, 5);
+    table.act(ann, DEATH, WON);
+    [ann, bob].iter().for_each(|app| table.0.disconnect(app.0));
+    table.0.advance(DAY / 2);
+    assert_eq!((table.bank(), stats(&table)), (Goods::of(5, &[]), None));
+}
+
+#[test]
+fn a_winner_with_a_new_game_plays_again_only_when_the_host_says_so() {
+    let (mut table, [ann, bob]) = Table::kept(["ann", "bob"]);
+    table.act(bob, DEATH, WON);
+    table.ready(bob, true);
+    assert!(table.heard(bob).last().unwrap().contains("You have finished"));
+    table.start(ann);
+    table.act(ann, DEATH, WON);
+    assert_eq!(stats(&table), None);
+}
+
+#[test]
+fn entering_another_room_does_not_give_up_a_held_seat() {
+    let (mut table, [ann]) = Table::kept(["ann"]);
+    table.0.disconnect(ann.0);
+    let again = table.0.connect();
+    table.0.request(again, Request::TakeOver("ann".into())).unwrap();
+    table.0.request(again, Request::Leave).unwrap_err();
+    assert_eq!(host(&table), "ann");
 }
 
 #[test]

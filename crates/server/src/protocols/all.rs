@@ -6,6 +6,7 @@ use thinwire_cluster::wire::{Unreadable, decode};
 use thinwire_cluster::{Delegate, RemoteRoom, RoomProxy};
 use thinwire_host::{AnyDirectory, Hosting, NodePhase};
 use thinwire_rooms::{Close, Control, ListedRoom};
+use thinwire_store::StoreResult;
 
 use super::native::NativeService;
 use super::noita::NoitaService;
@@ -35,13 +36,10 @@ impl Protocols {
         Protocol::ALL.into_iter().map(|protocol| (protocol, self.directory(protocol)))
     }
 
-    /// Brings back every saved room that is not open.
-    pub async fn restore_all(&self) {
-        let (noita, ()) = tokio::join!(self.noita.restore_all(), self.native.restore_all());
-        // A cluster asks every second, and has its own warning for a store that is away.
-        if let (Err(error), None) = (noita, &self.hosting.cluster) {
-            tracing::error!(%error, "cannot read the saved Noita rooms");
-        }
+    /// Brings back every saved room that is not open. It fails if it must be called again, because a
+    /// Noita room is missing: unlike a native one, that is not restored by whoever comes for it.
+    pub async fn restore_all(&self) -> StoreResult<()> {
+        tokio::join!(self.noita.restore_all(), self.native.restore_all()).0
     }
 
     /// Has every node act on a notice, this one included.

@@ -12,22 +12,23 @@ use super::host::{Creator, NoitaHost};
 
 impl NoitaService {
     /// Restores every saved room that is not open, since the app can join only what is listed. A
-    /// server that does not keep runs leaves the saves alone.
+    /// server that does not keep runs leaves the saves alone. An error is that of any one room.
     pub async fn restore_all(&self) -> StoreResult<()> {
         if self.room_settings.keep_runs.is_none() {
             return Ok(());
         }
         let ids = self.hosting.store.keys(RecordKind::NoitaRoom).await?;
         self.unreadable.lock().retain(|id| ids.contains(id));
+        let mut result = Ok(());
         for id in ids {
             if self.rooms.get(&id).is_none()
                 && !self.unreadable.lock().contains(&id)
                 && let Ok(reservation) = self.rooms.reserve(&id).await
             {
-                self.restore(reservation).await?;
+                result = self.restore(reservation).await.and(result);
             }
         }
-        Ok(())
+        result
     }
 
     async fn restore(&self, reservation: RoomReservation<NoitaHost>) -> StoreResult<()> {

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use prost::Message as _;
 use thinwire_host::{AnyDirectory, RoomClient, RoomHandle};
 use thinwire_net::{Connection, Disconnect, Received, SENDER_BUDGET_BYTES, block_in_place};
-use thinwire_noita::{Inbound, NoitaRoom, Options, OwnerRequest, Request, pb, reply};
+use thinwire_noita::{
+    Inbound, NoitaRoom, Options, OwnerRequest, Refusal, Relayed, Request, bank_refusal, pb, reply,
+};
 use thinwire_rooms::{Room, SendPermit, User};
 use thinwire_store::{StoreError, StoreResult};
 
@@ -21,6 +23,9 @@ const BLOCKING_BYTES: usize = 1 << 20;
 /// What a join is charged for its answer, which has every member's list of mods. A request that may be
 /// answered with a whole bank is charged the same.
 const JOIN_BYTES: usize = SENDER_BUDGET_BYTES / 4;
+
+/// How many more messages it counts as to ask for the bank, against the flood limit.
+const BANK_WEIGHT: f64 = 20.0;
 
 const NO_ROOM: &str = "That room no longer exists.";
 
@@ -78,7 +83,7 @@ impl Session {
                 Inbound::Room(request) if NoitaRoom::can_wait(&request) => {
                     self.forward(request).await
                 }
-                Inbound::Room(request) => Box::pin(self.handle_room_request(request)).await,
+                Inbound::Room(request) => Box::pin(self.handle_room_request(request)).await?,
             }
         }
     }
@@ -90,27 +95,55 @@ impl Session {
         }
     }
 
-    async fn handle_room_request(&mut self, request: Request) {
+    async fn handle_room_request(&mut self, request: Request) -> Result<(), Disconnect> {
         let keeps_runs = self.service.room_settings.keep_runs.is_some();
-        if let (Request::Ready(state), true) = (&request, keeps_runs) {
-            self.open_game = state.ready.then(|| state.encode_to_vec());
-        }
         // The original answers nothing outside a room. But an app that has not left by itself may have
         // asked just before it heard of its removal.
         let late_reply = self.client.as_ref().and_then(|_| request.late_reply(&self.user.id));
-        let replies = match request {
-            Request::Leave if self.leave().await => return,
-            Request::Leave => Vec::new(),
-            _ if !self.connection.writer.is_seated() => {
-                self.connection.ignore(&"its sender is in no room");
-                if keeps_runs { request.bank_refusal(&self.user.id) } else { Vec::new() }
+        let is_handled = match request {
+            Request::Leave => self.leave().await,
+            Request::Relay(relayed) if keeps_runs => {
+                self.use_bank(relayed).await;
+                true
             }
-            Request::Ready(_) | Request::Owner(OwnerRequest::StartRun) if keeps_runs => {
-                return self.ask_for_bank(request).await;
+            Request::Ready(state) if keeps_runs => {
+                self.connection.count(if state.ready { BANK_WEIGHT } else { 0.0 })?;
+                self.open_game = state.ready.then(|| state.encode_to_vec());
+                self.ask_for_bank(Request::Ready(state)).await;
+                true
             }
-            _ => return self.forward(request).await,
+            Request::Owner(OwnerRequest::StartRun) if keeps_runs => {
+                self.ask_for_bank(request).await;
+                true
+            }
+            _ if late_reply.is_some() => self.ask(request).await == Some(Ok(())),
+            _ => {
+                self.forward(request).await;
+                true
+            }
         };
-        for reply in replies.into_iter().chain(late_reply) {
+        if let Some(reply) = late_reply.filter(|_| !is_handled) {
+            self.connection.reply(reply).await;
+        }
+        Ok(())
+    }
+
+    /// None if there is no room, or if it has ended.
+    async fn ask(&self, request: Request) -> Option<Result<(), Refusal>> {
+        self.client.as_ref()?.ask_with(&self.connection, request).await
+    }
+
+    /// Gives back a deposit that no room has taken. A room on another node may have stored it before
+    /// that node fell silent, so there only a refusal will do.
+    async fn use_bank(&self, relayed: Relayed) {
+        if self.connection.writer.is_seated() {
+            match self.ask(Request::Relay(relayed.clone())).await {
+                Some(Ok(())) => return,
+                None if self.service.hosting.cluster.is_some() => return,
+                Some(Err(_)) | None => {}
+            }
+        }
+        for reply in bank_refusal(&relayed, &self.user.id) {
             self.connection.reply(reply).await;
         }
     }

@@ -138,7 +138,7 @@ pub async fn promote(
 ) -> ActionResult {
     let PromoteBody { user, room } = parse(&body)?;
     let (room, rooms) = (room.check_open(&protocols)?, &protocols.noita.rooms);
-    let is_kept = rooms.listed(&room.1).is_some_and(|it| it.listing.held_seats_yield);
+    let is_kept = rooms.listed(&room.1).is_some_and(|it| it.listing.kept);
     let handle = rooms.get(&room.1).filter(|_| is_kept);
     let handle =
         handle.ok_or_else(|| invalid("only a Noita room under --keep-runs can change its host"))?;

@@ -61,7 +61,7 @@ fn room_json(protocol: Protocol, ListedRoom { id, opened, listing }: &ListedRoom
         "members": members.collect::<Value>(),
     });
     if protocol == Protocol::Noita {
-        room["keepsRuns"] = listing.held_seats_yield.into();
+        room["keepsRuns"] = listing.kept.into();
     }
     if let Some(hash) = rules {
         room["rules"] = hash.as_str().into();

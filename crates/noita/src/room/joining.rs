@@ -54,7 +54,7 @@ impl NoitaRoom {
             // The app has no bank yet. It gets one when it says that it is ready.
             player.ready = Readiness::new(&user.id, &pb::ReadyState::default());
         }
-        player.idle_since = None;
+        (player.idle_since, player.heard_exit_at) = (None, None);
         *seated = user;
 
         // The password may have changed while the seat was held, and must not leak to its user.
@@ -72,7 +72,9 @@ impl NoitaRoom {
         let excess =
             (self.roster.iter().len() + 1).saturating_sub(self.roster.policy.capacity as _);
         self.yielding().iter().take(excess).for_each(|slot| drop(self.roster.remove(slot, out)));
-        let state = SeatState::new(&user);
+        let former = self.departed.iter().position(|it| it.user.id == user.id);
+        let players_in_game = former.and_then(|index| self.departed.remove(index)?.players_in_game);
+        let state = SeatState { players_in_game, ..SeatState::new(&user) };
         self.roster.add(user, false, state)
     }
 

@@ -1,15 +1,16 @@
 //! How a member leaves, drops or is removed, and what they and the others are told then.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use thinwire_rooms::{ClientId, Slot};
+use thinwire_rooms::{ClientId, Seat, Slot, User};
 
 use super::{NoitaRoom, Output, Refusal};
 use crate::event::RoomEnd;
 use crate::pb::lobby_action::Lobby;
 use crate::reply;
 
-/// How many former members a room remembers, for a kick or ban that crosses their leaving.
+/// How many former members a room remembers.
 const MAX_DEPARTED: usize = 16;
 
 /// The longest round trip that is allowed for.
@@ -21,6 +22,14 @@ pub(super) enum Exit {
     Disconnected,
     Kicked,
     Banned,
+}
+
+/// What a room needs to know of someone who has left: for a kick or ban that crosses their leaving, and
+/// in case they come back with their game still open.
+#[derive(Debug)]
+pub(super) struct FormerMember {
+    pub user: User,
+    pub players_in_game: Option<Arc<[String]>>,
 }
 
 impl NoitaRoom {
@@ -37,7 +46,7 @@ impl NoitaRoom {
         // The app takes the first `sUserLeftRoom` for its answer, and if that is another player's its
         // spinner never stops. A dialog stops it. The original shows none, and only a kept room may differ.
         let may_be_stuck = self.settings.keep_runs.is_some()
-            && self.last_exit_at.is_some_and(|at| now < at + ROUND_TRIP);
+            && self.roster[slot].data.heard_exit_at.is_some_and(|at| now < at + ROUND_TRIP);
         let reason = (may_be_stuck && slot != self.host).then_some("You have left the room.");
         // A new host leaves in order to come back with the host's buttons. Someone who is not present
         // is only entering another room, which must not cost them this one's bank.
@@ -64,7 +73,7 @@ impl NoitaRoom {
     /// The host's kick or ban, which works only on the other members of this room, present or former.
     pub(super) fn expel(&mut self, now: Instant, user_id: &str, exit: Exit, out: &mut Output) {
         let seat = self.seat_of(user_id).map(|slot| &self.roster[slot]);
-        let departed = || self.departed.iter().find(|user| user.id == user_id);
+        let departed = || self.departed.iter().map(|it| &it.user).find(|user| user.id == user_id);
         let user = seat.map(|seat| &seat.user).or_else(departed).cloned();
         let (slot, is_shown) = (seat.map(|it| it.slot), seat.is_some_and(|it| self.is_shown(it)));
         let Some(user) = user.filter(|_| slot != Some(self.host)) else { return out.ignored += 1 };
@@ -104,7 +113,8 @@ impl NoitaRoom {
         if self.departed.len() == MAX_DEPARTED {
             self.departed.pop_front();
         }
-        self.departed.push_back(self.roster.remove(slot, out).user);
+        let Seat { user, data, .. } = self.roster.remove(slot, out);
+        self.departed.push_back(FormerMember { user, players_in_game: data.players_in_game });
         if is_host && let Some(successor) = self.successor() {
             self.promote(now, successor, out);
         }
@@ -155,12 +165,12 @@ impl NoitaRoom {
             Exit::Kicked | Exit::Banned => self.is_shown(seat),
         };
         if is_news {
-            self.last_exit_at = Some(now);
             let (action, what) = exit_action(exit, &seat.user.id);
             let notice = format!("{} {what}.", seat.user.name);
             out.send(self.roster.present(), reply::lobby(action).barrier());
             self.notify(self.roster.present(), notice, out);
             reason.inspect(|reason| self.explain(slot, reason, out));
+            self.roster.iter_mut().for_each(|seat| seat.data.heard_exit_at = Some(now));
         }
     }
 

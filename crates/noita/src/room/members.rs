@@ -30,6 +30,8 @@ pub(super) struct SeatState {
     pub idle_since: Option<Instant>,
     /// In a kept room, the ids of the players whom their game had when they went away.
     pub players_in_game: Option<Arc<[String]>>,
+    /// When this connection was last told of another's exit.
+    pub heard_exit_at: Option<Instant>,
     /// Whether their app entered by creating the room, and not by joining it.
     pub has_created: bool,
     /// The connection whose leave or disconnect ends the seat. After a takeover it has not yet
@@ -46,6 +48,7 @@ impl SeatState {
             has_finished: false,
             idle_since: None,
             players_in_game: None,
+            heard_exit_at: None,
             has_created: false,
             connection: None,
         }

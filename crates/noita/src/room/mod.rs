@@ -33,7 +33,7 @@ use super::save::Save;
 use super::settings::{KeepRuns, Settings};
 use super::stats::{RunStats, Statistic};
 use banking::PendingWithdrawal;
-use leaving::Exit;
+use leaving::{Exit, FormerMember};
 use members::SeatState;
 use run::Run;
 use saving::SaveSchedule;
@@ -87,7 +87,7 @@ pub struct NoitaRoom {
     /// By user, the connection whose takeover found no seat, until it joins, leaves or ends.
     unseated_takeovers: HashMap<String, ClientId>,
     /// The last users whose seats were freed.
-    departed: VecDeque<User>,
+    departed: VecDeque<FormerMember>,
     flags: GameFlags,
     relay: Relay,
     /// When the relay sends the positions that it has deferred.
@@ -107,8 +107,6 @@ pub struct NoitaRoom {
     hand_over_at: Option<Instant>,
     /// When a new host gets the flags a second time.
     repeat_flags_at: Option<Instant>,
-    /// When the members were last told of an exit.
-    last_exit_at: Option<Instant>,
     /// When the room ends, unless somebody connects.
     expires_at: Option<Instant>,
 }
@@ -160,7 +158,6 @@ impl NoitaRoom {
             saves: SaveSchedule::default(),
             hand_over_at: None,
             repeat_flags_at: None,
-            last_exit_at: None,
             expires_at: None,
         }
     }

@@ -141,11 +141,14 @@ fn held_seats_are_not_shown_and_give_way_but_the_hosts_does_not() {
 
 #[test]
 fn a_returning_game_loses_the_players_who_left_while_it_was_away() {
-    for restarts in [false, true] {
+    for absence in ["drop", "leave", "restart"] {
         let (mut table, [ann, bob, cat]) = Table::kept(["ann", "bob", "cat"]);
-        table.0.disconnect(ann.0);
+        match absence {
+            "leave" => table.0.request(ann.0, Request::Leave).unwrap(),
+            _ => table.0.disconnect(ann.0),
+        }
         table.0.disconnect(cat.0);
-        if restarts {
+        if absence == "restart" {
             table = Table::restored(&table.store().unwrap());
             table.join(bob.1).unwrap();
         }

@@ -1,6 +1,7 @@
 //! `thinwire serve`: the server as a process, with its log and its signals.
 
 use std::io::Write;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use axum::Router;
@@ -54,8 +55,9 @@ pub fn serve(
             }
         }
     });
-    // A game that is stuck in a native call must not keep the process.
-    runtime.shutdown_background();
+    // Dropping the tasks closes the store, which Windows needs before it lets `dev` delete that.
+    // A game that is stuck in a native call must not keep the process, so the wait has a limit.
+    runtime.shutdown_timeout(Duration::from_secs(2));
     result
 }
 

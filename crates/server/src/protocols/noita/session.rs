@@ -97,35 +97,33 @@ impl Session {
 
     async fn handle_room_request(&mut self, request: Request) -> Result<(), Disconnect> {
         let keeps_runs = self.service.room_settings.keep_runs.is_some();
-        // The original answers nothing outside a room. But an app that has not left by itself may have
-        // asked just before it heard of its removal.
-        let late_reply = self.client.as_ref().and_then(|_| request.late_reply(&self.user.id));
-        let is_handled = match request {
-            Request::Leave => self.leave().await,
-            Request::Relay(relayed) if keeps_runs => {
-                self.use_bank(relayed).await;
-                true
-            }
+        match request {
+            Request::Relay(relayed) if keeps_runs => self.use_bank(relayed).await,
             Request::Ready(state) if keeps_runs => {
                 self.connection.count(if state.ready { BANK_WEIGHT } else { 0.0 })?;
                 self.open_game = state.ready.then(|| state.encode_to_vec());
                 self.ask_for_bank(Request::Ready(state)).await;
-                true
             }
             Request::Owner(OwnerRequest::StartRun) if keeps_runs => {
-                self.ask_for_bank(request).await;
-                true
+                self.ask_for_bank(request).await
             }
-            _ if late_reply.is_some() => self.ask(request).await == Some(Ok(())),
-            _ => {
-                self.forward(request).await;
-                true
-            }
-        };
-        if let Some(reply) = late_reply.filter(|_| !is_handled) {
-            self.connection.reply(reply).await;
+            _ => self.forward_and_answer(request).await,
         }
         Ok(())
+    }
+
+    /// Makes sure that a request which the app waits on is answered. The original answers nothing outside
+    /// a room, but an app that has not left by itself may have asked just before it heard of its removal.
+    async fn forward_and_answer(&mut self, request: Request) {
+        let late_reply = self.client.as_ref().and_then(|_| request.late_reply(&self.user.id));
+        let Some(late_reply) = late_reply else { return self.forward(request).await };
+        let is_answered = match request {
+            Request::Leave => self.leave().await,
+            _ => self.ask(request).await == Some(Ok(())),
+        };
+        if !is_answered {
+            self.connection.reply(late_reply).await;
+        }
     }
 
     /// None if there is no room, or if it has ended.

@@ -92,6 +92,16 @@ describe("connecting", () => {
     assert.deepEqual(snapshot(app), installed);
   });
 
+  test("the undo command that it prints works when pasted into the shell", POSIX, async () => {
+    const [cwd, app] = [folder(), await install({ root: join(folder(), "Ann's $games") })];
+    const installed = snapshot(app);
+    fs.symlinkSync(BINARY, join(cwd, "thinwire (1)"));
+    const shell = (line) => succeeds(run(["-c", line], { program: "sh", cwd, env: { APP: app.root } }));
+    const said = await shell(`"./thinwire (1)" noita connect ${server.url} --app "$APP"`);
+    assert.match(await shell(/so does: (.*)/.exec(said)[1]), /Restored/);
+    assert.deepEqual(snapshot(app), installed);
+  });
+
   test("other files, links, unpacked files and flags stay, and hashes are renewed", POSIX, async () => {
     const app = await install({
       files: { "background.js": `/*${"two blocks ".repeat(400_000)}*/${mainScript()}` },
@@ -178,6 +188,25 @@ describe("the backup", () => {
   });
 
   for (const [state, harm] of [
+    ["cut short", (path) => fs.truncateSync(path, 100)],
+    ["deleted", (path) => fs.rmSync(path)],
+  ]) {
+    test(`is named with the remedy when the app's archive is ${state}`, POSIX, async () => {
+      const cwd = folder();
+      const app = await install({ root: join(cwd, "squashfs-root") });
+      await succeeds(connect(app, server.url));
+      harm(app.archive);
+      const remedy = /app\.asar\.thinwire-backup\n.*rename the backup to app\.asar/;
+      for (const given of [["--app", app.root], ["--app", app.archive], []]) {
+        const command = () => run(["noita", "connect", "--undo", ...given], { cwd, env: { HOME: cwd } });
+        await refuses(app, command, remedy);
+      }
+      fs.truncateSync(app.backup, 100);
+      await refuses(app, () => undo(app), /not a Noita Together app|cannot read/);
+    });
+  }
+
+  for (const [state, harm] of [
     ["missing", (path) => fs.rmSync(path)],
     ["altered", (path) => fs.appendFileSync(path, "x")],
   ]) {
@@ -196,11 +225,18 @@ describe("the address", () => {
   test("may be typed or pasted in any usual way", async () => {
     const host = `127.0.0.1:${server.port}`;
     const forms = [host, `${host}/noita`, `HTTP://${host}/`, ` "http://${host}/noita" `, `ws://${host}/ws`];
+    forms.push(`(http://${host})`, `${host}/noita?x=http://a`);
     for (const typed of [...forms, `http://${host}/"+alert(1)+"\\`]) {
       const app = await install();
       await succeeds(connect(app, typed));
       assert.deepEqual(addresses(app), at(server.url), typed);
     }
+  });
+
+  test("with https for a plain server is answered with the http one", async () => {
+    const app = await install();
+    const command = () => connect(app, server.url.replace("http", "https"));
+    await refuses(app, command, RegExp(`try ${server.url}\n(?![^]*firewall)`));
   });
 
   const hasIpv6 = Object.values(networkInterfaces()).some((all) => all.some((it) => it.address === "::1"));
@@ -326,6 +362,8 @@ describe("nothing is changed", () => {
     await refuses(app, () => connect(app, silent), /no Noita Together server answers.*https:.*http:/s);
     const closed = await serve(t, { args: ["--guests", "none", "--accounts", "none"] });
     await refuses(app, () => connect(app, closed.url), /Noita login closed/);
+    const signUp = await serve(t, { args: "--guests native --accounts native --sign-up open".split(" ") });
+    await refuses(app, () => connect(app, signUp.url), /Noita login closed/);
   });
 
   test("without the right to write", POSIX, async () => {
@@ -359,6 +397,6 @@ describe("nothing is changed", () => {
     const args = [...limited, "noita", "connect", server.url, "--app", app.root];
     await refuses(app, () => run(args, { program: "sh" }), /File too large.*Nothing was changed/s);
     fs.mkdirSync(app.backup);
-    await refuses(app, () => connect(app, server.url), /cannot write/);
+    await refuses(app, () => connect(app, server.url), /cannot write .*app\.asar\.thinwire-backup:/);
   });
 });

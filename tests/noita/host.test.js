@@ -5,13 +5,12 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import http from "node:http";
-import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, test } from "node:test";
 import { BINARY, folder, run, serve, until } from "../support/server.js";
 import { logIn, player, request } from "../web/site.js";
-import { App, lobby, logged } from "./app.js";
+import { App, lobby } from "./app.js";
 
 /** Starts it, and waits until it has said all that it has to say. */
 async function noitaHost(t, args = [], options = {}) {
@@ -26,26 +25,14 @@ async function friendsPage(server, headers) {
   return text(response);
 }
 
-const commandOn = (page) => /<pre>thinwire noita connect (.*?)<\/pre>/.exec(page)[1];
+const commandOn = (page) => /<pre>\.\/thinwire noita connect (.*?)<\/pre>/.exec(page)[1];
 const downloadOn = (page) => /href="(\/noita\/.*?)"/.exec(page)?.[1];
 const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
 
 describe("thinwire noita host", { concurrency: 2 }, () => {
-  test("serves Noita to guests on every interface, and nothing else", async (t) => {
-    const server = await noitaHost(t, ["--listen-port", "0"], { listen: null });
-    await logged(server, /on=0\.0\.0\.0:0/);
-    const printed = [...server.stdout.matchAll(/^ {4}http:\/\/([\d.]+):(\d+)\/noita/gm)];
-    const own = Object.values(networkInterfaces())
-      .flat()
-      .filter((it) => it.family === "IPv4" && !it.internal && !it.address.startsWith("169.254."));
-    for (const { address } of own) {
-      assert.ok(
-        printed.some(([, ip, port]) => ip === address && Number(port) === server.port),
-        server.stdout,
-      );
-    }
-    assert.match(server.stdout, RegExp(`port ${server.port} .*firewall[^]*forward[^]*--public-url`));
-
+  // The default address, and what is printed for it, have unit tests that bind nothing.
+  test("serves Noita to guests, and nothing else", async (t) => {
+    const server = await noitaHost(t);
     const app = await App.connect(server, "", await logIn(server, "guest", "ann"));
     assert.equal((await app.create()).name, "ann's room");
     assert.equal((await request(server, "/")).headers.get("location"), "/noita");
@@ -56,7 +43,9 @@ describe("thinwire noita host", { concurrency: 2 }, () => {
   test("its help shows its own defaults", async () => {
     const help = (await run(["noita", "host", "--help"])).stdout.replace(/\s+/g, " ");
     assert.match(help, /\[default: true\] \[env: THINWIRE_KEEP_RUNS\]/);
-    assert.match(help, /\[default: 0\.0\.0\.0:4444\] \[env: THINWIRE_LISTEN\]/);
+    assert.match(help, /Where to listen \[default: 0\.0\.0\.0:4444\]/);
+    assert.match(help, /guests may enter \[default: noita\]/);
+    assert.match(help, /accounts may enter \[default: noita\]/);
   });
 
   test("even the weakest source of settings beats its defaults", async (t) => {
@@ -75,9 +64,8 @@ describe("thinwire noita host", { concurrency: 2 }, () => {
   });
 
   test("prints the public address, if it has one", async (t) => {
-    const args = ["--listen-port", "0", "--public-url", "http://noita.example:4444"];
-    const { stdout, url } = await noitaHost(t, args, { listen: null });
-    assert.deepEqual(stdout.match(/\S+\/noita\b/g), ["http://noita.example:4444/noita", `${url}/noita`]);
+    const { stdout } = await noitaHost(t, ["--public-url", "http://noita.example:4444"]);
+    assert.deepEqual(stdout.match(/\S+\/noita\b/g), ["http://noita.example:4444/noita"]);
   });
 
   for (const [args, cause] of [
@@ -100,6 +88,25 @@ describe("thinwire noita host", { concurrency: 2 }, () => {
     assert.deepEqual(Buffer.from(await part.arrayBuffer()), binary.subarray(100, 200));
   });
 
+  test("gives one address 40 copies an hour, and counts a range by its size", async (t) => {
+    const server = await noitaHost(t, ["--trusted-proxy", "127.0.0.1"]);
+    const url = server.url + downloadOn(await friendsPage(server));
+    const begin = async (options) => {
+      const response = await fetch(url, options);
+      if (response.status !== 429) await response.body?.cancel();
+      return response;
+    };
+    for (let count = 0; count < 50; count++) {
+      assert.equal((await begin({ headers: { range: "bytes=0-99" } })).status, 206);
+      assert.equal((await begin({ method: "HEAD" })).status, 200);
+    }
+    let [copies, last] = [0];
+    while (copies < 60 && (last = await begin()).status === 200) copies++;
+    assert.ok(copies >= 39 && last.status === 429, `${copies} copies`);
+    assert.match(await last.text(), /40 downloads an hour/);
+    assert.equal((await begin({ headers: { "x-forwarded-for": "203.0.113.7" } })).status, 200);
+  });
+
   test("no other server offers it, and nor does one with --no-download", async (t) => {
     for (const server of [await serve(t), await noitaHost(t, ["--no-download"])]) {
       const page = await friendsPage(server);
@@ -112,21 +119,27 @@ describe("thinwire noita host", { concurrency: 2 }, () => {
 describe("the page for friends", { concurrency: 2 }, () => {
   test("names the address that the visitor used, if that is safe in a page and a shell", async (t) => {
     const server = await noitaHost(t);
-    for (const host of ["192.168.1.20:4444", "ann-pc.local", "[2001:db8::7]:4444"]) {
+    for (const host of ["192.168.1.20:4444", "ann-pc.local", "ann_pc:4444"]) {
       assert.equal(commandOn(await friendsPage(server, { host })), `http://${host}`);
     }
+    const ipv6 = "[2001:db8::7]:4444";
+    assert.equal(commandOn(await friendsPage(server, { host: ipv6 })), `'http://${ipv6}'`);
     for (const host of ["<img src=x>", "a;reboot", "$(reboot)", "a&b", "x".repeat(300)]) {
       assert.equal(commandOn(await friendsPage(server, { host })), "http://localhost");
     }
   });
 
-  test("names the public address to those who came by it or through a proxy", async (t) => {
-    const args = ["--public-url", "https://noita.example"];
-    const direct = await noitaHost(t, args);
-    assert.equal(commandOn(await friendsPage(direct, { host: "noita.example" })), "https://noita.example");
-    assert.equal(commandOn(await friendsPage(direct)), direct.url);
-    const proxied = await noitaHost(t, [...args, "--trusted-proxy", "127.0.0.1"]);
-    assert.equal(commandOn(await friendsPage(proxied)), "https://noita.example");
+  test("names the public address on loopback, where friends can only come through a proxy", async (t) => {
+    const server = await noitaHost(t, ["--public-url", "https://noita.example"]);
+    for (const headers of [{ host: "noita.example" }, {}]) {
+      assert.equal(commandOn(await friendsPage(server, headers)), "https://noita.example");
+    }
+  });
+
+  test("has commands that a shell runs from the program's folder", async (t) => {
+    const page = await friendsPage(await noitaHost(t));
+    const programs = [...page.matchAll(/<pre>(\S+)/g)].map(([, program]) => program);
+    assert.deepEqual(programs, ["./thinwire", "./thinwire"]);
   });
 
   test("is absent where another site logs players in", async (t) => {

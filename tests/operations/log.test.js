@@ -90,7 +90,7 @@ test("at info, the log has one line for each step of a Noita login", async (t) =
     ["logged in to Noita", app.id, "refresh"],
     ["connected", app.id, undefined],
     ["disconnected", app.id, "closed by the client (1000)"],
-    ["refused a login", undefined, "you are banned from this server: no reason was given"],
+    ["refused a login", app.id, "the user is banned"],
   ]);
   assert.equal(steps[1].address, steps[3].span.address);
   assert.doesNotMatch(JSON.stringify(steps), /127\.0\.0\.1|wrong field|eyJ/);
@@ -102,4 +102,19 @@ test("refused logins cannot fill the log", async (t) => {
   await server.kill();
   const lines = server.stderr.match(/refused a login/g).length;
   assert.ok(lines >= 10 && lines < 50, `${lines} lines`);
+});
+
+test("one address's refreshes and logins cannot fill the log, nor hide another's", async (t) => {
+  const server = await host(t, { args: ["--trusted-proxy=127.0.0.1"] });
+  const login = await logIn(server, "guest", "ann");
+  const cookie = login.headers.get("set-cookie").split(";")[0];
+  for (let count = 0; count < 200; count++) {
+    assert.equal((await refresh(server, login.refresh)).status, 200);
+    assert.equal((await logIn(server, "guest", "ann", {}, { cookie })).status, 303);
+  }
+  await logIn(server, "guest", "bob", {}, { "x-forwarded-for": ADDRESS });
+  await server.kill();
+  const lines = server.stderr.match(/logged in to Noita/g).length;
+  assert.ok(lines >= 60 && lines < 200, `${lines} lines`);
+  assert.match(server.stderr, /logged in to Noita.*bob/);
 });

@@ -6,14 +6,18 @@ import jwt from "jsonwebtoken";
 import { App } from "../noita/app.js";
 import { act, host, logIn, refresh, request } from "./site.js";
 
-/** Keeps the login page's cookie. */
+/** Keeps the login page's cookies. As in a real browser, all ports of a host share them. */
 class Browser {
-  cookie = "";
+  jar = new Map();
+
+  get cookie() {
+    return [...this.jar].map((pair) => pair.join("=")).join("; ");
+  }
 
   /** The answer, with the user's `id` and `name` if it has a token. */
   async logIn(server, typed, fields) {
     const answer = await logIn(server, "guest", typed, fields, { cookie: `theirs=1; ${this.cookie}` });
-    this.cookie = answer.headers.get("set-cookie")?.split(";")[0] ?? this.cookie;
+    for (const line of answer.headers.getSetCookie()) this.jar.set(...line.split(";")[0].split("="));
     const { sub: id, preferred_username: name } = jwt.decode(answer.token) ?? {};
     return { ...answer, id, name };
   }
@@ -36,12 +40,27 @@ describe("a returning guest", { concurrency: 2 }, () => {
       ["Annie", "Annie"],
       [" ", "Annie"],
     ]) {
-      const again = await browser.logIn(server, typed);
+      const again = await browser.logIn(server, typed, { guest: id });
       assert.deepEqual([again.id, again.name], [id, name]);
     }
     assert.equal((await browser.logIn(server, "[SYSTEM]")).status, 400);
     assert.deepEqual(await browser.headings(server), ["As Annie again", "As someone else"]);
     assert.notEqual((await new Browser().logIn(server, "Annie")).id, id);
+  });
+
+  test("is still known after a login at a server with another secret", async (t) => {
+    const [server, other, browser] = [await host(t), await host(t), new Browser()];
+    const { id } = await browser.logIn(server, "Ann");
+    assert.notEqual((await browser.logIn(other, "Ann")).id, id);
+    assert.equal((await browser.logIn(server, "Ann")).id, id);
+  });
+
+  test("is not taken over from a tab that was opened before the first login", async (t) => {
+    const [server, browser] = [await host(t), new Browser()];
+    const [ann, bob] = [await browser.logIn(server, "Ann"), await browser.logIn(server, "Bob")];
+    assert.notEqual(bob.id, ann.id);
+    for (const typed of [" Ann ", ""]) assert.equal((await browser.logIn(server, typed)).id, ann.id);
+    assert.deepEqual(await browser.headings(server), ["As Ann again", "As Bob again", "As someone else"]);
   });
 
   test("shares a browser with three others, and the one away longest makes room", async (t) => {
@@ -78,7 +97,7 @@ describe("a returning guest", { concurrency: 2 }, () => {
     await assert.rejects(App.connect(server, "", { token }), /401/);
     const forged = jwt.sign(jwt.decode(token), "another secret");
     for (const value of ["", "~~~", "rubbish", token.slice(0, -4), forged, ann.token, ann.refresh]) {
-      const other = Object.assign(new Browser(), { cookie: `${name}=${value}` });
+      const other = Object.assign(new Browser(), { jar: new Map([[name, value]]) });
       const { status, id } = await other.logIn(server, "Ann", { guest: ann.id });
       assert.deepEqual([status, id === ann.id], [303, false], value);
     }
@@ -94,8 +113,9 @@ describe("a returning guest", { concurrency: 2 }, () => {
 
   test("reads a ban's reason on the page", async (t) => {
     const [server, browser] = [await host(t), new Browser()];
-    await act(server, "ban", { user: (await browser.logIn(server, "Ann")).id, reason: "took all the gold" });
-    const { status, text } = await browser.logIn(server, "Annie");
+    const { id } = await browser.logIn(server, "Ann");
+    await act(server, "ban", { user: id, reason: "took all the gold" });
+    const { status, text } = await browser.logIn(server, "Annie", { guest: id });
     assert.deepEqual([status, /took all the gold/.test(text)], [403, true]);
   });
 });

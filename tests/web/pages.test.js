@@ -88,7 +88,7 @@ describe("pages", { skip }, () => {
     test(`a friend finds the steps and the download, on a ${size}`, async (t) => {
       const server = await serve(t, { args: ["noita", "host"] });
       const page = await openPage(t, browser, server.url, device);
-      await shows(page, `thinwire noita connect ${server.url}`);
+      await shows(page, `./thinwire noita connect ${server.url}`);
       await inspect(page, `friends-${size}`);
       const [download] = await Promise.all([
         page.waitForEvent("download"),

@@ -9,6 +9,7 @@
 
 mod error;
 mod files;
+mod friends_page;
 mod issuer;
 mod nats;
 mod open;
@@ -23,6 +24,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use error::ConfigError;
+pub use friends_page::{FriendsPage, address_for_friends};
 use ipnet::IpNet;
 pub use open::name_tls_setting;
 use parse::MAX_MIB;
@@ -120,19 +122,6 @@ pub struct NoitaSettings {
     pub compression: bool,
     pub env_name: Option<String>,
     pub color_name: Option<String>,
-}
-
-/// The page that tells Noita players how to join. Only `thinwire noita host` changes the default.
-#[derive(Default)]
-pub struct FriendsPage {
-    /// Whether `/` leads to it.
-    pub is_home: bool,
-    /// The program that it offers for download.
-    pub executable: Option<PathBuf>,
-}
-
-impl FriendsPage {
-    pub const PATH: &str = "/noita";
 }
 
 #[derive(Clone, Copy)]

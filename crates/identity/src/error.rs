@@ -21,9 +21,14 @@ pub enum LoginError {
     /// The operator has closed this way of logging in.
     #[error("this server is not open to {0}")]
     Closed(&'static str),
-    /// An admin has banned the user, for this reason.
-    #[error("you are banned from this server: {0}")]
-    Banned(String),
+    /// An admin has banned the user.
+    #[error("you are banned from this server: {reason}")]
+    Banned {
+        /// The user's id.
+        id: String,
+        /// The admin's own words.
+        reason: String,
+    },
     /// The invite code is not the server's.
     #[error("the invite code is wrong")]
     Invite,

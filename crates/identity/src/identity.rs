@@ -133,22 +133,27 @@ impl Identity {
         Ok(User { name, ..self.admit(principal, access).await? })
     }
 
-    /// Tells the operator why a token or a login was refused. It names nobody, since what was typed
-    /// as a name may be a password.
+    /// Tells the operator why a token or a login was refused. It logs no name, since what was typed
+    /// as one may be a password.
     pub fn log_refusal(&self, error: &LoginError) {
         let (what, token_cause) = match error {
             LoginError::Token(cause) => ("token", Some(discriminant(cause))),
             _ => ("login", None),
         };
-        if self.logged_refusals.take((discriminant(error), token_cause)) {
-            tracing::info!(cause = error.to_string(), "refused a {what}");
+        if !self.logged_refusals.take((discriminant(error), token_cause)) {
+            return;
         }
+        let (id, cause) = match error {
+            LoginError::Banned { id, .. } => (Some(id.as_str()), "the user is banned".to_owned()),
+            _ => (None, error.to_string()),
+        };
+        tracing::info!(id, cause, "refused a {what}");
     }
 
     /// Fails if the user with this id is banned.
     pub async fn check_ban(&self, user: &str) -> Result<(), LoginError> {
         let ban: Option<Ban> = self.store.read(RecordKind::Ban, user).await?;
-        ban.map_or(Ok(()), |ban| Err(LoginError::Banned(ban.reason)))
+        ban.map_or(Ok(()), |Ban { reason, .. }| Err(LoginError::Banned { id: user.into(), reason }))
     }
 
     /// Compares a guess with a secret from the settings, in constant time. Wrong guesses are throttled.

@@ -17,6 +17,12 @@ const SEPARATOR: &str = "~";
 pub struct KnownGuests(Vec<Principal>);
 
 impl KnownGuests {
+    /// Each secret has a cookie of its own. Otherwise a server with another secret, on any port of
+    /// the same host, would overwrite the guests whom it cannot verify.
+    pub fn cookie_name(tokens: &Tokens) -> String {
+        format!("thinwire-guests-{}", tokens.fingerprint)
+    }
+
     /// Leaves out whatever is damaged, expired or another server's.
     pub fn from_cookie(tokens: &Tokens, cookie: &str) -> Self {
         let parts = cookie.split(SEPARATOR).take(MAX_GUESTS);
@@ -35,9 +41,12 @@ impl KnownGuests {
         &self.0
     }
 
-    /// Logs in as the guest with the `wanted` id, or with none as the latest. If there is no such
-    /// guest, a new one takes the place of the one who has been away longest. A `name` that is not
-    /// empty renames a guest.
+    /// Logs in as the guest with the `wanted` id, whom a `name` that is not empty renames.
+    ///
+    /// A page from before the browser's first login sends no id, and may be another person's tab.
+    /// It gets the guest who has that name, or for an empty name the latest.
+    ///
+    /// If there is no such guest, a new one takes the place of the one who has been away longest.
     pub fn log_in(
         &mut self,
         identity: &Identity,
@@ -45,8 +54,12 @@ impl KnownGuests {
         name: &str,
         address: ClientAddress,
     ) -> Result<Principal, LoginError> {
-        let known = self.0.iter().find(|guest| wanted.is_none_or(|id| guest.id == id));
-        let guest = match (known.cloned(), name.trim()) {
+        let name = name.trim();
+        let known = self.0.iter().find(|guest| match wanted {
+            Some(id) => guest.id == id,
+            None => name.is_empty() || guest.name == name,
+        });
+        let guest = match (known.cloned(), name) {
             (Some(guest), "") => guest,
             (Some(guest), name) => Principal { name: check_name(name)?.into(), ..guest },
             (None, name) => identity.guest(name, address)?,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use ring::digest::{SHA256, digest};
+use ring::hmac;
 use serde::{Deserialize, Serialize};
 
 use thinwire_store::{Expect, RecordKind, Store, StoreResult};
@@ -127,6 +128,8 @@ pub struct Tokens {
     access: (EncodingKey, DecodingKey),
     refresh: (EncodingKey, DecodingKey),
     validation: Validation,
+    /// Tells the secret that signs cookies from other servers'. It reveals no more than a token does.
+    pub(crate) fingerprint: String,
 }
 
 impl Tokens {
@@ -138,7 +141,10 @@ impl Tokens {
             keys.expect("an empty secret counts as none")
         };
         let validation = claims::validation(Algorithm::HS256);
-        Self { access: keys(access.as_bytes()), refresh: keys(refresh.as_bytes()), validation }
+        let key = hmac::Key::new(hmac::HMAC_SHA256, refresh.as_bytes());
+        let fingerprint = hex::encode(&hmac::sign(&key, b"thinwire fingerprint").as_ref()[..4]);
+        let (access, refresh) = (keys(access.as_bytes()), keys(refresh.as_bytes()));
+        Self { access, refresh, validation, fingerprint }
     }
 
     /// A new token for a principal.

@@ -13,7 +13,7 @@ pub fn own_origin(config: &Config, headers: &HeaderMap) -> String {
 /// The address in a request's `Host` header, if that is safe in a link and in a shell.
 pub fn requested_origin(config: &Config, headers: &HeaderMap) -> String {
     let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-    let plain = |c: char| c.is_ascii_alphanumeric() || ".-:[]".contains(c);
+    let plain = |c: char| c.is_ascii_alphanumeric() || ".-_:[]".contains(c);
     let host = host
         .as_ref()
         .map(Authority::as_str)

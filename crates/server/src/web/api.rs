@@ -14,6 +14,7 @@ use thinwire_host::AnyDirectory;
 use thinwire_store::Store;
 
 use super::stats;
+use crate::Protocol;
 use crate::config::Config;
 
 pub fn routes(config: Arc<Config>, store: Store, rooms: Arc<dyn AnyDirectory>) -> Router {
@@ -22,9 +23,10 @@ pub fn routes(config: Arc<Config>, store: Store, rooms: Arc<dyn AnyDirectory>) -
     let preflight = async || StatusCode::NO_CONTENT;
     let health = get(health).options(preflight).with_state((config.clone(), rooms));
     // `thinwire noita connect` reads this. No setting can move it, or take its prefix.
-    let paths = Json(json!({ "wsPath": config.noita.ws_path, "apiPath": api }));
+    let is_open = config.login.is_open(Protocol::Noita);
+    let about = json!({ "wsPath": config.noita.ws_path, "apiPath": api, "loginOpen": is_open });
     Router::new()
-        .route("/thinwire/noita.json", get(paths))
+        .route("/thinwire/noita.json", get(Json(about)))
         .route(&format!("{api}/health"), health)
         .route(&format!("{api}/stats/{{room}}/{{run}}"), get(stats::json).options(preflight))
         .route(&format!("{api}/stats/{{room}}/{{run}}/html"), get(stats::html))

@@ -27,7 +27,7 @@ impl From<LoginError> for HttpError {
         let status = match error {
             LoginError::Store(error) => return error.into(),
             LoginError::Token(_) | LoginError::Credentials => StatusCode::UNAUTHORIZED,
-            LoginError::Closed(_) | LoginError::Banned(_) | LoginError::Invite => {
+            LoginError::Closed(_) | LoginError::Banned { .. } | LoginError::Invite => {
                 StatusCode::FORBIDDEN
             }
             LoginError::Throttled | LoginError::SignUpLimit => StatusCode::TOO_MANY_REQUESTS,

@@ -1,6 +1,8 @@
 //! The Noita Together app's login: a page that ends in a redirect to the app, and the refresh.
 
+use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::extract::rejection::FormRejection;
@@ -18,8 +20,8 @@ use super::{HttpError, cookies, guard};
 use crate::Protocol;
 use crate::config::{Config, LoginPolicy, SignUp};
 use thinwire_identity::{
-    ACCESS_LIFETIME, GUEST_LIFETIME, Identity, KnownGuests, LoginError, Principal, TokenError,
-    TokenKind, check_name, check_password,
+    ACCESS_LIFETIME, GUEST_LIFETIME, Identity, KnownGuests, LoginError, Principal, Throttle,
+    TokenError, TokenKind, check_name, check_password,
 };
 use thinwire_net::{ClientAddress, Network};
 use thinwire_rooms::User;
@@ -33,8 +35,9 @@ const SIGN_UPS_PER_ADDRESS: u32 = 1000;
 /// The app offers rooms of 5 to 30. With `e=2` in the redirect it also offers this size and more.
 const SMALLEST_LARGE_ROOM: u32 = 45;
 
-/// It holds the browser's [`KnownGuests`].
-const COOKIE: &str = "thinwire-guests";
+/// Nothing else limits a refresh or a returning guest. Two full rooms behind one address fit.
+const LOGGED_LOGINS_PER_MINUTE: usize = 60;
+
 const NEW_GUEST: &str = "new";
 
 const TITLE: &str = "Log in to Noita Together";
@@ -63,12 +66,14 @@ struct LoginState {
     config: Arc<Config>,
     identity: Arc<Identity>,
     network: Arc<Network>,
+    logged_logins: Throttle<IpAddr>,
 }
 
 impl LoginState {
     fn known_guests(&self, headers: &HeaderMap) -> KnownGuests {
-        let cookie = cookies::read(headers, COOKIE).unwrap_or_default();
-        KnownGuests::from_cookie(&self.identity.tokens, &cookie)
+        let tokens = &self.identity.tokens;
+        let cookie = cookies::read(headers, &KnownGuests::cookie_name(tokens));
+        KnownGuests::from_cookie(tokens, &cookie.unwrap_or_default())
     }
 
     /// Admits the principal, and logs by which `way` they came.
@@ -80,8 +85,10 @@ impl LoginState {
     ) -> Result<User, LoginError> {
         let user =
             self.identity.admit(who.clone(), self.config.login.access(Protocol::Noita)).await?;
-        let address = self.network.pseudonym(from);
-        tracing::info!(user = user.name, id = user.id, way, address, "logged in to Noita");
+        if self.logged_logins.take(from.subscriber()) {
+            let address = self.network.pseudonym(from);
+            tracing::info!(user = user.name, id = user.id, way, address, "logged in to Noita");
+        }
         Ok(user)
     }
 
@@ -93,10 +100,11 @@ impl LoginState {
 
 pub fn routes(config: Arc<Config>, identity: Arc<Identity>, network: Arc<Network>) -> Router {
     let api = &config.noita.api_path;
+    let logged_logins = Throttle::new(LOGGED_LOGINS_PER_MINUTE, Duration::from_secs(60));
     Router::new()
         .route(&format!("{api}/auth/login"), get(show).post(submit))
         .route(&format!("{api}/auth/refresh"), post(refresh))
-        .with_state(Arc::new(LoginState { config, identity, network }))
+        .with_state(Arc::new(LoginState { config, identity, network, logged_logins }))
 }
 
 async fn show(State(state): State<Arc<LoginState>>, headers: HeaderMap) -> Response {
@@ -157,10 +165,10 @@ async fn log_in(
     let extra = if may_be_large { "&e=2" } else { "" };
     let target = format!("{APP}?token={token}&refresh={refresh}&expires_in={seconds}{extra}");
     let cookie = is_guest.then(|| {
-        // A strict cookie would be missing when a link on another site leads here.
-        let cookie = Cookie::build((COOKIE, guests.to_cookie(tokens))).same_site(SameSite::Lax);
+        let cookie = Cookie::build((KnownGuests::cookie_name(tokens), guests.to_cookie(tokens)));
         let path = format!("{}/auth/login", config.noita.api_path);
-        cookies::set(config, headers, cookie.path(path), GUEST_LIFETIME)
+        // A strict cookie would be missing when a link on another site leads here.
+        cookies::set(config, headers, cookie.path(path).same_site(SameSite::Lax), GUEST_LIFETIME)
     });
     Ok((cookie, Redirect::to(&target)).into_response())
 }

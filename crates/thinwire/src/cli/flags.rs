@@ -20,8 +20,16 @@ pub fn for_serving(command: Command) -> Command {
 /// Adds a flag for every setting, whose help shows its preset as the default.
 pub fn with_presets(command: Command, presets: &Presets) -> Command {
     let flag = |setting: &Setting| {
-        let preset = presets.iter().find(|(its, _)| its.key == setting.key);
-        flag(&Setting { default: preset.map_or(setting.default, |(_, value)| value), ..*setting })
+        let Some(&(_, default)) = presets.iter().find(|(its, _)| its.key == setting.key) else {
+            return flag(setting);
+        };
+        // A default that depends on other settings is described in the help, after a colon.
+        let described = setting.help.split_once(": ").filter(|_| setting.default.is_empty());
+        flag(&Setting {
+            default,
+            help: described.map_or(setting.help, |(help, _)| help),
+            ..*setting
+        })
     };
     let secrets = settings::all().filter(|setting| setting.kind == SettingKind::Secret);
     let secrets: String =

@@ -20,6 +20,11 @@ impl Origin {
     pub fn for_websockets(&self) -> String {
         self.0.replacen("http", "ws", 1)
     }
+
+    /// The same text with `http`, if it has `https`.
+    pub fn without_tls(&self) -> Option<Self> {
+        self.0.strip_prefix("https:").map(|rest| Self(format!("http:{rest}")))
+    }
 }
 
 impl fmt::Display for Origin {
@@ -34,7 +39,9 @@ impl fmt::Display for Origin {
 pub fn origins(typed: &str) -> Result<Vec<Origin>> {
     let text = typed.trim_matches(is_wrapping).trim_end_matches(['.', ',']);
     let text = text.trim_end_matches(is_wrapping);
-    if let Some((scheme, rest)) = text.split_once("://") {
+    // A path or a query may hold another URL.
+    let with_scheme = text.split_once("://").filter(|(start, _)| !start.contains(['/', '?', '#']));
+    if let Some((scheme, rest)) = with_scheme {
         let scheme = match scheme.to_ascii_lowercase().as_str() {
             "http" | "ws" => "http",
             "https" | "wss" => "https",
@@ -58,7 +65,7 @@ pub fn origins(typed: &str) -> Result<Vec<Origin>> {
 
 /// What shells and chat programs leave around an address.
 fn is_wrapping(c: char) -> bool {
-    c.is_whitespace() || "\"'`<>‘’“”„«»\u{200b}\u{feff}".contains(c)
+    c.is_whitespace() || "\"'`<>()‘’“”„«»\u{200b}\u{feff}".contains(c)
 }
 
 /// Errors do not repeat the text, since it may hold a password or a token.
@@ -113,6 +120,9 @@ mod tests {
             ("http://lobby.test", "http://lobby.test"),
             ("wss://lobby.test:443/ws/", "https://lobby.test"),
             (" “<http://lobby.test:1>”.\r\n", "http://lobby.test:1"),
+            ("(http://lobby.test:1).", "http://lobby.test:1"),
+            ("[::1]:5/noita?x=http://a", "http://[::1]:5"),
+            ("[::1]:5?x=http://a", "http://[::1]:5"),
             ("http://bücher.test", "http://xn--bcher-kva.test"),
             ("lobby.test", "https://lobby.test http://lobby.test:4444"),
             ("lobby.test:80/noita", "https://lobby.test:80 http://lobby.test"),

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use tempfile::{NamedTempFile, TempPath};
@@ -12,6 +12,11 @@ const MAX_FILE_MIB: u64 = 512;
 
 /// Windows' `ERROR_SHARING_VIOLATION`.
 const IN_USE: i32 = 32;
+
+/// Where an archive's backup is. Electron would take a name that ends in `.asar` for another archive.
+pub fn backup_of(archive: &Path) -> PathBuf {
+    archive.with_added_extension("thinwire-backup")
+}
 
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();

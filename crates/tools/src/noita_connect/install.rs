@@ -4,6 +4,7 @@
 //! app replaces the archive and that file with it. So a backup is only ever restored over an
 //! archive that was made from it, and it is never the source of a new one.
 
+use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -15,9 +16,6 @@ use super::probe::Server;
 use super::scripts::Scripts;
 
 const ORIGINAL_HASH_FILE: &str = "thinwire-original.sha256";
-
-/// Electron would take a name that ends in `.asar` for another archive.
-const BACKUP_EXTENSION: &str = "thinwire-backup";
 
 pub struct Install {
     path: PathBuf,
@@ -39,9 +37,16 @@ pub enum Undo {
 
 impl Install {
     pub fn open(path: PathBuf) -> Result<Self> {
-        let bytes = files::read(&path)
-            .map_err(|cause| anyhow!("cannot read {}: {cause}", path.display()))?;
-        let archive = Archive::parse(bytes).map_err(|cause| unrecognised(&path, &cause))?;
+        let archive = match files::read(&path) {
+            Ok(bytes) => Archive::parse(bytes).map_err(|cause| {
+                recoverable(&path, &cause).unwrap_or_else(|| unrecognised(&path, &cause))
+            }),
+            Err(cause) => {
+                let is_gone = cause.kind() == ErrorKind::NotFound;
+                let advice = is_gone.then(|| recoverable(&path, &"it is missing")).flatten();
+                Err(advice.unwrap_or_else(|| anyhow!("cannot read {}: {cause}", path.display())))
+            }
+        }?;
         Ok(Self { path, archive })
     }
 
@@ -50,7 +55,7 @@ impl Install {
     }
 
     pub fn backup_path(&self) -> PathBuf {
-        self.path.with_added_extension(BACKUP_EXTENSION)
+        files::backup_of(&self.path)
     }
 
     pub fn scripts(&self) -> Result<Scripts<'_>> {
@@ -58,7 +63,7 @@ impl Install {
     }
 
     pub fn check_writable(&self) -> Result<()> {
-        files::check_writable(&self.path).map_err(|cause| self.cannot_write(cause.into()))
+        files::check_writable(&self.path).map_err(|cause| cannot_write(&self.path, cause.into()))
     }
 
     pub fn connect(&self, scripts: &Scripts, server: &Server) -> Result<Backup> {
@@ -71,27 +76,26 @@ impl Install {
         if is_original {
             changes.insert(ORIGINAL_HASH_FILE.into(), sha256(self.archive.bytes()).into());
         }
-        let replace = || {
+        let stage = || {
             let connected = files::stage(&self.path, |out| self.archive.write_with(&changes, out))?;
             // The app may have updated itself while the server was being checked.
             ensure!(
                 files::read(&self.path)? == self.archive.bytes(),
                 "it has just changed, so try again"
             );
-            if is_original {
-                let copy =
-                    files::stage(&self.path, |out| Ok(out.write_all(self.archive.bytes())?))?;
-                copy.persist(self.backup_path()).map_err(|failure| failure.error)?;
-            }
-            connected.persist(&self.path).map_err(|failure| {
-                if is_original {
-                    // If this fails too, what stays is a harmless copy.
-                    _ = std::fs::remove_file(self.backup_path());
-                }
-                failure.error.into()
-            })
+            Ok(connected)
         };
-        replace().map_err(|cause| self.cannot_write(cause))?;
+        let connected = stage().map_err(|cause| cannot_write(&self.path, cause))?;
+        if is_original {
+            self.write_backup().map_err(|cause| cannot_write(&self.backup_path(), cause))?;
+        }
+        connected.persist(&self.path).map_err(|failure| {
+            if is_original {
+                // If this fails too, what stays is a harmless copy.
+                _ = std::fs::remove_file(self.backup_path());
+            }
+            cannot_write(&self.path, failure.error.into())
+        })?;
         Ok(backup)
     }
 
@@ -107,8 +111,14 @@ impl Install {
             backup.display()
         );
         self.check_writable()?;
-        std::fs::rename(backup, &self.path).map_err(|cause| self.cannot_write(cause.into()))?;
+        std::fs::rename(backup, &self.path)
+            .map_err(|cause| cannot_write(&self.path, cause.into()))?;
         Ok(Undo::Restored)
+    }
+
+    fn write_backup(&self) -> Result<()> {
+        let copy = files::stage(&self.path, |out| Ok(out.write_all(self.archive.bytes())?))?;
+        Ok(copy.persist(self.backup_path()).map_err(|failure| failure.error)?)
     }
 
     fn original_hash(&self) -> Option<&[u8]> {
@@ -124,11 +134,27 @@ impl Install {
             Err(cause) => Err(anyhow!("cannot read {}: {cause}", path.display())),
         }
     }
+}
 
-    fn cannot_write(&self, cause: anyhow::Error) -> anyhow::Error {
-        let remedy = cause.downcast_ref().map_or("", files::remedy);
-        anyhow!("cannot write {}: {cause}\nNothing was changed.{remedy}", self.path.display())
-    }
+fn cannot_write(path: &Path, cause: anyhow::Error) -> anyhow::Error {
+    let remedy = cause.downcast_ref().map_or("", files::remedy);
+    anyhow!("cannot write {}: {cause}\nNothing was changed.{remedy}", path.display())
+}
+
+/// The error for a damaged or missing archive, if it has a backup that is whole. Such an archive no
+/// longer says which original it came from, so restoring is left to the player.
+fn recoverable(path: &Path, cause: &dyn Display) -> Option<anyhow::Error> {
+    let backup = files::backup_of(path);
+    Archive::parse(files::read(&backup).ok()?).ok()?;
+    Some(anyhow!(
+        "cannot use {}: {cause}\n\
+         Nothing was changed. Its backup is whole: {}\n\
+         To restore the app, rename the backup to {}. If the app was updated since it was \
+         connected, reinstall it instead.",
+        path.display(),
+        backup.display(),
+        path.file_name()?.display()
+    ))
 }
 
 fn unrecognised(path: &Path, cause: &anyhow::Error) -> anyhow::Error {

@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::files::backup_of;
+
 const INSTALL_FOLDER: &str = "Noita Together";
 
 const APPIMAGE_STEPS: &str = "The Linux app is an AppImage, which is read-only. Unpack it with \
     `./Noita-Together-Setup-*.AppImage --appimage-extract`, give the new folder squashfs-root to \
     --app, and start the app as squashfs-root/nt-app.";
 
-/// The archive that `--app` leads to, or else the installed app's.
+/// The archive that `--app` leads to, or else the installed app's. It may be gone, if its backup
+/// is still there.
 pub fn archive(given: Option<&Path>) -> Result<PathBuf> {
     let archive = given.map_or_else(search, from_given)?;
     follow_link(std::path::absolute(archive)?)
@@ -19,8 +22,8 @@ pub fn archive(given: Option<&Path>) -> Result<PathBuf> {
 
 fn search() -> Result<PathBuf> {
     let folders = usual_folders();
-    let mut archives = folders.iter().map(|folder| archive_in(folder));
-    archives.find(|archive| archive.is_file()).with_context(|| {
+    let archives: Vec<_> = folders.iter().map(|folder| archive_in(folder)).collect();
+    first_present(&archives).with_context(|| {
         let tried: String = folders.iter().map(|it| format!("\n  {}", it.display())).collect();
         let hint = if cfg!(target_os = "linux") { APPIMAGE_STEPS } else { "" };
         let text = format!(
@@ -60,6 +63,9 @@ fn from_given(given: &Path) -> Result<PathBuf> {
     // On Windows, "C:\Folder\" arrives with its last quote, and cmd keeps single quotes.
     let trimmed = given.to_str().map(|text| Path::new(text.trim_matches(['"', '\'', ' '])));
     let path = trimmed.filter(|_| !given.exists()).unwrap_or(given);
+    if backup_of(path).is_file() {
+        return Ok(path.to_owned());
+    }
     let metadata = path.metadata().with_context(|| format!("cannot open {}", path.display()))?;
     let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     let folder = match extension.to_str() {
@@ -73,14 +79,19 @@ fn from_given(given: &Path) -> Result<PathBuf> {
         ),
         _ => follow_link(path.to_owned())?.with_file_name(""),
     };
-    let found = [archive_in(&folder), folder.join("app.asar")].into_iter().find(|it| it.is_file());
-    found.with_context(|| {
+    first_present(&[archive_in(&folder), folder.join("app.asar")]).with_context(|| {
         format!(
             "there is no {}. Give --app the folder in which the app is installed, and not the \
              game's or the installer's.",
             archive_in(&folder).display()
         )
     })
+}
+
+/// The first archive that exists, or else the first that has left a backup.
+fn first_present(archives: &[PathBuf]) -> Option<PathBuf> {
+    let with_backup = || archives.iter().find(|it| backup_of(it).is_file());
+    archives.iter().find(|it| it.is_file()).or_else(with_backup).cloned()
 }
 
 fn archive_in(folder: &Path) -> PathBuf {

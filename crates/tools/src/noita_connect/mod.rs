@@ -10,9 +10,10 @@ mod install;
 mod locate;
 mod probe;
 mod scripts;
+mod undo_command;
 
 use std::io::{Write, stdout};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -38,12 +39,12 @@ pub fn run(args: Args) -> Result<()> {
     let origins = args.url.as_deref().map(address::origins).transpose()?;
     let install = Install::open(locate::archive(args.app.as_deref())?)?;
     match origins {
-        Some(origins) => connect(install, &origins),
+        Some(origins) => connect(install, &origins, args.app.as_deref()),
         None => undo(install),
     }
 }
 
-fn connect(install: Install, origins: &[address::Origin]) -> Result<()> {
+fn connect(install: Install, origins: &[address::Origin], app: Option<&Path>) -> Result<()> {
     // What is wrong on this machine is reported before any wait for the network.
     let scripts = install.scripts()?;
     install.check_writable()?;
@@ -67,7 +68,8 @@ fn connect(install: Install, origins: &[address::Origin]) -> Result<()> {
         out,
         "\nStart the app and choose \"Login with Twitch.tv\", which now opens this server's login.\n\
          Do not choose a \"Continue as\" from another server: it would send that login to this one.\n\
-         An update of the app undoes this, and so does: thinwire noita connect --undo"
+         An update of the app undoes this, and so does: {}",
+        undo_command::text(app)
     )?;
     Ok(())
 }

@@ -35,12 +35,13 @@ pub struct Server {
     pub socket_url: String,
 }
 
-/// The server's `WS_PATH` and `API_PATH`.
+/// What a server says of itself: its `WS_PATH` and `API_PATH`, and whether it logs players in.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Paths {
+struct About {
     ws_path: String,
     api_path: String,
+    login_open: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -56,9 +57,18 @@ pub async fn find_server(origins: &[Origin]) -> Result<Server> {
     let mut failures = String::new();
     for origin in origins {
         match identify(origin).await {
-            Ok(paths) => return check(origin, &paths).await,
+            Ok(about) => return check(origin, &about).await,
             Err(cause) => failures += &format!("\n  {origin}: {cause}"),
         }
+    }
+    // Only the player may decide to do without the encryption that they asked for.
+    if let [only] = origins
+        && let Some(plain) = only.without_tls()
+        && identify(&plain).await.is_ok()
+    {
+        bail!(
+            "the server does not answer over https, but does without encryption: try {plain}{failures}"
+        );
     }
     bail!(
         "no Noita Together server answers at that address{failures}\n\
@@ -67,17 +77,20 @@ pub async fn find_server(origins: &[Origin]) -> Result<Server> {
     )
 }
 
-async fn identify(origin: &Origin) -> Result<Paths> {
+async fn identify(origin: &Origin) -> Result<About> {
     // A server that does not tell its paths is taken to have the defaults.
     let told = get(&format!("{origin}/thinwire/noita.json"), &[]).await?;
-    let paths = serde_json::from_slice(told.body())
-        .unwrap_or_else(|_| Paths { ws_path: "/ws".into(), api_path: "/api".into() });
+    let about = serde_json::from_slice(told.body()).unwrap_or_else(|_| About {
+        ws_path: "/ws".into(),
+        api_path: "/api".into(),
+        login_open: None,
+    });
     ensure!(
-        is_path(&paths.ws_path) && is_path(&paths.api_path),
+        is_path(&about.ws_path) && is_path(&about.api_path),
         "it names a path that is not valid"
     );
 
-    let health = get(&format!("{origin}{}/health", paths.api_path), &[]).await?;
+    let health = get(&format!("{origin}{}/health", about.api_path), &[]).await?;
     if let Some(target) = health.headers().get(LOCATION) {
         bail!("it redirects to {target:?}, so try that address");
     }
@@ -85,9 +98,9 @@ async fn identify(origin: &Origin) -> Result<Paths> {
     ensure!(
         status.is_success() && serde_json::from_slice::<Health>(health.body()).is_ok(),
         "something else answers there ({status} for {}/health)",
-        paths.api_path
+        about.api_path
     );
-    Ok(paths)
+    Ok(about)
 }
 
 /// The server's text goes into the app's scripts, and must not change the host of a URL either.
@@ -97,11 +110,14 @@ fn is_path(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.~".contains(c))
 }
 
-async fn check(origin: &Origin, Paths { ws_path, api_path }: &Paths) -> Result<Server> {
+async fn check(origin: &Origin, About { ws_path, api_path, login_open }: &About) -> Result<Server> {
     let login_url = format!("{origin}{api_path}/auth/login");
     match get(&login_url, &[]).await.map_err(|cause| anyhow!("{login_url}: {cause}"))?.status() {
-        status if status.is_success() || status.is_redirection() => {}
-        StatusCode::FORBIDDEN => bail!(
+        // Behind a proxy, a website may take this path and send players on to its own login.
+        status if status.is_redirection() => {}
+        // A page with only a form for signing up is served too, and never leads to the app.
+        status if status.is_success() && *login_open != Some(false) => {}
+        StatusCode::OK | StatusCode::FORBIDDEN => bail!(
             "the server at {origin} has its Noita login closed, so the app could not log in. \
              Ask your host to start it with `thinwire noita host`, or with `--guests noita`."
         ),

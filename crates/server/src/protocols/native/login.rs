@@ -110,7 +110,7 @@ async fn admit(
 
 fn closing(error: LoginError) -> Closing {
     match error {
-        LoginError::Banned(_) => Closing::new(CloseCode::Banned, error),
+        LoginError::Banned { .. } => Closing::new(CloseCode::Banned, error),
         _ if error.is_transient() => Closing::new(CloseCode::Restart, error),
         _ => Closing::new(CloseCode::Login, error),
     }

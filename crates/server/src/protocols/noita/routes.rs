@@ -43,7 +43,7 @@ async fn connect(
         Err(error) => {
             service.identity.log_refusal(&error);
             let status = match error {
-                LoginError::Banned(_) => StatusCode::FORBIDDEN,
+                LoginError::Banned { .. } => StatusCode::FORBIDDEN,
                 _ if error.is_transient() => StatusCode::SERVICE_UNAVAILABLE,
                 _ => StatusCode::UNAUTHORIZED,
             };

@@ -36,7 +36,17 @@ pub fn add_settings(command: clap::Command) -> clap::Command {
     flags::with_presets(command, PRESETS)
 }
 
-pub fn run(args: Args, mut sources: Sources) -> Result<()> {
+pub fn run(args: Args, sources: Sources) -> Result<()> {
+    let config = configure(args, sources)?;
+    let (games, invitation) = (Catalog::load(&config, Vec::new())?, Invitation::new(&config));
+    let invite = |url: &str| {
+        // Standard output may be closed, which is no reason to stop.
+        let _ = writeln!(std::io::stdout(), "\n{}", invitation.text(url, network_interfaces()));
+    };
+    serve(config, games, Router::new(), invite, std::future::pending())
+}
+
+fn configure(args: Args, mut sources: Sources) -> Result<Config> {
     for (setting, value) in PRESETS {
         sources.add_preset(setting, value);
     }
@@ -54,10 +64,19 @@ pub fn run(args: Args, mut sources: Sources) -> Result<()> {
         is_home: !config.examples && config.games.is_empty(),
         executable: executable.context("cannot find this program's file; pass --no-download")?,
     };
-    let (games, invitation) = (Catalog::load(&config, Vec::new())?, Invitation::new(&config));
-    let invite = |url: &str| {
-        // Standard output may be closed, which is no reason to stop.
-        let _ = writeln!(std::io::stdout(), "\n{}", invitation.text(url, network_interfaces()));
-    };
-    serve(config, games, Router::new(), invite, std::future::pending())
+    Ok(config)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_listens_on_every_interface_also_with_another_port() {
+        let endpoint = |sources| configure(Args { no_download: true }, sources).unwrap().endpoint;
+        assert_eq!(endpoint(Sources::default()).to_string(), "0.0.0.0:4444");
+        let mut sources = Sources::default();
+        sources.add_flag("listen-port", vec!["5000".into()]).unwrap();
+        assert_eq!(endpoint(sources).to_string(), "0.0.0.0:5000");
+    }
 }

@@ -52,7 +52,8 @@ impl Invitation {
             (Some(public), Some((_, (_, port)))) => format!(
                 "{SEND}\n\n    {public}{PAGE}\n\n\
                  Let TCP port {port} through this machine's firewall, and forward it in your router.\n\
-                 To play on this machine, follow {local_url}{PAGE} yourself."
+                 To play on this machine, follow {local_url}{PAGE} yourself. Keep to one address:\n\
+                 at another you are another guest, who does not own your rooms."
             ),
             (Some(public), None) => format!("{SEND}\n\n    {public}{PAGE}"),
             (None, Some((ip, (scheme, port)))) => on_the_lan(scheme, ip, port, interfaces),
@@ -104,13 +105,18 @@ fn likelihood_rank(ip: IpAddr) -> u8 {
 mod tests {
     use super::*;
 
-    fn links(listen: &str, interfaces: &[(&str, &str)]) -> Vec<String> {
+    fn text(listen: &str, public_url: Option<&str>, interfaces: &[(&str, &str)]) -> String {
         let endpoint = Endpoint::Tcp(listen.parse().unwrap());
-        let invitation = Invitation { endpoint, public_url: None, data: "data".into() };
+        let invitation =
+            Invitation { endpoint, public_url: public_url.map(Into::into), data: "data".into() };
         let interfaces = interfaces
             .iter()
             .map(|&(name, ip)| Interface { name: name.into(), ip: ip.parse().unwrap() });
-        let text = invitation.text("http://127.0.0.1:5000", interfaces.collect());
+        invitation.text("http://127.0.0.1:5000", interfaces.collect())
+    }
+
+    fn links(listen: &str, interfaces: &[(&str, &str)]) -> Vec<String> {
+        let text = text(listen, None, interfaces);
         text.lines().filter_map(|line| Some(line.strip_prefix("    ")?.to_owned())).collect()
     }
 
@@ -129,6 +135,18 @@ mod tests {
             "http://172.17.0.1:5000/noita   (docker0)",
         ];
         assert_eq!(links("0.0.0.0:0", MACHINE), expected);
+    }
+
+    #[test]
+    fn it_says_how_to_let_friends_in_and_where_the_host_plays() {
+        let lan = text("0.0.0.0:0", None, MACHINE);
+        for part in ["port 5000", "firewall", "forward", "--public-url"] {
+            assert!(lan.contains(part), "{lan}");
+        }
+        let public = text("0.0.0.0:0", Some("http://noita.example"), MACHINE);
+        for part in ["http://noita.example/noita", "http://127.0.0.1:5000/noita", "another guest"] {
+            assert!(public.contains(part), "{public}");
+        }
     }
 
     #[test]

@@ -26,7 +26,9 @@ pub(super) struct SeatState {
     pub dropped: bool,
     /// In a kept room, whether they have won this run or died in it for good.
     pub has_finished: bool,
-    /// In a kept room's run, since when they have been without a connection or a game.
+    /// Whether they have opened a game since they finished.
+    pub has_new_game: bool,
+    /// In a kept room's run, since when the others have seen them without a connection or a game.
     pub idle_since: Option<Instant>,
     /// In a kept room, the ids of the players whom their game had when they went away.
     pub players_in_game: Option<Arc<[String]>>,
@@ -46,6 +48,7 @@ impl SeatState {
             ready,
             dropped: false,
             has_finished: false,
+            has_new_game: false,
             idle_since: None,
             players_in_game: None,
             heard_exit_at: None,

@@ -63,7 +63,8 @@ impl NoitaRoom {
             }
             _ => {}
         }
-        self.roster[from].data.ready = state;
+        let player = &mut self.roster[from].data;
+        (player.has_new_game, player.ready) = (state.is_ready, state);
     }
 
     /// Brings a game that has just opened into a kept room's run, whatever its mods.
@@ -101,7 +102,7 @@ impl NoitaRoom {
             run.mods.clear();
         }
         for seat in self.roster.iter_mut().filter(|seat| !(is_kept && seat.data.dropped)) {
-            seat.data.has_finished &= !seat.data.ready.is_ready;
+            seat.data.has_finished &= !seat.data.has_new_game;
             run.mods.insert(seat.user.id.clone(), seat.data.ready.mods_hash);
             if let Some(stats) = &mut run.stats {
                 stats.count(&seat.user, None);
@@ -118,28 +119,35 @@ impl NoitaRoom {
         if self.run.is_none() {
             return;
         }
-        self.roster[slot].data.has_finished = true;
+        let player = &mut self.roster[slot].data;
+        (player.has_finished, player.has_new_game) = (true, false);
         if !has_won && self.gamemode == CO_OP && self.flags.death_ends_run {
             self.end_run(now, RunEnd::Death, out);
         }
     }
 
     /// Ends a run in which some have finished, once each of the others has left, or has been without a
-    /// game for the grace time. One who has finished must be there, or the others may go on another day.
+    /// game for the grace time. One who has finished must be there, and the time for which the room stood
+    /// empty does not count, so that the others may go on another day.
     pub(super) fn watch_finish(&mut self, now: Instant, grace: Duration, out: &mut Output) {
         let Some(run) = &mut self.run else { return };
+        let is_empty = self.roster.present().is_empty();
         for seat in self.roster.iter_mut() {
-            let is_idle = seat.client().is_none() || !seat.data.ready.is_ready;
+            let is_idle = !is_empty && (seat.client().is_none() || !seat.data.ready.is_ready);
             seat.data.idle_since = is_idle.then(|| seat.data.idle_since.unwrap_or(now));
         }
         let mut unfinished = self.roster.iter().filter(|seat| !seat.data.has_finished);
         let last_grace_ends =
             unfinished.try_fold(now, |last, seat| Some(last.max(seat.data.idle_since? + grace)));
         let is_awaited = self.roster.iter().any(|it| it.data.has_finished && it.client().is_some());
-        let end = if run.ends_at.is_some() { RunEnd::OthersAway } else { RunEnd::AllFinished };
         run.ends_at = last_grace_ends.filter(|_| is_awaited);
         if run.ends_at.is_some_and(|due| due <= now) {
-            self.end_run(now, end, out);
+            let all_finished = self.roster.iter().all(|seat| seat.data.has_finished);
+            self.end_run(
+                now,
+                if all_finished { RunEnd::AllFinished } else { RunEnd::OthersAway },
+                out,
+            );
         }
     }
 

@@ -217,21 +217,35 @@ fn a_run_ends_when_everyone_who_is_there_has_won() {
     assert_eq!(stats(&table), None);
     table.act(bob, DEATH, WON);
     assert_eq!(stats(&table), Some(vec![[0, 0, 1, 0, 0], [0, 0, 1, 0, 0], [0; 5]]));
-    assert_eq!(table.log().last(), Some(&Event::RunEnded(RunEnd::AllFinished)));
+    assert_eq!(table.log().last(), Some(&Event::RunEnded(RunEnd::OthersAway)));
 }
 
 #[test]
-fn a_player_who_has_only_just_dropped_is_waited_for() {
+fn the_bank_stays_for_a_player_who_dropped_before_the_others_won() {
+    for away in [SECOND, GRACE - SECOND, GRACE, 2 * GRACE] {
+        let (mut table, [ann, bob]) = Table::kept(["ann", "bob"]);
+        table.add_gold(bob, 5);
+        table.0.disconnect(bob.0);
+        table.0.advance(away);
+        table.act(ann, DEATH, WON);
+        assert_eq!(stats(&table).is_some(), away >= GRACE);
+        table.0.advance(GRACE.saturating_sub(away));
+        assert_eq!(table.log().last(), Some(&Event::RunEnded(RunEnd::OthersAway)));
+        table.start(ann);
+        assert_eq!(table.bank(), Goods::of(5, &[]), "away for {away:?}");
+    }
+}
+
+#[test]
+fn the_bank_is_emptied_when_the_last_player_comes_back_and_wins() {
     let (mut table, [ann, bob]) = Table::kept(["ann", "bob"]);
     table.add_gold(bob, 5);
-    table.0.disconnect(bob.0);
-    table.0.advance(GRACE - SECOND);
+    table.ready(bob, false);
     table.act(ann, DEATH, WON);
-    assert_eq!(stats(&table), None);
-    table.0.advance(SECOND);
-    assert_eq!(table.log().last(), Some(&Event::RunEnded(RunEnd::OthersAway)));
-    table.start(ann);
-    assert_eq!(table.bank(), Goods::of(5, &[]));
+    table.ready(bob, true);
+    table.act(bob, DEATH, WON);
+    assert_eq!(table.log().last(), Some(&Event::RunEnded(RunEnd::AllFinished)));
+    assert_eq!(table.bank(), Goods::of(0, &[]));
 }
 
 #[test]
@@ -242,6 +256,21 @@ fn a_run_whose_winner_has_gone_can_be_continued_another_day() {
     [ann, bob].iter().for_each(|app| table.0.disconnect(app.0));
     table.0.advance(DAY / 2);
     assert_eq!((table.bank(), stats(&table)), (Goods::of(5, &[]), None));
+
+    // The winner may be the first to come back.
+    table.join("ann").unwrap();
+    table.0.advance(GRACE - SECOND);
+    table.join("bob").unwrap();
+    assert_eq!((table.bank(), stats(&table)), (Goods::of(5, &[]), None));
+}
+
+#[test]
+fn a_winner_whose_game_is_still_open_stays_a_winner_through_a_start_run() {
+    let (mut table, [ann, bob]) = Table::kept(["ann", "bob"]);
+    table.act(bob, DEATH, WON);
+    table.start(ann);
+    table.act(ann, DEATH, WON);
+    assert_eq!(table.log().last(), Some(&Event::RunEnded(RunEnd::AllFinished)));
 }
 
 #[test]

@@ -7,7 +7,7 @@ import { Player, keptRun, spells } from "../noita/bank.js";
 import { checkScenarios } from "../noita/check.js";
 import { playRounds } from "../noita/crowd.js";
 import { run, until } from "../support/server.js";
-import { ADMIN, cluster, metric, nats, node, skip } from "./cluster.js";
+import { ADMIN, cluster, metric, nats, natsLink, node, skip } from "./cluster.js";
 
 /** A run whose owner is on the first node, with a guest on each of the others. */
 async function spreadRun(nodes) {
@@ -148,6 +148,28 @@ describe("Noita across nodes", { skip }, () => {
     const again = await Player.start(nodes[1], "", creator);
     await again.enter(id);
     for (const { bank } of [guest, again]) assert.deepEqual([...bank.items.keys()], ["stays"]);
+  });
+
+  test("a deposit that crosses the stop of its room's node is in the bank, or goes back", async (t) => {
+    const bus = await nats(t);
+    const link = await natsLink(t, bus, { delayMs: 30 });
+    const nodes = [await node(t, bus, ["--keep-runs"]), await node(t, link, ["--keep-runs"])];
+    const { id, 0: host, 1: guest } = await keptRun(nodes);
+    const sent = [];
+    const timer = setInterval(() => {
+      sent.push(`spell ${sent.length}`);
+      guest.app.send("cPlayerAddItem", spells(sent.at(-1)));
+    }, 20);
+    t.after(() => clearInterval(timer));
+    await until(() => guest.bank.items.size > 0);
+    await nodes[0].kill();
+    await guest.app.take("sRoomDeleted");
+    clearInterval(timer);
+    await guest.app.rooms();
+
+    const again = await Player.start(nodes[1], "", host);
+    await again.enter(id);
+    assert.deepEqual([...again.bank.items.keys(), ...guest.taken.items].sort(), sent.sort());
   });
 
   test("a kept room in which nothing happens notices that it has lost NATS, and comes back", async (t) => {

@@ -51,6 +51,9 @@ pub trait RoomProxy: Send {
     /// The room takes no more members.
     fn unlist(&self);
 
+    /// The peer is given up, so a request that has no answer may have been handled all the same.
+    fn lose_contact(&self);
+
     /// The room has these for its members on this node.
     fn deliver(&self, deliveries: &mut dyn Iterator<Item = Delivery>, permit: Option<SendPermit>);
 

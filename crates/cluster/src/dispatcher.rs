@@ -95,7 +95,7 @@ impl Drop for Dispatcher {
     fn drop(&mut self) {
         self.membership.remove_peer(&self.peer);
         // Unlist its rooms first, so that whoever waits for a sync no longer finds them.
-        self.proxies.clear();
+        self.proxies.drain().for_each(|(_, proxy)| proxy.lose_contact());
         self.peer.give_up();
         let clients = std::mem::take(&mut *self.peer.clients.lock());
         for (room, client) in clients {

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -46,6 +47,7 @@ pub struct RoomHandle<R: Room> {
     /// The address that the room is charged to: its creator's, or for a room from a save that of the
     /// first member who connects to its node.
     pub(crate) charged_to: Arc<OnceLock<IpAddr>>,
+    pub(crate) is_out_of_contact: Arc<AtomicBool>,
 }
 
 impl<R: Room> Clone for RoomHandle<R> {
@@ -55,6 +57,7 @@ impl<R: Room> Clone for RoomHandle<R> {
             bulk: self.bulk.clone(),
             urgent: self.urgent.clone(),
             charged_to: self.charged_to.clone(),
+            is_out_of_contact: self.is_out_of_contact.clone(),
         }
     }
 }
@@ -68,6 +71,7 @@ impl<R: Room> RoomHandle<R> {
                 bulk: Budget::new(bulk_bytes),
                 urgent: Arc::default(),
                 charged_to: Arc::default(),
+                is_out_of_contact: Arc::default(),
             },
             mailbox,
         )
@@ -81,6 +85,12 @@ impl<R: Room> RoomHandle<R> {
     /// Sends the result of an effect.
     pub fn report(&self, report: R::Report) {
         self.send(RoomEvent::Report(report));
+    }
+
+    /// Whether the room is on a node that fell silent. Only such a room may have handled a request
+    /// that got no answer.
+    pub fn is_out_of_contact(&self) -> bool {
+        self.is_out_of_contact.load(Ordering::Acquire)
     }
 
     /// Whether both lead to the same opening of the same room.

@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use parking_lot::Mutex;
@@ -59,6 +60,10 @@ impl<H: RoomHost> RoomProxy for Proxy<H> {
 
     fn unlist(&self) {
         self.table.remove(&self.id, &self.handle);
+    }
+
+    fn lose_contact(&self) {
+        self.handle.is_out_of_contact.store(true, Ordering::Release);
     }
 
     fn deliver(&self, deliveries: &mut dyn Iterator<Item = Delivery>, permit: Option<SendPermit>) {

@@ -131,13 +131,12 @@ impl Session {
         self.client.as_ref()?.ask_with(&self.connection, request).await
     }
 
-    /// Gives back a deposit that no room has taken. A room on another node may have stored it before
-    /// that node fell silent, so there only a refusal will do.
+    /// Gives back a deposit that no room has taken. A room whose node fell silent may have stored it.
     async fn use_bank(&self, relayed: Relayed) {
-        if self.connection.writer.is_seated() {
-            match self.ask(Request::Relay(relayed.clone())).await {
+        if let Some(client) = self.client.as_ref().filter(|_| self.connection.writer.is_seated()) {
+            match client.ask_with(&self.connection, Request::Relay(relayed.clone())).await {
                 Some(Ok(())) => return,
-                None if self.service.hosting.cluster.is_some() => return,
+                None if client.room.is_out_of_contact() => return,
                 Some(Err(_)) | None => {}
             }
         }

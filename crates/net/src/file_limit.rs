@@ -6,7 +6,11 @@ pub fn raise_file_limit() {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        let maximum = getrlimit(Resource::Nofile).maximum;
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(10_240)), maximum });
+        let Rlimit { current: Some(current), maximum } = getrlimit(Resource::Nofile) else {
+            return;
+        };
+        // macOS reports no hard limit, yet may refuse more than this.
+        let raised = current.max(maximum.unwrap_or(10_240));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum });
     }
 }

@@ -57,7 +57,7 @@ pub fn serve(
     });
     // Dropping the tasks closes the store, which Windows needs before it lets `dev` delete that.
     // A game that is stuck in a native call must not keep the process, so the wait has a limit.
-    runtime.shutdown_timeout(Duration::from_secs(2));
+    runtime.shutdown_timeout(Duration::from_secs(if result.is_ok() { 2 } else { 0 }));
     result
 }
 

@@ -14,7 +14,8 @@ describe("signals", { concurrency: true }, () => {
       const { bob } = await run(server, ["ann", "bob"]);
       assert.deepEqual(await server.kill(signal), CLEAN);
       assert.deepEqual(await bob.closed, { code: 1001, reason: "the server is shutting down" });
-      assert.deepEqual(actions(bob.inbox), ["sRoomDeleted"]);
+      assert.deepEqual(actions(bob.inbox), ["sRoomDeleted", "sJoinRoomFailed"]);
+      assert.equal(bob.inbox.at(-1).body.reason, "The server is stopping.");
     });
   }
 
@@ -57,7 +58,7 @@ describe("signals", { concurrency: true }, () => {
     const { ann } = await run(server, ["ann"]);
     assert.deepEqual(await server.kill("SIGQUIT"), CLEAN);
     await ann.closed;
-    assert.deepEqual(actions(ann.inbox), ["sChat", "sRoomDeleted"]);
+    assert.deepEqual(actions(ann.inbox), ["sChat", "sRoomDeleted", "sRoomCreateFailed"]);
   });
 
   test("SIGTERM cuts a drain short, and a drain with no rooms ends at once", async (t) => {

@@ -90,6 +90,21 @@ test("a take waits for a store that fails, while play goes on", { skip: SqliteSt
 });
 
 test(
+  "a room comes back once a store that could not be read can be",
+  { skip: SqliteStore.skip },
+  async (t) => {
+    const first = await keeping(t);
+    const { id, 0: host } = await keptRun([first]);
+    await first.kill();
+    const mend = new SqliteStore(first.data).refuseReads("noita-room");
+    const server = await first.restart();
+    await logged(server, /cannot read a saved room/);
+    mend();
+    assert.equal((await (await Player.start(server, "", host)).enter(id)).id, id);
+  },
+);
+
+test(
   "saves are left alone if unreadable or not wanted, and go with their room",
   { skip: SqliteStore.skip },
   async (t) => {

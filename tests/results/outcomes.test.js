@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "../../sdk/thinwire.js";
+import { recordings } from "../recordings/play.js";
 import { folder, run, until } from "../support/server.js";
 import { JetStreamStore, STORES, SqliteStore, logLines } from "../support/stores.js";
 import { act, figures, list, player } from "../web/site.js";
@@ -191,3 +192,19 @@ test(
     assert.equal((await until(() => hook.accepted[0], "the delivery", 60)).data.result.note, "undelivered");
   },
 );
+
+test("a recording holds the saved data that a player joined with", { skip: SqliteStore.skip }, async (t) => {
+  const server = await tally(t, await SqliteStore.create(), undefined, { args: ["--record"] });
+  const ann = await player(t, server, "ann");
+  const first = await ann.create("tally");
+  await savedIn(first);
+  first.command("keep", { hat: "crown" });
+  await first.leave();
+  const second = await ann.create("tally");
+  assert.deepEqual(await savedIn(second), { hat: "crown" });
+  const { frame } = await until(() => second.final.state.saved[second.me] && second.final);
+  await until(() => second.final.frame > frame + 90);
+  await server.kill();
+  const file = recordings(server).find((path) => path.includes(second.code));
+  assert.match((await run(["replay", file])).stdout, /all match/);
+});

@@ -51,6 +51,14 @@ export class SqliteStore {
     return () => this.#query("DROP TRIGGER refuse");
   }
 
+  /** Fails every reading of a stored record of this kind, and every write, until the returned function is called. */
+  refuseReads(kind) {
+    const overflow = "abs(revision * 0 - 9223372036854775807 - 1)";
+    this.#query(`ALTER TABLE records RENAME TO hidden; CREATE VIEW records AS
+      SELECT kind, key, iif(kind = ${quote(kind)}, ${overflow}, revision) AS revision, value FROM hidden`);
+    return () => this.#query("BEGIN; DROP VIEW records; ALTER TABLE hidden RENAME TO records; COMMIT");
+  }
+
   #query(input) {
     const options = { input: `${input};`, encoding: "utf8", maxBuffer: Infinity };
     const output = execFileSync("sqlite3", ["-bail", "-cmd", ".timeout 5000", this.file], options);

@@ -78,9 +78,11 @@ impl<H: RoomHost> RoomProxy for Proxy<H> {
     }
 
     fn answer(&self, call: CallId, answer: &[u8]) -> Result<(), Unreadable> {
+        // A caller whose answer is unreadable waits until the peer is given up for it.
+        let answer = decode::<H::WireAnswer>(answer)?;
         let callback = self.shared.calls.lock().remove(&call);
         if let Some(callback) = callback {
-            callback(decode::<H::WireAnswer>(answer)?.into());
+            callback(answer.into());
         }
         Ok(())
     }

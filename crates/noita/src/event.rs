@@ -22,9 +22,9 @@ pub enum RunEnd {
     Command,
     /// A player died, under rules by which that ends everyone's game.
     Death,
-    /// Everyone who still plays has won or died.
+    /// Everyone who played has won or died.
     AllFinished,
-    /// Some have, and have waited for the others for the grace time.
+    /// Some have, and the others have left or have been away for the grace time.
     OthersAway,
     /// Its room closed.
     RoomClosed,

@@ -104,6 +104,9 @@ pub(crate) struct RunV1 {
     /// The stored form of its statistics so far.
     #[prost(bytes = "vec", optional, tag = "1")]
     pub stats: Option<Vec<u8>>,
+    /// The ids of the users whose game was let in and has not ended.
+    #[prost(string, repeated, tag = "2")]
+    pub unfinished: Vec<String>,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -1,10 +1,10 @@
 //! A run from its start to its end.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
-use thinwire_rooms::{Message, Slot};
+use thinwire_rooms::{Message, Seat, Slot};
 
 use super::{Effect, NoitaRoom, Output};
 use crate::bank::Bank;
@@ -21,13 +21,20 @@ pub(super) struct Run {
     /// The hash of each user's mods at the start. Someone who restarts their game with the same ones may go
     /// straight back in.
     mods: HashMap<String, u64>,
+    /// In a kept room, the ids of those whose game was let in and has not ended, with a seat or without.
+    pub unfinished: BTreeSet<String>,
     /// When it ends unless one of the players who have not finished opens their game again.
     pub ends_at: Option<Instant>,
 }
 
 impl Run {
     pub fn new(stats: Option<RunStats>) -> Self {
-        Self { stats, mods: HashMap::new(), ends_at: None }
+        Self { stats, mods: HashMap::new(), unfinished: BTreeSet::new(), ends_at: None }
+    }
+
+    /// Returns whether the player is new to the unfinished ones.
+    fn let_in(&mut self, user_id: &str) -> bool {
+        self.unfinished.len() < MAX_RUN_PLAYERS && self.unfinished.insert(user_id.to_owned())
     }
 }
 
@@ -71,11 +78,15 @@ impl NoitaRoom {
     fn catch_up(&mut self, slot: Slot, out: &mut Output) {
         self.report_missed_exits(slot, out);
         let Some(run) = &mut self.run else { return };
+        let Seat { user, data: player, .. } = &self.roster[slot];
         if let Some(stats) = &mut run.stats {
-            stats.count(&self.roster[slot].user, None);
+            stats.count(user, None);
+        }
+        if !player.has_finished && run.let_in(&user.id) {
+            self.saves.mark_changed();
         }
         self.send_bank(slot.into(), out);
-        if self.roster[slot].data.has_finished {
+        if player.has_finished {
             let notice = "You have finished this run. The host's Start Run lets you in again.";
             self.notify(slot.into(), notice.to_owned(), out);
         } else {
@@ -103,6 +114,9 @@ impl NoitaRoom {
         }
         for seat in self.roster.iter_mut().filter(|seat| !(is_kept && seat.data.dropped)) {
             seat.data.has_finished &= !seat.data.has_new_game;
+            if is_kept && seat.data.ready.is_ready && !seat.data.has_finished {
+                run.let_in(&seat.user.id);
+            }
             run.mods.insert(seat.user.id.clone(), seat.data.ready.mods_hash);
             if let Some(stats) = &mut run.stats {
                 stats.count(&seat.user, None);
@@ -116,10 +130,10 @@ impl NoitaRoom {
     /// Takes note in a kept room that a player's game is over. The host's app would report the run's
     /// end only after another player's death, and it may be away.
     pub(super) fn finish(&mut self, now: Instant, slot: Slot, has_won: bool, out: &mut Output) {
-        if self.run.is_none() {
-            return;
-        }
-        let player = &mut self.roster[slot].data;
+        let Some(run) = &mut self.run else { return };
+        let Seat { user, data: player, .. } = &mut self.roster[slot];
+        run.unfinished.remove(&user.id);
+        self.saves.mark_changed();
         (player.has_finished, player.has_new_game) = (true, false);
         if !has_won && self.gamemode == CO_OP && self.flags.death_ends_run {
             self.end_run(now, RunEnd::Death, out);
@@ -127,8 +141,8 @@ impl NoitaRoom {
     }
 
     /// Ends a run in which some have finished, once each of the others has left, or has been without a
-    /// game for the grace time. One who has finished must be there, and the time for which the room stood
-    /// empty does not count, so that the others may go on another day.
+    /// game for the grace time. One who has finished must be there, and the grace time starts again after
+    /// the room has stood empty, so that the others may go on another day.
     pub(super) fn watch_finish(&mut self, now: Instant, grace: Duration, out: &mut Output) {
         let Some(run) = &mut self.run else { return };
         let is_empty = self.roster.present().is_empty();
@@ -142,12 +156,9 @@ impl NoitaRoom {
         let is_awaited = self.roster.iter().any(|it| it.data.has_finished && it.client().is_some());
         run.ends_at = last_grace_ends.filter(|_| is_awaited);
         if run.ends_at.is_some_and(|due| due <= now) {
-            let all_finished = self.roster.iter().all(|seat| seat.data.has_finished);
-            self.end_run(
-                now,
-                if all_finished { RunEnd::AllFinished } else { RunEnd::OthersAway },
-                out,
-            );
+            let end =
+                if run.unfinished.is_empty() { RunEnd::AllFinished } else { RunEnd::OthersAway };
+            self.end_run(now, end, out);
         }
     }
 

@@ -77,9 +77,10 @@ impl NoitaRoom {
         let mut room = Self::with_roster(id, entropy, name, roster, host, settings);
         (room.gamemode, room.opened) = (gamemode, true);
         room.flags = GameFlags::decode(&save.flags).ok_or(SaveError::Damaged)?;
-        if let Some(RunV1 { stats }) = save.run {
+        if let Some(RunV1 { stats, unfinished }) = save.run {
             let stats = stats.as_deref().map(RunStats::decode).transpose();
-            room.run = Some(Run::new(stats.map_err(|_| SaveError::Damaged)?));
+            let run = room.run.insert(Run::new(stats.map_err(|_| SaveError::Damaged)?));
+            run.unfinished.extend(unfinished);
         }
         room.bank.add_gold(save.gold);
         for ItemV1 { kind, encoded } in save.items {
@@ -123,8 +124,10 @@ impl NoitaRoom {
             is_host: seat.slot == self.host,
             has_finished: seat.data.has_finished,
         });
-        let run =
-            self.run.as_ref().map(|run| RunV1 { stats: run.stats.as_ref().map(RunStats::encode) });
+        let run = self.run.as_ref().map(|run| RunV1 {
+            stats: run.stats.as_ref().map(RunStats::encode),
+            unfinished: run.unfinished.iter().cloned().collect(),
+        });
         let (gold, items) = self.bank.unreserved();
         let item = |item: &Item| ItemV1 { kind: item.kind as u32, encoded: item.encoded.clone() };
         Save(Box::new(RoomV1 {

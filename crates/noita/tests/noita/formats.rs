@@ -18,7 +18,7 @@ fn the_stored_statistics_are_read_and_written_back_unchanged() {
     assert_eq!(stats.encode(), stored.as_bytes());
 }
 
-/// A locked room of ann and bob, in which bob is the host, ann has won and eve is banned.
+/// A locked room of ann and bob, in which bob is the host and plays on, ann has won and eve is banned.
 const SAVE_V1: &[u8] = include_bytes!("../data/room-v1.bin");
 
 #[test]

@@ -237,15 +237,33 @@ fn the_bank_stays_for_a_player_who_dropped_before_the_others_won() {
 }
 
 #[test]
-fn the_bank_is_emptied_when_the_last_player_comes_back_and_wins() {
+fn the_bank_is_emptied_when_everyone_who_played_has_won() {
     let (mut table, [ann, bob]) = Table::kept(["ann", "bob"]);
     table.add_gold(bob, 5);
+    let onlooker = table.join("cat").unwrap();
+    table.0.disconnect(onlooker.0);
+    table.0.advance(GRACE);
     table.ready(bob, false);
     table.act(ann, DEATH, WON);
     table.ready(bob, true);
     table.act(bob, DEATH, WON);
     assert_eq!(table.log().last(), Some(&Event::RunEnded(RunEnd::AllFinished)));
+    table.start(ann);
     assert_eq!(table.bank(), Goods::of(0, &[]));
+}
+
+#[test]
+fn the_bank_stays_for_an_unfinished_player_who_has_no_seat_also_after_a_restart() {
+    let (mut table, [_, bob]) = Table::kept(["ann", "bob"]);
+    table.add_gold(bob, 5);
+    table.0.request(bob.0, Request::Leave).unwrap();
+    let mut table = Table::restored(&table.store().unwrap());
+    let ann = table.join("ann").unwrap();
+    table.ready(ann, true);
+    table.act(ann, DEATH, WON);
+    assert_eq!(table.log().last(), Some(&Event::RunEnded(RunEnd::OthersAway)));
+    table.start(ann);
+    assert_eq!(table.bank(), Goods::of(5, &[]));
 }
 
 #[test]

@@ -72,6 +72,13 @@ describe("thinwire load noita", { concurrency: 3 }, () => {
     assert.ok(report.packetsUp >= 2 && report.packetsDown > 0 && report.wireBytesDown > report.wireBytesUp);
   });
 
+  test("accounts for the deposits in a bank that the server keeps", async (t) => {
+    const { url, data } = await serve(t, { args: ["noita", "host"] });
+    const report = await load("noita", url, `--players 4 --rooms 2 --seconds 1 --data ${data}`);
+    assertClean(report, ["movement", ...CHATTER]);
+    assert.equal(report.delayMs.bank.count, 2 * 4 * 2);
+  });
+
   test("fills a privileged host's room in groups, from a trace, through two addresses", async (t) => {
     const { url } = await lobby(t, { args: ["--privileged", "Big"] });
     const trace = file([

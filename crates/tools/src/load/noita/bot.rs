@@ -30,6 +30,8 @@ pub struct SentMessages {
     players: usize,
     moves: MovementTracker<Vec<u8>>,
     messages: DeliveryTracker<GameMessage>,
+    /// Such a server does not relay the owner's bank.
+    pub server_keeps_bank: bool,
 }
 
 pub struct NoitaBot {
@@ -59,6 +61,9 @@ impl NoitaBot {
             return Ok(envelopes);
         }
         for message in game_messages::due_at(player, step) {
+            if message.action == HOST_ITEM_BANK && sent_messages.server_keeps_bank {
+                continue;
+            }
             envelopes.push(envelope(message.action, &message.body));
             let echoed = message.echoed;
             sent_messages.messages.record_sent(player, message, echoed, &mut counters);
@@ -84,6 +89,7 @@ impl NoitaBot {
                     report(checked, &mut counters);
                 }
             }
+            Ok(_) if is_kept_bank(envelope) => {}
             Ok(Some((server_action, body))) => {
                 let checked = sent_messages.check_message(
                     now,
@@ -135,6 +141,7 @@ impl SentMessages {
             players: is_probe.len(),
             moves: MovementTracker::replacing_positions(is_probe),
             messages: DeliveryTracker::new(is_probe),
+            server_keeps_bank: false,
         }
     }
 
@@ -207,6 +214,11 @@ fn envelope(action: u32, body: &[u8]) -> Vec<u8> {
     wire::open_nested(GAME_ACTION, wire::nested_size(action, body.len()), &mut out);
     wire::put_nested(action, body, &mut out);
     out
+}
+
+/// Whether this is the empty bank with which a kept run starts: no items, and no gold in field 4.
+pub fn is_kept_bank(envelope: &[u8]) -> bool {
+    matches!(game_action(envelope), Ok(Some((action, [0x20, 0]))) if action == HOST_ITEM_BANK + 1)
 }
 
 /// The number and body of a game action, or `None` for a lobby message.

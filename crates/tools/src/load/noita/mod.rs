@@ -10,8 +10,8 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 use thinwire_noita::pb::{self, lobby_action::Lobby};
 
-use self::bot::{NoitaBot, SentMessages};
-use self::socket::NoitaSocket;
+use self::bot::{NoitaBot, SentMessages, is_kept_bank};
+use self::socket::{NoitaSocket, lobby_action};
 use super::credentials::BotCredentials;
 use super::driver::{BotId, LoadTest};
 use super::movement::{self, MovementSource};
@@ -67,14 +67,21 @@ impl Workload for NoitaLoad {
 
             let (mut host, id) =
                 test.with_join_timeout(owner, create(credentials, test, owner)).await?;
+            let open_game = async |bot_id, socket: &mut NoitaSocket| match self.only_movement {
+                true => Ok(()),
+                false => {
+                    test.with_join_timeout(bot_id, ready(socket, credentials.user_id(bot_id))).await
+                }
+            };
             for bot_id in bot_ids {
-                let socket =
+                let mut socket =
                     test.with_join_timeout(bot_id, join(credentials, test, bot_id, &id)).await?;
+                open_game(bot_id, &mut socket).await?;
                 test.spawn_bot(bot_id, bot(bot_id, socket));
             }
-            let started = |answer| matches!(answer, Lobby::SHostStart(_)).then_some(());
-            let start = host.request(Lobby::CStartRun(pb::Start::default()), started);
-            test.with_join_timeout(owner, start).await?;
+            open_game(owner, &mut host).await?;
+            let server_keeps_bank = test.with_join_timeout(owner, start_run(&mut host)).await?;
+            sent_messages.borrow_mut().server_keeps_bank = server_keeps_bank;
             test.spawn_bot(owner, bot(owner, host));
             Ok(())
         })
@@ -121,6 +128,27 @@ async fn join(
     });
     answer.await?.map_err(anyhow::Error::msg)?;
     Ok(socket)
+}
+
+/// A server that keeps the bank tells only ready players of deposits.
+async fn ready(socket: &mut NoitaSocket, user_id: u64) -> Result<()> {
+    let (state, user_id) =
+        (pb::ReadyState { ready: true, ..Default::default() }, user_id.to_string());
+    let echoed = |answer| matches!(answer, Lobby::SUserReadyState(it) if it.user_id == user_id);
+    socket.request(Lobby::CReadyState(state), |answer| echoed(answer).then_some(())).await
+}
+
+/// Returns whether the server has sent a bank of its own, as it does with `--keep-runs`.
+async fn start_run(host: &mut NoitaSocket) -> Result<bool> {
+    host.send_request(Lobby::CStartRun(pb::Start::default())).await?;
+    let mut has_bank = false;
+    loop {
+        let envelope = host.receive().await?;
+        has_bank |= is_kept_bank(&envelope);
+        if let Some(Lobby::SHostStart(_)) = lobby_action(&envelope)? {
+            return Ok(has_bank);
+        }
+    }
 }
 
 async fn connect(

@@ -119,18 +119,20 @@ impl NoitaSocket {
         }
     }
 
+    pub async fn send_request(&mut self, request: Lobby) -> Result<()> {
+        let kind = Some(Kind::Lobby(pb::LobbyAction { lobby: Some(request) }));
+        self.send(pb::Envelope { kind }.encode_to_vec()).await
+    }
+
     /// Sends a request, and discards incoming messages until `answer` returns `Some`.
     pub async fn request<T>(
         &mut self,
         request: Lobby,
         answer: impl Fn(Lobby) -> Option<T>,
     ) -> Result<T> {
-        let kind = Some(Kind::Lobby(pb::LobbyAction { lobby: Some(request) }));
-        self.send(pb::Envelope { kind }.encode_to_vec()).await?;
+        self.send_request(request).await?;
         loop {
-            if let Some(Kind::Lobby(action)) = pb::Envelope::decode(&*self.receive().await?)?.kind
-                && let Some(answer) = action.lobby.and_then(&answer)
-            {
+            if let Some(answer) = lobby_action(&self.receive().await?)?.and_then(&answer) {
                 return Ok(answer);
             }
         }
@@ -194,6 +196,14 @@ impl NoitaSocket {
         self.burst += length;
         Ok(())
     }
+}
+
+/// None for a game action.
+pub fn lobby_action(envelope: &[u8]) -> Result<Option<Lobby>> {
+    Ok(match pb::Envelope::decode(envelope)?.kind {
+        Some(Kind::Lobby(action)) => action.lobby,
+        _ => None,
+    })
 }
 
 /// Inflates a message, which may refer back to those that `stream` has inflated before.

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { finished } from "node:stream/promises";
 import { runInNewContext } from "node:vm";
 import asar from "@electron/asar";
 import { folder } from "../support/server.js";
@@ -45,7 +46,8 @@ export async function install({ root = join(folder(), "Noita Together"), files =
   prepare?.(source);
   const [resources, program] = [join(root, "resources"), join(root, "Noita Together.exe")];
   const archive = join(resources, "app.asar");
-  await asar.createPackageWithOptions(source, archive, { unpack: "*.node" });
+  // The library resolves with its stream before that has written everything.
+  await finished(await asar.createPackageWithOptions(source, archive, { unpack: "*.node" }));
   writeFileSync(program, "a program");
   return { root, resources, program, archive, backup: `${archive}.thinwire-backup` };
 }

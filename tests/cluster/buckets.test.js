@@ -86,6 +86,19 @@ describe("buckets with one replica", { skip, concurrency: 2 }, () => {
     assert.deepEqual(await new JetStreamStore(bus).keys("account"), ["ann"]);
   });
 
+  test("a write that reaches no stream, as just after an election, is sent again", async (t) => {
+    let misses = 0;
+    const rewrite = (chunk) => {
+      const astray = misses < 3 ? replace(chunk, /HPUB \$KV(?=\S+\.account\.)/, "HPUB nowhere") : chunk;
+      if (!astray.equals(chunk)) misses++;
+      return astray;
+    };
+    const bus = await nats(t);
+    const { code, stderr } = await user(await natsLink(t, bus, { rewrite }), "add", "ann");
+    assert.deepEqual([code, misses], [0, 3], stderr);
+    assert.deepEqual(await new JetStreamStore(bus).keys("account"), ["ann"]);
+  });
+
   test("the tombstone of a delete that was cut off is no record, and its reader removes it", async (t) => {
     const store = await JetStreamStore.create(t);
     await user(store.bus, "add", "ann");

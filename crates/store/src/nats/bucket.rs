@@ -11,7 +11,7 @@ use std::error::Error;
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
-use async_nats::jetstream::context::ContextBuilder;
+use async_nats::jetstream::context::{ContextBuilder, PublishErrorKind};
 use async_nats::jetstream::message::{PublishMessage, StreamMessage};
 use async_nats::jetstream::stream::{DeleteMessageErrorKind, LastRawMessageErrorKind, Stream};
 use async_nats::jetstream::{self, ErrorCode};
@@ -28,7 +28,7 @@ use crate::{StoreError, StoreResult};
 /// How long any request may take. With no connection, it fails at once.
 const TIMEOUT: Duration = Duration::from_secs(2);
 
-/// The pauses while another write to the same key is being replicated. Each is twice the last.
+/// The pauses before a write is sent again. Each is twice the last.
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(64);
 
@@ -175,6 +175,8 @@ impl KvBucket {
     /// A replicated stream refuses a write, with error 10164, while another to the same key is being
     /// replicated. That one may yet be lost, or may be the very write that made `revision`. So the
     /// race is lost only once the key has changed, and until then the write is sent again.
+    ///
+    /// So is a write that nobody received, as when the server has not yet heard of a new leader.
     async fn compare_and_swap(
         &self,
         key: &str,
@@ -183,26 +185,34 @@ impl KvBucket {
     ) -> StoreResult<Swap> {
         let message = message.expected_last_subject_sequence(revision);
         let (give_up, mut pause) = (Instant::now() + TIMEOUT, FIRST_PAUSE);
-        while Instant::now() < give_up {
+        loop {
             let sent = self.context.send_publish(self.subject(key), message.clone()).await;
             let error = match sent.map_err(failed)?.await {
                 Ok(ack) => return Ok(Swap::Written(ack.sequence)),
                 Err(error) => error,
             };
             let cause = error.source().and_then(|cause| cause.downcast_ref::<jetstream::Error>());
-            match cause.map(jetstream::Error::error_code) {
+            let is_unreceived = error.kind() == PublishErrorKind::StreamNotFound;
+            let obstacle = match cause.map(jetstream::Error::error_code) {
+                _ if is_unreceived => "the bucket has no leader, or is gone",
                 Some(ErrorCode::STREAM_WRONG_LAST_SEQUENCE) => return Ok(Swap::Lost),
-                Some(ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT) => {}
+                Some(ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT) => {
+                    "an earlier write to the same key has not reached the replicas"
+                }
                 Some(code) if NO_SPACE.contains(&code) => return Ok(Swap::NoSpace(failed(error))),
                 _ => return Err(failed(error)),
-            }
+            };
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(LONGEST_PAUSE);
-            if self.last_message(key).await?.map_or(0, |last| last.sequence) != revision {
+            if !is_unreceived
+                && self.last_message(key).await?.map_or(0, |last| last.sequence) != revision
+            {
                 return Ok(Swap::Lost);
             }
+            if Instant::now() >= give_up {
+                return Err(failed(obstacle));
+            }
         }
-        Err(failed("an earlier write to the same key has not reached the replicas"))
     }
 
     /// Removes the message with this revision. Returns false if it has been replaced or removed.

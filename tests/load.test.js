@@ -6,8 +6,8 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import nt from "@noita-together/nt-message";
 import WebSocket, { WebSocketServer } from "ws";
-import { NT, SECRET, lobby } from "./noita/app.js";
-import { ROOT, folder, run, serve } from "./support/server.js";
+import { App, NT, SECRET, lobby } from "./noita/app.js";
+import { ROOT, folder, run, serve, until } from "./support/server.js";
 
 async function load(kind, url, flags, options) {
   const args = ["load", kind, "--server", url, "--json", ...flags.split(" ")];
@@ -72,11 +72,15 @@ describe("thinwire load noita", { concurrency: 3 }, () => {
     assert.ok(report.packetsUp >= 2 && report.packetsDown > 0 && report.wireBytesDown > report.wireBytesUp);
   });
 
-  test("accounts for the deposits in a bank that the server keeps", async (t) => {
-    const { url, data } = await serve(t, { args: ["noita", "host"] });
-    const report = await load("noita", url, `--players 4 --rooms 2 --seconds 1 --data ${data}`);
+  test("accounts for the deposits in a bank that the server keeps, and leaves no room", async (t) => {
+    const server = await lobby(t, { args: ["--keep-runs"] });
+    const report = await load("noita", server.url, "--players 4 --rooms 2 --seconds 1", {
+      env: { JWT_SECRET: SECRET },
+    });
     assertClean(report, ["movement", ...CHATTER]);
     assert.equal(report.delayMs.bank.count, 2 * 4 * 2);
+    const visitor = await App.connect(server, "visitor");
+    await until(async () => (await visitor.rooms()).length === 0, "the rooms to end");
   });
 
   test("fills a privileged host's room in groups, from a trace, through two addresses", async (t) => {

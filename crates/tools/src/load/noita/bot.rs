@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use prost::Message;
 use thinwire_motion::compact::Coder;
+use thinwire_noita::pb::{self, lobby_action::Lobby};
 use thinwire_noita::wire::{self, Field, Malformed, Value};
 use thinwire_noita::{GAME_ACTION, PLAYER_MOVES};
 
@@ -129,7 +130,11 @@ impl Bot for NoitaBot {
         self.socket.stats
     }
 
-    async fn leave(self) {
+    async fn leave(mut self) {
+        // A kept room would outlast its owner's connection. If this fails, that has ended already.
+        if self.bot_id.player == 0 {
+            _ = self.socket.send_request(Lobby::CRoomDelete(pb::Text::default())).await;
+        }
         self.socket.close().await;
     }
 }

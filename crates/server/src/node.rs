@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use axum::Router;
 use futures_util::future::BoxFuture;
+use thinwire_catalog::Catalog;
 use thinwire_cluster::Cluster;
 use thinwire_host::{Hosting, NodePhase};
 use thinwire_identity::{Identity, Issuer};
@@ -20,7 +21,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::settings::{JWKS_URL, METRICS_LISTEN, NATS, OKAYWORLD_LISTEN, Setting, WEBHOOK};
 use crate::config::{Config, name_tls_setting};
-use crate::games::Catalog;
 use crate::metrics::Monitor;
 use crate::notice::Notice;
 use crate::protocols::Protocols;

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use axum::Router;
+use thinwire_catalog::{Catalog, GameVersion};
 use thinwire_rollback::Game;
 use thinwire_server::RunningNode;
 use thinwire_server::config::{Config, Sources};
-use thinwire_server::games::{Catalog, GameVersion};
 
 /// Why a server did not start. The text names the setting, file or game at fault.
 #[derive(Debug)]

@@ -20,12 +20,12 @@ use axum::middleware::from_fn_with_state;
 use axum::{Extension, Router};
 use error::HttpError;
 pub use probes::open_metrics;
+use thinwire_catalog::Catalog;
 use thinwire_identity::Identity;
 use thinwire_net::Network;
 pub use wrong_address::explain_wrong_addresses;
 
 use crate::config::Config;
-use crate::games::Catalog;
 use crate::metrics::Monitor;
 use crate::protocols::Protocols;
 

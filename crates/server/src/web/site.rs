@@ -10,9 +10,9 @@ use axum::http::{HeaderMap, Uri};
 use axum::response::{Redirect, Response};
 use axum::routing::get;
 use thinwire_assets::{GameFiles, add_slash, asset, not_found};
+use thinwire_catalog::{Catalog, Pages};
 
 use crate::config::{Config, FriendsPage};
-use crate::games::{Catalog, Pages};
 
 /// What `thinwire dev` adds to its game's pages. It is one line, which leaves the page's lines where
 /// they were.

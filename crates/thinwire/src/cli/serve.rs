@@ -9,10 +9,10 @@ use axum::Router;
 use tokio::signal::windows;
 
 use super::log;
+use thinwire_catalog::Catalog;
 use thinwire_net::raise_file_limit;
 use thinwire_server::RunningNode;
 use thinwire_server::config::{Config, Sources};
-use thinwire_server::games::Catalog;
 
 pub fn run(sources: &Sources) -> Result<()> {
     let config = Config::new(sources)?;

@@ -18,10 +18,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
+use thinwire_catalog::{RULES_FILE, read_source};
 use thinwire_native::{GameSpec, GameText};
 use thinwire_rollback::{Frame, Play};
 use thinwire_script::{Bot, Diagnostics, Game, MapLocation, Place, Printer, printable};
-use thinwire_server::games::{RULES_FILE, read_source};
 
 use self::bot_players::BotFailure;
 use self::browser::FrameLog;

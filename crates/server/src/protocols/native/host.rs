@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use thinwire_catalog::GameVersion;
 use thinwire_host::{GameHost, GameReport, Hosting, RoomHandle, RoomHost, Saver};
 use thinwire_native::wire::{CloseCode, Closing, ServerMessage};
 use thinwire_native::{Effect, NativeRoom};
@@ -11,7 +12,6 @@ use thinwire_results::{Applier, Results};
 use thinwire_store::RecordKind;
 
 use super::GameMetrics;
-use crate::games::GameVersion;
 use crate::protocols::wire::native::{WireAnswer, WireRequest};
 
 pub struct NativeHost {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures_util::FutureExt;
+use thinwire_catalog::GameVersion;
 use thinwire_host::{
     AnyDirectory, Found, NewRoomPermit, OpenError, RoomClient, RoomHandle, RoomReservation,
 };
@@ -24,7 +25,6 @@ use super::NativeService;
 use super::host::NativeHost;
 use super::matchmaking::{Search, rooms_to_return_to};
 use super::restore::RestoreError;
-use crate::games::GameVersion;
 
 /// No vowels, so that a code spells no word, and no characters that are easily confused.
 const CODE_LETTERS: &[u8] = b"BCDFGHJKMNPQRSTVWXZ23456789";

@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use thinwire_catalog::GameVersion;
 use thinwire_cluster::Register;
 use thinwire_host::{AnyDirectory, Claim};
 use thinwire_rollback::{Options, hash};
@@ -14,7 +15,6 @@ use thinwire_rooms::ListedRoom;
 use thinwire_store::StoreResult;
 
 use super::NativeService;
-use crate::games::GameVersion;
 
 /// How many rooms that seem to have a free seat a match tries before it makes a new one.
 const MAX_CANDIDATES: usize = 32;

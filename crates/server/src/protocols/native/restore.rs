@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
+use thinwire_catalog::GameVersion;
+use thinwire_catalog::stored::{self, VersionError};
 use thinwire_host::{AnyDirectory, RoomHandle, RoomReservation};
 use thinwire_native::{NativeRoom, Save, SaveError};
 use thinwire_results::apply_leftovers;
@@ -12,8 +14,6 @@ use thinwire_store::{RecordKind, StoreError};
 use super::NativeService;
 use super::host::NativeHost;
 use super::service::Retry;
-use crate::games::GameVersion;
-use crate::games::stored::{self, VersionError};
 
 /// Why a room did not come back. Its save stays in the store, unless it had ended.
 #[derive(Debug, thiserror::Error)]

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
+use thinwire_catalog::{Catalog, GameVersion};
 use thinwire_host::{AnyDirectory, Hosting, RoomDirectory, RoomHandle, RoomReservation};
 use thinwire_identity::{Access, Identity};
 use thinwire_native::{NativeRoom, StartOptions, wire};
@@ -19,7 +20,6 @@ use super::GameMetrics;
 use super::host::NativeHost;
 use crate::Protocol;
 use crate::config::Config;
-use crate::games::{Catalog, GameVersion};
 
 /// A sender who waits for a stalled receiver is not read, and after ten seconds would count as silent.
 const LONGEST_STALL: Duration = Duration::from_secs(7);

@@ -21,9 +21,9 @@ use tracing::level_filters::LevelFilter;
 use watch::Watcher;
 
 use super::serve::serve;
+use thinwire_catalog::{Catalog, Folder, RULES_FILE};
 use thinwire_server::config::settings::{DATA, LOG_LEVEL};
 use thinwire_server::config::{Config, Sources};
-use thinwire_server::games::{Catalog, Folder, RULES_FILE};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 

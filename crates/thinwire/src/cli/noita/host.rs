@@ -4,12 +4,12 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 use axum::Router;
+use thinwire_catalog::Catalog;
 use thinwire_server::Protocol;
 use thinwire_server::config::settings::{
     ACCOUNTS, EXAMPLES, GUESTS, KEEP_RUNS, LISTEN, ROOMS_PER_ADDRESS, WS_PATH,
 };
 use thinwire_server::config::{Config, FriendsPage, Sources};
-use thinwire_server::games::Catalog;
 
 use super::invitation::{Invitation, network_interfaces};
 use crate::cli::flags::{self, Presets};

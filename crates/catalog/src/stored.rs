@@ -16,8 +16,10 @@ const MAX_DELETED_PER_SWEEP: usize = 16;
 /// Why the version that a saved room plays cannot be had.
 #[derive(Debug, thiserror::Error)]
 pub enum VersionError {
+    /// The store failed.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The record of its rules cannot be read.
     #[error(transparent)]
     Record(#[from] SaveError),
     /// Its rules were in Rust, or their record is gone, or they do not load.
@@ -112,7 +114,7 @@ mod tests {
     use super::*;
 
     const RELEASED_SAVE: &[u8] =
-        include_bytes!("../../../../tests/released/4c872d6/saves/relay.json");
+        include_bytes!("../../../tests/released/4c872d6/saves/relay.json");
 
     /// A save in the present format, and the hash that it refers to.
     fn save() -> (Vec<u8>, String) {

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use thinwire_config::Config;
+use thinwire_config::settings::GAMES;
 use thinwire_native::wire::GameEntry;
 use tokio::task::spawn_blocking;
 
 use super::{Folder, GameVersion, ReloadError};
-use crate::config::Config;
-use crate::config::settings::GAMES;
 
 enum Source {
     Example(Arc<GameVersion>),
@@ -28,8 +28,10 @@ impl Source {
 }
 
 /// Where the files of a game's page are.
-pub(crate) enum Pages<'a> {
+pub enum Pages<'a> {
+    /// In the binary.
     Embedded,
+    /// On disk.
     Folder(&'a Path),
 }
 
@@ -74,20 +76,23 @@ impl Catalog {
         self.games.insert(folder.name.clone(), Source::Folder(folder));
     }
 
-    pub(crate) fn developed(&self) -> Option<&str> {
+    /// The name of the game that is being worked on.
+    pub fn developed(&self) -> Option<&str> {
         self.developed.as_deref()
     }
 
     /// The version of each game that loaded last.
-    pub(crate) fn versions(&self) -> impl Iterator<Item = Arc<GameVersion>> {
+    pub fn versions(&self) -> impl Iterator<Item = Arc<GameVersion>> {
         self.games.values().filter_map(Source::latest)
     }
 
-    pub(crate) fn entries(&self) -> Vec<GameEntry> {
+    /// The games as a listing shows them.
+    pub fn entries(&self) -> Vec<GameEntry> {
         self.versions().map(|game| game.spec.entry()).collect()
     }
 
-    pub(crate) fn pages(&self, name: &str) -> Option<Pages<'_>> {
+    /// Where a game has its page, if it has one.
+    pub fn pages(&self, name: &str) -> Option<Pages<'_>> {
         match self.games.get(name)? {
             Source::Example(_) => Some(Pages::Embedded),
             Source::Folder(folder) => Some(Pages::Folder(&folder.path)),
@@ -96,7 +101,7 @@ impl Catalog {
     }
 
     /// The version that a new room gets: what the folder has now, or else the last that loaded.
-    pub(crate) async fn current(&self, name: &str) -> Option<Arc<GameVersion>> {
+    pub async fn current(&self, name: &str) -> Option<Arc<GameVersion>> {
         let source = self.games.get(name)?;
         // `thinwire dev` reloads its game by itself, once the editor has finished writing it.
         if let Source::Folder(folder) = source

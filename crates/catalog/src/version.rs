@@ -13,11 +13,12 @@ pub const RULES_FILE: &str = "game.js";
 
 /// One version of a game. A room plays the same one from start to end.
 pub struct GameVersion {
-    pub(crate) spec: Arc<GameSpec>,
+    /// Its declaration, source and hash.
+    pub spec: Arc<GameSpec>,
     /// A relay game never runs them.
-    pub(crate) rules: Arc<dyn Rules>,
+    pub rules: Arc<dyn Rules>,
     /// The stored copy of its texts, which its rooms' saves refer to by hash.
-    pub(crate) record: Arc<SharedRecord>,
+    pub record: Arc<SharedRecord>,
 }
 
 impl GameVersion {
@@ -65,7 +66,8 @@ impl GameVersion {
         Self { spec: spec.into(), rules, record: record.into() }
     }
 
-    pub(crate) fn name(&self) -> &str {
+    /// The name of its game.
+    pub fn name(&self) -> &str {
         &self.spec.text().name
     }
 }

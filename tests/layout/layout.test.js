@@ -92,7 +92,7 @@ test("hosting, cluster and network code name no protocol", () => {
 });
 
 test("protocol and room logic has no runtime, and reads no clock", () => {
-  for (const crate of [...PROTOCOLS, "session", "rooms", "rollback", "motion"]) {
+  for (const crate of [...PROTOCOLS, "session", "rooms", "rollback", "motion", "datagram"]) {
     assert.ok(!builtWith(crate).includes("tokio"), crate);
     const code = sourceOf(crate).map((text) => text.split("#[cfg(test)]")[0]);
     assert.doesNotMatch(code.join(), /(Instant|SystemTime)::now|\.elapsed\(\)|std::(net|fs)\b/, crate);

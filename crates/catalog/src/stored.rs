@@ -113,8 +113,7 @@ mod tests {
 
     use super::*;
 
-    const RELEASED_SAVE: &[u8] =
-        include_bytes!("../../../tests/released/4c872d6/saves/relay.json");
+    const RELEASED_SAVE: &[u8] = include_bytes!("../../../tests/released/4c872d6/saves/relay.json");
 
     /// A save in the present format, and the hash that it refers to.
     fn save() -> (Vec<u8>, String) {

@@ -1,41 +1,36 @@
 //! Gives a [`Session`] the socket and the timer that it asks for.
 
-use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Instant;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use futures_util::{FutureExt, SinkExt, StreamExt};
 use thinwire_native::wire::ServerMessage;
-use thinwire_session::{Session, SessionEvent, Transmit};
+use thinwire_session::{Seat, Session, SessionEvent, Transmit};
 use tokio::runtime::Handle;
 use tokio::time::Sleep;
-use tokio_websockets::Message;
 
-use crate::dial::WebSocket;
 use crate::endpoint::Endpoint;
 use crate::meter::Meter;
+use crate::socket::Socket;
 use crate::{Closing, Loader};
 
-enum Socket {
+enum State {
     Closed,
-    Opening(BoxFuture<'static, Result<WebSocket, String>>),
-    /// The session's send window bounds `unsent`.
-    Open {
-        stream: Box<WebSocket>,
-        unsent: VecDeque<Vec<u8>>,
-    },
+    Opening(BoxFuture<'static, Result<Socket, String>>),
+    Open(Box<Socket>),
 }
 
-/// It spawns no task, because the session may hold rules that are not `Send`.
+/// The session gets no task of its own, because it may hold rules that are not `Send`.
 pub(crate) struct Connection<R: Loader> {
     pub session: Session<R>,
     pub meter: Arc<Meter>,
     pub discards_motion: bool,
     endpoint: Arc<Endpoint>,
-    socket: Socket,
+    state: State,
+    earlier_datagrams: (u64, u64),
     timer: Pin<Box<Sleep>>,
     /// A game's own thread may poll too, from outside the runtime.
     runtime: Handle,
@@ -45,11 +40,12 @@ pub(crate) struct Connection<R: Loader> {
 impl<R: Loader> Connection<R> {
     pub fn new(endpoint: Arc<Endpoint>, session: Session<R>) -> Self {
         Self {
-            session,
+            session: session.with_capability(thinwire_datagram::CAPABILITY),
             meter: Arc::default(),
             discards_motion: false,
             endpoint,
-            socket: Socket::Closed,
+            state: State::Closed,
+            earlier_datagrams: (0, 0),
             timer: Box::pin(tokio::time::sleep_until(tokio::time::Instant::now())),
             runtime: Handle::current(),
             ended: None,
@@ -82,83 +78,101 @@ impl<R: Loader> Connection<R> {
         self.write(&mut Context::from_waker(Waker::noop()));
     }
 
+    /// The open connection, if there is one.
+    pub fn socket(&self) -> Option<&Socket> {
+        match &self.state {
+            State::Open(socket) => Some(socket),
+            _ => None,
+        }
+    }
+
+    /// Of all its connections: how many datagrams were sent either way, and how many of those were lost.
+    pub fn datagrams(&self) -> (u64, u64) {
+        let counts = self.socket().map(|socket| socket.link.channel.counts()).unwrap_or_default();
+        let (all, lost) = self.earlier_datagrams;
+        (
+            all + counts.sent + counts.received + counts.lost_in,
+            lost + counts.lost_in + counts.lost_out,
+        )
+    }
+
     fn write(&mut self, context: &mut Context) {
         while let Some(transmit) = self.session.poll_transmit() {
-            match (transmit, &mut self.socket) {
-                (Transmit::Connect, socket) => {
-                    let opening = self.endpoint.clone().open(self.meter.clone());
-                    *socket = Socket::Opening(opening.boxed());
+            match (transmit, &mut self.state) {
+                (Transmit::Connect, state) => {
+                    *state = State::Opening(self.endpoint.clone().open(self.meter.clone()).boxed());
                 }
-                (Transmit::Disconnect, socket) => {
-                    socket.send(context);
-                    *socket = Socket::Closed;
+                (Transmit::Disconnect, state) => {
+                    if let State::Open(socket) = state {
+                        socket.close_datagrams();
+                        socket.write(context);
+                    }
+                    self.drop_socket();
                 }
-                (Transmit::Send(bytes), Socket::Open { unsent, .. }) => unsent.push_back(bytes),
+                (Transmit::Send(bytes), State::Open(socket)) => socket.send(bytes),
                 (Transmit::Send(_), _) => {}
             }
         }
-        self.socket.send(context);
+        if let State::Open(socket) = &mut self.state {
+            socket.write(context);
+        }
     }
 
     /// Passes one socket event to the session.
     fn poll_socket(&mut self, context: &mut Context) -> Poll<()> {
-        match &mut self.socket {
-            Socket::Closed => return Poll::Pending,
-            Socket::Opening(opening) => match ready!(opening.poll_unpin(context)) {
-                Ok(stream) => {
-                    self.socket = Socket::Open { stream: stream.into(), unsent: VecDeque::new() };
+        match &mut self.state {
+            State::Closed => return Poll::Pending,
+            State::Opening(opening) => match ready!(opening.poll_unpin(context)) {
+                Ok(socket) => {
+                    self.state = State::Open(socket.into());
                     self.session.handle_open(Instant::now());
                 }
                 Err(cause) => self.close(&cause),
             },
-            Socket::Open { stream, .. } => match ready!(stream.poll_next_unpin(context)) {
-                Some(Ok(message)) if self.discards_motion && is_motion(message.as_payload()) => {}
-                Some(Ok(message)) if message.is_binary() => {
-                    self.session.handle_message(Instant::now(), message.as_payload());
-                }
-                Some(Ok(message)) => {
-                    if let Some((_, reason)) = message.as_close() {
-                        self.close(&format!("the server closed the connection: {reason}"));
+            State::Open(socket) => match ready!(socket.poll_read(context)) {
+                Ok(Some(message)) if !(self.discards_motion && is_motion(&message)) => {
+                    self.session.handle_message(Instant::now(), &message);
+                    if let Some(round_trip) = self.session.seat().and_then(Seat::round_trip) {
+                        socket.link.handle_round_trip(round_trip);
                     }
                 }
-                Some(Err(cause)) => self.close(&format!("the connection broke: {cause}")),
-                None => self.close("the connection ended"),
+                Ok(_) => {}
+                Err(cause) => self.close(&cause),
             },
         }
         Poll::Ready(())
     }
 
     fn poll_timer(&mut self, context: &mut Context) -> Poll<()> {
-        let Some(deadline) = self.session.deadline() else { return Poll::Pending };
+        let for_link = self.socket().and_then(|socket| socket.link.deadline());
+        let Some(deadline) = self.session.deadline().into_iter().chain(for_link).min() else {
+            return Poll::Pending;
+        };
         if deadline > Instant::now() {
             if self.timer.deadline() != deadline.into() {
                 self.timer.as_mut().reset(deadline.into());
             }
             ready!(self.timer.poll_unpin(context));
         }
-        self.session.handle_timeout(Instant::now());
+        let now = Instant::now();
+        if let State::Open(socket) = &mut self.state {
+            socket.link.handle_timeout(now);
+        }
+        self.session.handle_timeout(now);
         Poll::Ready(())
     }
 
     fn close(&mut self, cause: &str) {
-        self.socket = Socket::Closed;
+        self.drop_socket();
         self.session.handle_close(Instant::now(), cause);
+    }
+
+    fn drop_socket(&mut self) {
+        self.earlier_datagrams = self.datagrams();
+        self.state = State::Closed;
     }
 }
 
 fn is_motion(message: &[u8]) -> bool {
     matches!(ServerMessage::decode(message), Ok(ServerMessage::Motion(_)))
-}
-
-impl Socket {
-    /// Errors are left to the next read, which first takes the server's reason if it gave one.
-    fn send(&mut self, context: &mut Context) {
-        let Self::Open { stream, unsent } = self else { return };
-        while let Poll::Ready(Ok(())) = stream.poll_ready_unpin(context) {
-            let Some(bytes) = unsent.pop_front() else {
-                return drop(stream.poll_flush_unpin(context));
-            };
-            let _ = stream.start_send_unpin(Message::binary(bytes));
-        }
-    }
 }

@@ -42,11 +42,13 @@ pub enum DialError {
 /// Opens WebSockets with one choice of TLS settings.
 pub struct Dialer {
     tls: Option<TlsConnector>,
+    /// The certificates that `tls` trusts.
+    pub(crate) roots: Option<Arc<RootCertStore>>,
 }
 
 impl Dialer {
     /// A dialer that uses no TLS.
-    pub const PLAIN: Self = Self { tls: None };
+    pub const PLAIN: Self = Self { tls: None, roots: None };
 
     /// A dialer that trusts the certificates in this PEM text, or else the system's.
     pub fn tls(trusted_pem: Option<&[u8]>) -> Result<Self, DialError> {
@@ -59,15 +61,16 @@ impl Dialer {
         if roots.is_empty() {
             return Err(DialError::NoCertificate(source));
         }
+        let roots = Arc::new(roots);
         // Name the provider: rustls panics if it has to choose in a program that links two.
         #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let config = (ClientConfig::builder_with_provider(provider))
             .with_safe_default_protocol_versions()
             .expect("ring supports the default versions")
-            .with_root_certificates(roots)
+            .with_root_certificates(roots.clone())
             .with_no_client_auth();
-        Ok(Self { tls: Some(Arc::new(config).into()) })
+        Ok(Self { tls: Some(Arc::new(config).into()), roots: Some(roots) })
     }
 
     /// Opens a WebSocket at `uri`, whose scheme is ignored. `wrap` gets the TCP stream before TLS

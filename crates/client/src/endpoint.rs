@@ -1,11 +1,15 @@
 //! The address of a server's WebSocket.
 
+use std::io::ErrorKind;
 use std::sync::Arc;
 
 use http::Uri;
+use tokio::net::TcpStream;
 
-use crate::dial::{Dialer, WebSocket};
+use crate::dial::Dialer;
 use crate::meter::{Meter, Metered};
+use crate::socket::Socket;
+use crate::webtransport::Peer;
 
 pub(crate) struct Endpoint {
     uri: Uri,
@@ -35,9 +39,17 @@ impl Endpoint {
     }
 
     /// Opens a WebSocket whose traffic `meter` counts, or says why it cannot.
-    pub async fn open(self: Arc<Self>, meter: Arc<Meter>) -> Result<WebSocket, String> {
-        let opened = self.dialer.dial(&self.uri, |tcp| Metered::new(tcp, meter)).await;
-        opened.map_err(|cause| format!("cannot connect to {}: {cause}", self.uri))
+    pub async fn open(self: Arc<Self>, meter: Arc<Meter>) -> Result<Socket, String> {
+        let mut address = Err(ErrorKind::NotConnected.into());
+        let wrap = |tcp: TcpStream| {
+            address = tcp.peer_addr();
+            Metered::new(tcp, meter.clone())
+        };
+        let opened = self.dialer.dial(&self.uri, wrap).await;
+        let (stream, ip) = (opened.and_then(|stream| Ok((stream, address?.ip()))))
+            .map_err(|cause| format!("cannot connect to {}: {cause}", self.uri))?;
+        let host = self.uri.host().unwrap_or_default().into();
+        Ok(Socket::new(stream, Peer { host, ip, roots: self.dialer.roots.clone() }, meter))
     }
 }
 

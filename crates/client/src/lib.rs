@@ -35,11 +35,13 @@ mod event;
 mod meter;
 mod room;
 mod rules;
+mod socket;
 mod state;
+mod webtransport;
 
 pub use client::{Client, Error};
 pub use event::Event;
-pub use room::{Room, Stats};
+pub use room::{Room, Stats, Transport};
 pub use rules::NoRules;
 #[cfg(feature = "script")]
 pub use rules::Script;

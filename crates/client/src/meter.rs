@@ -34,7 +34,7 @@ impl Counters {
         self.bytes.load(Relaxed)
     }
 
-    fn count(&self, bytes: usize) {
+    pub fn count(&self, bytes: usize) {
         self.packets.fetch_add(bytes.div_ceil(SEGMENT_BYTES) as u64, Relaxed);
         self.bytes.fetch_add(bytes as u64, Relaxed);
     }

@@ -13,6 +13,7 @@ use thinwire_rollback::Predictor;
 use thinwire_session::{Seat, Session, SessionEvent};
 
 use crate::connection::Connection;
+use crate::socket::Socket;
 use crate::{
     Closing, Declaration, Event, Fault, Frame, Loader, MemberInfo, NoRules, PlayerId, RoomInfo,
     Schema, SendError, SendId, Settings, Target,
@@ -48,6 +49,23 @@ pub struct Stats {
     pub rollback_frames: Frame,
     /// How many final states have been compared with the server's hash.
     pub hashes_checked: u64,
+    /// What carries the room's messages now.
+    pub transport: Transport,
+    /// Datagrams sent by either end. Each also counts as a packet above, with its payload as its bytes.
+    pub datagrams: u64,
+    /// How many of those were lost. Nothing shows a WebSocket's loss.
+    pub datagrams_lost: u64,
+}
+
+/// What carries a room's messages.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Transport {
+    /// The WebSocket alone.
+    #[default]
+    WebSocket,
+    /// WebTransport's datagrams, which the server uses while a link loses packets.
+    WebTransport,
 }
 
 impl<R: Loader> Room<R> {
@@ -114,7 +132,10 @@ impl<R: Loader> Room<R> {
 
     /// The totals so far.
     pub fn stats(&self) -> Stats {
-        let meter = &self.connection.meter;
+        let (meter, (datagrams, datagrams_lost)) =
+            (&self.connection.meter, self.connection.datagrams());
+        let has_datagrams =
+            self.connection.socket().is_some_and(|it| it.link.channel.is_carrying());
         Stats {
             round_trip: self.seat().round_trip(),
             packets_sent: meter.sent.packets(),
@@ -122,6 +143,9 @@ impl<R: Loader> Room<R> {
             bytes_sent: meter.sent.bytes(),
             bytes_received: meter.received.bytes(),
             rollback_frames: self.seat().last_rollback(),
+            transport: if has_datagrams { Transport::WebTransport } else { Transport::WebSocket },
+            datagrams,
+            datagrams_lost,
             ..self.stats
         }
     }
@@ -166,6 +190,13 @@ impl<R: Loader> Room<R> {
     #[doc(hidden)]
     pub fn discard_motion(&mut self) {
         self.connection.discards_motion = true;
+    }
+
+    /// Whether the server is finding out if the link loses packets. For the load generator, which
+    /// leaves that out of its figures. It is not part of the stable API.
+    #[doc(hidden)]
+    pub fn is_testing_link(&self) -> bool {
+        self.connection.socket().is_some_and(Socket::is_testing_link)
     }
 
     /// The other players of a relay room, each with the frame to draw now.

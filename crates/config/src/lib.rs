@@ -18,6 +18,7 @@ mod protocol;
 mod results;
 pub mod settings;
 mod sources;
+mod webtransport;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
@@ -32,7 +33,9 @@ pub use protocol::Protocol;
 use settings::*;
 pub use sources::Sources;
 use thinwire_identity::{Access, IssuerSettings};
-use thinwire_net::{BULK_BYTES, Endpoint, PerAddress, SENDER_BUDGET_BYTES, TlsFiles};
+use thinwire_net::{
+    BULK_BYTES, Endpoint, PerAddress, SENDER_BUDGET_BYTES, TlsFiles, WebTransportSettings,
+};
 use thinwire_results::ResultsSettings;
 use thinwire_rooms::{Drain, MAX_SEATS, Pacing};
 use thinwire_store::nats::NatsSettings;
@@ -47,6 +50,8 @@ pub struct Config {
     /// The setting that an error names if the endpoint cannot be bound.
     pub endpoint_setting: &'static Setting,
     pub tls: Option<TlsFiles>,
+    /// None if it is off.
+    pub webtransport: Option<WebTransportSettings>,
     pub public_url: Option<String>,
     pub trusted_proxies: Vec<IpNet>,
     pub data: PathBuf,
@@ -170,8 +175,10 @@ impl Config {
             ("debug", LevelFilter::DEBUG),
         ];
         let login = LoginPolicy::new(sources)?;
+        let endpoint = endpoint(sources)?;
         Ok(Self {
-            endpoint: endpoint(sources)?,
+            webtransport: webtransport::settings(sources, &endpoint)?,
+            endpoint,
             endpoint_setting: [LISTEN_ADDRESS, LISTEN_PORT, UNIX_SOCKET].into_iter().fold(
                 LISTEN,
                 |blamed, it| {

@@ -72,6 +72,14 @@ settings! {
         TRUSTED_PROXY: "trusted-proxy", "THINWIRE_TRUSTED_PROXY", List("ADDR[/BITS]"), "",
             "A proxy whose X-Forwarded-For is believed";
     }
+    "WebTransport" {
+        WEBTRANSPORT: "webtransport", "THINWIRE_WEBTRANSPORT", Value("auto|always|off"), "",
+            "Which native clients get datagrams: with auto, those whose link loses packets. It is auto, or off when JWT_SECRET is set";
+        WEBTRANSPORT_LISTEN: "webtransport-listen", "THINWIRE_WEBTRANSPORT_LISTEN", Value("ADDR:PORT"), "",
+            "Its UDP address: the same as the listener's";
+        WEBTRANSPORT_ADDRESS: "webtransport-address", "THINWIRE_WEBTRANSPORT_ADDRESS", Value("[HOST][:PORT]"), "",
+            "That address as players reach it: the host of their WebSocket, and the port above";
+    }
     "Data and identity" {
         DATA: "data", "THINWIRE_DATA", Value("DIR"), "thinwire-data",
             "The folder of the database and recordings";

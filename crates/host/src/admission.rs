@@ -120,6 +120,10 @@ impl Admission {
         self.sampled.notify_waiters();
     }
 
+    pub fn is_overloaded(&self) -> bool {
+        self.limit.is_some_and(|limit| self.load.lock().total >= limit)
+    }
+
     fn try_admit(&self, rooms_of_address: usize, is_exempt: bool) -> bool {
         let Some(limit) = self.limit else { return true };
         let mut load = self.load.lock();

@@ -112,6 +112,11 @@ impl Hosting {
             && self.cluster.as_ref().is_none_or(|cluster| cluster.check_connected().is_ok())
     }
 
+    /// Whether the process uses as much CPU as it may when a room is created.
+    pub fn is_overloaded(&self) -> bool {
+        self.admission.is_overloaded()
+    }
+
     /// Waits until the node is in this phase or a later one.
     pub async fn reached(&self, phase: NodePhase) {
         let _ = self.phase.subscribe().wait_for(|current| *current >= phase).await;

@@ -19,12 +19,13 @@ use tracing::Span;
 use tracing::field::Empty;
 
 use crate::budget::OVERHEAD_BYTES;
+use crate::datagram_link::DatagramLink;
 use crate::idle::{Idle, IdleTimer};
 use crate::large_messages::{Arrival, LargeMessage};
 use crate::stream::Stream;
 use crate::{
-    BULK_BYTES, Budget, ClientAddress, Connections, Disconnect, Network, SENDER_BUDGET_BYTES,
-    SocketWriter, Traffic, peer_timeout,
+    BULK_BYTES, Budget, ClientAddress, Connections, Disconnect, Network, Offers,
+    SENDER_BUDGET_BYTES, SocketWriter, Traffic, peer_timeout,
 };
 
 /// From this size on, messages are slowed by their bytes rather than counted as a flood.
@@ -79,6 +80,8 @@ pub struct Connection {
     budget: Budget,
     last_length: usize,
     large: Option<LargeMessage>,
+    /// Whether the writer has a datagram link. Asking it would cost every connection a lock.
+    has_datagrams: bool,
 }
 
 impl Connection {
@@ -128,6 +131,7 @@ impl Connection {
             budget: Budget::new(SENDER_BUDGET_BYTES),
             last_length: 0,
             large: None,
+            has_datagrams: false,
         };
         let _listed = network.backlogs.list(writer.clone());
         let registration = connections.register(writer.clone());
@@ -140,6 +144,7 @@ impl Connection {
             cause = writer.write_while_open() => cause,
         };
         drop(registration);
+        writer.with_datagrams(DatagramLink::close);
         tracing::info!(parent: &span, cause = cause.to_string(), "disconnected");
         match cause {
             Disconnect::ByServer(close) => writer.close(close),
@@ -197,6 +202,19 @@ impl Connection {
     pub fn identify(&self, user: &User) {
         self.span.record("user", &user.name).record("id", &user.id);
         self.connections.identify(self.writer.id(), user.clone());
+    }
+
+    /// From now on, offers the client WebTransport. It must have said that it supports that.
+    pub fn offer_datagrams(&mut self, offers: &Arc<Offers>) {
+        if offers.is_reachable_from(self.address) {
+            let rate = self.connections.policy.messages_per_second;
+            self.writer.add_datagrams(DatagramLink::new(
+                offers.clone(),
+                rate,
+                self.traffic.clone(),
+            ));
+            self.has_datagrams = true;
+        }
     }
 
     /// Counts so many messages against the flood limit.
@@ -302,6 +320,9 @@ impl Connection {
     /// Gives `None` when the reader has done a turn's work in the middle of a message.
     fn poll_incoming(&mut self, cx: &mut Context) -> Poll<Result<Option<Incoming>, Disconnect>> {
         loop {
+            if let Poll::Ready(message) = self.poll_datagrams(cx)? {
+                return Poll::Ready(Ok(Some(Incoming::Binary(message))));
+            }
             let incoming = if self.unread.is_empty() && !self.reader.is_busy() {
                 match self.poll_socket(cx)? {
                     Poll::Ready(incoming) => incoming,
@@ -319,10 +340,29 @@ impl Connection {
                 }
                 incoming
             };
+            if self.has_datagrams
+                && let Some(Incoming::Binary(message)) = &incoming
+                && let Some(is_own) =
+                    self.writer.with_datagrams(|link| link.handle_socket(self.heard_at, message))
+                && is_own?
+            {
+                continue;
+            }
             if incoming.is_some() || self.reader.work_bytes() >= WORK_BYTES_PER_TURN {
                 return Poll::Ready(Ok(incoming));
             }
         }
+    }
+
+    /// The next message that came beside the WebSocket. None can be due in the middle of a large one.
+    fn poll_datagrams(&mut self, cx: &mut Context) -> Poll<Result<Vec<u8>, Close>> {
+        if !self.has_datagrams || self.large.is_some() {
+            return Poll::Pending;
+        }
+        let polled = self.writer.with_datagrams(|link| link.poll_message(cx));
+        let message = ready!(polled.unwrap_or(Poll::Pending));
+        self.heard_at = Instant::now();
+        Poll::Ready(message)
     }
 
     fn poll_socket(&mut self, cx: &mut Context) -> Poll<Result<Option<Incoming>, Disconnect>> {

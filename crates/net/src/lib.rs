@@ -6,6 +6,9 @@
 //! [`Connections`], and nothing here knows what any of them says. An [`HttpClient`] makes the
 //! server's own requests to other services.
 //!
+//! A connection can also take up the [`Offers`] of a [`WebTransportListener`]. Its small messages then
+//! travel in datagrams while its link loses packets, which neither its session nor its room notices.
+//!
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 
 mod address;
@@ -14,6 +17,7 @@ mod budget;
 mod by_address;
 mod connection;
 mod connections;
+mod datagram_link;
 mod disconnect;
 mod file_limit;
 mod head_timeout;
@@ -22,12 +26,15 @@ mod idle;
 mod large_messages;
 mod listener;
 mod network;
+mod offers;
+mod self_signed;
 mod stream;
 mod threads;
 mod timeout;
 mod tls;
 mod traffic;
 mod upgrade;
+mod webtransport;
 mod writer;
 
 pub use address::{ClientAddress, PerAddress};
@@ -40,9 +47,12 @@ pub use file_limit::raise_file_limit;
 pub use http_client::{HttpClient, SecureUrl};
 pub use listener::{Endpoint, Listener};
 pub use network::{CLOSE_TIMEOUT, Network, NetworkSettings};
+pub use offers::{Offers, WebTransportSettings};
+pub use thinwire_datagram::{CAPABILITY as DATAGRAMS, Mode as DatagramMode};
 pub use threads::{ThreadClock, block_in_place, lower_thread_priority};
 pub use timeout::peer_timeout;
 pub use tls::{Tls, TlsError, TlsFiles};
-pub use traffic::{DELAY_BOUNDS_MS, DelayHistogram, Traffic};
+pub use traffic::{DELAY_BOUNDS_MS, DatagramTraffic, DelayHistogram, Traffic};
 pub use upgrade::Upgrade;
+pub use webtransport::WebTransportListener;
 pub use writer::SocketWriter;

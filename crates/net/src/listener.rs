@@ -86,6 +86,15 @@ impl Listener {
         }
     }
 
+    /// Its TCP address, with the real port if 0 was asked for.
+    pub fn address(&self) -> Option<SocketAddr> {
+        match self {
+            Self::Tcp(listener) => listener.local_addr().ok(),
+            #[cfg(unix)]
+            Self::Unix(_) => None,
+        }
+    }
+
     /// Where to reach it from this machine, with the real port if 0 was asked for.
     pub fn url(&self, tls: bool) -> io::Result<String> {
         match self {

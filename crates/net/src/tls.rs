@@ -93,6 +93,6 @@ fn read_chain(file: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
     deprecated,
     reason = "it lacks post-quantum key exchange, but builds with a C compiler alone"
 )]
-fn provider() -> CryptoProvider {
+pub(crate) fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }

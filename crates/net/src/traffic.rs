@@ -34,6 +34,25 @@ pub struct Traffic {
     pub replaced: Counter,
     /// How long each write's oldest message had waited.
     pub flush_delay: DelayHistogram,
+    /// Their datagrams, which also count as writes and bytes above.
+    pub datagrams: DatagramTraffic,
+}
+
+/// The part of one protocol's traffic that is on WebTransport.
+#[derive(Default)]
+pub struct DatagramTraffic {
+    /// How many connections have their messages there.
+    pub connections: Gauge,
+    /// Offers that no session came of, and sessions that were cut.
+    pub failures: Counter,
+    /// Datagrams sent.
+    pub sent: Counter,
+    /// Datagrams received.
+    pub received: Counter,
+    /// Clients' datagrams that did not arrive in their turn.
+    pub lost_in: Counter,
+    /// Those of the sent that clients have missed.
+    pub lost_out: Counter,
 }
 
 impl Traffic {

@@ -21,6 +21,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::task::unconstrained;
 use tokio::time::{Sleep, sleep_until};
 
+use crate::datagram_link::DatagramLink;
 use crate::stream::Stream;
 use crate::timeout::SECOND_LOOK;
 use crate::{Disconnect, Traffic};
@@ -44,6 +45,7 @@ struct Shared {
 struct State {
     outbox: Outbox,
     stream: Stream,
+    datagrams: Option<Box<DatagramLink>>,
     /// Whether the connection's task, rather than a room, must write what is queued.
     delegated: bool,
     /// Whether the socket is backed up, so that rooms should not try it.
@@ -69,9 +71,10 @@ impl SocketWriter {
         outbox: Outbox,
         traffic: Arc<Traffic>,
     ) -> Self {
-        let (task, (delegated, busy, second_look, failure)) =
+        let (task, (datagrams, delegated, busy, second_look, failure)) =
             (Waker::noop().clone(), Default::default());
-        let state = State { outbox, stream, delegated, busy, second_look, failure, task };
+        let state =
+            State { outbox, stream, datagrams, delegated, busy, second_look, failure, task };
         Self(Arc::new(Shared { id, subscriber, traffic, state: Mutex::new(state) }))
     }
 
@@ -127,6 +130,17 @@ impl SocketWriter {
         state.delegate();
     }
 
+    pub(crate) fn add_datagrams(&self, link: DatagramLink) {
+        let mut state = self.0.state.lock();
+        state.datagrams = Some(Box::new(link));
+        state.task.wake_by_ref();
+    }
+
+    /// Lends the connection's datagram link, if it has one.
+    pub(crate) fn with_datagrams<T>(&self, call: impl FnOnce(&mut DatagramLink) -> T) -> Option<T> {
+        self.0.state.lock().datagrams.as_deref_mut().map(call)
+    }
+
     pub(crate) fn poll_read(&self, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
         Pin::new(&mut self.0.state.lock().stream).poll_read(cx, buffer)
     }
@@ -137,6 +151,13 @@ impl SocketWriter {
         poll_fn(|cx| {
             let mut state = self.0.state.lock();
             state.task.clone_from(cx.waker());
+            if let Some(link) = &mut state.datagrams {
+                link.poll_timers(cx);
+                if link.wants_socket() {
+                    state.outbox.request_write(Instant::now());
+                    state.delegated = true;
+                }
+            }
             if state.delegated {
                 self.poll_delegated(&mut state, cx, timer.as_mut());
             }
@@ -188,7 +209,7 @@ impl SocketWriter {
 
     /// Makes one write. It is ready when nothing is left, or the socket has failed.
     fn poll_write(&self, state: &mut State, cx: &mut Context, now: Instant) -> Poll<()> {
-        let State { outbox, stream, failure, .. } = state;
+        let State { outbox, stream, datagrams, failure, .. } = state;
         let mut waiting = false;
         let socket = |bytes: &[u8]| {
             let mut bytes_taken = 0;
@@ -207,9 +228,22 @@ impl SocketWriter {
             }
             SocketWrite { bytes: bytes_taken, backed_up: waiting }
         };
-        let flushed = SCRATCH.with_borrow_mut(|scratch| outbox.write(now, scratch, socket));
-        self.0.traffic.record(outbox.take_stats());
-        if flushed == WriteOutcome::Empty || failure.is_some() {
+        let divert = |frames: &mut Vec<u8>| {
+            if let Some(link) = datagrams {
+                link.divert(now, frames);
+            }
+        };
+        let flushed =
+            SCRATCH.with_borrow_mut(|scratch| outbox.write_through(now, scratch, divert, socket));
+        let mut stats = outbox.take_stats();
+        // A write that only finished an earlier one had no place for the link's own messages.
+        let mut is_done = flushed == WriteOutcome::Empty;
+        if let Some(link) = datagrams {
+            link.transmit(now, &mut stats);
+            is_done &= !link.wants_socket() || outbox.closed().is_some();
+        }
+        self.0.traffic.record(stats);
+        if is_done || failure.is_some() {
             return Poll::Ready(());
         }
         // The socket is not full, so it will not wake this task. Ask to be polled again.

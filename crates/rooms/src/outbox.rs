@@ -204,6 +204,11 @@ impl Outbox {
         self.moves.push_back(QueuedMovement { movement, whole, epoch: self.barriers_queued });
     }
 
+    /// Makes a write due now, even with nothing queued.
+    pub fn request_write(&mut self, now: Instant) {
+        self.due = Some(now);
+    }
+
     /// Makes what is queued due now.
     pub(crate) fn expedite(&mut self, now: Instant) {
         self.due = self.due.map(|due| due.min(now));
@@ -312,11 +317,28 @@ impl Outbox {
         scratch: &mut Vec<u8>,
         socket: impl FnOnce(&[u8]) -> T,
     ) -> WriteOutcome {
+        self.write_through(now, scratch, |_| {}, socket)
+    }
+
+    /// The same, but a write that starts with a new frame first goes through `divert`. That may take
+    /// frames out, to send them another way, and put its own in front.
+    pub fn write_through<T: Into<SocketWrite>>(
+        &mut self,
+        now: Instant,
+        scratch: &mut Vec<u8>,
+        divert: impl FnOnce(&mut Vec<u8>),
+        socket: impl FnOnce(&[u8]) -> T,
+    ) -> WriteOutcome {
         scratch.clear();
         scratch.extend_from_slice(&std::mem::take(&mut self.unsent));
         self.is_staged = false;
         if scratch.is_empty() {
+            let starts_frame = self.head_taken.is_none();
             self.gather(now, scratch);
+            let has_ended = self.closed.is_some() && scratch.is_empty();
+            if starts_frame && !has_ended {
+                divert(scratch);
+            }
         }
         let idle = scratch.is_empty() && self.blocked.is_none();
         let SocketWrite { bytes: taken, backed_up } =

@@ -12,14 +12,16 @@ use thinwire_catalog::Catalog;
 use thinwire_cluster::Cluster;
 use thinwire_host::{Hosting, NodePhase};
 use thinwire_identity::{Identity, Issuer};
-use thinwire_net::{Endpoint, Listener, Network, Tls};
+use thinwire_net::{Endpoint, Listener, Network, Tls, WebTransportListener};
 use thinwire_recording::Recordings;
 use thinwire_results::{Change, Results};
 use thinwire_store::{DataLock, Store};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::settings::{JWKS_URL, METRICS_LISTEN, NATS, OKAYWORLD_LISTEN, Setting, WEBHOOK};
+use crate::config::settings::{
+    JWKS_URL, METRICS_LISTEN, NATS, OKAYWORLD_LISTEN, Setting, WEBHOOK, WEBTRANSPORT_LISTEN,
+};
 use crate::config::{Config, name_tls_setting};
 use crate::metrics::Monitor;
 use crate::notice::Notice;
@@ -91,6 +93,10 @@ impl RunningNode {
         spawn_until(stopping, monitor.clone().keep_history());
         spawn_until(stopping, keep_keys_fresh(identity.clone()));
 
+        if let Some(listener) = bind_webtransport(&config, &listeners.main, &tls, hosting.clone()) {
+            protocols.native.datagram_offers.get_or_init(|| listener.offers());
+            network.tasks.spawn(listener.serve(network.clone()));
+        }
         let serve = |listener: Listener, tls: Option<&Arc<Tls>>, routes| {
             network.tasks.spawn(listener.serve(network.clone(), tls.map(Tls::acceptor), routes));
         };
@@ -180,6 +186,26 @@ impl Listeners {
         }
         Ok(Self { main, okayworld, metrics })
     }
+}
+
+/// Play needs no WebTransport, so a port that cannot be bound is only a warning.
+fn bind_webtransport(
+    config: &Config,
+    main: &Listener,
+    tls: &Option<Arc<Tls>>,
+    hosting: Arc<Hosting>,
+) -> Option<WebTransportListener> {
+    let settings = config.webtransport.clone()?;
+    let address = settings.address.or(main.address())?;
+    WebTransportListener::bind(address, settings, tls.clone(), move || hosting.is_overloaded())
+        .inspect(|listener| tracing::info!(udp = %listener.address(), "listening for WebTransport"))
+        .inspect_err(|error| {
+            tracing::warn!(
+                "WebTransport is off: cannot listen on UDP {address}: {error}. \
+                 {WEBTRANSPORT_LISTEN} moves it"
+            );
+        })
+        .ok()
 }
 
 /// A single node can run without the lock, unless it serves okayworld: two servers would overwrite

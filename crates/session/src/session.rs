@@ -46,6 +46,7 @@ struct Outage {
 pub struct Session<L: Loader> {
     login: Login,
     name: String,
+    extra_capability: Option<&'static str>,
     logged_in: bool,
     loader: L,
     socket: SocketState,
@@ -67,6 +68,7 @@ impl<L: Loader> Session<L> {
         Self {
             login,
             name: String::new(),
+            extra_capability: None,
             logged_in: false,
             loader,
             socket: SocketState::Opening,
@@ -83,6 +85,11 @@ impl<L: Loader> Session<L> {
     /// Asks for this name when it logs in by token, which renames a guest.
     pub fn with_name(self, name: &str) -> Self {
         Self { name: name.into(), ..self }
+    }
+
+    /// Lists one more capability in `Hello`, for something that the caller handles beneath the session.
+    pub fn with_capability(self, name: &'static str) -> Self {
+        Self { extra_capability: Some(name), ..self }
     }
 
     /// The next thing to do to the socket.
@@ -124,7 +131,7 @@ impl<L: Loader> Session<L> {
                 login: self.login.clone(),
                 name: self.name.clone(),
                 resuming: self.seat.is_some(),
-                capabilities: kind::capabilities(),
+                capabilities: kind::capabilities().iter().chain(self.extra_capability).collect(),
             });
             let resume = self.seat.as_ref().map(|seat| Op::Resume(seat.resume_token()));
             for op in self.queued_requests.drain(..).chain(resume) {

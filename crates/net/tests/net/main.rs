@@ -4,3 +4,4 @@ mod connections;
 #[path = "../support/sockets.rs"]
 mod sockets;
 mod stopping;
+mod webtransport;

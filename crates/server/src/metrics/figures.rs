@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use thinwire_native::DesyncReport;
-use thinwire_net::{DELAY_BOUNDS_MS, Traffic};
+use thinwire_net::{DELAY_BOUNDS_MS, DatagramTraffic, Traffic};
 use thinwire_results::ResultsMetrics;
 
 use crate::Protocol;
@@ -62,6 +62,33 @@ pub struct ProtocolFigures {
     pub trimmed_bytes: u64,
     pub replaced: u64,
     pub flush_delay: Histogram,
+    #[serde(default)]
+    pub webtransport: WebTransportFigures,
+}
+
+/// See [`DatagramTraffic`].
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WebTransportFigures {
+    pub connections: u64,
+    pub failures: u64,
+    pub datagrams_in: u64,
+    pub datagrams_out: u64,
+    pub lost_in: u64,
+    pub lost_out: u64,
+}
+
+impl From<&DatagramTraffic> for WebTransportFigures {
+    fn from(traffic: &DatagramTraffic) -> Self {
+        Self {
+            connections: traffic.connections.get().max(0) as u64,
+            failures: traffic.failures.get(),
+            datagrams_in: traffic.received.get(),
+            datagrams_out: traffic.sent.get(),
+            lost_in: traffic.lost_in.get(),
+            lost_out: traffic.lost_out.get(),
+        }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -144,6 +171,7 @@ impl ProtocolFigures {
                 counts: delays.counts.iter().map(|count| count.get()).collect(),
                 total_ms: delays.total_micros.get() as f64 / 1000.0,
             },
+            webtransport: (&traffic.datagrams).into(),
         }
     }
 }

@@ -29,6 +29,10 @@ pub struct Point {
     mean_delay_ms: f32,
     /// The first of the histogram's bounds that 99% of the writes were within, or else its last.
     p99_delay_ms: u64,
+    /// The fraction of datagrams that was lost on the way to clients, if any were sent.
+    loss_out: Option<f32>,
+    /// The same from clients.
+    loss_in: Option<f32>,
 }
 
 impl History {
@@ -69,6 +73,8 @@ impl Point {
         let cpu = pairs.iter().map(|(old, new)| {
             Some(per_second(old, new, new.cpu_seconds? - old.cpu_seconds?) as f32)
         });
+        let loss = |lost: f64, all: f64| (all > 0.0).then(|| (lost / all).min(1.0) as f32);
+        let lost_in = rate(&|it| it.webtransport.lost_in as f64);
         Self {
             at,
             packets_out: rate(&|it| it.packets_out as f64) as f32,
@@ -78,6 +84,11 @@ impl Point {
             cpu: cpu.sum(),
             mean_delay_ms: if writes > 0.0 { (waited_ms / writes) as f32 } else { 0.0 },
             p99_delay_ms: if writes > 0.0 { DELAY_BOUNDS_MS[p99] } else { 0 },
+            loss_out: loss(
+                rate(&|it| it.webtransport.lost_out as f64),
+                rate(&|it| it.webtransport.datagrams_out as f64),
+            ),
+            loss_in: loss(lost_in, lost_in + rate(&|it| it.webtransport.datagrams_in as f64)),
         }
     }
 }
@@ -113,6 +124,19 @@ mod tests {
         let point = Point::between(&before, &after, 0);
         assert_eq!((point.packets_out, point.bytes_out, point.cpu), (2.0, 200.0, Some(0.5)));
         assert_eq!((point.mean_delay_ms, point.p99_delay_ms), (26.5, 55));
+    }
+
+    #[test]
+    fn the_loss_is_a_fraction_of_what_each_side_sent() {
+        let (before, mut after) = ([usage("a", 0, &[])], [usage("a", 2, &[])]);
+        let loss = |after: &[Usage]| {
+            let point = Point::between(&before, after, 0);
+            (point.loss_out, point.loss_in)
+        };
+        assert_eq!(loss(&after), (None, None));
+        let it = &mut after[0].dialects[0].webtransport;
+        (it.datagrams_out, it.lost_out, it.datagrams_in, it.lost_in) = (40, 10, 35, 5);
+        assert_eq!(loss(&after), (Some(0.25), Some(0.125)));
     }
 
     #[test]

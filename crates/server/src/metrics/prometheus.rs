@@ -13,7 +13,7 @@ use super::figures::{Figures, ProtocolFigures};
 type Series<T, Value> = (MetricType, &'static str, &'static str, fn(&T) -> Value);
 
 #[rustfmt::skip]
-const BY_PROTOCOL: [Series<ProtocolFigures, u64>; 11] = [
+const BY_PROTOCOL: [Series<ProtocolFigures, u64>; 17] = [
     (Gauge, "thinwire_rooms", "Open rooms", |it| it.rooms),
     (Gauge, "thinwire_connections", "Open WebSockets", |it| it.connections),
     (Counter, "thinwire_received_messages", "Messages from clients", |it| it.messages_in),
@@ -25,6 +25,12 @@ const BY_PROTOCOL: [Series<ProtocolFigures, u64>; 11] = [
     (Counter, "thinwire_merged_bytes", "Packet headers saved, estimated", |it| it.merged_bytes),
     (Counter, "thinwire_trimmed_bytes", "Movement left out as out of view", |it| it.trimmed_bytes),
     (Counter, "thinwire_replaced_batches", "Movement skipped for slow clients", |it| it.replaced),
+    (Gauge, "thinwire_webtransport_connections", "Connections whose messages go in datagrams", |it| it.webtransport.connections),
+    (Counter, "thinwire_webtransport_failures", "Sessions that did not open, or were cut", |it| it.webtransport.failures),
+    (Counter, "thinwire_received_datagrams", "Datagrams from clients", |it| it.webtransport.datagrams_in),
+    (Counter, "thinwire_sent_datagrams", "Datagrams to clients", |it| it.webtransport.datagrams_out),
+    (Counter, "thinwire_lost_incoming_datagrams", "Lost on the way from clients", |it| it.webtransport.lost_in),
+    (Counter, "thinwire_lost_outgoing_datagrams", "Lost on the way to clients", |it| it.webtransport.lost_out),
 ];
 
 #[rustfmt::skip]

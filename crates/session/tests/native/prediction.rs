@@ -152,7 +152,7 @@ fn commands_sent_again_after_a_resume_are_predicted_within_the_limit_too() {
 #[test]
 fn the_clock_follows_the_room_through_delay_jitter_and_drift() {
     let mut net = Net::with_peers(ROLLBACK, 1);
-    let link = Link { delay: ms(150), jitter: ms(20), stalled_until: None };
+    let link = Link { delay: ms(150), jitter: ms(20), ..Link::default() };
     let far = net.add(link, link, false);
     net.peers[far].speed = 1.0005;
     for _ in 0..20 {

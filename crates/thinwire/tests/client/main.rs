@@ -5,6 +5,7 @@ mod bot;
 #[path = "../../examples/tug/game.rs"]
 mod game;
 
+mod datagrams;
 mod effects;
 mod handshake;
 mod large_state;

@@ -23,6 +23,15 @@ const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
 /// The pause before play, which keeps the last join notifications out of the measurements.
 const START_DELAY: Duration = Duration::from_millis(300);
 
+/// Play waits until no bot's link has been under test for this long. A server that puts off its
+/// offers of WebTransport makes more within half a second.
+const LINKS_SETTLE: Duration = Duration::from_millis(700);
+const CHECK_LINK_EVERY: Duration = Duration::from_millis(200);
+
+/// It waits no longer than the first plus the second for each bot, since UDP may be blocked.
+const LINKS_TIMEOUT: Duration = Duration::from_secs(4);
+const LINKS_TIMEOUT_PER_BOT: Duration = Duration::from_millis(25);
+
 /// After play, outstanding deliveries count as lost once nothing has arrived for this long.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -36,6 +45,11 @@ pub trait Bot: 'static {
 
     /// When to take the next step, if the server sets the pace.
     fn next_step(&self) -> Option<Instant> {
+        None
+    }
+
+    /// Whether the server is finding out if its link loses packets, or none if it has only a WebSocket.
+    fn is_testing_link(&self) -> Option<bool> {
         None
     }
 
@@ -85,6 +99,8 @@ pub struct LoadTest {
     rendezvous: Arc<Rendezvous>,
     /// How many bots have steps left.
     playing: Cell<usize>,
+    /// When a bot's link was last seen under test, or a bot whose link will be tested was seated.
+    link_tested_at: Cell<Option<Instant>>,
     /// A child of the rendezvous's token. It has a lock of its own, which every bot takes when polled.
     stop: CancellationToken,
     bots: TaskTracker,
@@ -92,8 +108,9 @@ pub struct LoadTest {
 
 impl LoadTest {
     pub fn new(options: LoadOptions, rooms: Vec<usize>, rendezvous: Arc<Rendezvous>) -> Rc<Self> {
-        let ((counters, playing, bots), stop) = (Default::default(), rendezvous.stop.child_token());
-        Rc::new(Self { options, counters, rooms, rendezvous, playing, stop, bots })
+        let (counters, playing, link_tested_at, bots) = Default::default();
+        let stop = rendezvous.stop.child_token();
+        Rc::new(Self { options, counters, rooms, rendezvous, playing, link_tested_at, stop, bots })
     }
 
     pub fn players(&self) -> usize {
@@ -144,6 +161,7 @@ impl LoadTest {
     pub fn spawn_bot(self: &Rc<Self>, bot_id: BotId, mut bot: impl Bot) {
         let test = self.clone();
         self.playing.set(self.playing.get() + 1);
+        self.link_tested_at.set(bot.is_testing_link().map(|_| Instant::now()));
         self.bots.spawn_local(async move {
             if let Some(Err(error)) =
                 test.stop.run_until_cancelled(test.drive(bot_id, &mut bot)).await
@@ -160,6 +178,7 @@ impl LoadTest {
         let (Rendezvous { barrier, start, stop }, duration) =
             (&*self.rendezvous, self.options.duration);
         let play = async {
+            self.wait_for_links().await;
             if barrier.wait().await.is_leader() {
                 start.set(Instant::now() + START_DELAY).expect("a load test is played once");
                 eprintln!("Everyone is seated. Playing for {} s.", duration.as_secs_f64());
@@ -181,6 +200,17 @@ impl LoadTest {
         counters
     }
 
+    /// Testing a link is a cost of joining, like a handshake, so it is kept out of the measurements.
+    async fn wait_for_links(&self) {
+        let bots = u32::from(self.options.rooms) * u32::from(self.options.players);
+        let settled = async {
+            while self.link_tested_at.get().is_some_and(|at| at.elapsed() < LINKS_SETTLE) {
+                sleep(CHECK_LINK_EVERY / 4).await;
+            }
+        };
+        let _ = timeout(LINKS_TIMEOUT + LINKS_TIMEOUT_PER_BOT * bots, settled).await;
+    }
+
     async fn wait_for_deliveries(&self, end: Instant) {
         sleep_until(end).await;
         let (mut outstanding, mut changed) = (0, end);
@@ -197,7 +227,15 @@ impl LoadTest {
     }
 
     async fn drive(&self, bot_id: BotId, bot: &mut impl Bot) -> Result<Infallible> {
-        let start = *listen_until(bot, self.rendezvous.start.wait()).await?;
+        let start = loop {
+            let started = timeout(CHECK_LINK_EVERY, self.rendezvous.start.wait());
+            if let Ok(start) = listen_until(bot, started).await? {
+                break *start;
+            }
+            if bot.is_testing_link() == Some(true) {
+                self.link_tested_at.set(Some(Instant::now()));
+            }
+        };
         listen_until(bot, sleep_until(start)).await?;
         let (before, end) = (bot.stats(), start + self.options.duration);
 

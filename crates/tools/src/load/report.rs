@@ -57,6 +57,16 @@ pub struct ConnectionStats {
     pub down: PacketCounts,
     pub up: PacketCounts,
     pub hashes_checked: u64,
+    pub datagrams: DatagramStats,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct DatagramStats {
+    /// How many players are on WebTransport.
+    pub players: u64,
+    /// Datagrams in both directions.
+    pub all: u64,
+    pub lost: u64,
 }
 
 /// Durations in microseconds, to three digits.
@@ -140,6 +150,9 @@ impl Counters {
         self.stats.down.add_between(before.down, after.down);
         self.stats.up.add_between(before.up, after.up);
         self.stats.hashes_checked += after.hashes_checked;
+        self.stats.datagrams.players += after.datagrams.players;
+        self.stats.datagrams.all += after.datagrams.all - before.datagrams.all;
+        self.stats.datagrams.lost += after.datagrams.lost - before.datagrams.lost;
     }
 
     /// Adds another thread's counters.
@@ -175,6 +188,8 @@ pub struct LoadReport {
     packets_up: f64,
     wire_bytes_down: f64,
     wire_bytes_up: f64,
+    on_web_transport: u64,
+    datagram_loss_percent: Option<f64>,
     delay_ms: BTreeMap<MessageCategory, DelayPercentiles>,
     generator_lag_ms: DelayPercentiles,
     problems: Vec<String>,
@@ -196,7 +211,7 @@ impl LoadReport {
         let rate = |total: u64| (10.0 * total as f64 / player_seconds).round() / 10.0;
         let on_wire =
             |counts: PacketCounts| rate(counts.bytes + HEADER_BYTES * counts.packets).round();
-        let ConnectionStats { down, up, hashes_checked } = counters.stats;
+        let ConnectionStats { down, up, hashes_checked, datagrams } = counters.stats;
         let delays = counters.delays.iter();
         Self {
             rooms: options.rooms,
@@ -212,6 +227,9 @@ impl LoadReport {
             packets_up: rate(up.packets),
             wire_bytes_down: on_wire(down),
             wire_bytes_up: on_wire(up),
+            on_web_transport: datagrams.players,
+            datagram_loss_percent: (datagrams.all > 0)
+                .then(|| (1000.0 * datagrams.lost as f64 / datagrams.all as f64).round() / 10.0),
             delay_ms: delays.map(|(category, delays)| (*category, delays.percentiles())).collect(),
             generator_lag_ms: counters.lag.percentiles(),
             problems: counters.problems.clone(),
@@ -229,6 +247,13 @@ impl fmt::Display for LoadReport {
         writeln!(out, "{:22}{:>12}{:>12}", "per player and second", "packets", "wire bytes")?;
         writeln!(out, "{:22}{:>12.1}{:>12}", "down", self.packets_down, self.wire_bytes_down)?;
         writeln!(out, "{:22}{:>12.1}{:>12}\n", "up", self.packets_up, self.wire_bytes_up)?;
+        if let Some(percent) = self.datagram_loss_percent {
+            let players = self.on_web_transport;
+            writeln!(
+                out,
+                "{players} ended on WebTransport, which lost {percent}% of its datagrams\n"
+            )?;
+        }
         if !self.delay_ms.is_empty() {
             writeln!(out, "delay in ms         deliveries      p50      p90      p99      max")?;
             for (category, DelayPercentiles { count, p50, p90, p99, max }) in &self.delay_ms {

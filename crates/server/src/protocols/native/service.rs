@@ -1,8 +1,8 @@
 //! What the native protocol's connections and rooms share.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
@@ -10,7 +10,7 @@ use thinwire_catalog::{Catalog, GameVersion};
 use thinwire_host::{AnyDirectory, Hosting, RoomDirectory, RoomHandle, RoomReservation};
 use thinwire_identity::{Access, Identity};
 use thinwire_native::{NativeRoom, StartOptions, wire};
-use thinwire_net::Connections;
+use thinwire_net::{Connections, Offers};
 use thinwire_recording::Recordings;
 use thinwire_results::Results;
 use thinwire_rollback::Holds;
@@ -37,6 +37,8 @@ pub struct NativeService {
     pub results: Arc<Results>,
     /// False while the saved rooms may belong to another server on the same data folder.
     pub may_restore: AtomicBool,
+    /// Set before the first connection, if the node has WebTransport.
+    pub datagram_offers: OnceLock<Arc<Offers>>,
     pub(super) games: Arc<Catalog>,
     pub(super) hosting: Arc<Hosting>,
     pub(super) identity: Arc<Identity>,
@@ -74,6 +76,7 @@ impl NativeService {
             metrics: Arc::default(),
             results,
             may_restore: AtomicBool::new(true),
+            datagram_offers: OnceLock::new(),
             games,
             hosting,
             identity,

@@ -14,7 +14,7 @@ use thinwire_native::wire::{
     WireError,
 };
 use thinwire_native::{NativeRoom, Request};
-use thinwire_net::{Connection, Disconnect, Received, Upgrade, peer_timeout};
+use thinwire_net::{Connection, DATAGRAMS, Disconnect, Received, Upgrade, peer_timeout};
 use thinwire_rooms::Close;
 
 use super::NativeService;
@@ -148,6 +148,11 @@ async fn find_seat(
         match joined {
             Ok(client) => {
                 login.handle_seated(service, connection).await?;
+                if let Some(offers) = service.datagram_offers.get()
+                    && capabilities.contains(DATAGRAMS)
+                {
+                    connection.offer_datagrams(offers);
+                }
                 return Ok(client);
             }
             Err(refusal) => send(connection, &ServerMessage::Refusal(login.conceal(refusal))),

@@ -2,15 +2,20 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use thinwire_datagram::Mode;
 use thinwire_native::wire::{Accepted, ClientMessage, Login, Op, ServerMessage, UserInfo, Welcome};
 use thinwire_native::{Request, Role};
 use thinwire_rollback::{Fault, Frame, Random};
 use thinwire_rooms::{ClientId, Control, earliest};
 use thinwire_session::{Seat, Session, SessionEvent, Transmit};
 
+use super::pair::{Pair, Udp, Way};
 use super::{Checksum, Server, ms, user};
 
 type TestSession = Session<fn(&Welcome) -> Result<Checksum, Fault>>;
+
+/// How much longer than a round trip TCP waits before it sends a packet again.
+const RETRANSMISSION: Duration = ms(200);
 
 /// One direction between a client and the server.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,6 +23,8 @@ pub struct Link {
     pub delay: Duration,
     pub jitter: Duration,
     pub stalled_until: Option<Instant>,
+    /// What it does to datagrams. TCP has the same rate of loss, which there is a delay.
+    pub udp: Udp,
 }
 
 /// A real session on a machine of its own.
@@ -31,6 +38,8 @@ pub struct Peer {
     pub leapt: Duration,
     /// Without a timer, it is woken only by messages and calls.
     pub has_timer: bool,
+    /// Which of its next connections use datagrams, if it has WebTransport.
+    pub datagrams: Option<Mode>,
     /// The size of each message that it has sent.
     pub sent: Vec<usize>,
     /// How many of its final states were checked, and the frames of those unlike the server's.
@@ -49,7 +58,7 @@ pub struct Arrival {
     pub bytes: Vec<u8>,
 }
 
-enum Packet {
+pub(super) enum Packet {
     Open,
     Data(Vec<u8>),
     Close,
@@ -57,8 +66,9 @@ enum Packet {
 
 /// One TCP connection. Each end may give it up without the other knowing.
 #[derive(Default)]
-struct Connection {
-    peer: usize,
+pub(super) struct Connection {
+    pub peer: usize,
+    pub pair: Option<Pair>,
     at_client: bool,
     at_server: Option<ClientId>,
     is_cut: bool,
@@ -74,8 +84,8 @@ pub struct Net {
     pub arrivals: Vec<Arrival>,
     /// Breaks the server on purpose: it counts a late event, and ignores it.
     pub drops_late_events: bool,
-    connections: Vec<Connection>,
-    random: Random,
+    pub(super) connections: Vec<Connection>,
+    pub(super) random: Random,
     origin: Instant,
 }
 
@@ -111,6 +121,12 @@ impl Net {
 
     /// Starts a peer, which asks for a seat.
     pub fn add(&mut self, up: Link, down: Link, spectate: bool) -> usize {
+        self.add_with(None, [up, down], spectate)
+    }
+
+    /// The same for one that may have WebTransport.
+    pub fn add_with(&mut self, datagrams: Option<Mode>, links: [Link; 2], spectate: bool) -> usize {
+        let [up, down] = links;
         let (peer, name) = (self.peers.len(), format!("peer{}", self.peers.len()));
         let session = TestSession::new(self.now(), Login::guest(&name), |_| Ok(Checksum(0)));
         let (events, leapt, sent, compared, wrong_states) = Default::default();
@@ -123,6 +139,7 @@ impl Net {
             speed,
             leapt,
             has_timer: true,
+            datagrams,
             sent,
             compared,
             wrong_states,
@@ -163,22 +180,24 @@ impl Net {
         let result = call(&mut self.peers[peer].session, local);
         while let Some(transmit) = self.peers[peer].session.poll_transmit() {
             if transmit == Transmit::Connect {
-                self.connections.push(Connection { peer, at_client: true, ..Default::default() });
+                let pair = self.peers[peer].datagrams.map(|mode| self.new_pair(mode));
+                let connection = Connection { peer, pair, at_client: true, ..Default::default() };
+                self.connections.push(connection);
             }
             let current = self.connections.iter().position(|it| it.peer == peer && it.at_client);
             let Some(at) = current else { continue };
-            let packet = match transmit {
-                Transmit::Connect => Packet::Open,
+            match transmit {
+                Transmit::Connect => self.post(at, Way::Up, Packet::Open),
                 Transmit::Send(bytes) => {
                     self.peers[peer].sent.push(bytes.len());
-                    Packet::Data(bytes)
+                    self.send(at, Way::Up, bytes);
                 }
                 Transmit::Disconnect => {
                     self.connections[at].at_client = false;
-                    Packet::Close
+                    self.with_pair(at, |pair, now| pair.stop(now, Way::Up));
+                    self.post(at, Way::Up, Packet::Close);
                 }
-            };
-            self.post(at, true, packet);
+            }
         }
         let Peer { session, events, .. } = &mut self.peers[peer];
         events.extend(std::iter::from_fn(|| session.poll_event()));
@@ -204,7 +223,10 @@ impl Net {
         } else {
             (0..self.peers.len()).for_each(|peer| self.cut(peer, Some(ms(50)), None));
         }
-        self.connections.iter_mut().for_each(|connection| connection.at_server = None);
+        for at in 0..self.connections.len() {
+            self.connections[at].at_server = None;
+            self.with_pair(at, |pair, now| pair.stop(now, Way::Down));
+        }
         self.server.is_down = true;
     }
 
@@ -228,6 +250,7 @@ impl Net {
                 {
                     self.reach_client(at, packet);
                 }
+                self.run_datagrams(at);
             }
             for peer in 0..self.peers.len() {
                 if self.wake_time(peer).is_some_and(|wake| wake <= now) {
@@ -238,7 +261,7 @@ impl Net {
     }
 
     fn next_event(&self) -> Option<Instant> {
-        let mut next = self.server.deadline();
+        let mut next = earliest(self.server.deadline(), self.datagram_deadline());
         for Connection { up, down, .. } in &self.connections {
             next = earliest(next, earliest(up.front().map(|it| it.0), down.front().map(|it| it.0)));
         }
@@ -255,26 +278,31 @@ impl Net {
         Some(self.origin + since_origin.div_f64(*speed) + Duration::from_micros(100))
     }
 
-    fn post(&mut self, at: usize, upward: bool, packet: Packet) {
+    pub(super) fn post(&mut self, at: usize, way: Way, packet: Packet) {
         let (now, connection) = (self.now(), &mut self.connections[at]);
         let peer = &self.peers[connection.peer];
-        let (link, queue) = match upward {
+        let (link, queue) = match way {
             _ if connection.is_cut => return,
-            true => (peer.up, &mut connection.up),
-            false => (peer.down, &mut connection.down),
+            Way::Up => (peer.up, &mut connection.up),
+            Way::Down => (peer.down, &mut connection.down),
         };
         let start = link.stalled_until.map_or(now, |until| until.max(now));
-        queue.push_back((start + link.delay + link.jitter.mul_f64(self.random.fraction()), packet));
+        let mut arrival = start + link.delay + link.jitter.mul_f64(self.random.fraction());
+        if link.udp.loss > 0.0 && self.random.fraction() < link.udp.loss {
+            arrival += RETRANSMISSION + 2 * link.delay;
+        }
+        queue.push_back((arrival, packet));
     }
 
     fn collect_writes(&mut self) {
         for at in 0..self.connections.len() {
             let Some(client) = self.connections[at].at_server else { continue };
             for bytes in self.server.harness.received(client) {
-                self.post(at, false, Packet::Data(bytes));
+                self.send(at, Way::Down, bytes);
             }
             if self.server.harness.closed(client).is_some() {
-                self.post(at, false, Packet::Close);
+                self.with_pair(at, |pair, now| pair.stop(now, Way::Down));
+                self.post(at, Way::Down, Packet::Close);
                 self.reach_server(at, Packet::Close);
             }
         }
@@ -282,18 +310,15 @@ impl Net {
 
     fn reach_server(&mut self, at: usize, packet: Packet) {
         match (packet, self.connections[at].at_server) {
-            (Packet::Open, _) if self.server.is_down => self.post(at, false, Packet::Close),
+            (Packet::Open, _) if self.server.is_down => self.post(at, Way::Down, Packet::Close),
             (Packet::Open, _) => {
                 self.connections[at].at_server = Some(self.server.harness.connect());
-                self.post(at, false, Packet::Open);
+                self.post(at, Way::Down, Packet::Open);
             }
-            (Packet::Data(bytes), Some(client)) => {
-                if let Some(answer) = self.serve(at, client, bytes) {
-                    self.post(at, false, Packet::Data(answer.encode()));
-                }
-            }
+            (Packet::Data(bytes), Some(_)) => self.receive(at, Way::Up, bytes),
             (Packet::Close, Some(client)) => {
                 self.connections[at].at_server = None;
+                self.with_pair(at, |pair, now| pair.stop(now, Way::Down));
                 self.server.disconnect(client);
             }
             (_, None) => {}
@@ -350,13 +375,26 @@ impl Net {
         match packet {
             Packet::Open => self.act(peer, |session, now| session.handle_open(now)),
             Packet::Close => self.act(peer, |session, now| session.handle_close(now, "cut")),
-            Packet::Data(bytes) => {
+            Packet::Data(bytes) => self.receive(at, Way::Down, bytes),
+        }
+    }
+
+    /// Hands a message to the end that it has reached, if that still has the connection.
+    pub(super) fn deliver(&mut self, at: usize, way: Way, bytes: Vec<u8>) {
+        match (way, &self.connections[at]) {
+            (Way::Up, &Connection { at_server: Some(client), .. }) => {
+                if let Some(answer) = self.serve(at, client, bytes) {
+                    self.send(at, Way::Down, answer.encode());
+                }
+            }
+            (Way::Down, &Connection { peer, at_client: true, .. }) => {
                 self.act(peer, |session, now| session.handle_message(now, &bytes));
                 // Only a notice or a snapshot changes the final state.
                 if matches!(bytes[0], 0x18 | 0x1c) {
                     self.compare_final_state(peer);
                 }
             }
+            _ => {}
         }
     }
 

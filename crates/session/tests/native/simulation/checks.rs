@@ -35,10 +35,13 @@ pub enum Case {
     LateJoin,
     HandOver,
     BatchAppliedAgain,
+    DatagramLost,
+    SessionReopened,
+    LinkFoundClean,
 }
 
 impl Case {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 15] = [
         Self::ClockWentBackInAPress,
         Self::ResumeResentAnOldPress,
         Self::LateEventJustAfterAJoin,
@@ -51,6 +54,9 @@ impl Case {
         Self::LateJoin,
         Self::HandOver,
         Self::BatchAppliedAgain,
+        Self::DatagramLost,
+        Self::SessionReopened,
+        Self::LinkFoundClean,
     ];
 }
 
@@ -114,6 +120,9 @@ pub fn cases(story: &Story) -> Vec<Case> {
         Case::LateJoin => peers.len() > 2,
         Case::HandOver => story.handed_over,
         Case::BatchAppliedAgain => story.net.server.outcomes.repeats > 0,
+        Case::DatagramLost => story.net.has_lost_datagrams(),
+        Case::SessionReopened => story.net.has_reopened_a_session(),
+        Case::LinkFoundClean => story.net.has_detached(),
     };
     Case::ALL.into_iter().filter(met).collect()
 }

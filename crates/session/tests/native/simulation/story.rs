@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use thinwire_datagram::Mode;
 use thinwire_native::wire::Target;
 use thinwire_rollback::{Frame, Random};
 use thinwire_session::{SendId, SessionEvent};
 
-use crate::harness::{Checksum, Link, Net, SCORED, ms};
+use crate::harness::{Checksum, Link, Net, SCORED, Udp, ms};
 
 const PLAY: Duration = ms(8000);
 const LONGEST_STALL_MS: u32 = 5000;
@@ -94,12 +95,20 @@ impl Story {
     }
 
     fn add_peer(&mut self) {
-        let [up, down] = [(); 2].map(|()| {
+        let is_clean = self.random.below(3) == 0;
+        let links = [(); 2].map(|()| {
             let (delay, jitter) = (self.pick(&[10, 100, 400]), self.pick(&[1, 30, 250]));
-            Link { delay: self.up_to(delay), jitter: self.up_to(jitter), stalled_until: None }
+            let [loss, burst, duplication, reordering] = match is_clean {
+                true => [0.0; 4],
+                false => [0.1, 0.8, 0.2, 0.3].map(|most| self.pick(&[0.0, most / 5.0, most])),
+            };
+            let udp = Udp { loss, burst, duplication, reordering, ..Udp::default() };
+            Link { delay: self.up_to(delay), jitter: self.up_to(jitter), stalled_until: None, udp }
         });
         let spectates = self.diaries.len() >= 2 && self.random.below(4) == 0;
-        let peer = self.net.add(up, down, spectates);
+        let datagrams =
+            self.pick(&[None, Some(Mode::OnLoss), Some(Mode::OnLoss), Some(Mode::Always)]);
+        let peer = self.net.add_with(datagrams, links, spectates);
         self.net.peers[peer].speed = 1.0 + self.pick(&[-0.01, -0.0002, 0.0, 0.0002, 0.01]);
         self.diaries.push(Diary { spectates, ..Diary::default() });
     }
@@ -121,6 +130,7 @@ impl Story {
                 9..12 if has_joined => self.leap(peer),
                 12..16 if self.diaries.len() < 4 => self.add_peer(),
                 16..18 => self.restart(),
+                18..20 => self.block_udp(peer),
                 _ => {}
             }
         }
@@ -135,11 +145,22 @@ impl Story {
     }
 
     fn stall(&mut self, peer: usize) {
-        let until = Some(self.net.now() + self.up_to(LONGEST_STALL_MS));
-        let (up, down) = self.pick(&[(until, until), (until, None), (None, until)]);
+        let (up, down) = self.outage();
         let peer = &mut self.net.peers[peer];
         peer.up.stalled_until = peer.up.stalled_until.max(up);
         peer.down.stalled_until = peer.down.stalled_until.max(down);
+    }
+
+    fn block_udp(&mut self, peer: usize) {
+        let (up, down) = self.outage();
+        let peer = &mut self.net.peers[peer];
+        (peer.up.udp.blocked_until, peer.down.udp.blocked_until) = (up, down);
+    }
+
+    /// Until when each direction is out, if it is.
+    fn outage(&mut self) -> (Option<Instant>, Option<Instant>) {
+        let until = Some(self.net.now() + self.up_to(LONGEST_STALL_MS));
+        self.pick(&[(until, until), (until, None), (None, until)])
     }
 
     /// Its clock runs ahead of the room's, until a pong sets it back.

@@ -22,7 +22,8 @@ use watch::Watcher;
 
 use super::serve::serve;
 use thinwire_catalog::{Catalog, Folder, RULES_FILE};
-use thinwire_server::config::settings::{DATA, LOG_LEVEL};
+use thinwire_net::DatagramMode;
+use thinwire_server::config::settings::{DATA, LOG_LEVEL, WEBTRANSPORT};
 use thinwire_server::config::{Config, Sources};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -88,6 +89,10 @@ pub fn run(Args { folder }: Args, sources: &Sources) -> Result<()> {
     let mut config = Config::new(sources)?;
     if sources.layer(LOG_LEVEL).is_none() {
         config.log_level = LevelFilter::WARN;
+    }
+    // So that simulated loss shows at once, without a stall and a test of the link first.
+    if let (Some(settings), None) = (&mut config.webtransport, sources.layer(WEBTRANSPORT)) {
+        settings.mode = DatagramMode::Always;
     }
     // Rooms and guests of an earlier run would only be in the way.
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;

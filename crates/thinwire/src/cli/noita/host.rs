@@ -7,7 +7,7 @@ use axum::Router;
 use thinwire_catalog::Catalog;
 use thinwire_server::Protocol;
 use thinwire_server::config::settings::{
-    ACCOUNTS, EXAMPLES, GUESTS, KEEP_RUNS, LISTEN, ROOMS_PER_ADDRESS, WS_PATH,
+    ACCOUNTS, EXAMPLES, GUESTS, KEEP_RUNS, LISTEN, ROOMS_PER_ADDRESS, WEBTRANSPORT, WS_PATH,
 };
 use thinwire_server::config::{Config, FriendsPage, Sources};
 
@@ -21,6 +21,7 @@ const PRESETS: &Presets = &[
     (GUESTS, "noita"),
     (ACCOUNTS, "noita"),
     (KEEP_RUNS, "true"),
+    (WEBTRANSPORT, "off"),
     // A kept room needs no connection, so this is what bounds a stranger's share of a home PC.
     (ROOMS_PER_ADDRESS, "16"),
 ];

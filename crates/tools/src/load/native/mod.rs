@@ -8,11 +8,11 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
-use thinwire_client::{Client, Event, Loader, Login, PlayerId, Room, Settings};
+use thinwire_client::{Client, Event, Loader, Login, PlayerId, Room, Settings, Transport};
 
 use super::credentials::BotCredentials;
 use super::driver::{Bot, BotId, LoadTest};
-use super::report::{ConnectionStats, PacketCounts};
+use super::report::{ConnectionStats, DatagramStats, PacketCounts};
 
 /// A native client in its room.
 struct NativeClient<R: Loader> {
@@ -53,6 +53,11 @@ impl<R: Loader> NativeClient<R> {
             down: PacketCounts { packets: stats.packets_received, bytes: stats.bytes_received },
             up: PacketCounts { packets: stats.packets_sent, bytes: stats.bytes_sent },
             hashes_checked: stats.hashes_checked,
+            datagrams: DatagramStats {
+                players: (stats.transport == Transport::WebTransport).into(),
+                all: stats.datagrams,
+                lost: stats.datagrams_lost,
+            },
         }
     }
 }

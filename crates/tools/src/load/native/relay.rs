@@ -132,6 +132,10 @@ impl Bot for RelayBot {
         Ok(())
     }
 
+    fn is_testing_link(&self) -> Option<bool> {
+        Some(self.client.room.is_testing_link())
+    }
+
     fn stats(&self) -> ConnectionStats {
         self.client.stats()
     }

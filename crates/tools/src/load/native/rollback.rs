@@ -236,6 +236,10 @@ impl<R: Loader + 'static> Bot for RollbackBot<R> {
         Ok(())
     }
 
+    fn is_testing_link(&self) -> Option<bool> {
+        Some(self.client.room.is_testing_link())
+    }
+
     fn stats(&self) -> ConnectionStats {
         self.client.stats()
     }

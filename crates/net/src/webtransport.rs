@@ -1,0 +1,135 @@
+//! Accepts WebTransport sessions on a UDP port, and hands each to the connection that offered it.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use rustls::server::ResolvesServerCert;
+use socket2::{Domain, Socket, Type};
+use thinwire_webtransport::{Session, transport_config};
+use tokio::time::{Instant, sleep_until, timeout_at};
+use wtransport::endpoint::{IncomingSession, endpoint_side};
+use wtransport::{Endpoint, ServerConfig};
+
+use crate::offers::{Offers, WebTransportSettings};
+use crate::self_signed::SelfSigned;
+use crate::tls::provider;
+use crate::{AddressCounter, ClientAddress, Counted, Network, Tls};
+
+/// The most handshakes under way, in all and from one address. One that fails keeps its place for
+/// the whole handshake timeout, which limits their rate too.
+const MAX_HANDSHAKES: usize = 1024;
+const MAX_HANDSHAKES_PER_ADDRESS: usize = 128;
+
+/// All sessions share the socket, and what overflows its buffer looks like a lossy link. The system
+/// may grant less.
+const SOCKET_BUFFER_BYTES: usize = 4 << 20;
+
+/// A bound UDP port.
+pub struct WebTransportListener {
+    endpoint: Endpoint<endpoint_side::Server>,
+    offers: Arc<Offers>,
+}
+
+impl WebTransportListener {
+    /// Binds `address`, with the operator's certificate or else a self-signed one. No offer is made
+    /// while the server `is_overloaded`.
+    pub fn bind(
+        address: SocketAddr,
+        settings: WebTransportSettings,
+        tls: Option<Arc<Tls>>,
+        is_overloaded: impl Fn() -> bool + Send + Sync + 'static,
+    ) -> io::Result<Self> {
+        let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+        // Elsewhere `[::]` takes IPv4 too by default.
+        if cfg!(windows) && address.is_ipv6() {
+            socket.set_only_v6(false)?;
+        }
+        let _ = socket.set_recv_buffer_size(SOCKET_BUFFER_BYTES);
+        socket.bind(&address.into())?;
+        let (certificate, self_signed): (Arc<dyn ResolvesServerCert>, _) = match tls {
+            Some(tls) => (tls, None),
+            None => {
+                let self_signed = SelfSigned::new(SystemTime::now());
+                (self_signed.clone(), Some(self_signed))
+            }
+        };
+        let endpoint = Endpoint::server(server_config(socket, certificate))?;
+        let bound = endpoint.local_addr()?;
+        let offers = Offers::new(settings, bound, self_signed, Box::new(is_overloaded));
+        Ok(Self { endpoint, offers })
+    }
+
+    /// Where it listens, with the real port if 0 was asked for.
+    pub fn address(&self) -> SocketAddr {
+        self.offers.bound
+    }
+
+    /// What leads clients here.
+    pub fn offers(&self) -> Arc<Offers> {
+        self.offers.clone()
+    }
+
+    /// Accepts sessions until the network stops.
+    pub async fn serve(self, network: Arc<Network>) {
+        let handshakes = AddressCounter::default();
+        while let Some(incoming) =
+            network.stopping.run_until_cancelled(self.endpoint.accept()).await
+        {
+            // A forged source address must not use up the share of its real owner.
+            if !incoming.remote_address_validated() {
+                incoming.retry();
+                continue;
+            }
+            let ip = incoming.remote_address().ip();
+            let address = ClientAddress::of_socket(Some(ip), &network.settings.trusted_proxies);
+            let handshake = handshakes.count(address.subscriber());
+            let is_within_limits = handshake.in_all() <= MAX_HANDSHAKES
+                && (handshake.at_address() <= MAX_HANDSHAKES_PER_ADDRESS || address.proxied);
+            let Some(slot) = network.admit_optional(address).filter(|_| is_within_limits) else {
+                network.refused_connections.inc();
+                incoming.refuse();
+                continue;
+            };
+            let deadline = Instant::now() + network.settings.handshake_timeout;
+            let attached = timeout_at(deadline, attach(incoming, slot, self.offers.clone()));
+            tokio::spawn(network.stopping.clone().run_until_cancelled_owned(async move {
+                if let Err(error) = attached.await.unwrap_or_else(|late| Err(late.into())) {
+                    tracing::debug!(%error, "a WebTransport handshake failed");
+                    sleep_until(deadline).await;
+                }
+                drop(handshake);
+            }));
+        }
+    }
+}
+
+/// Any site's page may attach, as it may open a WebSocket. The token is what proves who it is.
+async fn attach(
+    incoming: IncomingSession,
+    slot: Counted,
+    offers: Arc<Offers>,
+) -> anyhow::Result<()> {
+    let request = incoming.await?;
+    let Some(connection) = offers.redeem(request.path().trim_start_matches('/')) else {
+        request.not_found().await;
+        anyhow::bail!("its token is not that of an open offer");
+    };
+    // If the connection has ended meanwhile, this drops the session.
+    let _ = connection.send((Session::new(request.accept().await?), slot));
+    Ok(())
+}
+
+fn server_config(socket: Socket, certificate: Arc<dyn ResolvesServerCert>) -> ServerConfig {
+    let mut tls = rustls::ServerConfig::builder_with_provider(provider().into())
+        .with_protocol_versions(&[&rustls::version::TLS13])
+        .expect("ring supports TLS 1.3")
+        .with_no_client_auth()
+        .with_cert_resolver(certificate);
+    tls.alpn_protocols = vec![wtransport::tls::WEBTRANSPORT_ALPN.into()];
+    let builder = ServerConfig::builder().with_bind_socket(socket.into());
+    let mut config = builder.with_custom_tls_and_transport(tls, transport_config()).build();
+    config.quic_config_mut().max_incoming(MAX_HANDSHAKES).incoming_buffer_size(16 << 10);
+    config
+}

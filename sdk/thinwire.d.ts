@@ -16,7 +16,7 @@ export interface ConnectOptions {
   token?: string | (() => string | Promise<string>);
   /** With false, a page is a new guest and stores nothing, as a bot should. */
   remember?: boolean;
-  /** Used instead of the platform's. */
+  /** Used instead of the platform's. Every message then passes through it, and none goes by WebTransport. */
   WebSocket?: new (url: string) => any;
 }
 
@@ -223,11 +223,15 @@ export interface Stats {
   packetsSent: number;
   /** Messages that arrive together count as one. */
   packetsReceived: number;
-  /** With WebSocket framing, without TCP and IP headers. */
+  /** With WebSocket framing, without the headers of TCP, QUIC and IP. */
   bytesSent: number;
   bytesReceived: number;
   /** How many frames the latest rollback ran again. */
   rollbackFrames: number;
+  /** What carries the room's messages now. The server uses WebTransport while a link loses packets. */
+  transport?: "websocket" | "webtransport";
+  /** The fraction of datagrams lost, from 0 to 1, when WebTransport was last open. A WebSocket shows none. */
+  loss?: number;
 }
 
 export interface Declaration {

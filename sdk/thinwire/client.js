@@ -6,7 +6,6 @@ import { checkRequest } from "./json.js";
 import { KINDS, kindOf } from "./kinds.js";
 import { IDLE_MS, MAX_LOBBY_REQUESTS } from "./limits.js";
 import { logIn } from "./login.js";
-import { NodeSocket } from "./node-socket.js";
 import { Room } from "./room.js";
 import { recall, store } from "./storage.js";
 import { encode } from "./wire.js";
@@ -24,7 +23,7 @@ export const connect = async (options = {}) => {
   // The token and the user are set when the login is accepted.
   const endpoint = /** @type {Endpoint} */ ({
     url: socketUrl(settings.url),
-    WebSocket: settings.WebSocket ?? globalThis.WebSocket ?? NodeSocket,
+    WebSocket: settings.WebSocket ?? globalThis.WebSocket ?? (await import("./node-socket.js")).NodeSocket,
   });
   return new Client(endpoint, await logIn(endpoint, settings));
 };

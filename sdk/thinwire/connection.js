@@ -1,4 +1,4 @@
-// One WebSocket to the server, from its login to its end.
+// One WebSocket to the server, from its login to its end, with any datagrams beside it.
 
 import { nowMs } from "./clock.js";
 import { ThinwireError } from "./error.js";
@@ -18,6 +18,8 @@ import { decode, encode } from "./wire.js";
  * @property {{ id: string, name: string }} user
  */
 
+/** @typedef {Omit<import("../thinwire.js").Stats, "roundTripMs" | "rollbackFrames">} Traffic */
+
 /** @param {number} length */
 const framedLength = (length) => length + (length < 126 ? 2 : length < 65_536 ? 4 : 10);
 
@@ -26,6 +28,8 @@ export class Connection {
   isClosed = false;
   /** Whether it has asked for a seat that the game does not yet have. */
   isJoining = false;
+  /** @type {import("./datagrams/link.js").Link | undefined} From the server's first offer of WebTransport. */
+  link;
   #endpoint;
   /** A resume sends no name, so the one in its answer may be made up. */
   #isResuming;
@@ -51,12 +55,12 @@ export class Connection {
   /**
    * @param {Endpoint} endpoint
    * @param {object} login
-   * @param traffic The counts to add to.
+   * @param {Traffic} traffic The counts to add to.
    */
   constructor(
     endpoint,
     login = { token: endpoint.token },
-    traffic = { packetsSent: 0, packetsReceived: 0, bytesSent: 0, bytesReceived: 0 },
+    traffic = { transport: "websocket", packetsSent: 0, packetsReceived: 0, bytesSent: 0, bytesReceived: 0 },
   ) {
     this.#endpoint = endpoint;
     this.#isResuming = "resuming" in login;
@@ -69,8 +73,15 @@ export class Connection {
       this.#outbox = undefined;
       waiting?.forEach((bytes) => this.send(bytes));
     };
-    socket.onmessage = (/** @type {MessageEvent} */ { data }) =>
-      this.#inOrder(() => this.#receive(new Uint8Array(data)));
+    socket.onmessage = (/** @type {MessageEvent} */ { data }) => {
+      const bytes = new Uint8Array(data);
+      this.link?.handleSocket(bytes);
+      this.#inOrder(() => {
+        if (nowMs() - this.#heardAt >= SAME_PACKET_MS) traffic.packetsReceived++;
+        traffic.bytesReceived += framedLength(bytes.length);
+        return this.#receive(bytes);
+      });
+    };
     socket.onclose = socket.onerror = (/** @type {{ message?: string }} */ event) =>
       this.#inOrder(() => {
         const what = this.#outbox ? "cannot reach" : "lost the connection to";
@@ -79,17 +90,17 @@ export class Connection {
     globalThis.addEventListener?.("pagehide", this.#closeWithPage);
     this.#watch();
     const codings = /** @type {unknown} */ (globalThis.DecompressionStream) ? ["deflate"] : [];
-    this.send(encode.hello(login, [...codings, ...KINDS.keys(), "rules2"]));
+    // A page that brings its own WebSocket wants all messages to pass through that.
+    const transports =
+      "WebTransport" in globalThis && endpoint.WebSocket === globalThis.WebSocket ? ["datagrams"] : [];
+    this.send(encode.hello(login, [...codings, ...transports, ...KINDS.keys(), "rules2"]));
   }
 
   /** @param {Uint8Array} bytes */
   send(bytes) {
     if (this.isClosed) return;
     if (this.#outbox) return void this.#outbox.push(bytes);
-    this.traffic.packetsSent++;
-    // A client's frame also has a mask.
-    this.traffic.bytesSent += framedLength(bytes.length) + 4;
-    this.#socket.send(bytes);
+    if (!this.link?.send(bytes)) this.#write(bytes);
   }
 
   /** @param {(message: Message) => void} listener */
@@ -140,8 +151,27 @@ export class Connection {
     this.isClosed = true;
     clearTimeout(this.#watchdog);
     globalThis.removeEventListener?.("pagehide", this.#closeWithPage);
+    this.link?.close();
     this.#socket.close();
     this.#deliver({ type: "close", code, message, resume });
+  }
+
+  #write = (/** @type {Uint8Array} */ bytes) => {
+    this.traffic.packetsSent++;
+    // A client's frame also has a mask.
+    this.traffic.bytesSent += framedLength(bytes.length) + 4;
+    this.#socket.send(bytes);
+  };
+
+  #fail = (/** @type {unknown} */ error) => this.abandon("malformed", `cannot follow the server: ${error}`);
+
+  /** @param {Uint8Array} offer */
+  async #addLink(offer) {
+    const { Link } = await import("./datagrams/link.js");
+    if (this.isClosed || this.link) return;
+    const deliver = (/** @type {Uint8Array} */ bytes) => this.#inOrder(() => this.#receive(bytes));
+    this.link = new Link(this.#endpoint.url, this.traffic, this.#write, deliver, this.#fail);
+    this.link.handleSocket(offer);
   }
 
   /**
@@ -154,8 +184,8 @@ export class Connection {
 
   /** @param {Uint8Array} bytes */
   async #receive(bytes) {
-    if (nowMs() - this.#heardAt >= SAME_PACKET_MS) this.traffic.packetsReceived++;
-    this.traffic.bytesReceived += framedLength(bytes.length);
+    // The tag 30 marks an offer. If the module does not load, play goes on without it.
+    if (bytes[0] === 0x30) this.#addLink(bytes).catch(() => {});
     try {
       // The tag 1d marks a compressed message.
       const message = decode(bytes[0] === 0x1d ? await inflate(bytes) : bytes);
@@ -167,7 +197,7 @@ export class Connection {
       }
       this.#deliver(message);
     } catch (error) {
-      this.abandon("malformed", `cannot follow the server: ${error}`);
+      this.#fail(error);
     }
     this.#heardAt = nowMs();
   }

@@ -103,9 +103,9 @@ export const utf8 = (text) => encoder.encode(text);
 /**
  * A message of unsigned integers, the first of which is its tag, and then a rest.
  * @param {number[]} integers
- * @param {Uint8Array} [rest]
+ * @param {Iterable<number>} [rest]
  */
-export const pack = (integers, rest = new Uint8Array()) => {
+export const pack = (integers, rest = []) => {
   const head = [];
   for (let integer of integers) {
     for (; integer > 0x7f; integer = Math.floor(integer / 0x80)) head.push((integer % 0x80) | 0x80);

@@ -3,8 +3,8 @@ import { test } from "node:test";
 import { decode } from "../../sdk/thinwire/dense.js";
 import { parseSchema } from "../../sdk/thinwire/schema.js";
 import { guest, host, joiner, tampering } from "../sdk/harness.js";
-import { until } from "../support/server.js";
-import { cluster, skip } from "./cluster.js";
+import { run, until } from "../support/server.js";
+import { cluster, nats, node, skip } from "./cluster.js";
 
 const MOTION = 0x13;
 
@@ -35,4 +35,22 @@ test("a relay room's tick joins the batches of two nodes' players in one message
   clearInterval(timer);
   await until(() => watcher.others.get(movers[2].me)?.x === x);
   assert.equal(watcher.others.size, 3);
+});
+
+test("each node gives WebTransport to its own players, wherever their room is", { skip }, async (t) => {
+  const bus = await nats(t);
+  const start = () => node(t, bus, ["--webtransport", "always"]);
+  const servers = [await start(), await start()].flatMap(({ url }) => ["--server", url]);
+  const { code, stdout, stderr } = await run([
+    "load",
+    "relay",
+    ...servers,
+    "--players",
+    "4",
+    "--seconds",
+    "2",
+    "--json",
+  ]);
+  assert.equal(code, 0, stdout + stderr);
+  assert.equal(JSON.parse(stdout).onWebTransport, 4);
 });

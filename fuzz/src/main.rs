@@ -5,6 +5,7 @@
 
 #![no_main]
 
+mod datagram;
 mod input;
 mod motion;
 mod native;
@@ -28,6 +29,7 @@ struct Target {
 
 const TARGETS: &[Target] = &[
     Target { name: "websocket", check: websocket::check, seeds: websocket::seeds },
+    Target { name: "datagram", check: datagram::check, seeds: datagram::seeds },
     Target { name: "noita", check: noita::check, seeds: noita::seeds },
     Target { name: "okayworld", check: okayworld::check_play, seeds: okayworld::play_seeds },
     Target { name: "native-room", check: native::check_room, seeds: native::room_seeds },

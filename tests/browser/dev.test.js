@@ -80,6 +80,17 @@ describe("thinwire dev", { skip }, () => {
     assert.equal(await reason, "left");
   });
 
+  test("a player's link can lose packets, which its own figures show", async (t) => {
+    const game = await newGame();
+    expose(game);
+    const page = await open(t, (await game.dev(t)).url);
+    const [first, second] = await bothPlayers(page, 'room.stats.transport === "webtransport"');
+    await page.getByLabel("Loss").first().fill("30");
+    await first.evaluate("setInterval(() => room.send(0), 20)");
+    await first.waitForFunction("room.stats.loss > 0.1");
+    assert.ok((await second.evaluate("room.stats.loss")) < 0.02);
+  });
+
   test("a save reloads every page into a room with the new rules", async (t) => {
     const game = await newGame();
     expose(game);

@@ -8,7 +8,7 @@
  * @typedef {{ name: string, bytes: number, modified: number }} Recording
  *
  * @typedef {"packetsOut" | "messagesIn" | "bytesOut" | "bytesIn" | "meanDelayMs" | "p99DelayMs"} Rate
- * @typedef {Record<"at" | Rate, number> & { cpu: number | null }} Point
+ * @typedef {Record<"at" | Rate, number> & Record<"cpu" | "lossOut" | "lossIn", number | null>} Point
  * @typedef {"rooms" | "connections" | "bytesOut" | "mergedBytes" | "trimmedBytes" | "replaced"} Count
  * @typedef {{ path: string, expected: string, found: string }} Difference
  * @typedef {{ name: string, frame: number, difference: Difference | null }} DesyncReport
@@ -20,7 +20,7 @@
  * @property {boolean} draining
  * @property {number} started
  * @property {number | null} residentBytes
- * @property {Record<Count, number>[]} dialects
+ * @property {(Record<Count, number> & { webtransport: { connections: number, failures: number } })[]} dialects
  * @property {number} failedSaves
  * @property {number} gameFaults
  * @property {Record<"inTime" | "movedInputs" | "movedCommands" | "refusedCommands", number>} events

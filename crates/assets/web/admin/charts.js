@@ -19,6 +19,7 @@ const CHARTS = [
     lines: { mean: "meanDelayMs", "99% within": "p99DelayMs" },
   },
   { title: "CPU, of one core", format: percent, lines: { used: "cpu" } },
+  { title: "Datagrams lost", format: percent, lines: { out: "lossOut", in: "lossIn" } },
 ];
 
 /** @param {Point[]} points Oldest first. */

@@ -20,6 +20,7 @@ export function summary(nodes, rooms) {
     Rooms: count(rooms.length),
     Players: count(sum(rooms, (room) => room.members.filter((member) => member.present).length)),
     Connections: count(total(nodes, "connections")),
+    "On WebTransport": count(sum(nodes, (node) => sum(node.dialects, (it) => it.webtransport.connections))),
     Sent: bytes(total(nodes, "bytesOut")),
     "Saved by merging": bytes(total(nodes, "mergedBytes")),
     "Saved by trimming": bytes(total(nodes, "trimmedBytes")),

@@ -6,7 +6,7 @@ import { watch } from "./status.js";
 
 const MAX_PLAYERS = 8;
 
-/** simulated-socket.js, in each player's page, reads these from its iframe's `dataset`. */
+/** conditions.js, in each player's page, reads these from its iframe's `dataset`. */
 const SLIDERS = [
   { key: "delay", text: "Round trip", max: 1000, title: "Added to each round trip, half in each direction" },
   { key: "jitter", text: "Jitter", max: 300, title: "Each message is held up to this much longer" },
@@ -15,6 +15,14 @@ const SLIDERS = [
     text: "Stalls",
     max: 4000,
     title: "Nothing gets through for this long, every five seconds",
+  },
+  {
+    key: "loss",
+    text: "Loss",
+    max: 30,
+    step: 1,
+    unit: "%",
+    title: "Packets lost in each direction. WebTransport repeats them soon, and a WebSocket stalls for each",
   },
 ];
 
@@ -28,11 +36,16 @@ function addPlayer(conditions = {}) {
   const name = `Player ${++count}`;
   const frame = element("iframe", { src: page, title: name });
   frame.dataset.pane = name;
-  const sliders = SLIDERS.map(({ key, text, max, title }) => {
-    const range = { type: "range", max: String(max), step: "10", value: String(conditions[key] ?? 0) };
+  const sliders = SLIDERS.map(({ key, text, max, step = 10, unit = " ms", title }) => {
+    const range = {
+      type: "range",
+      max: String(max),
+      step: String(step),
+      value: String(conditions[key] ?? 0),
+    };
     const input = element("input", { ...range, ariaLabel: text });
     const output = element("span");
-    const apply = () => (output.textContent = `${(frame.dataset[key] = input.value)} ms`);
+    const apply = () => (output.textContent = `${(frame.dataset[key] = input.value)}${unit}`);
     input.oninput = apply;
     input.onpointerup = () => frame.contentWindow?.focus();
     apply();

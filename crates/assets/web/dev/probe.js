@@ -5,6 +5,7 @@ import { callsInRules } from "../rules-stack.js";
 import { guardLoops, watchLoops } from "./loop-guard.js";
 import { actAsPane } from "./pane.js";
 import { SimulatedSocket } from "./simulated-socket.js";
+import { simulateTransport } from "./simulated-transport.js";
 import { showProblem, watch } from "./status.js";
 
 /** @import { Call } from "../rules-stack.js" */
@@ -14,6 +15,9 @@ const CLIENT_HELLO = 0x01;
 const SERVER_WELCOME = 0x05;
 const SERVER_CLOSE = 0x02;
 const CLIENT_DESYNC = 0x16;
+
+/** The end of the address of a WebTransport session that the server has offered. */
+const SESSION_PATH = /:\d+\/[0-9a-f]{32}$/;
 
 const folder = /^\/games\/[^/]+\//.exec(location.pathname)?.[0] ?? "/";
 let hasFailed = false;
@@ -120,6 +124,15 @@ globalThis.WebSocket = new Proxy(WebSocket, {
       ? new WatchedSocket(new Real(args[0]))
       : Reflect.construct(Real, args, target),
 });
+
+if ("WebTransport" in globalThis) {
+  globalThis.WebTransport = new Proxy(WebTransport, {
+    construct: (Real, args, target) =>
+      SESSION_PATH.test(args[0])
+        ? simulateTransport(new Real(args[0], args[1]))
+        : Reflect.construct(Real, args, target),
+  });
+}
 
 const pane = frameElement?.getAttribute("data-pane");
 if (pane) actAsPane(pane);

@@ -1,13 +1,14 @@
-// Wraps a WebSocket to simulate delay, jitter and stalls. Like TCP it loses nothing and keeps the order.
+// Wraps a WebSocket to simulate delay, jitter, stalls and loss. Like TCP it keeps the order, and a lost message
+// comes late.
 
-const STALL_PERIOD_MS = 5000;
+import { DelayQueue, isLost, turnDelayOff } from "./conditions.js";
+
 const DROP_MS = 5000;
 const LEAVE = new TextEncoder().encode('\x02{"op":"leave"}');
 
 /** @type {Set<SimulatedSocket>} */
 const sockets = new Set();
 let downUntil = 0;
-let isLeaving = false;
 
 addEventListener("thinwire:drop", () => {
   downUntil = performance.now() + DROP_MS;
@@ -15,44 +16,12 @@ addEventListener("thinwire:drop", () => {
 });
 // The SDK closes its sockets on `pagehide`, after which no timer fires. This listener runs first, and
 // turns the delay off.
-addEventListener("pagehide", ({ persisted }) => {
-  isLeaving = !persisted;
-});
+addEventListener("pagehide", ({ persisted }) => turnDelayOff(!persisted));
 
 /** Frees this page's seats at once. */
 export function leaveRooms() {
-  isLeaving = true;
+  turnDelayOff();
   sockets.forEach((socket) => socket.send(LEAVE));
-}
-
-/** When a message that is sent now arrives. A page that is not in an iframe gets no added delay. */
-function arrivalTime() {
-  const conditions = /** @type {HTMLElement | null} */ (frameElement)?.dataset ?? {};
-  const [delay, jitter, stall] = ["delay", "jitter", "stall"].map((key) => Number(conditions[key] ?? 0));
-  const time = performance.now() + delay / 2 + Math.random() * jitter;
-  const untilPeriodEnds = STALL_PERIOD_MS - (time % STALL_PERIOD_MS);
-  return untilPeriodEnds < stall ? time + untilPeriodEnds : time;
-}
-
-/** Delays the messages of one direction. */
-class DelayQueue {
-  /** @type {{ at: number, arrive: () => void }[]} */
-  #queue = [];
-
-  /** @param {() => void} arrive */
-  enqueue(arrive) {
-    if (this.#queue.push({ at: arrivalTime(), arrive }) === 1 || isLeaving) this.#drain();
-  }
-
-  clear() {
-    this.#queue = [];
-  }
-
-  #drain() {
-    while (this.#queue.length && (isLeaving || this.#queue[0].at <= performance.now()))
-      this.#queue.shift()?.arrive();
-    if (this.#queue.length) setTimeout(() => this.#drain(), this.#queue[0].at - performance.now());
-  }
 }
 
 /** The part of the WebSocket interface that the SDK uses. */
@@ -74,7 +43,7 @@ export class SimulatedSocket {
     socket.binaryType = "arraybuffer";
     socket.onopen = () =>
       performance.now() < downUntil ? this.cut() : this.#down.enqueue(() => this.onopen?.());
-    socket.onmessage = ({ data }) => this.#down.enqueue(() => this.receive(data));
+    socket.onmessage = ({ data }) => this.#down.enqueue(() => this.receive(data), isLost());
     socket.onclose = () => {
       sockets.delete(this);
       this.#down.enqueue(() => this.onclose?.());
@@ -83,7 +52,10 @@ export class SimulatedSocket {
 
   /** @param {Uint8Array} bytes */
   send(bytes) {
-    this.#up.enqueue(() => this.#socket.readyState === this.#socket.OPEN && this.#socket.send(bytes));
+    this.#up.enqueue(
+      () => this.#socket.readyState === this.#socket.OPEN && this.#socket.send(bytes),
+      isLost(),
+    );
   }
 
   /** @param {ArrayBuffer} data */

@@ -1,4 +1,4 @@
-// Shows live network statistics: round trip, packets, bytes and rollback depth. The panel can be folded.
+// Shows live network statistics: round trip, packets, bytes, transport, loss and rollback depth. The panel can be folded.
 
 import { element } from "../dom.js";
 
@@ -25,7 +25,9 @@ export function overlay(room) {
       ["round trip", now.roundTripMs === undefined ? "…" : `${Math.round(now.roundTripMs)} ms`],
       ["packets/s", `↑${rate("packetsSent")} ↓${rate("packetsReceived")}`],
       ["bytes/s", `↑${rate("bytesSent")} ↓${rate("bytesReceived")}`],
+      ["transport", now.transport === "webtransport" ? "WebTransport" : "WebSocket"],
     ];
+    if (now.loss !== undefined) rows.push(["loss", `${(100 * now.loss).toFixed(1)}%`]);
     if (room.kind === "rollback") rows.push(["rollback", `${now.rollbackFrames} frames`]);
     list.replaceChildren(
       ...rows.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))),

@@ -230,7 +230,7 @@ export interface Stats {
   rollbackFrames: number;
   /** What carries the room's messages now. The server uses WebTransport while a link loses packets. */
   transport?: "websocket" | "webtransport";
-  /** The fraction of datagrams lost, from 0 to 1, when WebTransport was last open. A WebSocket shows none. */
+  /** The fraction of datagrams lost, from 0 to 1. It is absent on a WebSocket, whose loss cannot be seen. */
   loss?: number;
 }
 

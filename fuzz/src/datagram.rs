@@ -25,7 +25,7 @@ pub fn check(input: &[u8]) {
     for Step { who, drops, rejoins: sends, message, wait_ms } in steps(input) {
         check_round_trip(message);
         if is_alive[0] {
-            server.handle_timeout(now, || Some(offer()));
+            server.handle_timeout(now, || Ok(offer()));
             server.handle_open(now);
             let handled = match who {
                 0 => server.handle_datagram(now, message),

@@ -6,6 +6,7 @@ import { checkRequest } from "./json.js";
 import { KINDS, kindOf } from "./kinds.js";
 import { IDLE_MS, MAX_LOBBY_REQUESTS } from "./limits.js";
 import { logIn } from "./login.js";
+import { NodeSocket } from "./node-socket.js";
 import { Room } from "./room.js";
 import { recall, store } from "./storage.js";
 import { encode } from "./wire.js";
@@ -23,14 +24,14 @@ export const connect = async (options = {}) => {
   // The token and the user are set when the login is accepted.
   const endpoint = /** @type {Endpoint} */ ({
     url: socketUrl(settings.url),
-    WebSocket: settings.WebSocket ?? globalThis.WebSocket ?? (await import("./node-socket.js")).NodeSocket,
+    WebSocket: settings.WebSocket ?? globalThis.WebSocket ?? NodeSocket,
   });
   return new Client(endpoint, await logIn(endpoint, settings));
 };
 
 /** @param {string | URL} [address] */
 const socketUrl = (address) => {
-  const home = [import.meta.url, globalThis.location?.href].find((href) => href?.startsWith("http"));
+  const home = [import.meta.url, globalThis.location?.href].find((href) => /^http/.test(href));
   const text = String(address ?? (home ? new URL(home).origin : "http://127.0.0.1:4444"));
   const url = text.replace(/^http/, "ws").replace(/(\/play)?\/?$/, "/play");
   if (/^wss?:\/\/[^?#]+$/.test(url) && URL.canParse?.(url) !== false) return url;

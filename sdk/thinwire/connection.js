@@ -1,11 +1,12 @@
-// One WebSocket to the server, from its login to its end, with any datagrams beside it.
+// One WebSocket to the server, from its login to its end.
 
 import { nowMs } from "./clock.js";
 import { ThinwireError } from "./error.js";
 import { inflate } from "./inflate.js";
 import { KINDS } from "./kinds.js";
 import { SAME_PACKET_MS, SILENCE_MS } from "./limits.js";
-import { decode, encode } from "./wire.js";
+import { importUrl } from "./sandbox.js";
+import { decode, encode, framedLength } from "./wire.js";
 
 /** @import { Message } from "./wire.js" */
 
@@ -20,16 +21,11 @@ import { decode, encode } from "./wire.js";
 
 /** @typedef {Omit<import("../thinwire.js").Stats, "roundTripMs" | "rollbackFrames">} Traffic */
 
-/** @param {number} length */
-const framedLength = (length) => length + (length < 126 ? 2 : length < 65_536 ? 4 : 10);
-
 /** Delivers the server's messages in order. The last is always a `close`, whatever ended the connection. */
 export class Connection {
   isClosed = false;
   /** Whether it has asked for a seat that the game does not yet have. */
   isJoining = false;
-  /** @type {import("./datagrams/link.js").Link | undefined} From the server's first offer of WebTransport. */
-  link;
   #endpoint;
   /** A resume sends no name, so the one in its answer may be made up. */
   #isResuming;
@@ -73,15 +69,8 @@ export class Connection {
       this.#outbox = undefined;
       waiting?.forEach((bytes) => this.send(bytes));
     };
-    socket.onmessage = (/** @type {MessageEvent} */ { data }) => {
-      const bytes = new Uint8Array(data);
-      this.link?.handleSocket(bytes);
-      this.#inOrder(() => {
-        if (nowMs() - this.#heardAt >= SAME_PACKET_MS) traffic.packetsReceived++;
-        traffic.bytesReceived += framedLength(bytes.length);
-        return this.#receive(bytes);
-      });
-    };
+    socket.onmessage = (/** @type {MessageEvent} */ { data }) =>
+      this.#inOrder(() => this.#receive(new Uint8Array(data)));
     socket.onclose = socket.onerror = (/** @type {{ message?: string }} */ event) =>
       this.#inOrder(() => {
         const what = this.#outbox ? "cannot reach" : "lost the connection to";
@@ -89,18 +78,24 @@ export class Connection {
       });
     globalThis.addEventListener?.("pagehide", this.#closeWithPage);
     this.#watch();
-    const codings = /** @type {unknown} */ (globalThis.DecompressionStream) ? ["deflate"] : [];
-    // A page that brings its own WebSocket wants all messages to pass through that.
-    const transports =
-      "WebTransport" in globalThis && endpoint.WebSocket === globalThis.WebSocket ? ["datagrams"] : [];
-    this.send(encode.hello(login, [...codings, ...transports, ...KINDS.keys(), "rules2"]));
+    const capabilities = [
+      globalThis.DecompressionStream && "deflate",
+      // A page that brings its own WebSocket wants all messages to pass through that.
+      endpoint.WebSocket === globalThis.WebSocket && globalThis.WebTransport && "datagrams",
+      ...KINDS.keys(),
+      "rules2",
+    ];
+    this.send(encode.hello(login, /** @type {string[]} */ (capabilities.filter(Boolean))));
   }
 
   /** @param {Uint8Array} bytes */
   send(bytes) {
     if (this.isClosed) return;
     if (this.#outbox) return void this.#outbox.push(bytes);
-    if (!this.link?.send(bytes)) this.#write(bytes);
+    this.traffic.packetsSent++;
+    // A client's frame also has a mask.
+    this.traffic.bytesSent += framedLength(bytes.length) + 4;
+    this.#socket.send(bytes);
   }
 
   /** @param {(message: Message) => void} listener */
@@ -151,27 +146,8 @@ export class Connection {
     this.isClosed = true;
     clearTimeout(this.#watchdog);
     globalThis.removeEventListener?.("pagehide", this.#closeWithPage);
-    this.link?.close();
     this.#socket.close();
     this.#deliver({ type: "close", code, message, resume });
-  }
-
-  #write = (/** @type {Uint8Array} */ bytes) => {
-    this.traffic.packetsSent++;
-    // A client's frame also has a mask.
-    this.traffic.bytesSent += framedLength(bytes.length) + 4;
-    this.#socket.send(bytes);
-  };
-
-  #fail = (/** @type {unknown} */ error) => this.abandon("malformed", `cannot follow the server: ${error}`);
-
-  /** @param {Uint8Array} offer */
-  async #addLink(offer) {
-    const { Link } = await import("./datagrams/link.js");
-    if (this.isClosed || this.link) return;
-    const deliver = (/** @type {Uint8Array} */ bytes) => this.#inOrder(() => this.#receive(bytes));
-    this.link = new Link(this.#endpoint.url, this.traffic, this.#write, deliver, this.#fail);
-    this.link.handleSocket(offer);
   }
 
   /**
@@ -184,9 +160,15 @@ export class Connection {
 
   /** @param {Uint8Array} bytes */
   async #receive(bytes) {
-    // The tag 30 marks an offer. If the module does not load, play goes on without it.
-    if (bytes[0] === 0x30) this.#addLink(bytes).catch(() => {});
+    if (nowMs() - this.#heardAt >= SAME_PACKET_MS) this.traffic.packetsReceived++;
+    this.traffic.bytesReceived += framedLength(bytes.length);
     try {
+      // The tag 30 marks an offer of WebTransport, for datagrams/link.js. If that does not load, play goes on.
+      if (bytes[0] === 0x30) {
+        importUrl(this.#endpoint.url.replace("ws", "http") + "/datagrams.js")
+          .then((link) => link.default(this.#socket, this.traffic, bytes))
+          .catch(() => {});
+      }
       // The tag 1d marks a compressed message.
       const message = decode(bytes[0] === 0x1d ? await inflate(bytes) : bytes);
       if (this.isClosed) return;
@@ -197,7 +179,7 @@ export class Connection {
       }
       this.#deliver(message);
     } catch (error) {
-      this.#fail(error);
+      this.abandon("malformed", `cannot follow the server: ${error}`);
     }
     this.#heardAt = nowMs();
   }

@@ -83,7 +83,7 @@ export class InputLayout {
       const value = given.get(name);
       given.delete(name);
       let code = value === undefined ? 0 : modulo(toLevel(value) - rest, levels);
-      if (Number.isNaN(code)) throw invalid(`the input ${name} must be ${expected}, not ${show(value)}`);
+      if (!Number.isFinite(code)) throw invalid(`the input ${name} must be ${expected}, not ${show(value)}`);
       for (let at = start; code; at++, code >>= 1) if (code & 1) bytes[at >> 3] |= 1 << (at & 7);
     }
     if (given.size) throw invalid(`the game declares no input named ${[...given.keys()][0]}`);

@@ -11,7 +11,7 @@ import { utf8 } from "./wire.js";
  * @param {number} maxBytes
  */
 export const checkSize = (what, text, maxBytes) => {
-  const { length } = utf8(text);
+  const length = utf8(text).length;
   if (length > maxBytes) throw invalid(`${what} takes ${length} bytes, and the limit is ${maxBytes}`);
   return text;
 };

@@ -87,8 +87,8 @@ const open = async (endpoint, login) => {
 const fetchToken = async (getToken) => {
   try {
     const token = await getToken();
-    if (token && typeof token === "string") return token;
-    throw new TypeError("it returned no string");
+    if (typeof token === "string" && token) return token;
+    throw new Error("it returned no string");
   } catch (cause) {
     throw new ThinwireError("login", `the token function failed: ${cause}`, { cause });
   }

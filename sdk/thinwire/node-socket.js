@@ -3,6 +3,7 @@
 import { ACCEPT_SUFFIX, BINARY, CLOSE, CONTINUATION, FINAL, MASKED, PING, PONG } from "./rfc6455.js";
 import { MAX_INFLATED_BYTES } from "./limits.js";
 import { importUrl } from "./sandbox.js";
+import { framedLength } from "./wire.js";
 
 /** @import { Socket } from "node:net" */
 
@@ -31,7 +32,7 @@ export class NodeSocket {
 
   /** @param {Uint8Array} payload */
   send(payload, opcode = BINARY) {
-    const lengthBytes = payload.length < 126 ? 0 : payload.length < 65_536 ? 2 : 8;
+    const lengthBytes = framedLength(payload.length) - payload.length - 2;
     const head = [FINAL | opcode, MASKED | (lengthBytes ? 126 + (lengthBytes >> 3) : payload.length)];
     // An array of bytes keeps only the low eight bits of each number.
     for (let place = lengthBytes - 1; place >= 0; place--) head.push(payload.length / 256 ** place);
@@ -72,16 +73,16 @@ export class NodeSocket {
     });
     request
       .on("error", this.#fail)
-      .on("response", ({ statusCode }) => request.destroy(new Error(`HTTP status ${statusCode}`)));
-    request.on("upgrade", (response, socket, head) => {
-      socket.on("error", this.#fail).on("close", () => this.onclose?.());
-      if (response.headers["sec-websocket-accept"] !== accept) {
-        return socket.destroy(new Error("the handshake is not a WebSocket's"));
-      }
-      this.#socket = socket.setNoDelay().on("data", (chunk) => this.#receive(chunk));
-      this.onopen?.();
-      this.#receive(head);
-    });
+      .on("response", ({ statusCode }) => request.destroy(new Error(`HTTP status ${statusCode}`)))
+      .on("upgrade", (response, socket, head) => {
+        socket.on("error", this.#fail).on("close", () => this.onclose?.());
+        if (response.headers["sec-websocket-accept"] !== accept) {
+          return socket.destroy(new Error("the handshake is not a WebSocket's"));
+        }
+        this.#socket = socket.setNoDelay().on("data", (chunk) => this.#receive(chunk));
+        this.onopen?.();
+        this.#receive(head);
+      });
   }
 
   /** @param {Buffer} chunk */

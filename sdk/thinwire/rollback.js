@@ -56,7 +56,7 @@ export class Rollback {
    * @param {string} socketUrl
    */
   static load({ source, rules, standIns }, socketUrl) {
-    const served = rules && `${socketUrl.replace("ws", "http")}/rules/${rules}/`;
+    const served = rules && socketUrl.replace("ws", "http") + `/rules/${rules}/`;
     return source ? importRules(source, standIns, served) : undefined;
   }
 

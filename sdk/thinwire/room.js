@@ -161,7 +161,8 @@ export class Room {
 
   /** @type {api.Room["configure"]} */
   async configure(settings) {
-    if (Object(settings).options) throw invalid("a room's options cannot change");
+    if (/** @type {{ options?: object }} */ (settings)?.options)
+      throw invalid("a room's options cannot change");
     await this.#seat.request(checkRequest({ ...settings, op: "configure" }));
   }
 

@@ -244,7 +244,6 @@ export class Seat {
     const ping = answered.at(-1);
     if (!ping) return;
     this.clock.handlePong(nowMs(), ping.time, time / 1000, held / 1000);
-    this.#connection.link?.handleRoundTrip(nowMs() - ping.time - held / 1000);
     this.uplink.add(time / 1000 - ping.dueAt);
     this.#controlLimit.charge(ping.count - this.#controlConfirmed);
     this.#controlConfirmed = ping.count;

@@ -8,7 +8,7 @@ const storage = (/** @type {Area} */ area) => globalThis.document && globalThis[
 /** @type {(area: Area, key: string) => any} */
 export const recall = (area, key) => {
   try {
-    return JSON.parse(/** @type {string} */ (storage(area).getItem(`thinwire.${key}`))) ?? undefined;
+    return JSON.parse(/** @type {string} */ (storage(area).getItem(`thinwire.${key}`)));
   } catch {
     // There is no storage, or nothing readable in it.
   }

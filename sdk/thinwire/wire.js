@@ -114,6 +114,10 @@ export const pack = (integers, rest = []) => {
   return new Uint8Array([...head, ...rest]);
 };
 
+/** The bytes that a message takes in a WebSocket frame of the server's. */
+export const framedLength = (/** @type {number} */ length) =>
+  length + (length < 126 ? 2 : length < 65_536 ? 4 : 10);
+
 /** The client's messages. */
 export const encode = {
   /** @type {(login: object, capabilities?: string[]) => Uint8Array} */

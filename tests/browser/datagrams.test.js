@@ -6,7 +6,7 @@ import assert from "node:assert/strict";
 import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { GAMES } from "../sdk/harness.js";
+import { GAMES, guest } from "../sdk/harness.js";
 import { badLink } from "../support/bad-link.js";
 import { serveWithBadUdp } from "../support/bad-udp.js";
 import { folder, serve, until } from "../support/server.js";
@@ -64,13 +64,43 @@ inEachBrowser((open, browser) => {
     const { server, udp } = await serveWithBadUdp(t, 0, { args });
     const link = await badLink(t, server);
     const page = await open(t, `${link.url}/games/tally/`);
-    await page.waitForFunction(
-      () => globalThis.room?.stats.loss >= 0 && room.stats.transport === "websocket",
-    );
+    await until(() => udp.packetsUp > 100, "the test of the link");
+    await page.waitForFunction(() => room.stats.transport === "websocket" && !("loss" in room.stats));
     udp.dropsEvery = 10;
-    link.stall(2500);
+    const stalls = setInterval(() => link.stall(Math.random() * 900), 1000);
+    t.after(() => clearInterval(stalls));
     await page.waitForFunction(() => room.stats.transport === "webtransport" && room.stats.loss > 0);
     await assertAllCameBack(page);
+  });
+
+  test("what a page sends as it is closed arrives, although its datagram is lost", async (t) => {
+    const { server, udp } = await serveWithBadUdp(t, 0, { args: [...args, "--webtransport", "always"] });
+    const other = await (await guest(t, server)).join("tally");
+    const heard = [];
+    other.on("message", (value) => heard.push(value));
+    const page = await open(t, `${server.url}/games/tally/`);
+    await isOn(page, "webtransport");
+    udp.dropsEvery = 1;
+    await page.evaluate(
+      () => (
+        stop(),
+        room.send("goodbye"),
+        dispatchEvent(new Event("pagehide")),
+        location.replace("about:blank")
+      ),
+    );
+    await until(() => heard.includes("goodbye"));
+  });
+
+  test("if its module does not load, play goes on", async (t) => {
+    const { server, udp } = await serveWithBadUdp(t, 0, { args });
+    const page = await open(t);
+    let wasAsked = false;
+    await page.route("**/play/datagrams.js", (route) => ((wasAsked = true), route.fulfill({ status: 404 })));
+    await page.goto(`${server.url}/games/tally/`);
+    await until(() => wasAsked);
+    await assertAllCameBack(page);
+    assert.equal(udp.packetsUp, 0);
   });
 
   test("with UDP blocked, play goes on", async (t) => {

@@ -29,6 +29,7 @@ const player = (sdk, options = "", target = '"probe"') => `import { connect } fr
 
 async function play() {
   const room = await (await connect(${options})).join(${target});
+  setInterval(() => (globalThis.hasUsedWebTransport ||= room.stats.transport === "webtransport"), 10);
   room.setInput({ run: true });
   while (!room.state.ran) await new Promise((resolve) => setTimeout(resolve, 10));
   return room.state === room.final.state ? "predicted nothing" : room.state.ran;
@@ -97,6 +98,12 @@ inEachBrowser((open) => {
       assert.equal(await outcome(await open(t, await siteWith(t, script))), "première");
     });
   }
+
+  test("a bundle of one file gets WebTransport from the server, under the policy that the manual gives", async (t) => {
+    const policy = `script-src 'self' blob: ${server.url}; connect-src ${server.ws} https://127.0.0.1:${server.port}`;
+    const page = await open(t, await siteWith(t, builds.Vite.script, policy));
+    await page.waitForFunction(() => globalThis.hasUsedWebTransport);
+  });
 
   for (const sources of ["'self' blob:", "'self' data:"]) {
     test(`under script-src ${sources}`, async (t) => {

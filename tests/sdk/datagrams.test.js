@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { Channel } from "../../sdk/thinwire/datagrams/channel.js";
+import { StallDetector } from "../../sdk/thinwire/datagrams/stalls.js";
+import { encode, pack } from "../../sdk/thinwire/wire.js";
 
 const hex = (bytes) => Buffer.from(bytes).toString("hex");
 const bytes = (text) => new Uint8Array(Buffer.from(text, "hex"));
@@ -46,6 +48,26 @@ test("it repeats nothing into congestion", () => {
     return [0, 20, 40].map((now) => channel.pollDatagrams(now, isCongested).length).join();
   });
   assert.deepEqual(counts, ["1,1,0", "1,0,0"]);
+});
+
+test("a page that was busy keeps its session, and one that hears nothing gives it up", () => {
+  const channel = carrying();
+  channel.send(0, bytes("1100"));
+  channel.pollDatagrams(0, false);
+  const isOpenAfter = (now) => (channel.handleTimeout(now), Boolean(channel.session));
+  assert.deepEqual([5000, 7599, 7600].map(isOpenAfter), [true, true, false]);
+});
+
+test("a pong that is 100 ms later than the last is one stall, whether its ping was alone or in a tick", () => {
+  const detector = new StallDetector();
+  detector.isWatching = true;
+  const took = (ms, id, heldMs = 0) => {
+    detector.handleSent(0, id % 2 ? encode.ping(id) : encode.tick(100, id));
+    detector.handleSent(1, encode.tick(101, undefined, bytes("01")));
+    return detector.handleReceived(ms, pack([0x10, id, 0, heldMs * 1000]));
+  };
+  const stalls = [took(80, 1), took(170, 2), took(400, 3, 250), took(260, 126), took(900, 5)];
+  assert.deepEqual(stalls, [false, false, false, true, false]);
 });
 
 test("with a window unacknowledged, messages go plain after a segment with all before them", () => {

@@ -9,7 +9,7 @@ import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 import { ROOT, folder, serve } from "../support/server.js";
 
-test("bundled for browsers, minified and gzipped, what a page loads at first is under 18 KB", async (t) => {
+test("bundled for browsers, minified and gzipped, it is under 18 KB", async (t) => {
   const entryPoints = [join(ROOT, "sdk/thinwire.js")];
   const { outputFiles, warnings } = await build({
     entryPoints,
@@ -17,10 +17,7 @@ test("bundled for browsers, minified and gzipped, what a page loads at first is 
     minify: true,
     format: "esm",
     write: false,
-    // These are imported only when they are needed, so a bundler that splits code leaves them out.
-    external: ["./datagrams/link.js", "./node-socket.js"],
   });
-  assert.equal(outputFiles[0].text.match(/import\("\.\//g).length, 2);
   const { length } = gzipSync(outputFiles[0].contents);
   t.diagnostic(`${length} bytes`);
   assert.deepEqual(warnings, []);

@@ -11,12 +11,16 @@ use crate::wire::{Control, Datagram, MAX_CHUNK_BYTES, Malformed};
 /// The time between repeats, and so what one lost datagram adds to a message's delay.
 const REPEAT_INTERVAL: Duration = Duration::from_millis(20);
 
+/// Transmissions this close together are one round, and count as one copy of their bytes. Otherwise a
+/// burst of writes would use up its own repeats at once.
+const ROUND: Duration = Duration::from_millis(10);
+
 /// The longest that an acknowledgement waits for other bytes to share its datagram. Repeats do not
 /// wait for acknowledgements, so it can be long.
 const ACK_DELAY: Duration = Duration::from_millis(150);
 
-/// Bytes that are unacknowledged for this long go on the WebSocket too. It allows for a round trip
-/// of 250 ms.
+/// Bytes that are unacknowledged for this long, or at most twice as long, go on the WebSocket too. It
+/// allows for a round trip of 250 ms.
 const ACK_TIMEOUT: Duration = ACK_DELAY.saturating_add(Duration::from_millis(250));
 
 /// A session that answers nothing for this long is given up.
@@ -28,7 +32,8 @@ const KEEP_ALIVE: Duration = Duration::from_secs(20);
 /// What lasts as long as one WebTransport session.
 struct Session {
     loss: LossMeter,
-    transmitted_at: Instant,
+    /// When the latest round of transmissions began.
+    round_at: Instant,
     /// When a datagram must leave, even with no bytes.
     answer_at: Option<Instant>,
     wants_probe: bool,
@@ -135,9 +140,12 @@ impl Channel {
         if !is_needed && !is_repeat_due {
             return Vec::new();
         }
-        session.transmitted_at = now;
+        let starts_round = now >= session.round_at + ROUND;
+        if starts_round {
+            session.round_at = now;
+        }
         let repeats = if is_congested { 0 } else { session.loss.repeats() };
-        let (start, bytes) = self.sender.transmit(repeats);
+        let (start, bytes) = self.sender.transmit(repeats, starts_round);
         if !is_needed && is_congested {
             return Vec::new();
         }
@@ -163,7 +171,7 @@ impl Channel {
     pub(crate) fn open(&mut self, now: Instant) {
         self.session = Some(Session {
             loss: LossMeter::new(),
-            transmitted_at: now,
+            round_at: now,
             answer_at: None,
             wants_probe: false,
             unanswered_since: None,
@@ -229,6 +237,10 @@ impl Channel {
     pub(crate) fn handle_timeout(&mut self, now: Instant) {
         if self.flush_at.is_some_and(|(_, at)| at <= now) {
             self.flush();
+            // This may be late because the process was paused, which says nothing about the session.
+            if let Some(since) = self.session.as_mut().and_then(|it| it.unanswered_since.as_mut()) {
+                *since = (now - ACK_TIMEOUT).max(*since);
+            }
         }
         if self.unanswered_since().is_some_and(|since| now >= since + SILENCE) {
             self.close();
@@ -256,7 +268,7 @@ impl Channel {
     fn repeat_at(&self) -> Option<Instant> {
         let session = self.session.as_ref()?;
         let is_owed = self.sender.has_bytes_sent_at_most(session.loss.repeats());
-        is_owed.then_some(session.transmitted_at + REPEAT_INTERVAL)
+        is_owed.then_some(session.round_at + REPEAT_INTERVAL)
     }
 
     fn loss(&self) -> Option<&LossMeter> {

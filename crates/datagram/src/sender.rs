@@ -17,7 +17,7 @@ pub(crate) struct Sender {
     acked: u64,
     /// Everything before this is acknowledged, or has been sent on the WebSocket.
     safe: u64,
-    /// Where the stream ended at the latest transmission, at the one before, and so on.
+    /// Where the stream ended in the latest round of transmissions, in the one before, and so on.
     transmitted: [u64; MAX_REPEATS + 1],
     /// Whether the peer will read the stream's next message after all plain WebSocket messages.
     has_barrier: bool,
@@ -80,19 +80,21 @@ impl Sender {
         Ok(())
     }
 
-    /// Whether some unacknowledged bytes have been transmitted no more than so many times.
+    /// Whether some unacknowledged bytes have been in no more than so many rounds.
     pub fn has_bytes_sent_at_most(&self, times: usize) -> bool {
         self.transmitted[times].max(self.start()) < self.end
     }
 
     /// The offset and the bytes of one transmission. That is all that is unacknowledged if it fits one
-    /// datagram, and otherwise what has not yet had its `repeats`.
-    pub fn transmit(&mut self, repeats: usize) -> (u64, &[u8]) {
+    /// datagram. Otherwise it is what has not yet had its `repeats`, or within a round only what is new.
+    pub fn transmit(&mut self, repeats: usize, starts_round: bool) -> (u64, &[u8]) {
         let offset = match self.buffer.len() {
             ..=MAX_CHUNK_BYTES => self.start(),
-            _ => self.transmitted[repeats].max(self.start()),
+            _ => self.transmitted[if starts_round { repeats } else { 0 }].max(self.start()),
         };
-        self.transmitted.rotate_right(1);
+        if starts_round {
+            self.transmitted.rotate_right(1);
+        }
         self.transmitted[0] = self.end;
         (offset, self.from(offset))
     }

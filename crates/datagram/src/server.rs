@@ -19,9 +19,6 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(10);
 /// How long a client has to take up an offer, or to close its session after `Detach`.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// How long an offer is put off when the server cannot afford one.
-const POSTPONEMENT: Duration = Duration::from_millis(500);
-
 /// The least time before the next offer. It doubles with each session that fails or is not needed.
 const FIRST_BACKOFF: Duration = Duration::from_secs(2);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
@@ -93,17 +90,21 @@ impl ServerLink {
         }
     }
 
-    /// Does what is due. If that is an offer, `offer` makes it, or gives none to put it off.
-    pub fn handle_timeout(&mut self, now: Instant, offer: impl FnOnce() -> Option<Offer>) {
+    /// Does what is due. If that is an offer, `offer` makes it, or says how long to put it off.
+    pub fn handle_timeout(
+        &mut self,
+        now: Instant,
+        offer: impl FnOnce() -> Result<Offer, Duration>,
+    ) {
         self.channel.handle_timeout(now);
         match self.phase {
-            Phase::Waiting(at) if at <= now => {
-                self.phase = Phase::Waiting(now + POSTPONEMENT);
-                if let Some(offer) = offer() {
+            Phase::Waiting(at) if at <= now => match offer() {
+                Ok(offer) => {
                     self.channel.send_control(&Control::Offer(offer));
                     self.phase = Phase::Offered(now + CLIENT_TIMEOUT);
                 }
-            }
+                Err(wait) => self.phase = Phase::Waiting(now + wait),
+            },
             Phase::Offered(at) | Phase::Detaching(at) if at <= now => self.handle_close(now),
             Phase::Attached { .. } if !self.channel.is_open() => self.handle_close(now),
             Phase::Attached { since, probes_sent, .. }

@@ -210,6 +210,7 @@ impl Connection {
             let rate = self.connections.policy.messages_per_second;
             self.writer.add_datagrams(DatagramLink::new(
                 offers.clone(),
+                self.address.subscriber(),
                 rate,
                 self.traffic.clone(),
             ));

@@ -1,9 +1,10 @@
 //! Drives one connection's [`ServerLink`] with a WebTransport session and a timer.
 
+use std::net::IpAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use thinwire_datagram::{DatagramCounts, MAX_DATAGRAM_BYTES, Malformed, ServerLink};
 use thinwire_rooms::websocket::{self, BINARY};
@@ -13,12 +14,16 @@ use tokio::time::{Sleep, sleep_until};
 use crate::Traffic;
 use crate::offers::{Attachment, Offers, OpenOffer};
 
-/// How many datagrams and segments a client may send for each message that it may: the message's
-/// own, two repeats and a segment. A second's worth of probes fits the least burst.
+/// How many datagrams a client may send for each message that it may: the message's own, two repeats
+/// and a segment. A segment counts as the datagrams that it would fill.
 const PACKETS_PER_MESSAGE: f64 = 4.0;
 
-/// Acknowledgements come on top, and so does the odd ping.
+/// Acknowledgements and the answers to probes come on top.
 const EXTRA_PACKETS_PER_SECOND: f64 = 20.0;
+
+/// An honest client can pass that limit with large messages, so at first it only loses its session.
+/// One that goes on until it is this far over is flooding.
+const LONGEST_DEBT: Duration = Duration::from_secs(10);
 
 enum Transport {
     None,
@@ -29,6 +34,8 @@ enum Transport {
 pub(crate) struct DatagramLink {
     link: ServerLink,
     offers: Arc<Offers>,
+    subscriber: IpAddr,
+    has_turn: bool,
     transport: Transport,
     timer: Pin<Box<Sleep>>,
     flood: TokenBucket,
@@ -45,12 +52,19 @@ struct Report {
 }
 
 impl DatagramLink {
-    pub fn new(offers: Arc<Offers>, messages_per_second: f64, traffic: Arc<Traffic>) -> Self {
+    pub fn new(
+        offers: Arc<Offers>,
+        subscriber: IpAddr,
+        messages_per_second: f64,
+        traffic: Arc<Traffic>,
+    ) -> Self {
         let now = Instant::now();
         let rate = PACKETS_PER_MESSAGE * messages_per_second + EXTRA_PACKETS_PER_SECOND;
         Self {
             link: ServerLink::new(now, offers.settings.mode),
             offers,
+            subscriber,
+            has_turn: false,
             transport: Transport::None,
             timer: Box::pin(sleep_until(now.into())),
             flood: TokenBucket::new(now, rate, 10.0 * rate),
@@ -79,8 +93,8 @@ impl DatagramLink {
         }
     }
 
-    /// Sends the datagrams that are due, and adds them to `stats`. A room's task calls this too, and
-    /// then the timer is all that wakes the connection's.
+    /// Sends the datagrams that are due, and adds them to `stats`. A room's task calls this too, so
+    /// it sets the timer, which wakes the connection's task for the repeats.
     pub fn transmit(&mut self, now: Instant, stats: &mut WriteStats) {
         let Transport::Open((session, _)) = &self.transport else { return };
         for datagram in self.link.channel.poll_datagrams(now, session.is_congested()) {
@@ -99,9 +113,9 @@ impl DatagramLink {
         loop {
             let now = Instant::now();
             self.link.handle_timeout(now, || {
-                let (offer, open) = self.offers.make(now)?;
+                let (offer, open) = self.offers.make(now, self.subscriber, &mut self.has_turn)?;
                 self.transport = Transport::Offered(open);
-                Some(offer)
+                Ok(offer)
             });
             self.poll_offer(cx, now);
             let mut stats = WriteStats::default();
@@ -125,8 +139,7 @@ impl DatagramLink {
                 return Poll::Pending;
             };
             let Some(datagram) = ready!(session.poll_datagram(cx)) else {
-                self.transport = Transport::None;
-                self.link.handle_close(Instant::now());
+                self.close_session(Instant::now());
                 return Poll::Pending;
             };
             let now = Instant::now();
@@ -162,10 +175,7 @@ impl DatagramLink {
                 // Nothing has polled for its datagrams yet.
                 cx.waker().wake_by_ref();
             }
-            Poll::Ready(Err(_)) => {
-                self.transport = Transport::None;
-                self.link.handle_close(now);
-            }
+            Poll::Ready(Err(_)) => self.close_session(now),
         }
     }
 
@@ -202,7 +212,16 @@ impl DatagramLink {
 
     fn charge(&mut self, now: Instant, packet: &[u8]) -> Result<(), Close> {
         let weight = packet.len().div_ceil(MAX_DATAGRAM_BYTES).max(1);
-        self.flood.take(now, weight as f64).then_some(()).ok_or(Close::FLOOD)
+        let debt = self.flood.borrow(now, weight as f64);
+        if !debt.is_zero() {
+            self.close_session(now);
+        }
+        (debt <= LONGEST_DEBT).then_some(()).ok_or(Close::FLOOD)
+    }
+
+    fn close_session(&mut self, now: Instant) {
+        self.transport = Transport::None;
+        self.link.handle_close(now);
     }
 }
 

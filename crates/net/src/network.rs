@@ -94,7 +94,9 @@ impl Network {
 
     /// Counts a socket that was just accepted. A trusted proxy's counts only against the total.
     pub(crate) fn admit_socket(&self, address: ClientAddress) -> Result<Counted, TooMany> {
-        let slot = self.count_socket(address);
+        // Its clients are counted by their own addresses, and one of those may be the proxy's.
+        let key = if address.proxied { Ipv4Addr::UNSPECIFIED.into() } else { address.subscriber() };
+        let slot = self.sockets.count(key);
         if slot.in_all() > self.settings.max_connections {
             self.refused_connections.inc();
             return Err(TooMany::InAll);
@@ -105,22 +107,6 @@ impl Network {
     /// Counts a WebSocket by the address that its proxy reports. This replaces its socket's count.
     pub(crate) fn admit_proxied(&self, address: ClientAddress) -> Result<Counted, TooMany> {
         self.check_share(address, self.sockets.count(address.subscriber()))
-    }
-
-    /// Counts a connection that its client can do without. It gets only the first half of each limit,
-    /// so that it never keeps a player out.
-    pub(crate) fn admit_optional(&self, address: ClientAddress) -> Option<Counted> {
-        let (slot, limit) = (self.count_socket(address), self.settings.connections_per_address);
-        let has_share = !address.proxied && limit.applies_to(address.subscriber());
-        let is_over = slot.in_all() > self.settings.max_connections / 2
-            || has_share && slot.at_address() > limit.most / 2;
-        (!is_over).then_some(slot)
-    }
-
-    fn count_socket(&self, address: ClientAddress) -> Counted {
-        // A proxy's clients are counted by their own addresses, and one of those may be the proxy's.
-        let key = if address.proxied { Ipv4Addr::UNSPECIFIED.into() } else { address.subscriber() };
-        self.sockets.count(key)
     }
 
     fn check_share(&self, address: ClientAddress, slot: Counted) -> Result<Counted, TooMany> {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use parking_lot::RwLock;
+use rustls::client::verify_server_name;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::server::{ClientHello, ParsedCertificate, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use tokio_rustls::TlsAcceptor;
 
@@ -51,6 +52,17 @@ impl Tls {
     pub fn reload(&self) -> Result<(), TlsError> {
         *self.current.write() = load(&self.files)?;
         Ok(())
+    }
+
+    /// Whether a client that asks for this host, as a URL has it, would get a certificate that names it.
+    pub(crate) fn is_for(&self, host: &str) -> bool {
+        let is_served =
+            self.files.server_name.as_ref().is_none_or(|it| it.eq_ignore_ascii_case(host));
+        let (current, name) =
+            (self.current.read(), ServerName::try_from(host.trim_matches(['[', ']'])));
+        let leaf = ParsedCertificate::try_from(&current.cert[0]);
+        is_served
+            && matches!((leaf, name), (Ok(leaf), Ok(name)) if verify_server_name(&leaf, &name).is_ok())
     }
 
     /// An acceptor that always shows the latest certificate.

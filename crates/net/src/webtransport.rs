@@ -15,12 +15,16 @@ use wtransport::{Endpoint, ServerConfig};
 use crate::offers::{Offers, WebTransportSettings};
 use crate::self_signed::SelfSigned;
 use crate::tls::provider;
-use crate::{AddressCounter, ClientAddress, Counted, Network, Tls};
+use crate::{AddressCounter, ClientAddress, Counted, Network, NetworkSettings, Tls};
 
 /// The most handshakes under way, in all and from one address. One that fails keeps its place for
 /// the whole handshake timeout, which limits their rate too.
-const MAX_HANDSHAKES: usize = 1024;
-const MAX_HANDSHAKES_PER_ADDRESS: usize = 128;
+const MAX_HANDSHAKES: usize = 256;
+const MAX_HANDSHAKES_PER_ADDRESS: usize = 64;
+
+/// A client's UDP may come from another address than its WebSocket. But addresses that have no offer
+/// get only this many of the places, so that strangers cannot take them all.
+const MAX_HANDSHAKES_WITHOUT_OFFER: usize = MAX_HANDSHAKES / 2;
 
 /// All sessions share the socket, and what overflows its buffer looks like a lossy link. The system
 /// may grant less.
@@ -33,8 +37,8 @@ pub struct WebTransportListener {
 }
 
 impl WebTransportListener {
-    /// Binds `address`, with the operator's certificate or else a self-signed one. No offer is made
-    /// while the server `is_overloaded`.
+    /// Binds `address`, with the operator's certificate if that is for the public host, or else a
+    /// self-signed one. No offer is made while the server `is_overloaded`.
     pub fn bind(
         address: SocketAddr,
         settings: WebTransportSettings,
@@ -48,6 +52,8 @@ impl WebTransportListener {
         }
         let _ = socket.set_recv_buffer_size(SOCKET_BUFFER_BYTES);
         socket.bind(&address.into())?;
+        let tls =
+            tls.filter(|tls| settings.public_host.as_ref().is_none_or(|host| tls.is_for(host)));
         let (certificate, self_signed): (Arc<dyn ResolvesServerCert>, _) = match tls {
             Some(tls) => (tls, None),
             None => {
@@ -73,25 +79,29 @@ impl WebTransportListener {
 
     /// Accepts sessions until the network stops.
     pub async fn serve(self, network: Arc<Network>) {
-        let handshakes = AddressCounter::default();
+        let (handshakes, sessions) = <(AddressCounter, AddressCounter)>::default();
         while let Some(incoming) =
             network.stopping.run_until_cancelled(self.endpoint.accept()).await
         {
+            let ip = incoming.remote_address().ip();
+            let address = ClientAddress::of_socket(Some(ip), &network.settings.trusted_proxies);
+            let (is_any_open, has_offer) = self.offers.are_open(address.subscriber());
+            if !is_any_open {
+                incoming.refuse();
+                continue;
+            }
             // A forged source address must not use up the share of its real owner.
             if !incoming.remote_address_validated() {
                 incoming.retry();
                 continue;
             }
-            let ip = incoming.remote_address().ip();
-            let address = ClientAddress::of_socket(Some(ip), &network.settings.trusted_proxies);
-            let handshake = handshakes.count(address.subscriber());
-            let is_within_limits = handshake.in_all() <= MAX_HANDSHAKES
-                && (handshake.at_address() <= MAX_HANDSHAKES_PER_ADDRESS || address.proxied);
-            let Some(slot) = network.admit_optional(address).filter(|_| is_within_limits) else {
+            let [handshake, slot] =
+                [&handshakes, &sessions].map(|it| it.count(address.subscriber()));
+            if !is_within_limits(&network.settings, address, has_offer, &handshake, &slot) {
                 network.refused_connections.inc();
                 incoming.refuse();
                 continue;
-            };
+            }
             let deadline = Instant::now() + network.settings.handshake_timeout;
             let attached = timeout_at(deadline, attach(incoming, slot, self.offers.clone()));
             tokio::spawn(network.stopping.clone().run_until_cancelled_owned(async move {
@@ -102,7 +112,29 @@ impl WebTransportListener {
                 drop(handshake);
             }));
         }
+        // The port is free only once every session has said goodbye.
+        self.endpoint.close(0_u32.into(), b"");
+        self.endpoint.wait_idle().await;
     }
+}
+
+/// Sessions have the same limits as connections, but are counted apart, so that they never keep a
+/// player out. A trusted proxy's count only against the totals.
+fn is_within_limits(
+    settings: &NetworkSettings,
+    address: ClientAddress,
+    has_offer: bool,
+    handshake: &Counted,
+    session: &Counted,
+) -> bool {
+    let places = if has_offer { MAX_HANDSHAKES } else { MAX_HANDSHAKES_WITHOUT_OFFER };
+    let share = settings.connections_per_address;
+    let is_over_share =
+        handshake.at_address() > MAX_HANDSHAKES_PER_ADDRESS || session.at_address() > share.most;
+    let has_share = !address.proxied && share.applies_to(address.subscriber());
+    handshake.in_all() <= places
+        && session.in_all() <= settings.max_connections
+        && !(has_share && is_over_share)
 }
 
 /// Any site's page may attach, as it may open a WebSocket. The token is what proves who it is.

@@ -16,7 +16,7 @@ use wtransport::quinn::{TransportConfig, VarInt};
 const SEND_BUFFER_BYTES: usize = 16 << 10;
 
 /// How much may wait to be read: in datagrams, and again in HTTP/3's own streams.
-const RECEIVE_BUFFER_BYTES: u32 = 32 << 10;
+const RECEIVE_BUFFER_BYTES: u32 = 16 << 10;
 
 /// How long a handshake or a session may be silent. A seated client pings every two seconds.
 const IDLE_TIMEOUT_MS: u32 = 10_000;
@@ -57,7 +57,8 @@ impl Session {
         Self { connection, incoming: incoming.fuse().boxed(), empty_space }
     }
 
-    /// Whether congestion control still holds earlier datagrams back.
+    /// Whether earlier datagrams are still queued. Unless they were sent just now, congestion control is
+    /// holding them back.
     pub fn is_congested(&self) -> bool {
         self.connection.quic_connection().datagram_send_buffer_space() < self.empty_space
     }

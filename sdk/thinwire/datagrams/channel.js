@@ -20,7 +20,7 @@ const KEEP_ALIVE_MS = 20_000;
  * What lasts as long as one WebTransport session. A time that is not set is infinite.
  * @typedef {object} Session
  * @property {LossMeter} loss
- * @property {number} transmittedAt
+ * @property {number} roundAt When the latest round of transmissions began.
  * @property {number} answerAt When a datagram must leave, even with no bytes.
  * @property {number} unansweredSince When we first sent bytes, since we last heard a datagram.
  * @property {number} keepAliveAt
@@ -55,14 +55,14 @@ export class Channel {
 
   get #repeatAt() {
     const isOwed = this.session && this.#sender.hasBytesSentAtMost(this.session.loss.repeats);
-    return isOwed && this.session ? this.session.transmittedAt + REPEAT_INTERVAL_MS : Infinity;
+    return isOwed && this.session ? this.session.roundAt + REPEAT_INTERVAL_MS : Infinity;
   }
 
   /** @param {number} now */
   open(now) {
     this.session = {
       loss: new LossMeter(),
-      transmittedAt: now,
+      roundAt: now,
       answerAt: Infinity,
       unansweredSince: Infinity,
       keepAliveAt: now + KEEP_ALIVE_MS,
@@ -107,8 +107,9 @@ export class Channel {
     if (!session) return [];
     const isNeeded = session.answerAt <= now || this.#sender.hasBytesSentAtMost(0);
     if (!isNeeded && this.#repeatAt > now) return [];
-    session.transmittedAt = now;
-    const [start, bytes] = this.#sender.transmit(isCongested ? 0 : session.loss.repeats);
+    const startsRound = now >= session.roundAt + REPEAT_INTERVAL_MS / 2;
+    if (startsRound) session.roundAt = now;
+    const [start, bytes] = this.#sender.transmit(isCongested ? 0 : session.loss.repeats, startsRound);
     if (!isNeeded && isCongested) return [];
     session.answerAt = Infinity;
     if (bytes.length) session.unansweredSince = Math.min(session.unansweredSince, now);
@@ -131,6 +132,7 @@ export class Channel {
     this.#sender.handleAck(ack);
     if (this.#flushOffset <= this.#sender.safe) this.#planFlush(now);
     if (this.session) {
+      if (missed > this.session.loss.sent) throw malformed("a datagram misses what was never sent");
       this.session.loss.countReceived(sequence, missed);
       this.session.unansweredSince = Infinity;
       if (isProbe) this.session.answerAt = now;
@@ -152,7 +154,11 @@ export class Channel {
 
   /** @param {number} now */
   handleTimeout(now) {
-    if (this.#flushAt <= now) this.#flush();
+    if (this.session && this.#flushAt <= now) {
+      // This may be late because the page was busy, which says nothing about the session.
+      this.session.unansweredSince = Math.max(this.session.unansweredSince, now - ACK_TIMEOUT_MS);
+      this.#flush();
+    }
     if (this.session && this.session.unansweredSince + SILENCE_MS <= now) this.close();
     if (this.session && this.session.keepAliveAt <= now) {
       this.session.keepAliveAt = now + KEEP_ALIVE_MS;

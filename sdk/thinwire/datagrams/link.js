@@ -1,179 +1,182 @@
-// Opens the WebTransport sessions that the server offers, and drives a channel with them. A page loads this
-// folder with its first offer. docs/protocol.md specifies it, under "Datagrams".
+// Puts the datagram layer beneath a connection's WebSocket. docs/protocol.md specifies it, under "Datagrams".
+//
+// A page imports this folder from the server with its first offer, as /play/datagrams.js. So it adds nothing to a
+// bundle, and always fits the server. Every released SDK calls the default export, whose arguments must stay.
 
 import { nowMs } from "../clock.js";
-import { ACK_TIMEOUT_MS, Channel, SEGMENT } from "./channel.js";
+import { framedLength } from "../wire.js";
+import { Channel, SEGMENT } from "./channel.js";
+import { Session } from "./session.js";
+import { StallDetector } from "./stalls.js";
 
-const OFFER = 0x30;
+/** @import { Traffic } from "../connection.js" */
+
 const DETACH = 0x32;
 const STALL = 0x33;
 
 /** The tags of a request and of `Desync`. A client may close right after either, so they go on the WebSocket. */
 const PLAIN_TAGS = [0x02, 0x16];
 
-/** A round trip that is so much longer than the last has probably waited for TCP to retransmit. */
-const STALL_MS = 100;
+/** What a client's WebSocket frame has beyond a server's. */
+const MASK_BYTES = 4;
 
-/** What the browser drops while the page is busy would count as the link's loss. */
-const UNREAD_DATAGRAMS = 256;
+/** @type {WeakMap<WebSocket, Link>} */
+const links = new WeakMap();
 
-/** @typedef {{ host?: string, port: number, token: string, hash?: string }} Offer */
+/**
+ * Takes up an offer. From the first on, the socket's `send`, `close` and `onmessage` go through a link.
+ * @param {WebSocket} socket
+ * @param {Traffic} traffic What the connection adds each of its messages to, as a WebSocket frame.
+ * @param {Uint8Array} offer
+ */
+export default function takeOffer(socket, traffic, offer) {
+  if (socket.readyState > WebSocket.OPEN) return;
+  const link = links.get(socket) ?? new Link(socket, traffic);
+  links.set(socket, link);
+  return link.open(JSON.parse(new TextDecoder().decode(offer.subarray(1))));
+}
 
-export class Link {
-  #url;
+class Link {
+  /** The socket's own functions. */
+  #socket;
   #traffic;
-  #write;
-  #deliver;
-  #fail;
-  #channel;
-  /** @type {WebTransport | undefined} */
-  #transport;
-  /** @type {WritableStreamDefaultWriter<Uint8Array> | undefined} */
-  #writer;
+  #channel = new Channel((message) => this.#write(message));
+  #stalls = new StallDetector();
+  /** @type {Session | undefined} */
+  #session;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
-  /** Whether the server has found the link clean, and has not been told of a stall since. */
-  #reportsStall = false;
-  #lastRoundTrip = Infinity;
 
   /**
-   * @param {string} url The WebSocket's.
-   * @param {import("../connection.js").Traffic} traffic
-   * @param {(message: Uint8Array) => void} write Sends on the WebSocket.
-   * @param {(message: Uint8Array) => void} deliver Takes a message of the server's stream.
-   * @param {(error: unknown) => void} fail Ends the connection.
+   * @param {WebSocket} socket
+   * @param {Traffic} traffic
    */
-  constructor(url, traffic, write, deliver, fail) {
-    this.#url = url;
+  constructor(socket, traffic) {
+    const deliver = /** @type {(event: { data: unknown }) => void} */ (socket.onmessage);
+    this.#socket = { send: socket.send.bind(socket), close: socket.close.bind(socket), deliver };
     this.#traffic = traffic;
-    this.#write = write;
-    this.#deliver = deliver;
-    this.#fail = fail;
-    this.#channel = new Channel(write);
-  }
-
-  /**
-   * Takes a message, or returns false and leaves it to be sent on the WebSocket.
-   * @param {Uint8Array} message
-   */
-  send(message) {
-    const isTaken = PLAIN_TAGS.includes(message[0])
-      ? this.#channel.bypass()
-      : this.#channel.send(nowMs(), message);
-    // Whatever else the caller sends now shares the datagram.
-    if (isTaken) queueMicrotask(() => this.#transmit());
-    return isTaken;
-  }
-
-  /**
-   * Looks at a WebSocket message, before any that came after it is delivered.
-   * @param {Uint8Array} message
-   */
-  handleSocket(message) {
-    const [tag] = message;
-    if (tag === SEGMENT) this.#receive(() => this.#channel.handleSegment(nowMs(), message));
-    if (tag !== OFFER && tag !== DETACH) return;
-    this.close();
-    this.#reportsStall = tag === DETACH;
-    if (tag === OFFER) this.#run(message);
-  }
-
-  /**
-   * A ping's round trip is all that shows the loss on a WebSocket.
-   * @param {number} roundTrip
-   */
-  handleRoundTrip(roundTrip) {
-    if (this.#reportsStall && roundTrip > this.#lastRoundTrip + STALL_MS) {
-      this.#reportsStall = false;
-      this.#write(Uint8Array.of(STALL));
-    }
-    this.#lastRoundTrip = roundTrip;
-  }
-
-  /** Ends the session, or the attempt to open one. The WebSocket takes over. */
-  close() {
-    const transport = this.#transport;
-    this.#transport = this.#writer = undefined;
-    this.#traffic.transport = "websocket";
-    clearTimeout(this.#timer);
-    this.#channel.close();
-    try {
-      transport?.close();
-    } catch {
-      // Firefox throws if the session is still connecting.
-    }
+    socket.send = (message) => this.#send(/** @type {Uint8Array} */ (message));
+    socket.onmessage = ({ data }) => this.#handleSocket(new Uint8Array(data));
+    socket.close = () => this.#closeSocket();
   }
 
   /**
    * Lasts as long as the session. Why that fails does not matter: play goes on, and the server will offer another.
-   * @param {Uint8Array} offer
+   * @param {import("./session.js").Offer} offer
    */
-  async #run(offer) {
-    let transport;
-    try {
-      transport = this.#transport = connect(
-        this.#url,
-        JSON.parse(new TextDecoder().decode(offer.subarray(1))),
-      );
-      transport.closed.catch(() => {});
-      await transport.ready;
-      if (this.#transport !== transport) return transport.close();
-      /** @type {WebTransportDatagramDuplexStream & { createWritable?(): WritableStream }} */
-      const datagrams = transport.datagrams;
-      datagrams.incomingHighWaterMark = UNREAD_DATAGRAMS;
-      datagrams.outgoingMaxAge = ACK_TIMEOUT_MS;
-      // The standard has replaced `writable`, and browsers have one or the other.
-      this.#writer = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
-      this.#channel.open(nowMs());
-      const reader = datagrams.readable.getReader();
-      for (let read; !(read = await reader.read()).done && this.#transport === transport;) {
-        const datagram = read.value;
-        this.#traffic.packetsReceived++;
-        this.#traffic.bytesReceived += datagram.length;
-        this.#receive(() => this.#channel.handleDatagram(nowMs(), datagram));
-      }
-    } catch {
-      // It is closed below, like one that has ended in order.
-    }
-    if (this.#transport === transport) this.close();
+  async open(offer) {
+    this.#closeSession();
+    const session = (this.#session = new Session());
+    const onOpen = () => this.#channel.open(nowMs());
+    await session.run(offer, onOpen, (datagram) => this.#handleDatagram(datagram)).catch(() => {});
+    if (this.#session === session) this.#closeSession();
   }
 
-  /** @param {() => Uint8Array[]} handle */
-  #receive(handle) {
+  /** @param {Uint8Array} message */
+  #send(message) {
+    this.#stalls.handleSent(nowMs(), message);
+    const isTaken = PLAIN_TAGS.includes(message[0])
+      ? this.#channel.bypass()
+      : this.#channel.send(nowMs(), message);
+    if (!isTaken) return this.#socket.send(/** @type {Uint8Array<ArrayBuffer>} */ (message));
+    this.#countSent(-1, -(framedLength(message.length) + MASK_BYTES));
+    // A second datagram could not leave before the caller returns anyway, so all its further messages share one.
+    if (this.#session?.isCongested) queueMicrotask(() => this.#transmit());
+    else this.#transmit();
+  }
+
+  /** @param {Uint8Array} message */
+  #handleSocket(message) {
+    // The connection counts this layer's messages, and otherwise ignores them.
+    this.#socket.deliver({ data: message });
+    if (message[0] === SEGMENT) this.#deliver(() => this.#channel.handleSegment(nowMs(), message));
+    if (message[0] === DETACH) {
+      this.#closeSession();
+      this.#stalls.isWatching = true;
+    }
+    if (this.#stalls.handleReceived(nowMs(), message)) this.#write(Uint8Array.of(STALL));
+  }
+
+  /** @param {Uint8Array} datagram */
+  #handleDatagram(datagram) {
+    this.#traffic.bytesReceived += datagram.length;
+    // The connection counts a packet for messages that arrive together.
+    if (!this.#deliver(() => this.#channel.handleDatagram(nowMs(), datagram)))
+      this.#traffic.packetsReceived++;
+    // A hidden tab's timers are slow.
+    this.#handleTimeout();
+  }
+
+  /**
+   * Passes on the messages that `receive` completes, and returns how many they were.
+   * @param {() => Uint8Array[]} receive
+   */
+  #deliver(receive) {
+    let messages;
     try {
-      handle().forEach((message) => this.#deliver(message));
-    } catch (error) {
-      this.#fail(error);
+      messages = receive();
+    } catch {
+      // The stream cannot go on, so the seat is resumed on a new connection.
+      return this.#closeSocket();
+    }
+    for (const data of messages) {
+      this.#traffic.bytesReceived -= framedLength(data.length);
+      this.#socket.deliver({ data });
+      this.#stalls.handleReceived(nowMs(), data);
     }
     this.#transmit();
+    return messages.length;
   }
 
-  /** Does what is due. A hidden tab's timers are slow, so each arrival leads here too. */
+  #handleTimeout() {
+    if (!this.#channel.session) return;
+    this.#channel.handleTimeout(nowMs());
+    if (this.#channel.session) this.#transmit();
+    else this.#closeSession();
+  }
+
+  /** Sends the datagrams that are due, and sets the timer for the next. */
   #transmit() {
-    const [channel, writer, now] = [this.#channel, this.#writer, nowMs()];
-    if (!writer) return;
-    channel.handleTimeout(now);
-    if (!channel.session) return this.close();
-    for (const datagram of channel.pollDatagrams(now, (writer.desiredSize ?? 0) <= 0)) {
-      this.#traffic.packetsSent++;
-      this.#traffic.bytesSent += datagram.length;
-      writer.write(datagram).catch(() => {});
+    const [channel, session, now] = [this.#channel, this.#session, nowMs()];
+    if (!session || !channel.session) return;
+    for (const datagram of channel.pollDatagrams(now, session.isCongested)) {
+      this.#countSent(1, datagram.length);
+      session.send(datagram);
     }
     if (channel.isCarrying)
       Object.assign(this.#traffic, { transport: "webtransport", loss: channel.session.loss.rate });
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#transmit(), Math.ceil(channel.deadline - now));
+    this.#timer = setTimeout(() => this.#handleTimeout(), Math.ceil(channel.deadline - now));
+  }
+
+  /** @param {Uint8Array} message One of this layer's own. */
+  #write(message) {
+    this.#countSent(1, framedLength(message.length) + MASK_BYTES);
+    this.#socket.send(/** @type {Uint8Array<ArrayBuffer>} */ (message));
+  }
+
+  /**
+   * @param {number} packets
+   * @param {number} bytes
+   */
+  #countSent(packets, bytes) {
+    this.#traffic.packetsSent += packets;
+    this.#traffic.bytesSent += bytes;
+  }
+
+  /** The WebSocket takes over. */
+  #closeSession() {
+    clearTimeout(this.#timer);
+    this.#channel.close();
+    this.#session?.close();
+    this.#session = undefined;
+    this.#stalls.isWatching = false;
+    this.#traffic.transport = "websocket";
+    delete this.#traffic.loss;
+  }
+
+  #closeSocket() {
+    this.#closeSession();
+    this.#socket.close();
   }
 }
-
-/**
- * @param {string} socketUrl
- * @param {Offer} offer
- */
-const connect = (socketUrl, { host, port, token, hash }) => {
-  // For `localhost` a browser tries only ::1 over QUIC, and the server listens on IPv4 by default.
-  host ??= new URL(socketUrl).hostname.replace(/^localhost$/, "127.0.0.1");
-  const value = Uint8Array.from(hash?.match(/../g) ?? [], (pair) => parseInt(pair, 16));
-  const options = hash ? { serverCertificateHashes: [{ algorithm: "sha-256", value }] } : {};
-  return new WebTransport(`https://${host}:${port}/${token}`, options);
-};

@@ -18,7 +18,7 @@ export class Sender {
   #acked = 0;
   /** @type {number[]} What datagrams may still carry. It ends at `end`. */
   #buffer = [];
-  /** Where the stream ended at the latest transmission, at the one before, and so on. */
+  /** Where the stream ended in the latest round of transmissions, in the one before, and so on. */
   #transmitted = [0, 0, 0];
   #hasBarrier = false;
 
@@ -76,12 +76,15 @@ export class Sender {
   }
 
   /**
-   * All that is unacknowledged if it fits one datagram, and otherwise what has not yet had its repeats.
+   * All that is unacknowledged if it fits one datagram. Otherwise it is what has not yet had its repeats, or
+   * within a round only what is new.
    * @param {number} repeats
+   * @param {boolean} startsRound
    */
-  transmit(repeats) {
-    const oldest = this.#buffer.length > MAX_CHUNK_BYTES ? this.#transmitted[repeats] : 0;
-    this.#transmitted = [this.end, ...this.#transmitted.slice(0, -1)];
+  transmit(repeats, startsRound) {
+    const oldest = this.#buffer.length > MAX_CHUNK_BYTES ? this.#transmitted[startsRound ? repeats : 0] : 0;
+    if (startsRound) this.#transmitted.copyWithin(1, 0);
+    this.#transmitted[0] = this.end;
     return this.#from(Math.max(oldest, this.#start));
   }
 

@@ -16,11 +16,14 @@ const expanded = new Set();
 
 /** @type {(nodes: Figures[], rooms: Room[]) => HTMLElement[]} */
 export function summary(nodes, rooms) {
+  const webTransport = (/** @type {"connections" | "failures"} */ key) =>
+    sum(nodes, (node) => sum(node.dialects, (it) => it.webtransport[key]));
   const tiles = {
     Rooms: count(rooms.length),
     Players: count(sum(rooms, (room) => room.members.filter((member) => member.present).length)),
     Connections: count(total(nodes, "connections")),
-    "On WebTransport": count(sum(nodes, (node) => sum(node.dialects, (it) => it.webtransport.connections))),
+    "On WebTransport": count(webTransport("connections")),
+    "WebTransport failures": count(webTransport("failures")),
     Sent: bytes(total(nodes, "bytesOut")),
     "Saved by merging": bytes(total(nodes, "mergedBytes")),
     "Saved by trimming": bytes(total(nodes, "trimmedBytes")),

@@ -1,4 +1,4 @@
-// The network conditions that the side-by-side page has set for this player, and a queue that keeps to them.
+// The network conditions that the side-by-side page has set for this player, and a queue that applies them.
 
 const STALL_PERIOD_MS = 5000;
 

@@ -92,6 +92,30 @@ fn repeats_follow_the_loss() {
 }
 
 #[test]
+fn a_burst_of_writes_does_not_use_up_its_own_repeats() {
+    let mut it = Harness::attached(0.1);
+    it.play(ms(10_000));
+    it.set_loss(0.0);
+    it.run(ms(1000));
+    it.direction(Way::Up).delays.clear();
+    it.pair.sender(Way::Up).udp.loss = 1.0;
+    (0..5).for_each(|_| drop(it.send(Way::Up, 600)));
+    it.set_loss(0.0);
+    it.assert_all_arrives();
+    assert_eq!(it.direction(Way::Up).delays, [DELAY + ms(20); 5]);
+}
+
+#[test]
+fn an_end_that_was_paused_keeps_its_session() {
+    let mut it = Harness::attached(0.0);
+    it.send(Way::Up, 5);
+    it.now += ms(5000);
+    it.pair.client.handle_timeout(it.now);
+    it.assert_all_arrives();
+    assert_eq!((it.pair.offers, it.are_carrying()), (1, [true; 2]));
+}
+
+#[test]
 fn nothing_is_repeated_into_congestion() {
     let mut it = Harness::attached(0.1);
     it.play(ms(30_000));

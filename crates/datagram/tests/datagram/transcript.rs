@@ -88,6 +88,7 @@ fn the_client_does_what_the_transcript_says() {
     };
     recorder.it.set_udp(udp);
     recorder.play(&[5; 25], 110);
+    recorder.play(&[600, 600], 6);
     recorder.play(&[130, 1100, 5, 4095, 5, 5], 70);
     recorder.it.set_udp(Udp { blocked_until: Some(recorder.it.now + ms(4000)), ..udp });
     recorder.play(&[5; 12], 700);

@@ -175,7 +175,8 @@ impl Pair {
             self.server.handle_timeout(now, || {
                 self.offers += u32::from(self.may_offer);
                 server.session = self.may_offer.then_some(self.offers);
-                Some(Offer { host: None, port: 1, token: server.session?.to_string(), hash: None })
+                let token = server.session.ok_or(Duration::from_millis(500))?.to_string();
+                Ok(Offer { host: None, port: 1, token, hash: None })
             });
         }
         self.transmit(now);

@@ -76,13 +76,16 @@ async fn next_offer(socket: &mut Socket) -> Offer {
     }
 }
 
-async fn open(offer: &Offer) -> Result<wtransport::Connection, ConnectingError> {
+fn client_config(offer: &Offer) -> ClientConfig {
     let hash = hex::decode(offer.hash.as_ref().unwrap()).unwrap().try_into().unwrap();
-    let config = (ClientConfig::builder().with_bind_address((Ipv4Addr::LOCALHOST, 0).into()))
+    (ClientConfig::builder().with_bind_address((Ipv4Addr::LOCALHOST, 0).into()))
         .with_server_certificate_hashes([Sha256Digest::new(hash)])
-        .build();
+        .build()
+}
+
+async fn open(offer: &Offer) -> Result<wtransport::Connection, ConnectingError> {
     let url = format!("https://127.0.0.1:{}/{}", offer.port, offer.token);
-    Endpoint::client(config).unwrap().connect(url).await
+    Endpoint::client(client_config(offer)).unwrap().connect(url).await
 }
 
 /// Sends the first message of a session's stream, and waits for its echo on this WebSocket.
@@ -128,35 +131,61 @@ async fn an_offer_and_a_session_end_with_their_connection() {
 }
 
 #[tokio::test]
-async fn a_malformed_datagram_or_a_flood_closes_its_own_connection_and_no_other() {
+async fn a_malformed_datagram_closes_its_own_connection_and_no_other() {
     let server = Echo::start(100);
     let (mut bystander, offer) = server.connect().await;
     let (mut socket, for_garbage) = server.connect().await;
     let session = open(&for_garbage).await.unwrap();
     session.send_datagram([0xff]).unwrap();
     assert!(close_reason(&mut socket).await.contains("cannot be read"));
+    assert_attached(&open(&offer).await.unwrap(), &mut bystander, b'c').await;
+}
 
-    let (mut socket, for_flood) = server.connect().await;
-    let session = open(&for_flood).await.unwrap();
+#[tokio::test]
+async fn too_many_datagrams_cost_the_session_and_too_many_segments_the_connection() {
+    let server = Echo::start(100);
+    let (mut socket, offer) = server.connect().await;
+    let session = open(&offer).await.unwrap();
     let flood = async {
         while (0..200).all(|_| session.send_datagram(EMPTY.encode()).is_ok()) {
             tokio::time::sleep(std::time::Duration::from_millis(1)).await;
         }
     };
-    assert_eq!(tokio::join!(flood, close_reason(&mut socket)).1, "too many messages");
-    assert_attached(&open(&offer).await.unwrap(), &mut bystander, b'c').await;
+    timeout(PATIENCE, flood).await.unwrap();
+    assert_eq!(server.connections.traffic.connections.get(), 1);
+
+    let segment = Control::Segment { offset: 0, bytes: &[0; 16_000] }.encode();
+    for _ in 0..3000 {
+        socket.send(tokio_websockets::Message::binary(segment.clone())).await.unwrap();
+    }
+    assert_eq!(close_reason(&mut socket).await, "too many messages");
 }
 
 #[tokio::test]
-async fn sessions_count_as_connections_and_leave_half_of_the_limit_to_websockets() {
-    let server = Echo::start(6);
-    let ((mut ann, for_ann), (_bob, for_bob)) = (server.connect().await, server.connect().await);
+async fn an_address_has_a_limit_on_sessions_which_keeps_no_websocket_out() {
+    let server = Echo::start(2);
+    let (mut ann, for_ann) = server.connect().await;
     let session = open(&for_ann).await.unwrap();
     assert_attached(&session, &mut ann, b'a').await;
+    let (_bob, for_bob) = server.connect().await;
+    // A QUIC connection that never asks for a session.
+    let (config, address) = (client_config(&for_bob), (Ipv4Addr::LOCALHOST, for_bob.port).into());
+    let endpoint = wtransport::quinn::Endpoint::client((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
+    let connecting = endpoint.connect_with(config.quic_config().clone(), address, "localhost");
+    let _idle = connecting.unwrap().await.unwrap();
     assert!(open(&for_bob).await.is_err());
     assert_eq!(server.listener.network.refused_connections.get(), 1);
-    let _others = [server.connect().await, server.connect().await, server.connect().await];
-    assert!(server.listener.connect().await.is_err());
+}
+
+#[tokio::test]
+async fn failed_handshakes_keep_their_places() {
+    let server = Echo::start(1000);
+    let (_socket, offer) = server.connect().await;
+    let wrong = Offer { token: "wrong".into(), ..offer };
+    for attempts in 1..=65 {
+        assert!(open(&wrong).await.is_err());
+        assert_eq!(server.listener.network.refused_connections.get(), u64::from(attempts > 64));
+    }
 }
 
 #[tokio::test]

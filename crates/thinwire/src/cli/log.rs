@@ -16,7 +16,11 @@ const MAX_WAITING_LINES: usize = 10_000;
 pub fn start(config: &Config) -> Option<WorkerGuard> {
     // Libraries may log what they were sent, so only their warnings are shown.
     let others = config.log_level.min(LevelFilter::WARN);
-    let filter = Targets::new().with_target("thinwire", config.log_level).with_default(others);
+    // QUIC's warn of single packets, which anyone can send, and name their sender's address.
+    let filter = Targets::new()
+        .with_target("thinwire", config.log_level)
+        .with_target("quinn", LevelFilter::ERROR)
+        .with_default(others);
     let (writer, guard) = writer();
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(writer)

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use tempfile::TempDir;
@@ -94,7 +95,9 @@ async fn a_clean_link_goes_back_to_its_websocket() {
     echo_until(&mut room, |room| room.stats().datagrams > 0 && is_on(Transport::WebSocket)(room))
         .await;
     let datagrams = room.stats().datagrams;
-    echo_until(&mut room, |_| true).await;
+    // A session that had failed would be offered again after two seconds.
+    let end = Instant::now() + Duration::from_secs(3);
+    echo_until(&mut room, |_| Instant::now() > end).await;
     assert_eq!(room.stats().datagrams, datagrams);
 }
 
@@ -109,19 +112,33 @@ async fn with_udp_blocked_joining_and_play_do_not_wait() {
 }
 
 #[tokio::test]
-async fn the_operators_certificate_serves_webtransport_too() {
-    let data = TempDir::new().unwrap();
-    let made = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
-    let mut server = server(&data).set("webtransport", "always");
-    for (key, pem) in
-        [("tls-cert-file", made.cert.pem()), ("tls-key-file", made.signing_key.serialize_pem())]
-    {
-        std::fs::write(data.path().join(key), pem).unwrap();
-        server = server.set(key, data.path().join(key).to_str().unwrap());
+async fn it_has_the_operators_certificate_or_for_a_host_outside_that_its_own() {
+    for public_host in ["localhost", "127.0.0.1"] {
+        let data = TempDir::new().unwrap();
+        let made = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
+        let mut server =
+            server(&data).set("webtransport", "always").set("webtransport-address", public_host);
+        for (key, pem) in
+            [("tls-cert-file", made.cert.pem()), ("tls-key-file", made.signing_key.serialize_pem())]
+        {
+            std::fs::write(data.path().join(key), pem).unwrap();
+            server = server.set(key, data.path().join(key).to_str().unwrap());
+        }
+        let server = server.start().await.unwrap();
+        let (url, pem) = (server.url().replace("127.0.0.1", "localhost"), made.cert.pem());
+        let client = Client::connect_trusting(&url, Login::guest("Ann"), pem.as_bytes()).await;
+        let mut room = client.unwrap().join("caves", NoRules).await.unwrap();
+        echo_until(&mut room, is_on(Transport::WebTransport)).await;
     }
-    let server = server.start().await.unwrap();
-    let (url, pem) = (server.url().replace("127.0.0.1", "localhost"), made.cert.pem());
-    let client = Client::connect_trusting(&url, Login::guest("Ann"), pem.as_bytes()).await.unwrap();
-    let mut room = client.join("caves", NoRules).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_server_that_has_stopped_has_let_go_of_its_udp_port() {
+    let data = TempDir::new().unwrap();
+    let server = server(&data).set("webtransport", "always").start().await.unwrap();
+    let mut room = guest(server.url(), "Ann").await.join("caves", NoRules).await.unwrap();
     echo_until(&mut room, is_on(Transport::WebTransport)).await;
+    drop(room);
+    server.stop().await;
+    UdpSocket::bind(server.url().split_once("//").unwrap().1).await.unwrap();
 }

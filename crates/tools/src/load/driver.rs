@@ -23,8 +23,8 @@ const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
 /// The pause before play, which keeps the last join notifications out of the measurements.
 const START_DELAY: Duration = Duration::from_millis(300);
 
-/// Play waits until no bot's link has been under test for this long. A server that puts off its
-/// offers of WebTransport makes more within half a second.
+/// Play waits until no bot's link has been under test for this long. A server that has a queue for
+/// its offers of WebTransport makes the next well within it.
 const LINKS_SETTLE: Duration = Duration::from_millis(700);
 const CHECK_LINK_EVERY: Duration = Duration::from_millis(200);
 

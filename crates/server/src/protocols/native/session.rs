@@ -60,7 +60,20 @@ impl From<Disconnect> for Stop {
 }
 
 pub fn routes(service: Arc<NativeService>) -> Router {
-    Router::new().route("/play", get(connect).head(probe)).with_state(service)
+    Router::new()
+        .route("/play", get(connect).head(probe))
+        .route("/play/datagrams.js", get(datagrams_module))
+        .with_state(service)
+}
+
+/// What every release of the SDK imports when it is offered WebTransport, wherever its page is.
+async fn datagrams_module() -> impl IntoResponse {
+    let headers = [
+        (header::CONTENT_TYPE, "text/javascript; charset=utf-8"),
+        (header::CACHE_CONTROL, "no-cache"),
+        (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+    ];
+    (headers, r#"export { default } from "../thinwire/datagrams/link.js";"#)
 }
 
 /// Tells a page of any origin that the server is back, before it risks a handshake. Firefox delays

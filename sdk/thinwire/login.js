@@ -88,7 +88,7 @@ const fetchToken = async (getToken) => {
   try {
     const token = await getToken();
     if (typeof token === "string" && token) return token;
-    throw new Error("it returned no string");
+    throw new TypeError("it returned no string");
   } catch (cause) {
     throw new ThinwireError("login", `the token function failed: ${cause}`, { cause });
   }

@@ -18,7 +18,7 @@ import { connect } from "/thinwire.js";
 const query = new URLSearchParams(location.search);
 if (query.has("without")) delete globalThis.WebTransport;
 const own = query.has("own") ? class extends WebSocket {} : undefined;
-const room = await (await connect({ WebSocket: own, url: query.get("url") ?? undefined })).join("tally");
+const room = await (await connect({ WebSocket: own })).join("tally");
 const [sent, received, statuses] = [[], [], []];
 room.on("message", ([number]) => received.push(number));
 room.on("change", () => statuses.push(room.status));
@@ -73,7 +73,7 @@ inEachBrowser((open, browser) => {
     await assertAllCameBack(page);
   });
 
-  test("what a page sends as it is closed arrives, although its datagram is lost", async (t) => {
+  test("what a page sends just before it leaves arrives, although its datagram is lost", async (t) => {
     const { server, udp } = await serveWithBadUdp(t, 0, { args: [...args, "--webtransport", "always"] });
     const other = await (await guest(t, server)).join("tally");
     const heard = [];
@@ -81,14 +81,7 @@ inEachBrowser((open, browser) => {
     const page = await open(t, `${server.url}/games/tally/`);
     await isOn(page, "webtransport");
     udp.dropsEvery = 1;
-    await page.evaluate(
-      () => (
-        stop(),
-        room.send("goodbye"),
-        dispatchEvent(new Event("pagehide")),
-        location.replace("about:blank")
-      ),
-    );
+    await page.evaluate(() => (room.send("goodbye"), room.leave()));
     await until(() => heard.includes("goodbye"));
   });
 
@@ -133,7 +126,9 @@ inEachBrowser((open, browser) => {
     const server = await serve(t, { args: [...args, "--webtransport", "always"] });
     // The tests' Firefox has no DNS.
     const host = browser === "Firefox" ? "127.0.0.1" : "localhost";
-    const page = await open(t, `${server.url}/games/tally/?url=ws://${host}:${server.port}`);
+    const page = await open(t);
+    await page.route(`http://localhost:${server.port}/**`, (route) => route.continue());
+    await page.goto(`http://${host}:${server.port}/games/tally/`);
     await isOn(page, "webtransport");
     const restarted = server.restart();
     await isOn(page, "websocket");

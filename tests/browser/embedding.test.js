@@ -44,7 +44,7 @@ async function site(t, code, { policy, around } = {}) {
 
 inEachBrowser((open) => {
   test("bundled, under a strict policy, it has its styles and takes a name", async (t) => {
-    const policy = `default-src 'self'; connect-src ${server.ws} ${server.url}`;
+    const policy = `default-src 'self'; script-src 'self' ${server.url}; connect-src ${server.ws} ${server.url} https://127.0.0.1:${server.port}`;
     const url = await site(t, await bundle({ url: server.url, name: "Zoë" }), { policy });
     const owner = await host(t, server, "caves");
     const page = await open(t, `${url}/play.html?level=2&room=${owner.code}`, SMALL);

@@ -59,7 +59,7 @@ describe("the example games", { skip }, () => {
       assert.equal(await desk.locator("#standings li").count(), 2);
       const overlay = () => desk.locator("#overlay").textContent();
       await until(async () => /round trip\d+ ms.*packets.*↓[1-9].*bytes.*↓[1-9]/.test(await overlay()));
-      await until(async () => /transport(WebSocket(?!loss)|WebTransportloss\d+\.\d%)/.test(await overlay()));
+      await until(async () => /transportWebSocket|WebTransport\d+\.\d% lost/.test(await overlay()));
       assert.equal(/rollback\d+ frames/.test(await overlay()), game === "arena");
     });
 

@@ -54,6 +54,7 @@ test("a page that was busy keeps its session, and one that hears nothing gives i
   const channel = carrying();
   channel.send(0, bytes("1100"));
   channel.pollDatagrams(0, false);
+  channel.send(5000, bytes("1100"));
   const isOpenAfter = (now) => (channel.handleTimeout(now), Boolean(channel.session));
   assert.deepEqual([5000, 7599, 7600].map(isOpenAfter), [true, true, false]);
 });

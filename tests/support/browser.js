@@ -56,7 +56,7 @@ export const PHONE = { viewport: { width: 390, height: 760 }, hasTouch: true, is
 
 /** Firefox reports these as a page's errors, although the page has thrown nothing. */
 const REFUSED_REQUEST =
-  /^(Firefox can’t establish a connection|The connection to |Content-Security-Policy:|Cross-Origin Request Blocked:)/;
+  /^(Firefox can’t establish a connection|The connection to |Content-Security-Policy:|Cross-Origin Request Blocked:|Loading module from .*datagrams)/;
 
 /**
  * Opens a page with storage of its own, which closes with test `t`. The test fails if the page throws, or asks

@@ -95,6 +95,7 @@ impl Channel {
             self.bypass();
             return false;
         }
+        self.flush_if_due(now);
         self.for_socket.extend(self.sender.barrier());
         messages.iter().for_each(|message| self.sender.push(message));
         self.flush_at.get_or_insert((self.sender.end(), now + ACK_TIMEOUT));
@@ -235,13 +236,7 @@ impl Channel {
     }
 
     pub(crate) fn handle_timeout(&mut self, now: Instant) {
-        if self.flush_at.is_some_and(|(_, at)| at <= now) {
-            self.flush();
-            // This may be late because the process was paused, which says nothing about the session.
-            if let Some(since) = self.session.as_mut().and_then(|it| it.unanswered_since.as_mut()) {
-                *since = (now - ACK_TIMEOUT).max(*since);
-            }
-        }
+        self.flush_if_due(now);
         if self.unanswered_since().is_some_and(|since| now >= since + SILENCE) {
             self.close();
         }
@@ -256,6 +251,16 @@ impl Channel {
             session.answer_at.get_or_insert(now + ACK_DELAY);
         }
         self.receiver.insert(offset, bytes)
+    }
+
+    fn flush_if_due(&mut self, now: Instant) {
+        if self.flush_at.is_some_and(|(_, at)| at <= now) {
+            self.flush();
+            // This may be late because the process was paused, which says nothing about the session.
+            if let Some(since) = self.session.as_mut().and_then(|it| it.unanswered_since.as_mut()) {
+                *since = (now - ACK_TIMEOUT).max(*since);
+            }
+        }
     }
 
     fn flush(&mut self) {

@@ -82,6 +82,7 @@ export class Channel {
    */
   send(now, message) {
     if (!this.session || !this.isCarrying || !this.#sender.hasRoomFor(message)) return this.bypass();
+    this.#flushIfDue(now);
     this.#writeSegment(this.#sender.barrier());
     this.#sender.push(message);
     if (this.#flushAt === Infinity) this.#planFlush(now);
@@ -154,11 +155,7 @@ export class Channel {
 
   /** @param {number} now */
   handleTimeout(now) {
-    if (this.session && this.#flushAt <= now) {
-      // This may be late because the page was busy, which says nothing about the session.
-      this.session.unansweredSince = Math.max(this.session.unansweredSince, now - ACK_TIMEOUT_MS);
-      this.#flush();
-    }
+    this.#flushIfDue(now);
     if (this.session && this.session.unansweredSince + SILENCE_MS <= now) this.close();
     if (this.session && this.session.keepAliveAt <= now) {
       this.session.keepAliveAt = now + KEEP_ALIVE_MS;
@@ -182,6 +179,14 @@ export class Channel {
     const { safe, end } = this.#sender;
     this.#flushOffset = end;
     this.#flushAt = safe < end ? now + ACK_TIMEOUT_MS : Infinity;
+  }
+
+  /** @param {number} now */
+  #flushIfDue(now) {
+    if (!this.session || this.#flushAt > now) return;
+    this.#flush();
+    // This may be late because the page was busy, which says nothing about the session.
+    this.session.unansweredSince = Math.max(this.session.unansweredSince, now - ACK_TIMEOUT_MS);
   }
 
   #flush() {

@@ -1,7 +1,9 @@
 // Puts the datagram layer beneath a connection's WebSocket. docs/protocol.md specifies it, under "Datagrams".
 //
 // A page imports this folder from the server with its first offer, as /play/datagrams.js. So it adds nothing to a
-// bundle, and always fits the server. Every released SDK calls the default export, whose arguments must stay.
+// bundle. Every released SDK calls the default export, so it must go on working with each: with a socket whose
+// `onmessage` takes bytes, and with counts that the connection has already added to. A page keeps these modules
+// when it resumes on a newer server, so a changed format needs a new capability.
 
 import { nowMs } from "../clock.js";
 import { framedLength } from "../wire.js";
@@ -37,8 +39,9 @@ export default function takeOffer(socket, traffic, offer) {
 }
 
 class Link {
-  /** The socket's own functions. */
   #socket;
+  /** The socket's functions from before the link. */
+  #plain;
   #traffic;
   #channel = new Channel((message) => this.#write(message));
   #stalls = new StallDetector();
@@ -53,7 +56,8 @@ class Link {
    */
   constructor(socket, traffic) {
     const deliver = /** @type {(event: { data: unknown }) => void} */ (socket.onmessage);
-    this.#socket = { send: socket.send.bind(socket), close: socket.close.bind(socket), deliver };
+    this.#socket = socket;
+    this.#plain = { send: socket.send.bind(socket), close: socket.close.bind(socket), deliver };
     this.#traffic = traffic;
     socket.send = (message) => this.#send(/** @type {Uint8Array} */ (message));
     socket.onmessage = ({ data }) => this.#handleSocket(new Uint8Array(data));
@@ -78,7 +82,7 @@ class Link {
     const isTaken = PLAIN_TAGS.includes(message[0])
       ? this.#channel.bypass()
       : this.#channel.send(nowMs(), message);
-    if (!isTaken) return this.#socket.send(/** @type {Uint8Array<ArrayBuffer>} */ (message));
+    if (!isTaken) return this.#plain.send(/** @type {Uint8Array<ArrayBuffer>} */ (message));
     this.#countSent(-1, -(framedLength(message.length) + MASK_BYTES));
     // A second datagram could not leave before the caller returns anyway, so all its further messages share one.
     if (this.#session?.isCongested) queueMicrotask(() => this.#transmit());
@@ -88,7 +92,7 @@ class Link {
   /** @param {Uint8Array} message */
   #handleSocket(message) {
     // The connection counts this layer's messages, and otherwise ignores them.
-    this.#socket.deliver({ data: message });
+    this.#plain.deliver({ data: message });
     if (message[0] === SEGMENT) this.#deliver(() => this.#channel.handleSegment(nowMs(), message));
     if (message[0] === DETACH) {
       this.#closeSession();
@@ -121,7 +125,7 @@ class Link {
     }
     for (const data of messages) {
       this.#traffic.bytesReceived -= framedLength(data.length);
-      this.#socket.deliver({ data });
+      this.#plain.deliver({ data });
       this.#stalls.handleReceived(nowMs(), data);
     }
     this.#transmit();
@@ -151,8 +155,9 @@ class Link {
 
   /** @param {Uint8Array} message One of this layer's own. */
   #write(message) {
+    if (this.#socket.readyState > WebSocket.OPEN) return;
     this.#countSent(1, framedLength(message.length) + MASK_BYTES);
-    this.#socket.send(/** @type {Uint8Array<ArrayBuffer>} */ (message));
+    this.#plain.send(/** @type {Uint8Array<ArrayBuffer>} */ (message));
   }
 
   /**
@@ -177,6 +182,6 @@ class Link {
 
   #closeSocket() {
     this.#closeSession();
-    this.#socket.close();
+    this.#plain.close();
   }
 }

@@ -50,6 +50,10 @@ export class SimulatedSocket {
     };
   }
 
+  get readyState() {
+    return this.#socket.readyState;
+  }
+
   /** @param {Uint8Array} bytes */
   send(bytes) {
     this.#up.enqueue(

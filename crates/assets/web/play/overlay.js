@@ -25,9 +25,10 @@ export function overlay(room) {
       ["round trip", now.roundTripMs === undefined ? "…" : `${Math.round(now.roundTripMs)} ms`],
       ["packets/s", `↑${rate("packetsSent")} ↓${rate("packetsReceived")}`],
       ["bytes/s", `↑${rate("bytesSent")} ↓${rate("bytesReceived")}`],
-      ["transport", now.transport === "webtransport" ? "WebTransport" : "WebSocket"],
+      now.loss === undefined
+        ? ["transport", "WebSocket"]
+        : ["WebTransport", `${(100 * now.loss).toFixed(1)}% lost`],
     ];
-    if (now.loss !== undefined) rows.push(["loss", `${(100 * now.loss).toFixed(1)}%`]);
     if (room.kind === "rollback") rows.push(["rollback", `${now.rollbackFrames} frames`]);
     list.replaceChildren(
       ...rows.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))),

@@ -107,12 +107,17 @@ fn a_burst_of_writes_does_not_use_up_its_own_repeats() {
 
 #[test]
 fn an_end_that_was_paused_keeps_its_session() {
-    let mut it = Harness::attached(0.0);
-    it.send(Way::Up, 5);
-    it.now += ms(5000);
-    it.pair.client.handle_timeout(it.now);
-    it.assert_all_arrives();
-    assert_eq!((it.pair.offers, it.are_carrying()), (1, [true; 2]));
+    for sends_first in [false, true] {
+        let mut it = Harness::attached(0.0);
+        it.send(Way::Up, 5);
+        it.now += ms(5000);
+        if sends_first {
+            it.send(Way::Up, 5);
+        }
+        it.pair.client.handle_timeout(it.now);
+        it.assert_all_arrives();
+        assert_eq!((it.pair.offers, it.are_carrying()), (1, [true; 2]));
+    }
 }
 
 #[test]

@@ -14,8 +14,8 @@ use tokio::sync::oneshot;
 use crate::self_signed::SelfSigned;
 use crate::{AddressCounter, ClientAddress, Counted};
 
-/// A handshake and the test of its link take several milliseconds of CPU. So when everyone comes
-/// back at once after a restart, they get their offers in turn.
+/// A handshake and the test of its link take about 10 ms of CPU. So when everyone comes back at
+/// once after a restart, they get their offers in turn, for half of a core.
 const OFFERS_PER_SECOND: f64 = 50.0;
 
 /// How far ahead a turn is given. Whoever comes later than that asks again after as long.

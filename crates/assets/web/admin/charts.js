@@ -16,7 +16,7 @@ const CHARTS = [
   {
     title: "Flush delay",
     format: (ms) => `${count(ms)} ms`,
-    lines: { mean: "meanDelayMs", "99% within": "p99DelayMs" },
+    lines: { mean: "meanDelayMs", p99: "p99DelayMs" },
   },
   { title: "CPU, of one core", format: percent, lines: { used: "cpu" } },
   { title: "Datagrams lost", format: percent, lines: { out: "lossOut", in: "lossIn" } },

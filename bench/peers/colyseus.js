@@ -136,7 +136,7 @@ async function onBun() {
   const { BunWebSockets } = await import("@colyseus/bun-websockets");
   const transport = new BunWebSockets();
   // It has no public way to tell which port it got.
-  return { transport, url: () => /** @type {any} */ (transport)._server.url.origin };
+  return { transport, url: () => `http://127.0.0.1:${/** @type {any} */ (transport)._server.port}` };
 }
 
 /** @returns {Listener} */
@@ -157,5 +157,6 @@ const rooms = {
   inputs: defineRoom(ArenaRoom),
 };
 const { transport, url } = process.versions.bun ? await onBun() : onNode();
-await defineServer({ rooms, transport, greet: false }).listen(0, "127.0.0.1");
+const host = process.env.APP_LISTEN_ADDRESS ?? "127.0.0.1";
+await defineServer({ rooms, transport, greet: false }).listen(0, host);
 console.log(url());

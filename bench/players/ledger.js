@@ -3,7 +3,7 @@
 /** The start of play is not timed: players are still compiling their code, or finding the room's tick. */
 export const UNTIMED_MS = 1000;
 
-function percentiles(/** @type {number[]} */ values) {
+export function percentiles(/** @type {number[]} */ values) {
   const sorted = Float64Array.from(values).sort();
   const [p50, p99] = [0.5, 0.99].map((share) => sorted[Math.ceil(sorted.length * share) - 1] ?? 0);
   return { count: sorted.length, p50, p99 };

@@ -48,7 +48,7 @@ export function setUp(thinwire, { trace, game }) {
   const [limit, key, certificate] = ["limit", "key.pem", "cert.pem"].map((name) => join(SCRATCH, name));
   loudly("cc", ["-O2", "-Wall", "-o", limit, join(BENCH, "peers/limit.c")]);
   const request = `req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -subj /CN=bench
-    -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE`;
+    -addext subjectAltName=IP:127.0.0.1,IP:10.77.0.2 -addext basicConstraints=CA:FALSE`;
   output("openssl", ...request.split(/\s+/), "-keyout", key, "-out", certificate);
 
   const bun = join(

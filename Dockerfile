@@ -15,5 +15,6 @@ USER 10001:10001
 WORKDIR /data
 VOLUME /data
 ENV THINWIRE_DATA=/data THINWIRE_LISTEN=0.0.0.0:4444
-EXPOSE 4444
+# UDP is for WebTransport. Publish both: -p 4444:4444 -p 4444:4444/udp
+EXPOSE 4444/tcp 4444/udp
 ENTRYPOINT ["thinwire"]

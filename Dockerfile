@@ -1,4 +1,4 @@
-# docs/hosting.md says how to run it.
+# docs/server/hosting.md says how to run it.
 
 FROM rust:1.95-slim-bookworm AS build
 WORKDIR /src

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // What packet loss does to the delay on each transport, and what WebTransport costs. It writes two sections of
-// docs/performance.md, which explains the method. Each run has a network of its own, from bad-network.py.
+// docs/server/performance.md, which explains the method. Each run has a network of its own, from bad-network.py.
 
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";

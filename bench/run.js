@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// Measures Thinwire beside its peers, and writes docs/performance.md, which explains the method.
+// Measures Thinwire beside its peers, and writes docs/server/performance.md, which explains the method.
 
 import { loadavg } from "node:os";
 import { parseArgs } from "node:util";

@@ -1,4 +1,4 @@
-// Drawing between a rollback game's frames, and easing its corrections. docs/sdk.md is its reference, and
+// Drawing between a rollback game's frames, and easing its corrections. docs/games/sdk.md is its reference, and
 // thinwire-smooth.d.ts its types.
 
 /**

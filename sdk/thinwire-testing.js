@@ -1,4 +1,4 @@
-// Steps a game's rules in a unit test, in Node. docs/typescript.md is its reference.
+// Steps a game's rules in a unit test, in Node. docs/games/typescript.md is its reference.
 
 import { readFile, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";

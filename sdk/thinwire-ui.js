@@ -1,5 +1,5 @@
 // What a game's page needs round the game: entering a room, a toolbar, dialogs, and keys with touch buttons.
-// docs/sdk.md is its reference, and thinwire-ui.d.ts its types.
+// docs/games/sdk.md is its reference, and thinwire-ui.d.ts its types.
 
 export { controls } from "./thinwire-ui/controls.js";
 export { enter } from "./thinwire-ui/enter.js";

@@ -1,14 +1,14 @@
-// Puts results into docs/performance.md, between markers such as <!-- tls --> and <!-- /tls -->.
+// Puts results into docs/server/performance.md, between markers such as <!-- tls --> and <!-- /tls -->.
 
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { CHART_PLAYERS, chart } from "./chart.js";
 import { ROOT } from "./setup.js";
 
 /** @import { Result } from "./trials.js" */
 
-const PAGE = join(ROOT, "docs/performance.md");
-const IMAGE = "images/performance.svg";
+const PAGE = join(ROOT, "docs/server/performance.md");
+const IMAGE = "performance.svg";
 
 /** @type {(marker: string, text: string) => void} */
 export function writeSection(marker, text) {
@@ -20,7 +20,7 @@ export function writeSection(marker, text) {
 
 /** @type {(results: Result[], movement: string) => void} */
 export function writeChart(results, movement) {
-  writeFileSync(join(ROOT, "docs", IMAGE), chart(results, movement));
+  writeFileSync(join(dirname(PAGE), IMAGE), chart(results, movement));
   writeSection(
     "chart",
     `![Each server's CPU, packets, bytes and delay in a room of ${CHART_PLAYERS}](${IMAGE})`,

@@ -1,4 +1,4 @@
-// The server's compressed messages, which docs/protocol.md specifies.
+// The server's compressed messages, which docs/internals/protocol.md specifies.
 
 import { malformed } from "./error.js";
 import { MAX_INFLATED_BYTES } from "./limits.js";

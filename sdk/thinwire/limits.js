@@ -1,4 +1,4 @@
-// The limits and timings of a session: first the server's, which docs/protocol.md specifies, and then those
+// The limits and timings of a session: first the server's, which docs/internals/protocol.md specifies, and then those
 // that the SDK chooses in order to stay inside them.
 
 /** The version of the protocol that these are for. */

@@ -1,5 +1,5 @@
 // Runs a game's rules. The server's QuickJS and every JavaScript client load this same file, so that
-// they cannot disagree. "Rules" in docs/protocol.md specifies it.
+// they cannot disagree. "Rules" in docs/internals/protocol.md specifies it.
 
 import { bits, math } from "./math.js";
 

@@ -1,4 +1,4 @@
-// The native protocol's messages, which docs/protocol.md specifies.
+// The native protocol's messages, which docs/internals/protocol.md specifies.
 
 import { zigzag } from "./bits.js";
 import { malformed } from "./error.js";

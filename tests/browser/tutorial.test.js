@@ -1,4 +1,4 @@
-// Follows docs/tutorial.md in an empty folder. A `diff FILE` block is an edit, and `wrong` marks a mistake.
+// Follows docs/games/tutorial.md in an empty folder. A `diff FILE` block is an edit, and `wrong` marks a mistake.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -13,7 +13,7 @@ import { ROOT, folder, run, serve, until } from "../support/server.js";
 import { loadGame } from "../../sdk/thinwire-testing.js";
 import { SMALL, sharedBrowser } from "./harness.js";
 
-const tutorial = readFileSync(`${ROOT}/docs/tutorial.md`, "utf8");
+const tutorial = readFileSync(`${ROOT}/docs/games/tutorial.md`, "utf8");
 const [making, shipping] = tutorial.split("## Ship it");
 const commands = [...tutorial.matchAll(/^thinwire (.+)$/gm)].map(([, line]) => line.split(" "));
 /** The arguments of the tutorial's command that starts so. */

@@ -1,4 +1,4 @@
-// What it costs to keep a physics world as JSON, for docs/determinism.md: node tests/engines/measure.js [BODIES]
+// What it costs to keep a physics world as JSON, for docs/games/determinism.md: node tests/engines/measure.js [BODIES]
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -1,4 +1,4 @@
-// The rules of the layout, which docs/architecture.md explains.
+// The rules of the layout, which docs/internals/architecture.md explains.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -115,9 +115,9 @@ test("no crate has outgrown its size", () => {
   }
 });
 
-test("the picture in docs/architecture.md has every crate, above all that it imports", () => {
+test("the picture in docs/internals/architecture.md has every crate, above all that it imports", () => {
   const picture = /## The crates[^]*?```text\n([^]*?)```/.exec(
-    readFileSync(join(ROOT, "docs/architecture.md"), "utf8"),
+    readFileSync(join(ROOT, "docs/internals/architecture.md"), "utf8"),
   )[1];
   // Each row has crates, and then a remark after a bar.
   const rows = picture.split("\n").map((row) => row.split("|")[0].match(/[a-z]+/g) ?? []);

@@ -1,4 +1,4 @@
-// `thinwire backup`, and restoring as docs/hosting.md says.
+// `thinwire backup`, and restoring as docs/server/hosting.md says.
 
 import assert from "node:assert/strict";
 import { copyFileSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";

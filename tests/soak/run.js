@@ -1,4 +1,4 @@
-// The soak as a command. docs/testing.md describes it.
+// The soak as a command. docs/internals/testing.md describes it.
 
 import { availableParallelism, loadavg } from "node:os";
 import { monitorEventLoopDelay } from "node:perf_hooks";

@@ -75,8 +75,8 @@ test("npm test runs the rules' test, and names the line of the source that throw
   assert.match(output, new RegExp(`tripped\n.*src/runner.ts:${line}:`));
 });
 
-test("the examples in docs/typescript.md compile, and its test passes", async (t) => {
-  const page = readFileSync(`${ROOT}/docs/typescript.md`, "utf8");
+test("the examples in docs/games/typescript.md compile, and its test passes", async (t) => {
+  const page = readFileSync(`${ROOT}/docs/games/typescript.md`, "utf8");
   const [, ...examples] = [...page.matchAll(/^```ts\n(.*?)^```/gms)].map(([, text]) => text);
   mkdirSync(project.path("src/docs"));
   t.after(() => rmSync(project.path("src/docs"), { recursive: true }));

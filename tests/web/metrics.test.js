@@ -65,7 +65,7 @@ test("their own listener asks for nothing, serves nothing else, and every series
   );
   assert.equal((await request(server, "/metrics")).status, 401);
 
-  const manual = readFileSync(new URL("../../docs/admin.md", import.meta.url), "utf8");
+  const manual = readFileSync(new URL("../../docs/server/dashboard.md", import.meta.url), "utf8");
   const names = Object.keys(series).map((name) => name.replace(/(_bucket|_sum|_count)?\{.*/, ""));
   assert.deepEqual(
     names.filter((name) => !manual.includes(`\`${name}\``)),

@@ -4,7 +4,7 @@
 //! Small messages are appended to a byte stream. A datagram has an offset in that stream, and the
 //! bytes that the peer has not acknowledged. Whatever stays unacknowledged is sent on the WebSocket
 //! too, and the receiver takes the copy that comes first. So each message arrives once and in
-//! order, whatever becomes of the datagrams. `docs/protocol.md` specifies the format.
+//! order, whatever becomes of the datagrams. `docs/internals/protocol.md` specifies the format.
 //!
 //! A [`Channel`] does that for both ends. A [`ServerLink`] decides when a connection uses datagrams,
 //! and a [`ClientLink`] follows it. Nothing here touches a socket or reads a clock: the server and

@@ -2,7 +2,7 @@
 //!
 //! These types mirror the rooms' own on purpose: those may change with any release, and these may not.
 
-#![allow(missing_docs, reason = "docs/recordings.md specifies every field")]
+#![allow(missing_docs, reason = "docs/games/recordings.md specifies every field")]
 
 use std::sync::Arc;
 

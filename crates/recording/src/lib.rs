@@ -1,4 +1,4 @@
-//! Recordings of rooms, whose format `docs/recordings.md` specifies.
+//! Recordings of rooms, whose format `docs/games/recordings.md` specifies.
 //!
 //! [`Recordings`] is the folder that they are written to, with its cap on size. It gives each room
 //! a [`Recorder`]. A [`Reader`] yields a file's [`Entry`]s, up to where it is cut short, if it is.

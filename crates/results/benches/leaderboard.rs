@@ -1,6 +1,6 @@
 //! Leaderboards of a thousand and of a million entries, on both stores.
 //!
-//! `cargo bench -p thinwire-results` prints the table in `docs/results.md`. JetStream needs nats-server.
+//! `cargo bench -p thinwire-results` prints the table in `docs/games/results.md`. JetStream needs nats-server.
 
 #[allow(dead_code, reason = "it is shared with tests")]
 #[path = "../../store/tests/support/nats.rs"]

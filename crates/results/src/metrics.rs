@@ -3,7 +3,7 @@
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 
-/// `docs/admin.md` lists these.
+/// `docs/server/dashboard.md` lists these.
 #[derive(Clone, Default)]
 pub struct ResultsMetrics {
     /// Attempts to apply a batch of outcomes that failed, and will be made again.

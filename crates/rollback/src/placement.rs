@@ -1,6 +1,6 @@
 //! Gives each event of a native client its frame, however late it is.
 //!
-//! These are rules 1, 3 and 4 of `docs/rollback.md`. Rule 2 is in [`Step::take`](crate::Step::take),
+//! These are rules 1, 3 and 4 of `docs/internals/rollback.md`. Rule 2 is in [`Step::take`](crate::Step::take),
 //! and rule 5 is the protocol's.
 
 use crate::{Frame, Timeline};

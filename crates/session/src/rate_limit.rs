@@ -1,6 +1,6 @@
 //! Keeps a client inside one of the server's token buckets.
 //!
-//! "Staying inside the limits" in `docs/protocol.md` specifies it.
+//! "Staying inside the limits" in `docs/internals/protocol.md` specifies it.
 
 use std::time::Instant;
 

@@ -10,7 +10,7 @@
 //! # }
 //! ```
 //!
-//! To read the server itself, start with `docs/architecture.md`.
+//! To read the server itself, start with `docs/internals/architecture.md`.
 
 mod cli;
 mod server;

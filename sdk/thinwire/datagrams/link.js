@@ -1,4 +1,4 @@
-// Puts the datagram layer beneath a connection's WebSocket. docs/protocol.md specifies it, under "Datagrams".
+// Puts the datagram layer beneath a connection's WebSocket. docs/internals/protocol.md specifies it, under "Datagrams".
 //
 // A page imports this folder from the server with its first offer, as /play/datagrams.js. So it adds nothing to a
 // bundle. Every released SDK calls the default export, so it must go on working with each: with a socket whose

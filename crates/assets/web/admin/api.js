@@ -1,4 +1,4 @@
-// The admin API, which docs/admin.md describes. Times are milliseconds since 1970.
+// The admin API, which docs/server/dashboard.md describes. Times are milliseconds since 1970.
 
 /**
  * @typedef {{ id: string, name: string, present: boolean, spectator: boolean }} Member

@@ -1,4 +1,4 @@
-// Reads the lines of a recording, which docs/recordings.md specifies.
+// Reads the lines of a recording, which docs/games/recordings.md specifies.
 
 /** @import { Declaration, Player } from "/thinwire.js" */
 

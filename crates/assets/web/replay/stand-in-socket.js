@@ -7,7 +7,7 @@ import { Reader, pack, utf8 } from "/thinwire/wire.js";
 
 /** @import { Room } from "/thinwire.js" */
 
-/** Tags of docs/protocol.md. */
+/** Tags of docs/internals/protocol.md. */
 const CLIENT = { hello: 0x01, request: 0x02, ping: 0x10 };
 const SERVER = {
   accepted: 1,

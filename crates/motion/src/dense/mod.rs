@@ -1,4 +1,4 @@
-//! Thinwire's own coding, for any [`Schema`]. `docs/movement.md` specifies its bits.
+//! Thinwire's own coding, for any [`Schema`]. `docs/internals/movement.md` specifies its bits.
 //!
 //! An update is a batch of frames or a bare position. Each fills whole bytes, marks its own end
 //! and decodes alone, so a server can join, skip or cut down updates without re-encoding any.

@@ -1,4 +1,4 @@
-//! The messages of both directions, as `docs/protocol.md` gives them.
+//! The messages of both directions, as `docs/internals/protocol.md` gives them.
 
 mod capabilities;
 mod client;

@@ -1,4 +1,4 @@
-//! One node's figures at one moment. `docs/admin.md` describes their JSON.
+//! One node's figures at one moment. `docs/server/dashboard.md` describes their JSON.
 
 use serde::{Deserialize, Serialize};
 use thinwire_native::DesyncReport;

@@ -1,4 +1,4 @@
-//! [`Figures`] in the OpenMetrics text format. `docs/admin.md` lists the series.
+//! [`Figures`] in the OpenMetrics text format. `docs/server/dashboard.md` lists the series.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! The five rules of `docs/rollback.md`, one event at a time.
+//! The five rules of `docs/internals/rollback.md`, one event at a time.
 
 use thinwire_native::wire::{CloseCode, Op, Rejection, ServerMessage, WireAction, WireEvent};
 use thinwire_native::{Effect, LateCounts};

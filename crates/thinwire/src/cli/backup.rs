@@ -21,7 +21,7 @@ pub fn run(Args { mut target }: Args, sources: &Sources) -> Result<()> {
     let Config { data, cluster, .. } = Config::new(sources)?;
     ensure!(
         cluster.is_none(),
-        "a cluster keeps its data in NATS. See docs/cluster.md for its backups"
+        "a cluster keeps its data in NATS. See docs/server/cluster.md for its backups"
     );
     let source = data.join(Sqlite::FILE);
     let exists = source.try_exists().with_context(|| format!("cannot read {}", data.display()))?;

@@ -1,4 +1,4 @@
-//! The operator's dashboard and its JSON API, which `docs/admin.md` describes.
+//! The operator's dashboard and its JSON API, which `docs/server/dashboard.md` describes.
 //!
 //! Every handler but the sign-in takes an [`Admin`], which only valid credentials make. Rooms are
 //! reached by their lists and by notices, so all of this works from any node of a cluster.

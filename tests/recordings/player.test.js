@@ -15,6 +15,12 @@ const nextPictures = (page) =>
     for (let n = 0; n < 5; n++) await new Promise(requestAnimationFrame);
   });
 
+const joins = (frame, player) => ({
+  type: "events",
+  frame,
+  events: [{ type: "join", player, name: "Ann", user: "1" }],
+});
+
 /** Moves the slider, and returns the state that is then shown. */
 async function seek(page, frame) {
   await page.fill("#seek", String(frame));
@@ -65,6 +71,47 @@ describe("the player", { skip }, () => {
     assert.equal(await page.textContent("#notice"), "");
   });
 
+  test("the keys work whichever control has the focus, and Space presses a button only once", async (t) => {
+    const page = await open(t, fixture("rollback"));
+    for (const control of ["#play", "#inspect", "#speed", "#follow"]) {
+      await seek(page, 20);
+      await page.focus(control);
+      await page.keyboard.press("ArrowRight");
+      await until(async () => (await frameOf(page)) === 21);
+    }
+    assert.equal(await page.inputValue("#speed"), "1");
+    await page.focus("#play");
+    await page.keyboard.press("Space");
+    await until(async () => (await frameOf(page)) > 25);
+  });
+
+  test("a frame with nobody in it has a note, in either kind of room", async (t) => {
+    const relay = await linesOf(t, fixture("relay"));
+    const isBatch = ({ type }) => type === "batch";
+    const empty = await openPage(t, browser, await watch(t, write(relay.filter((line) => !isBatch(line)))));
+    await empty.getByText("Nothing to draw: no player has a position").waitFor();
+
+    const game = folder();
+    const source = "export default { step() {} }";
+    writeFileSync(join(game, "game.js"), source);
+    writeFileSync(join(game, "index.html"), "<p>The game</p>");
+    const header = {
+      thinwireRecording: 2,
+      kind: "rollback",
+      room: "A",
+      started: 0,
+      game: "mine",
+      declaration: {},
+      source,
+    };
+    const start = { type: "start", seed: 1, frame: 0, state: null, players: [] };
+    const page = await open(t, write([header, start, joins(100, 1), joins(900, 2)]), "--game", game);
+    await seek(page, 50);
+    assert.match(await page.textContent("#blank"), /no player is in the game/);
+    await seek(page, 150);
+    assert.equal(await page.textContent("#blank"), "");
+  });
+
   test("the game's own page draws it, for the player who is followed", async (t) => {
     const server = await serve(t, { args: ["--record"] });
     const { ann, bob } = await playArena(t, server);
@@ -91,11 +138,6 @@ describe("the player", { skip }, () => {
     assert.equal((await run(["new", "mine"], { cwd })).code, 0);
     const source = readFileSync(join(cwd, "mine/game.js"), "utf8");
     const { default: game } = await import(`data:text/javascript,${encodeURIComponent(source)}`);
-    const joins = (frame, player) => ({
-      type: "events",
-      frame,
-      events: [{ type: "join", player, name: "Ann", user: "1" }],
-    });
     const file = write([
       {
         thinwireRecording: 1,

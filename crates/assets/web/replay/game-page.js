@@ -6,8 +6,8 @@ import { element } from "../dom.js";
 /** @import { RollbackTrack } from "./rollback-track.js" */
 
 /**
- * Returns a function that shows the game's page in `stage` from the followed player's point of view. Returns
- * nothing if the server has no page for the game.
+ * Returns a function that shows the game's page in `stage` from the followed player's point of view, or else
+ * returns a note on why it cannot. Returns nothing if the server has no page for the game.
  * @param {HTMLElement} stage
  * @param {RollbackTrack} track
  * @param {Header} header
@@ -18,17 +18,19 @@ export async function showGamePage(stage, track, header) {
   /** @type {number | undefined} */
   let me;
   let fraction = 0;
+  const pageOf = (/** @type {number} */ player) =>
+    Object.assign(element("iframe", { src, title: "The game", inert: true }), {
+      room: roomOf(track, header, player, () => fraction),
+    });
 
   return (/** @type {number} */ followed, /** @type {number} */ position) => {
     fraction = position % 1;
     const ids = track.players.map(({ id }) => id);
     const next = [followed, me].find((id) => id && ids.includes(id)) ?? ids[0];
-    if (next === me) return;
     // A page may assume that its player is in the state and never changes, so a new player needs a new page.
+    if (next !== me) stage.replaceChildren(...(next ? [pageOf(next)] : []));
     me = next;
-    if (!me) return stage.replaceChildren();
-    const page = element("iframe", { src, title: "The game", inert: true });
-    stage.replaceChildren(Object.assign(page, { room: roomOf(track, header, me, () => fraction) }));
+    return me ? undefined : "Nothing to draw: no player is in the game on this frame.";
   };
 }
 

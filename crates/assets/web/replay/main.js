@@ -16,7 +16,7 @@ const MAX_STEP_MS = 250;
 const [stage, notice, stateText] = [find("#stage"), find("#notice"), find("#state")];
 const [seek, inspect] = [find("input#seek"), find("input#inspect")];
 const [speed, follow] = [find("select#speed"), find("select#follow")];
-const playButton = find("button#play");
+const [playButton, blank] = [find("button#play"), find("#blank")];
 
 async function start() {
   const { header, entries } = await fetchRecording("/recording");
@@ -36,7 +36,7 @@ async function start() {
 /**
  * @param {Track} track
  * @param {number} frameRate
- * @param {(followed: number, position: number) => void} [draw]
+ * @param {(followed: number, position: number) => string | undefined} [draw] Returns why it drew nothing, if so.
  */
 function play(track, frameRate, draw) {
   let [position, isPlaying, before] = [track.first, true, performance.now()];
@@ -54,10 +54,12 @@ function play(track, frameRate, draw) {
     if (isPlaying && position >= track.last) goTo(track.first);
   };
   addEventListener("keydown", (event) => {
-    if (event.target !== document.body && event.target !== seek) return;
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
     const jump = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    // The space bar presses a button, ticks a box and opens a menu by itself.
+    const takesSpace = [playButton, inspect, speed, follow].some((control) => control === event.target);
     if (jump) goTo(Math.floor(position) + jump * (isPlaying ? 5 * frameRate : 1));
-    else if (event.key === " ") playButton.click();
+    else if (event.key === " " && !takesSpace) playButton.click();
     else return;
     event.preventDefault();
   });
@@ -72,7 +74,7 @@ function play(track, frameRate, draw) {
       isPlaying && !isSeeking,
     );
     isPlaying &&= position < track.last;
-    draw?.(Number(follow.value), position);
+    setText(blank, draw?.(Number(follow.value), position) ?? "");
 
     Object.assign(seek, { min: track.first, max: track.last, value: Math.floor(position) });
     stateText.hidden = !inspect.checked;

@@ -14,6 +14,7 @@ const GOLDEN_ANGLE = 137.5;
 
 /**
  * Adds a map to `stage`. Returns a function that draws it, fitted to the followed player or else to everyone.
+ * If there is nothing to draw, it returns a note that says so.
  * @param {HTMLElement} stage
  * @param {RelayTrack} track
  */
@@ -27,7 +28,7 @@ export function showMap(stage, track) {
     const { clientWidth: width, clientHeight: height } = canvas;
     [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
     const points = track.trails.get(followed) ?? [...track.trails.values()].flat();
-    if (!points.length) return;
+    if (!points.length) return "Nothing to draw: no player has a position on this frame.";
     const wanted = bounds(points);
     view = view?.map((edge, at) => edge + (wanted[at] - edge) * EASING) ?? wanted;
     const [left, top, right, bottom] = view;
@@ -42,6 +43,7 @@ export function showMap(stage, track) {
     for (const [player, trail] of track.trails) {
       drawPlayer(pen, trail.map(place), track.names.get(player) ?? `#${player}`, player * GOLDEN_ANGLE);
     }
+    return undefined;
   };
 }
 

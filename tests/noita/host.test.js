@@ -44,8 +44,8 @@ describe("thinwire noita host", { concurrency: 2 }, () => {
     const help = (await run(["noita", "host", "--help"])).stdout.replace(/\s+/g, " ");
     assert.match(help, /\[default: true\] \[env: THINWIRE_KEEP_RUNS\]/);
     assert.match(help, /Where to listen \[default: 0\.0\.0\.0:4444\]/);
-    assert.match(help, /guests may enter \[default: noita\]/);
-    assert.match(help, /accounts may enter \[default: noita\]/);
+    assert.match(help, /guests may play[^[]* games \[default: noita\]/);
+    assert.match(help, /accounts may play[^[]* games \[default: noita\]/);
   });
 
   test("even the weakest source of settings beats its defaults", async (t) => {

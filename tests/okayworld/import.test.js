@@ -26,7 +26,11 @@ describe("thinwire import okayworld", { concurrency: true }, () => {
     const data = newData();
     const text = `\ufeff${SAVED.replace("spaceduel", "still").replaceAll("\n", "\r\n")}`;
     const { stdout, stderr } = await importState(text, data);
-    assert.deepEqual([stdout, stderr], [`Imported 3 users, 1 instance and the settings into ${data}\n`, ""]);
+    const made = `Made a new data folder, ${data}. If your server has another, name that with --data.\n`;
+    assert.deepEqual(
+      [stdout, stderr],
+      [`Imported 3 users, 1 instance and the settings into ${data}\n`, made],
+    );
     assert.match(await listUsers(data), /^admin1\t\d+\tadmin\np0\t\d+\t\np1\t\d+\t\n$/);
 
     const { url } = await serveOkayworld(t, data);
@@ -76,7 +80,7 @@ describe("thinwire import okayworld", { concurrency: true }, () => {
     const config = { instanceList: [], defaultInstance: "gone", instanceDisplayList: ["den"] };
     const { code, stderr } = await importState({ config, instances: { den: still({}) } }, newData());
     assert.equal(code, 0);
-    assert.deepEqual(stderr.trim().split("\n"), [
+    assert.deepEqual(stderr.match(/^warning.*/gm), [
       "warning: config.instanceList is unknown, and ignored",
       'warning: config offers the instance "gone", which does not exist',
     ]);

@@ -46,6 +46,17 @@ describe("thinwire user", { concurrency: true }, () => {
     assert.deepEqual(await listed(user), ["ann privileged", "bob admin"]);
   });
 
+  test("accounts that differ only in case keep working, and no more can be added", async () => {
+    const data = join(folder(), "data");
+    const users = { ann: { password: saved("lower") }, Ann: { password: saved("upper") } };
+    await importState({ config: {}, users, instances: {} }, data);
+    const user = usersOf(data);
+    assert.match((await user(["add", "ANN"], "sesame")).stderr, /must differ by more than case/);
+    assert.equal((await user(["set", "Ann", "--admin"])).code, 0);
+    assert.equal((await user(["passwd", "ann"], "sesame")).code, 0);
+    assert.deepEqual((await listed(user)).sort(), ["Ann admin", "ann"]);
+  });
+
   test("refuses what is wrong, and changes nothing", async () => {
     const data = join(folder(), "data");
     const user = usersOf(data);

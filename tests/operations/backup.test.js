@@ -56,7 +56,7 @@ describe("thinwire backup", { concurrency: true }, () => {
       [[join(place, "new.db"), damaged], /not a database/],
       [
         [join(place, "new.db"), server.data, "--nats", `nats://127.0.0.1:${server.port}`],
-        /docs\/cluster\.md/,
+        /docs\/server\/cluster\.md/,
       ],
     ];
     for (const [args, cause] of failures) {

@@ -187,7 +187,7 @@ describe("the defaults", () => {
 
 test("the guide to hosting gives each limit's real default", async () => {
   const guide = readFileSync(new URL("../../docs/server/hosting.md", import.meta.url), "utf8");
-  const { stdout: help } = await command(["--help"]);
+  const { stdout: help } = await command(["serve", "--help"]);
   const rows = [...guide.matchAll(/^\| `(--[\w-]+)` \| (\d+) \|/gm)];
   assert.ok(rows.length >= 8);
   for (const [, flag, value] of rows) {

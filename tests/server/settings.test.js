@@ -16,8 +16,19 @@ const ORIGINAL = `JWT_SECRET JWT_REFRESH APP_LISTEN_ADDRESS APP_LISTEN_PORT APP_
 const corsOrigin = async (url) => (await fetch(url)).headers.get("access-control-allow-origin");
 
 describe("settings", { concurrency: 4 }, () => {
-  test("--help names every variable of the original", async () => {
-    const { code, stdout } = await run(["--help"]);
+  test("each reader's help lists their own commands or settings, and takes the others", async () => {
+    const help = async (...args) => (await run([...args, "--help"])).stdout;
+    assert.match(await help(), /Making a game:\n {2}new .*Running a server:\n {2}serve /s);
+    assert.match(await help("noita", "host"), /--keep-runs/);
+    for (const args of [[], ["dev"], ["noita", "host"]]) {
+      const text = await help(...args, "--max-rooms", "5");
+      assert.match(text, /thinwire serve/);
+      assert.doesNotMatch(text, /--max-rooms|--nats|dialect/);
+    }
+  });
+
+  test("serve --help names every variable of the original", async () => {
+    const { code, stdout } = await run(["serve", "--help"]);
     const names = [...ORIGINAL, "--listen", "--data", "--privileged", "--env-file", "thinwire.toml"];
     assert.deepEqual([code, names.filter((name) => !stdout.includes(name))], [0, []]);
   });

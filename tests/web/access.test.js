@@ -7,8 +7,19 @@ import { sign } from "../noita/app.js";
 import { run } from "../support/server.js";
 import { PASSWORD, TOKEN, act, basic, bearer, host, list, logIn, request, submit, user } from "./site.js";
 
-const LISTS = ["rooms", "nodes", "history", "bans", "recordings", "recordings/any", "", "unknown", "drain"];
-const ACTIONS = ["kick", "ban", "unban", "close", "announce", "drain", "rooms"];
+const LISTS = [
+  "rooms",
+  "nodes",
+  "history",
+  "bans",
+  "recordings",
+  "recordings/any",
+  "users?find=ann",
+  "",
+  "unknown",
+  "drain",
+];
+const ACTIONS = ["kick", "ban", "unban", "close", "announce", "drain", "end-run", "rooms"];
 const ROUTES = [
   ...["/admin", "/metrics", ...LISTS.map((name) => `/admin/api/${name}`)].map((path) => ["GET", path]),
   ...ACTIONS.map((name) => ["POST", `/admin/api/${name}`]),

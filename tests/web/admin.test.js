@@ -4,11 +4,24 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { App, SECRET, logged, room as noitaRoom } from "../noita/app.js";
+import { App, SECRET, logged, room as noitaRoom, run as noitaRun } from "../noita/app.js";
 import { PLAYSETS_FILE, Player } from "../okayworld/client.js";
 import { importState, saved } from "../okayworld/host.js";
 import { folder, until } from "../support/server.js";
-import { PASSWORD, TOKEN, act, bearer, collect, figures, host, list, player, request } from "./site.js";
+import {
+  PASSWORD,
+  TOKEN,
+  act,
+  bearer,
+  collect,
+  figures,
+  host,
+  list,
+  logIn,
+  player,
+  request,
+  user,
+} from "./site.js";
 import { desync, lateInput, slowClient } from "./trouble.js";
 
 const MIXED = { args: ["--guests", "native"], env: { JWT_SECRET: SECRET } };
@@ -119,6 +132,56 @@ describe("the admin API", { concurrency: 2 }, () => {
     }
   });
 
+  test("bans by name, also an account that is offline, and a second ban keeps the name", async (t) => {
+    const server = await host(t);
+    await user(server, ["add", "mallory"]);
+    await Promise.all(
+      ["eve", "twin", "Twin"].map(async (name) => (await player(t, server, name)).create("ledger")),
+    );
+    const bans = async () =>
+      (await list(server, "bans")).map(({ name, reason }) => `${name} ${reason}`).sort();
+    for (const name of ["MALLORY", "eve"]) await act(server, "ban", { user: name, reason: "once" });
+    assert.deepEqual(await bans(), ["eve once", "mallory once"]);
+    assert.equal((await logIn(server, "account", "mallory")).status, 403);
+
+    await until(async () => !(await list(server, "users?find=eve"))[0].connected);
+    for (const { id } of await list(server, "bans")) await act(server, "ban", { user: id, reason: "twice" });
+    assert.equal((await act(server, "ban", { user: "nobody" })).status, 404);
+    assert.match((await act(server, "ban", { user: "twin" })).body.error, /several .* \d{15}, \d{15}$/);
+    assert.deepEqual(await bans(), ["eve twice", "mallory twice"]);
+  });
+
+  test("a player who takes another's id as a name does not get the ban", async (t) => {
+    const server = await host(t);
+    await user(server, ["add", "mallory"]);
+    const [{ id }] = await list(server, "users?find=mallory");
+    await (await player(t, server, id)).create("ledger");
+    await act(server, "ban", { user: id });
+    assert.deepEqual(await list(server, "bans"), [{ id, name: "mallory", reason: "no reason was given" }]);
+  });
+
+  test("a room keeps its age, its owner and its run through a restart", async (t) => {
+    const server = await host(t, { ...MIXED, args: [...MIXED.args, "--keep-runs"] });
+    await noitaRun(server, ["ann", "bob"]);
+    await (await player(t, server, "cat")).create("ledger");
+    const facts = async (from) =>
+      (await list(from, "rooms")).map(({ opened, running, members }) => [
+        running,
+        members.map((it) => it.owner),
+        opened,
+      ]);
+    await until(async () => (await facts(server))[1][1].length === 1);
+    const before = await facts(server);
+    assert.deepEqual(
+      before.map((it) => it.slice(0, 2)),
+      [
+        [true, [true, false]],
+        [undefined, [true]],
+      ],
+    );
+    assert.deepEqual(await facts(await server.restart("SIGTERM")), before);
+  });
+
   test("closes one room, and leaves the others", async (t) => {
     const { server, seats } = await everyDialect(t);
     for (const [index, { room, hasHeard }] of seats.entries()) {
@@ -140,6 +203,7 @@ describe("the admin API", { concurrency: 2 }, () => {
       ["close", { room: { dialect: "native", id } }, 404, /no such room/],
       ["kick", { user: "nobody" }, 404, /no seat/],
       ["ban", { user: 5 }, 400, /expected a string/],
+      ["end-run", { room: { dialect: "noita", id } }, 404, /no run/],
       ["unban", { user: bob.id }, 404, /not banned/],
       ["drain", { node: "another" }, 404, /no such node/],
       ["rooms", {}, 405, /GET/],

@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import jwt from "jsonwebtoken";
 import { App, SECRET, sign } from "../noita/app.js";
-import { PASSWORD, act, host, logIn, player, refresh, request, submit, user } from "./site.js";
+import { until } from "../support/server.js";
+import { PASSWORD, act, host, list, logIn, player, refresh, request, submit, user } from "./site.js";
 
 const OPEN = { args: ["--sign-up", "open"] };
 const enter = (server, token) => App.connect(server, "", { token });
@@ -77,6 +78,41 @@ describe("logging in", { concurrency: 2 }, () => {
     const made = await logIn(server, "sign-up", "ann");
     assert.deepEqual([made.status, made.token], [200, undefined]);
     assert.equal((await player(t, server, "ann", { password: PASSWORD })).user.name, "ann");
+  });
+
+  test("a sign-up that is sent twice logs in both times, to one account", async (t) => {
+    const server = await host(t, { args: ["--sign-up", "open"] });
+    const signUp = () => logIn(server, "sign-up", "ann");
+    const answers = [...(await Promise.all([signUp(), signUp()])), await signUp()];
+    assert.deepEqual(
+      answers.map(({ status }) => status),
+      [303, 303, 303],
+    );
+    assert.equal(new Set(answers.map(({ token }) => jwt.decode(token).sub)).size, 1);
+  });
+
+  test("signing up is no way round the limit on guessing a password", async (t) => {
+    const server = await host(t, { args: ["--sign-up", "open"] });
+    await logIn(server, "sign-up", "ann");
+    await until(async () => (await logIn(server, "sign-up", "ann", { password: "a guess" })).status === 429);
+  });
+
+  test("new names must differ by more than case, also when they arrive together", async (t) => {
+    const server = await host(t, { args: ["--sign-up", "open"] });
+    for (const [name, twin] of [
+      ["ann", "Ann"],
+      ["Straße", "STRASSE"],
+      ["ΣΟΦΟΣ", "σοφος"],
+    ]) {
+      assert.equal((await logIn(server, "sign-up", name)).status, 303);
+      assert.equal((await logIn(server, "sign-up", twin)).status, 409);
+    }
+    const answers = await Promise.all(
+      ["bob", "Bob", "BOB", "boB"].map((name) => logIn(server, "sign-up", name)),
+    );
+    const made = answers.filter(({ status }) => status === 303).length;
+    assert.ok(made <= 1);
+    assert.equal((await list(server, "users?find=bob")).length, made);
   });
 
   test("a refusal says why, and makes no account", async (t) => {

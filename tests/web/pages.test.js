@@ -1,39 +1,17 @@
-// The login, statistics and admin pages in Chromium. SCREENSHOTS names a folder to keep pictures of them in.
+// The login, statistics and admin pages in Chromium.
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import http from "node:http";
-import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import jwt from "jsonwebtoken";
 import { App, SECRET, batch, endRun, run } from "../noita/app.js";
 import { BareClient, overloadable } from "../overload/visitor.js";
-import { DESKTOP, PHONE, launch, openPage, skip } from "../support/browser.js";
+import { PHONE, launch, openPage, skip } from "../support/browser.js";
 import { serve, until } from "../support/server.js";
+import { DEVICES, fillIn, inspect, shows } from "./forms.js";
 import { PASSWORD, TOKEN, bearer, host, list, markup, user } from "./site.js";
 import { desync, lateInput, slowClient } from "./trouble.js";
-
-const DEVICES = Object.entries({ desktop: DESKTOP, phone: PHONE });
-
-/** Checks that nothing a user wrote became an element, and that the page fits its window. */
-async function inspect(page, name) {
-  if (process.env.SCREENSHOTS) {
-    await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), fullPage: true });
-  }
-  assert.equal(await page.locator("img, [onerror]").count(), 0);
-  assert.ok(
-    (await page.evaluate(() => document.documentElement.scrollWidth)) <= page.viewportSize().width,
-    name,
-  );
-}
-
-async function fillIn(form, fields, button) {
-  for (const [label, value] of Object.entries(fields))
-    await form.getByLabel(label, { exact: true }).fill(value);
-  await form.getByRole("button", { name: button, exact: true }).click();
-}
-
-const shows = (scope, text) => scope.getByText(text, { exact: true }).first().waitFor();
 
 /** The app's port is fixed, so the browser gets a proxy that passes on the server's requests and answers all others. */
 async function behindProxy(t, server) {
@@ -126,6 +104,26 @@ describe("pages", { skip }, () => {
     });
   }
 
+  test("on a phone, a failed sign-up shows its error in the form, and keeps a right invite code", async (t) => {
+    const server = await host(t, { env: { THINWIRE_INVITE_CODE: "friend" } });
+    await user(server, ["add", "ann", "--admin"]);
+    const page = await openPage(t, browser, `${server.url}/api/auth/login`, PHONE);
+    const form = page.getByRole("form", { name: "With a new account" });
+    const attempts = [
+      ["foe", "The invite code is wrong.", ""],
+      ["friend", "That name is taken.", "friend"],
+    ];
+    for (const [invite, error, kept] of attempts) {
+      await fillIn(form, { Name: "Ann", Password: PASSWORD, "Invite code": invite }, "Sign up");
+      await shows(form, error);
+      await until(async () => {
+        const { y, height } = await form.getByRole("alert").boundingBox();
+        return y >= 0 && y + height <= PHONE.viewport.height;
+      });
+      assert.equal(await form.getByLabel("Invite code").inputValue(), kept);
+    }
+  });
+
   test("the dashboard shows what goes on, on a desktop and a phone", async (t) => {
     const args = ["--guests", "native", "--record", "--stall-timeout-s", "300"];
     const server = await host(t, { args, env: { JWT_SECRET: SECRET } });
@@ -179,9 +177,10 @@ describe("pages", { skip }, () => {
     const page = await openPage(t, browser, `${server.url}/admin`);
     await fillIn(page, { Token: TOKEN }, "Use the token");
     await page.locator("summary").click();
+    assert.equal(await page.getByRole("button", { name: "Make host" }).count(), 1);
     await fillIn(page.locator("tr", { hasText: "bob" }), {}, "Make host");
     await inspect(page, "dialog-Promote");
-    await fillIn(page.getByRole("dialog"), {}, "Promote");
+    await fillIn(page.getByRole("dialog"), {}, "Make host");
     assert.equal((await bob.take("sRoomCreated")).users.find((user) => user.owner).name, "bob");
   });
 
@@ -225,7 +224,7 @@ describe("pages", { skip }, () => {
     const server = await overloadable(t);
     await (await BareClient.connect(server)).ask({ op: "create", game: "slow" });
     const page = await openPage(t, browser, `${server.url}/admin`, { extraHTTPHeaders: bearer(TOKEN) });
-    await shows(page, "Rooms in slow motion, for want of CPU: 1. They play slow.");
+    await shows(page, "Rooms in slow motion, because the CPU is overloaded: 1. They play slow.");
     await shows(page.locator("summary"), "slow motion");
     await inspect(page, "slow-motion");
   });

@@ -32,7 +32,13 @@ fn the_hello_of_version_1_is_still_read() {
 
 #[test]
 fn peer_messages() {
-    let member = Member { id: "7".into(), name: "Ann".into(), present: true, spectator: false };
+    let member = Member {
+        id: "7".into(),
+        name: "Ann".into(),
+        present: true,
+        spectator: false,
+        is_owner: true,
+    };
     let listing = |protected, locked| Listing {
         name: "title".into(),
         game: "game".into(),
@@ -47,6 +53,7 @@ fn peer_messages() {
         closed_to_matches: true,
         slow_motion: true,
         kept: true,
+        has_run: false,
         members: vec![member.clone()],
     };
     let listed = |listing| {

@@ -17,6 +17,7 @@ mod parse;
 mod protocol;
 mod results;
 pub mod settings;
+mod shell;
 mod sources;
 mod webtransport;
 
@@ -31,6 +32,7 @@ pub use open::name_tls_setting;
 use parse::MAX_MIB;
 pub use protocol::Protocol;
 use settings::*;
+pub use shell::shell_word;
 pub use sources::Sources;
 use thinwire_identity::{Access, IssuerSettings};
 use thinwire_net::{

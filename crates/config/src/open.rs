@@ -1,6 +1,8 @@
 //! Opens what the settings describe. An error names the setting at fault.
 
-use anyhow::{Context, Result};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
 use thinwire_host::HostingSettings;
 use thinwire_identity::{Tokens, generated_secret};
 use thinwire_net::{ConnectionPolicy, MemoryBudget, NetworkSettings, TlsError};
@@ -23,6 +25,39 @@ impl Config {
             ConnectError::Refused(_) => anyhow::Error::new(error).context(NATS),
         })?;
         Store::on_nats(&nats).await.context(NATS)
+    }
+
+    /// Like [`open_store`](Self::open_store), for a command. It says on standard error which data
+    /// folder it uses, since the default one depends on the working folder.
+    pub async fn open_store_and_say_where(&self) -> Result<Store> {
+        let is_new = !self.data.join(Sqlite::FILE).exists();
+        let (store, folder) = (self.open_store().await?, self.data_folder());
+        match (&self.cluster, is_new) {
+            (Some(_), _) => {}
+            (None, false) => eprintln!("Using the data folder {}", folder.display()),
+            (None, true) => eprintln!(
+                "Made a new data folder, {}. If your server has another, name that with --data.",
+                folder.display()
+            ),
+        }
+        Ok(store)
+    }
+
+    /// The data folder, as a path that is right from any working folder.
+    pub fn data_folder(&self) -> PathBuf {
+        std::path::absolute(&self.data).unwrap_or_else(|_| self.data.clone())
+    }
+
+    /// Fails unless the data folder has a store, so that a mistyped path is noticed.
+    pub fn check_data_folder(&self) -> Result<()> {
+        let folder = self.data_folder();
+        let has_store = folder.join(Sqlite::FILE).try_exists();
+        ensure!(
+            has_store.with_context(|| format!("cannot read {}", folder.display()))?,
+            "{} holds no Thinwire data. Name the folder with --data",
+            folder.display()
+        );
+        Ok(())
     }
 
     /// Uses the configured secret. Only without one does it open the store, for the generated one.

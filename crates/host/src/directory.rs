@@ -255,7 +255,7 @@ impl<H: RoomHost> AnyDirectory for RoomDirectory<H> {
     fn list(&self) -> Vec<Arc<ListedRoom>> {
         let mut list: Vec<_> =
             self.table.entries.read().values().map(|entry| entry.listed.clone()).collect();
-        list.sort_by_key(|listed| listed.opened);
+        list.sort_by(|a, b| (a.opened, &a.id).cmp(&(b.opened, &b.id)));
         list
     }
 

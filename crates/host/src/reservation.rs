@@ -1,7 +1,7 @@
 //! Opens a room, from nothing or from its save.
 
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use thinwire_rooms::{ListedRoom, Room};
 use thinwire_store::{Expect, RecordKind, StoreResult};
@@ -76,9 +76,11 @@ impl<H: RoomHost> RoomReservation<H> {
     }
 
     /// Lists the room on every node, and starts its task.
-    pub fn open(self, room: H::Room, host: H) -> RoomHandle<H::Room> {
+    pub fn open(self, mut room: H::Room, host: H) -> RoomHandle<H::Room> {
         let Self { table, id, claim, permit, handle, mailbox } = self;
-        let (opened, listing) = (SystemTime::now(), room.listing());
+        let first_opened = room.first_opened(UNIX_EPOCH.elapsed().unwrap_or_default());
+        let opened = UNIX_EPOCH.checked_add(first_opened).unwrap_or_else(SystemTime::now);
+        let listing = room.listing();
         let listed = Arc::new(ListedRoom { id: id.clone(), opened, listing });
         let key = claim.key();
         table.insert(Entry { listed, handle: handle.clone(), key, remote_node: None });

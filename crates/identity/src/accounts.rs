@@ -89,6 +89,11 @@ pub fn check_name(name: &str) -> Result<&str, LoginError> {
     }
 }
 
+/// Whether two names differ in case at most.
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    unicase::eq(one, other)
+}
+
 /// Checks a new password. The minimum is okayworld's, since its users share these accounts.
 pub fn check_password(password: &str) -> Result<&str, LoginError> {
     let fits = (3..=256).contains(&password.chars().count());
@@ -120,6 +125,26 @@ impl Accounts {
     /// The account with exactly this name.
     pub async fn find(&self, name: &str) -> StoreResult<Option<Account>> {
         self.store.read(RecordKind::Account, name).await
+    }
+
+    /// The names of the accounts that have this name, in any case.
+    pub async fn names_like(&self, name: &str) -> StoreResult<Vec<String>> {
+        let mut names = self.store.keys(RecordKind::Account).await?;
+        names.retain(|it| is_same_name(it, name));
+        Ok(names)
+    }
+
+    /// The account with this user id. Accounts are stored by name, so this may read them all.
+    pub async fn with_id(&self, id: &str) -> StoreResult<Option<Account>> {
+        let Some(id) = id.parse().ok().filter(|id| ACCOUNT_IDS.contains(id)) else {
+            return Ok(None);
+        };
+        for name in self.store.keys(RecordKind::Account).await? {
+            if let Some(account) = self.find(&name).await?.filter(|it| it.id == id) {
+                return Ok(Some(account));
+            }
+        }
+        Ok(None)
     }
 
     /// The account of a token, unless it has been removed or has a new password.
@@ -159,20 +184,30 @@ impl Accounts {
     }
 
     /// Makes an account, which `prepare` may adjust. The caller has checked the name and password.
+    ///
+    /// The name must differ from every other by more than case. Older and imported accounts need not.
     pub async fn create(
         &self,
         name: &str,
         password: &str,
         prepare: impl FnOnce(&mut Account),
     ) -> Result<Account, LoginError> {
-        if self.find(name).await?.is_some() {
+        if !self.names_like(name).await?.is_empty() {
             return Err(LoginError::Taken);
         }
         let hash = self.hash(password).await?;
         let mut account = Account::new(self.store.next(Account::COUNTER).await?, name.into(), hash);
         prepare(&mut account);
-        let created = self.store.write(RecordKind::Account, name, &account, Expect::Absent).await?;
-        created.then_some(account).ok_or(LoginError::Taken)
+        if !self.store.write(RecordKind::Account, name, &account, Expect::Absent).await? {
+            return Err(LoginError::Taken);
+        }
+        // The store compares exact keys, so `Ann` may have been written while `ann` was hashed. Of
+        // two such writers at least the later sees the other, and takes its own account back.
+        if self.names_like(name).await?.iter().any(|other| other != name) {
+            self.store.delete(RecordKind::Account, name).await?;
+            return Err(LoginError::Taken);
+        }
+        Ok(account)
     }
 
     /// Makes an account for a stranger, whose address may have made at most `limit` in all.

@@ -150,6 +150,11 @@ impl Identity {
         tracing::info!(id, cause, "refused a {what}");
     }
 
+    /// Whether a text has the form of an id that this server, Twitch or the issuer gives out.
+    pub fn looks_like_id(&self, text: &str) -> bool {
+        text.parse::<u64>().is_ok() || self.issuer.as_ref().is_some_and(|it| it.owns(text))
+    }
+
     /// Fails if the user with this id is banned.
     pub async fn check_ban(&self, user: &str) -> Result<(), LoginError> {
         let ban: Option<Ban> = self.store.read(RecordKind::Ban, user).await?;

@@ -70,6 +70,11 @@ impl Connections {
         picked.map(|entry| entry.writer.clone()).collect()
     }
 
+    /// The user of each connection that has logged in.
+    pub fn users(&self) -> Vec<User> {
+        self.open.lock().values().filter_map(|entry| entry.user.clone()).collect()
+    }
+
     /// The users whose sockets are too full to take what is queued.
     pub fn slow_users(&self) -> Vec<User> {
         let user_of = |entry: &Entry| Some((entry.user.clone()?, entry.writer.clone()));

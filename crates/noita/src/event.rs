@@ -20,6 +20,8 @@ pub enum RunEnd {
     RunOver,
     /// The host typed `/endrun`.
     Command,
+    /// An admin ended it.
+    Admin,
     /// A player died, under rules by which that ends everyone's game.
     Death,
     /// Everyone who played has won or died.
@@ -55,6 +57,7 @@ impl RunEnd {
         match self {
             Self::RunOver => "the host's game is over",
             Self::Command => "the host typed /endrun",
+            Self::Admin => "an admin ended it",
             Self::Death => "a player died",
             Self::AllFinished => "every player has won or died",
             Self::OthersAway => "those who have not won or died are away",

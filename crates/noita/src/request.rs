@@ -60,6 +60,8 @@ pub enum Request {
     Owner(OwnerRequest),
     /// An admin's order to make the user with this id the host of a kept room.
     HandOver(String),
+    /// An admin's order to end the run, as the host's `/endrun` does.
+    EndRun,
 }
 
 /// Why a room did not do what a connection asked.

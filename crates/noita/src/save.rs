@@ -83,6 +83,9 @@ pub(crate) struct RoomV1 {
     /// How much longer it is kept, if nobody was connected.
     #[prost(uint64, optional, tag = "14")]
     pub seconds_left: Option<u64>,
+    /// When it first opened, in milliseconds since 1970.
+    #[prost(uint64, optional, tag = "15")]
+    pub opened_ms: Option<u64>,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -68,6 +68,12 @@ pub trait Room {
     /// How the room appears in lists. The server asks again after [`Output::relist`].
     fn listing(&self) -> Listing;
 
+    /// Called as the room opens, with the Unix time. Returns the Unix time at which it first opened,
+    /// which a room with saves keeps in them, so that a restart does not reset its age.
+    fn first_opened(&mut self, now: Duration) -> Duration {
+        now
+    }
+
     /// How many bytes of messages it keeps for members who may resume.
     fn replay_bytes(&self) -> usize {
         0
@@ -145,6 +151,8 @@ pub struct Listing {
     pub slow_motion: bool,
     /// Whether it keeps the seats of all who drop. Those do not count against the capacity.
     pub kept: bool,
+    /// Whether a run is going on, in a protocol that has runs.
+    pub has_run: bool,
     /// Everyone with a seat, in order of arrival.
     pub members: Vec<Member>,
 }
@@ -162,7 +170,7 @@ impl Listing {
 pub struct ListedRoom {
     /// What clients ask for it by.
     pub id: String,
-    /// When it opened on its present node.
+    /// See [`Room::first_opened`].
     pub opened: SystemTime,
     /// The rest.
     pub listing: Listing,
@@ -179,6 +187,8 @@ pub struct Member {
     pub present: bool,
     /// Whether they only watch.
     pub spectator: bool,
+    /// Whether they own the room. Names need not be unique, so [`Listing::owner`] cannot tell.
+    pub is_owner: bool,
 }
 
 /// One step of what a room tells its clients. The steps of a room take effect in order, on every

@@ -198,14 +198,17 @@ impl<T> Roster<T> {
     }
 
     /// A listing with the policy and the members filled in.
-    pub fn listing(&self) -> Listing {
+    pub fn listing(&self, owner: Option<Slot>) -> Listing {
         let member = |seat: &Seat<T>| Member {
             id: seat.user.id.clone(),
             name: seat.user.name.clone(),
             present: seat.client.is_some(),
             spectator: seat.spectator,
+            is_owner: Some(seat.slot) == owner,
         };
+        let owner = self.seats.iter().find(|seat| Some(seat.slot) == owner);
         Listing {
+            owner: owner.map(|seat| seat.user.name.clone()).unwrap_or_default(),
             capacity: self.policy.capacity,
             protected: !self.policy.password.is_empty(),
             locked: self.policy.locked,

@@ -120,7 +120,8 @@ impl RunningNode {
             shut_down_in_order(&protocols, &network).await;
             drop((lock, done));
         });
-        tracing::info!(url, on = %config.endpoint, version = env!("CARGO_PKG_VERSION"), "listening");
+        let (version, data) = (env!("CARGO_PKG_VERSION"), config.data_folder());
+        tracing::info!(url, on = %config.endpoint, version, data = %data.display(), "listening");
         Ok(Self { hosting, tls, url, finished })
     }
 

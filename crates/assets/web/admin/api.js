@@ -1,10 +1,12 @@
 // The admin API, which docs/server/dashboard.md describes. Times are milliseconds since 1970.
 
 /**
- * @typedef {{ id: string, name: string, present: boolean, spectator: boolean }} Member
- * @typedef {{ dialect: string, id: string, name: string, game: string, opened: number, keepsRuns?: boolean }} RoomHead
- * @typedef {RoomHead & { capacity: number, members: Member[] } & Record<"protected" | "locked" | "unlisted" | "slowMotion", boolean>} Room
+ * @typedef {{ id: string, name: string, present: boolean, spectator: boolean, owner: boolean }} Member
+ * @typedef {Record<"dialect" | "id" | "name" | "game" | "owner", string> & { opened: number }} RoomHead
+ * @typedef {{ keepsRuns?: boolean, running?: boolean }} NoitaRun
+ * @typedef {RoomHead & NoitaRun & { capacity: number, members: Member[] } & Record<"protected" | "locked" | "unlisted" | "slowMotion", boolean>} Room
  * @typedef {{ id: string, name: string, reason: string }} Ban
+ * @typedef {{ id: string, name: string } & Record<"account" | "guest" | "connected" | "banned", boolean>} FoundUser
  * @typedef {{ name: string, bytes: number, modified: number }} Recording
  *
  * @typedef {"packetsOut" | "messagesIn" | "bytesOut" | "bytesIn" | "meanDelayMs" | "p99DelayMs"} Rate
@@ -32,8 +34,8 @@
 const TIMEOUT_MS = 15_000;
 
 /**
- * Gets a list, or posts an action if there is a body. If the session has expired, it reloads the page, which
- * then shows the sign-in form.
+ * Gets a list, or posts an action if there is a body. If the session has expired, it goes to the sign-in form,
+ * which says so.
  * @param {string} route
  * @param {object} [body]
  * @returns {Promise<any>}
@@ -49,7 +51,7 @@ export async function call(route, body) {
   }).catch(() => {
     throw new Error("the server does not answer");
   });
-  if (response.status === 401) location.reload();
+  if (response.status === 401) location.replace("/admin?expired");
   const answer = await response.json().catch(() => undefined);
   if (!response.ok) throw new Error(answer?.error ?? `the server answered ${response.status}`);
   return answer;
@@ -63,7 +65,7 @@ export async function call(route, body) {
 export const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 
 /**
- * A count over all dialects of these nodes.
+ * A count over all protocols of these nodes.
  * @param {Figures[]} nodes
  * @param {Count} count
  */

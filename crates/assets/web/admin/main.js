@@ -4,51 +4,68 @@ import { find, messageOf, update } from "../dom.js";
 import * as actions from "./actions.js";
 import { call } from "./api.js";
 import { charts } from "./charts.js";
-import { lookUpUser, results } from "./results.js";
+import { results } from "./results.js";
+import { setRooms } from "./room-list.js";
+import { rooms } from "./rooms.js";
+import { Search } from "./search.js";
+import { keepStill } from "./steady.js";
+import { findUser, showUserData } from "./users.js";
 import * as views from "./views.js";
 import { note } from "./widgets.js";
 
-/** @import { Figures, Point, Room } from "./api.js" */
+/** @import { Figures, Point, Recording, Room } from "./api.js" */
 
 const LIVE_REFRESH_MS = 2000;
 
 /** Results, bans and recordings come from the disk. */
 const STORED_REFRESH_MS = 10_000;
 
-const search = find("input#search");
-/** @type {Room[]} */
-let rooms = [];
+/** @type {Recording[]} */
+let recordings = [];
 
-const showRooms = () => update(find("#rooms"), views.rooms(rooms, search.value));
+const showRooms = () => update(find("#rooms"), rooms(roomSearch));
+const roomSearch = new Search(find("input#search"), showRooms);
+const recordingSearch = new Search(find("input#search-recordings"), () =>
+  update(find("#recordings"), views.recordings(recordings, recordingSearch)),
+);
 
 /** @param {string} text */
 const warn = (text) => Object.assign(find("#trouble"), { textContent: text, hidden: !text });
 
+/** @type {(nodes: Figures[], history: Point[], open: Room[]) => void} */
+function showLive(nodes, history, open) {
+  setRooms(open);
+  showRooms();
+  update(find("#summary"), views.summary(nodes, open));
+  update(find("#charts"), charts(history));
+  for (const id of /** @type {const} */ (["slow", "late", "desyncs", "nodes"])) {
+    update(find(`#${id}`), views[id](nodes));
+  }
+  const draining = nodes.filter((node) => node.draining).map((node) => node.name);
+  warn(draining.length > 0 ? `Draining: ${draining.join(", ")}. It stops when its last room has ended.` : "");
+}
+
 async function refreshLive() {
   try {
-    /** @type {[Figures[], Point[], Room[]]} */
-    const [nodes, history, open] = await Promise.all([call("nodes"), call("history"), call("rooms")]);
-    rooms = open;
-    showRooms();
-    update(find("#summary"), views.summary(nodes, rooms));
-    update(find("#charts"), charts(history));
-    for (const id of /** @type {const} */ (["slow", "late", "desyncs", "nodes"])) {
-      update(find(`#${id}`), views[id](nodes));
-    }
-    const draining = nodes.filter((node) => node.draining).map((node) => node.name);
-    warn(
-      draining.length > 0 ? `Draining: ${draining.join(", ")}. It stops when its last room has ended.` : "",
-    );
+    const lists = await Promise.all([call("nodes"), call("history"), call("rooms")]);
+    keepStill(() => showLive(...lists));
+    dispatchEvent(new Event("refreshed"));
   } catch (error) {
-    warn(`These figures are out of date: ${messageOf(error)}.`);
+    keepStill(() => warn(`These figures are out of date: ${messageOf(error)}.`));
   }
 }
 
 /** Each list is fetched separately, so that a disk failure does not take down the rest of the dashboard. */
 async function refreshStored() {
-  for (const [id, view] of Object.entries({ bans: views.bans, recordings: views.recordings, results })) {
+  const sections = {
+    bans: views.bans,
+    recordings: (/** @type {Recording[]} */ all) => views.recordings((recordings = all), recordingSearch),
+    results,
+  };
+  for (const [id, view] of Object.entries(sections)) {
     const failed = (/** @type {Error} */ error) => [note(`Not available: ${error.message}.`)];
-    update(find(`#${id}`), await call(id).then(view, failed));
+    const content = await call(id).then(view, failed);
+    keepStill(() => update(find(`#${id}`), content));
   }
 }
 
@@ -69,9 +86,8 @@ async function keepFresh(refresh, pauseMs) {
   }
 }
 
-search.oninput = showRooms;
 find("#announce").onclick = () => actions.announce();
-find("#ban").onclick = () => actions.ban();
-find("#user").onclick = () => lookUpUser();
+find("#ban").onclick = () => findUser("Ban a user", actions.ban);
+find("#user").onclick = () => findUser("Look up a user", showUserData);
 keepFresh(refreshLive, LIVE_REFRESH_MS);
 keepFresh(refreshStored, STORED_REFRESH_MS);

@@ -5,7 +5,7 @@ import { chosenName } from "/thinwire-ui/name.js";
 import { describeValues } from "/thinwire-ui/options.js";
 import { joinByCode } from "/thinwire-ui/password.js";
 import { explain } from "/thinwire-ui/problems.js";
-import { element, find, update } from "../dom.js";
+import { element, find, keyed, update } from "../dom.js";
 import { aboutPage } from "./about.js";
 import { client, rename } from "./guest.js";
 
@@ -86,8 +86,9 @@ async function refresh() {
       { className: "muted" },
       "Nobody is playing yet. Start a game, and add a bot.",
     );
+    const rows = rooms.map((room) => keyed(room.code, roomRow(room, games)));
     update(find("#games"), await Promise.all(games.map(gameCard)));
-    update(find("#rooms"), rooms.length ? rooms.map((room) => roomRow(room, games)) : [nobody]);
+    update(find("#rooms"), rows.length ? rows : [nobody]);
     showProblem(find("#problem"));
   } catch (error) {
     showProblem(find("#problem"), error);

@@ -147,6 +147,7 @@ struct ListingDef {
     closed_to_matches: bool,
     slow_motion: bool,
     kept: bool,
+    has_run: bool,
     #[serde(with = "members")]
     members: Vec<Member>,
 }
@@ -158,6 +159,7 @@ struct MemberDef {
     name: String,
     present: bool,
     spectator: bool,
+    is_owner: bool,
 }
 
 /// A remote derive does not reach inside an `Arc`.

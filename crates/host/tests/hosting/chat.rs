@@ -75,7 +75,7 @@ impl Room for ChatRoom {
     }
 
     fn listing(&self) -> Listing {
-        self.roster.listing()
+        self.roster.listing(None)
     }
 
     fn is_finished(&self) -> bool {

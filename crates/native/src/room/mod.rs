@@ -70,6 +70,8 @@ pub struct NativeRoom {
     epoch: u32,
     /// The earlier epochs that ended in a hand-over, so that their clients have lost nothing.
     lossless_epochs: Vec<u32>,
+    /// As a Unix time.
+    first_opened: Option<Duration>,
     started: Instant,
     next_sweep: Instant,
     /// Whether a save would differ from the last one.
@@ -130,6 +132,7 @@ impl NativeRoom {
             roster: Roster::new(policy),
             owner: 0,
             last_player: 0,
+            first_opened: None,
             wakefulness: Wakefulness::Awake { grace_ends: now },
             log: MessageLog::default(),
             kind,
@@ -374,7 +377,6 @@ impl Room for NativeRoom {
     }
 
     fn listing(&self) -> Listing {
-        let owner = self.roster.iter().find(|seat| seat.data.player == self.owner);
         let shown = self.kind.game_listing();
         Listing {
             options: listed_options(&self.game_options),
@@ -383,11 +385,14 @@ impl Room for NativeRoom {
             name: self.title.clone(),
             game: self.game.text().name.clone(),
             rules: Some(self.game.hash().to_owned()),
-            owner: owner.map(|seat| seat.user.name.clone()).unwrap_or_default(),
             unlisted: self.unlisted || self.drain.is_some() || !self.wakefulness.is_listed(),
             slow_motion: self.kind.is_in_slow_motion(),
-            ..self.roster.listing()
+            ..self.roster.listing(self.slot_of_player(self.owner))
         }
+    }
+
+    fn first_opened(&mut self, now: Duration) -> Duration {
+        *self.first_opened.get_or_insert(now)
     }
 
     fn replay_bytes(&self) -> usize {

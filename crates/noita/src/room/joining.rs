@@ -45,7 +45,7 @@ impl NoitaRoom {
         self.roster.attach(slot, client, out);
         self.relay.set_far_positions(self.far_positions());
         self.relay.forget(slot);
-        let has_created = slot == self.host && !std::mem::replace(&mut self.opened, true);
+        let has_created = slot == self.host && !std::mem::replace(&mut self.has_told_creator, true);
         self.host_has_buttons |= slot == self.host;
         let Seat { user: seated, data: player, .. } = &mut self.roster[slot];
         (player.connection, player.dropped, player.has_created) =

@@ -95,7 +95,9 @@ pub struct NoitaRoom {
     run: Option<Run>,
     drain: Option<DrainTimer>,
     /// Whether its creator has been told `sRoomCreated`.
-    opened: bool,
+    has_told_creator: bool,
+    /// As a Unix time.
+    first_opened: Option<Duration>,
     /// The counter from which chat lines and runs get their ids.
     serial: u64,
 
@@ -151,7 +153,8 @@ impl NoitaRoom {
             positions_due: None,
             run: None,
             drain: None,
-            opened: false,
+            has_told_creator: false,
+            first_opened: None,
             serial: entropy,
             bank: Bank::default(),
             withdrawals: Vec::new(),
@@ -377,6 +380,7 @@ impl Room for NoitaRoom {
             (Request::TakeOver(user_id), _) => self.take_over(client, &user_id, out),
             (Request::Leave, _) => answer = self.leave(now, client, out),
             (Request::HandOver(user_id), _) => self.hand_over_to_user(now, &user_id, out),
+            (Request::EndRun, _) => self.end_run_for_admin(now, out),
             (request, Some(slot)) => self.handle_member(now, slot, request, out),
             (_, None) => {
                 out.ignored += 1;
@@ -451,15 +455,18 @@ impl Room for NoitaRoom {
     }
 
     fn listing(&self) -> Listing {
-        let host = self.roster.iter().find(|seat| seat.slot == self.host);
         Listing {
             name: self.name.clone(),
             game: self.gamemode.to_string(),
-            owner: host.map(|seat| seat.user.name.clone()).unwrap_or_default(),
+            has_run: self.run.is_some(),
             // Until its creator has joined, their held seat is what the lobby counts.
-            kept: self.settings.keep_runs.is_some() && self.opened,
-            ..self.roster.listing()
+            kept: self.settings.keep_runs.is_some() && self.has_told_creator,
+            ..self.roster.listing(Some(self.host))
         }
+    }
+
+    fn first_opened(&mut self, now: Duration) -> Duration {
+        *self.first_opened.get_or_insert(now)
     }
 
     fn is_finished(&self) -> bool {

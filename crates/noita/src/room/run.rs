@@ -107,6 +107,7 @@ impl NoitaRoom {
         let (present, is_kept) = (self.roster.present(), self.settings.keep_runs.is_some());
         let run = self.run.get_or_insert_with(|| {
             out.effects.push(Effect::Log(Event::RunStarted(present.len())));
+            out.relist = true;
             Run::new(stats)
         });
         if run.mods.len() > MAX_RUN_PLAYERS {
@@ -162,9 +163,17 @@ impl NoitaRoom {
         }
     }
 
+    pub(super) fn end_run_for_admin(&mut self, now: Instant, out: &mut Output) {
+        if self.run.is_some() {
+            self.notify(self.roster.present(), "An admin has ended the run.".to_owned(), out);
+            self.end_run(now, RunEnd::Admin, out);
+        }
+    }
+
     pub(super) fn end_run(&mut self, now: Instant, end: RunEnd, out: &mut Output) {
         let Some(run) = self.run.take() else { return out.ignored += 1 };
         out.effects.push(Effect::Log(Event::RunEnded(end)));
+        out.relist = true;
         let stats = run.stats.map(|stats| RunStats { name: self.name.clone(), ..stats });
         out.effects.extend(stats.map(Effect::Store));
         self.relay.clear();
@@ -175,9 +184,9 @@ impl NoitaRoom {
             (seat.data.has_finished, seat.data.idle_since) = (false, None);
         }
         self.cancel_withdrawals(out);
-        // The apps empty their banks when their games end. In these two cases some games have not, and
+        // The apps empty their banks when their games end. In these cases some games have not, and
         // may be continued in a later run.
-        if !matches!(end, RunEnd::Command | RunEnd::OthersAway) {
+        if !matches!(end, RunEnd::Command | RunEnd::Admin | RunEnd::OthersAway) {
             self.bank = Bank::default();
         }
         self.saves.mark_changed();

@@ -75,7 +75,8 @@ impl NoitaRoom {
         }
         let host = host.ok_or(SaveError::Damaged)?;
         let mut room = Self::with_roster(id, entropy, name, roster, host, settings);
-        (room.gamemode, room.opened) = (gamemode, true);
+        (room.gamemode, room.has_told_creator) = (gamemode, true);
+        room.first_opened = save.opened_ms.map(Duration::from_millis);
         room.flags = GameFlags::decode(&save.flags).ok_or(SaveError::Damaged)?;
         if let Some(RunV1 { stats, unfinished }) = save.run {
             let stats = stats.as_deref().map(RunStats::decode).transpose();
@@ -143,6 +144,7 @@ impl NoitaRoom {
             gold,
             items: items.map(item).collect(),
             seconds_left: self.expires_at.map(|at| at.saturating_duration_since(now).as_secs()),
+            opened_ms: self.first_opened.map(|time| time.as_millis() as u64),
             ..RoomV1::default()
         }))
     }

@@ -221,7 +221,7 @@ impl Room for Instance {
     fn listing(&self) -> Listing {
         let (name, game) = (self.name.clone(), self.saved.playset.clone());
         let slow_motion = self.timeline.is_in_slow_motion();
-        Listing { name, game, slow_motion, ..self.roster.listing() }
+        Listing { name, game, slow_motion, ..self.roster.listing(None) }
     }
 
     fn is_finished(&self) -> bool {

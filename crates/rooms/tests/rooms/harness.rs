@@ -89,7 +89,7 @@ impl Room for Plain {
     }
 
     fn listing(&self) -> Listing {
-        self.roster.listing()
+        self.roster.listing(None)
     }
 
     fn is_finished(&self) -> bool {

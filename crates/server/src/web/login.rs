@@ -15,7 +15,7 @@ use maud::html;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::page::{self, form, name_field, secret_field};
+use super::page::{self, Forms, name_field, secret_field};
 use super::{HttpError, cookies, guard};
 use crate::Protocol;
 use crate::config::{Config, LoginPolicy, SignUp};
@@ -108,7 +108,7 @@ pub fn routes(config: Arc<Config>, identity: Arc<Identity>, network: Arc<Network
 }
 
 async fn show(State(state): State<Arc<LoginState>>, headers: HeaderMap) -> Response {
-    render(&state, &headers, &Attempt::default(), check_open(&state.config.login).err())
+    render(&state, &headers, None, check_open(&state.config.login).err())
 }
 
 async fn submit(
@@ -124,10 +124,16 @@ async fn submit(
             }),
         );
     match attempt {
-        Ok(Form(attempt)) => log_in(&state, &attempt, &headers, address)
-            .await
-            .unwrap_or_else(|error| render(&state, &headers, &attempt, Some(state.refuse(error)))),
-        Err(error) => render(&state, &headers, &Attempt::default(), Some(error)),
+        Ok(Form(mut attempt)) => match log_in(&state, &attempt, &headers, address).await {
+            Ok(response) => response,
+            Err(error) => {
+                if matches!(error, LoginError::Invite) {
+                    attempt.invite.clear();
+                }
+                render(&state, &headers, Some(&attempt), Some(state.refuse(error)))
+            }
+        },
+        Err(error) => render(&state, &headers, None, Some(error)),
     }
 }
 
@@ -189,10 +195,19 @@ async fn sign_up(
     }
     let (name, password) = (check_name(attempt.name.trim())?, check_password(&attempt.password)?);
     let accounts = &state.identity.accounts;
-    let account =
-        accounts.sign_up(name, password, String::new(), address, SIGN_UPS_PER_ADDRESS).await?;
-    tracing::info!(user = account.name, id = account.id, "signed up");
-    Ok(account.principal())
+    match accounts.sign_up(name, password, String::new(), address, SIGN_UPS_PER_ADDRESS).await {
+        Ok(account) => {
+            tracing::info!(user = account.name, id = account.id, "signed up");
+            Ok(account.principal())
+        }
+        // A double tap sends the form twice, and the browser shows only the second answer. So the
+        // same name and password are a login, under the usual limits on guessing.
+        Err(LoginError::Taken) => match accounts.log_in(name, password, address).await {
+            Err(LoginError::Credentials) => Err(LoginError::Taken),
+            logged_in => Ok(logged_in?.principal()),
+        },
+        Err(error) => Err(error),
+    }
 }
 
 /// The principal is admitted anew, so a removal, a new password or a ban ends the refresh token.
@@ -216,52 +231,56 @@ fn check_open(login: &LoginPolicy) -> Result<(), HttpError> {
     Ok(is_open.then_some(()).ok_or(LoginError::Closed("guests or accounts"))?)
 }
 
-/// A form for each way in that is open. The one that failed keeps its name.
+/// A form for each way in that is open. The one that `failed` keeps all but its password.
 fn render(
     state: &LoginState,
     headers: &HeaderMap,
-    attempt: &Attempt,
+    failed: Option<&Attempt>,
     error: Option<HttpError>,
 ) -> Response {
     let (login, known) = (&state.config.login, state.known_guests(headers));
-    let typed = |action| if attempt.action == action { attempt.name.as_str() } else { "" };
-    let guest = |id: &str, name: &str| {
-        let has_failed =
-            attempt.action == Action::Guest && attempt.guest.as_deref().unwrap_or(NEW_GUEST) == id;
-        html! {
+    let failed = |action| failed.filter(|attempt| attempt.action == action);
+    let name = |action| name_field(failed(action).map_or("", |attempt| &attempt.name));
+    let guest_form = |forms: &mut Forms, id: &str, name: &str, heading: &str, button: &str| {
+        let failed =
+            failed(Action::Guest).filter(|it| it.guest.as_deref().unwrap_or(NEW_GUEST) == id);
+        let fields = html! {
             // A first page that is sent twice then makes only one guest.
             @if !known.list().is_empty() { input type="hidden" name="guest" value=(id); }
-            label { "Name" input name="name" value=(if has_failed { &attempt.name } else { name }) placeholder="Optional"; }
-        }
+            label { "Name" input name="name" value=(failed.map_or(name, |it| &it.name)) placeholder="Optional"; }
+        };
+        forms.form(failed.is_some(), "guest", heading, fields, button)
     };
     let newcomer = if known.list().is_empty() { "As a guest" } else { "As someone else" };
     let account = html! {
-        (name_field(typed(Action::Account)))
+        (name(Action::Account))
         (secret_field("Password", "password", "current-password"))
     };
+    let invite = failed(Action::SignUp).map(|attempt| &attempt.invite);
     let sign_up = html! {
-        (name_field(typed(Action::SignUp)))
+        (name(Action::SignUp))
         (secret_field("Password", "password", "new-password"))
         @if matches!(login.sign_up, SignUp::Invite(_)) {
-            label { "Invite code" input name="invite" required autocomplete="off" autocapitalize="none"; }
+            label { "Invite code" input name="invite" value=[invite] required autocomplete="off" autocapitalize="none"; }
         }
     };
-    let forms = html! {
+    let mut forms = Forms::new(error.as_ref());
+    let content = html! {
         @if login.is_open(Protocol::Noita) {
             p.muted { "Keep the app open. This page hands you back to it." }
         }
         @if login.guests.contains(&Protocol::Noita) {
             @for it in known.list() {
-                (form("guest", &format!("As {} again", it.name), guest(&it.id, &it.name), "Continue"))
+                (guest_form(&mut forms, &it.id, &it.name, &format!("As {} again", it.name), "Continue"))
             }
-            (form("guest", newcomer, guest(NEW_GUEST, ""), "Play as a guest"))
+            (guest_form(&mut forms, NEW_GUEST, "", newcomer, "Play as a guest"))
         }
         @if login.accounts.contains(&Protocol::Noita) {
-            (form("account", "With an account", account, "Log in"))
+            (forms.form(failed(Action::Account).is_some(), "account", "With an account", account, "Log in"))
         }
         @if login.sign_up != SignUp::Closed {
-            (form("sign-up", "With a new account", sign_up, "Sign up"))
+            (forms.form(failed(Action::SignUp).is_some(), "sign-up", "With a new account", sign_up, "Sign up"))
         }
     };
-    page::narrow(TITLE, error.as_ref(), forms)
+    forms.page(TITLE, content)
 }

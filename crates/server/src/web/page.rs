@@ -32,9 +32,7 @@ pub fn narrow(title: &str, error: Option<&HttpError>, content: Markup) -> Respon
         main.page.narrow {
             a.brand href="/" { "Thinwire" }
             h1 { (title) }
-            @if let Some(error) = error {
-                p.alert role="alert" { (sentence(&error.text)) }
-            }
+            @if let Some(error) = error { (alert(error)) }
             (content)
         }
     };
@@ -42,15 +40,45 @@ pub fn narrow(title: &str, error: Option<&HttpError>, content: Markup) -> Respon
     (status, document(title, html! {}, body)).into_response()
 }
 
-/// A form that posts to the page's own address. `action` says which of the page's forms it was.
-pub fn form(action: &str, heading: &str, fields: Markup, button: &str) -> Markup {
-    html! {
-        form.card method="post" aria-label=(heading) {
-            h2 { (heading) }
-            input type="hidden" name="action" value=(action);
-            (fields)
-            button.primary { (button) }
+/// Takes the focus, so that the browser scrolls to it.
+fn alert(error: &HttpError) -> Markup {
+    html! { p.alert role="alert" tabindex="-1" autofocus { (sentence(&error.text)) } }
+}
+
+/// The forms of one page. An error is shown in the form that failed, or else above them all.
+pub struct Forms<'a> {
+    status: StatusCode,
+    unshown: Option<&'a HttpError>,
+}
+
+impl<'a> Forms<'a> {
+    pub fn new(error: Option<&'a HttpError>) -> Self {
+        Self { status: error.map_or(StatusCode::OK, |error| error.status), unshown: error }
+    }
+
+    /// A form that posts to the page's own address. `action` says which of the page's forms it was.
+    pub fn form(
+        &mut self,
+        has_failed: bool,
+        action: &str,
+        heading: &str,
+        fields: Markup,
+        button: &str,
+    ) -> Markup {
+        html! {
+            form.card method="post" aria-label=(heading) {
+                h2 { (heading) }
+                input type="hidden" name="action" value=(action);
+                (fields)
+                @if let Some(error) = self.unshown.take_if(|_| has_failed) { (alert(error)) }
+                button.primary { (button) }
+            }
         }
+    }
+
+    /// The page around `content`, which holds the forms.
+    pub fn page(self, title: &str, content: Markup) -> Response {
+        (self.status, narrow(title, self.unshown, content)).into_response()
     }
 }
 

@@ -18,14 +18,14 @@ pub struct Args {
 }
 
 pub fn run(Args { mut target }: Args, sources: &Sources) -> Result<()> {
-    let Config { data, cluster, .. } = Config::new(sources)?;
+    let config = Config::new(sources)?;
     ensure!(
-        cluster.is_none(),
+        config.cluster.is_none(),
         "a cluster keeps its data in NATS. See docs/server/cluster.md for its backups"
     );
-    let source = data.join(Sqlite::FILE);
-    let exists = source.try_exists().with_context(|| format!("cannot read {}", data.display()))?;
-    ensure!(exists, "{} holds no Thinwire data. Name the folder with --data", data.display());
+    config.check_data_folder()?;
+    let source = config.data_folder().join(Sqlite::FILE);
+    eprintln!("Using the data folder {}", config.data_folder().display());
     if target.is_dir() || target.to_string_lossy().ends_with(std::path::is_separator) {
         target.push(Sqlite::FILE);
     }

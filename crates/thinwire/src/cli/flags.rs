@@ -14,34 +14,32 @@ pub type Presets = [(&'static Setting, &'static str)];
 
 /// Adds a flag for every setting.
 pub fn for_serving(command: Command) -> Command {
-    with_presets(command, &[])
-}
-
-/// Adds a flag for every setting, whose help shows its preset as the default.
-pub fn with_presets(command: Command, presets: &Presets) -> Command {
-    let flag = |setting: &Setting| {
-        let Some(&(_, default)) = presets.iter().find(|(its, _)| its.key == setting.key) else {
-            return flag(setting);
-        };
-        // A default that depends on other settings is described in the help, after a colon.
-        let described = setting.help.split_once(": ").filter(|_| setting.default.is_empty());
-        flag(&Setting {
-            default,
-            help: described.map_or(setting.help, |(help, _)| help),
-            ..*setting
-        })
-    };
     let secrets = settings::all().filter(|setting| setting.kind == SettingKind::Secret);
     let secrets: String =
         secrets.map(|secret| format!("\n  {}\n      {}", secret.variable, secret.help)).collect();
-    let flags = GROUPS.iter().flat_map(|(heading, settings)| {
-        settings.iter().filter_map(|setting| flag(setting)).map(|flag| flag.help_heading(*heading))
-    });
-    command.args(files()).args(flags).after_help(format!(
+    for_one_job(command, &settings::all().collect::<Vec<_>>(), &[]).after_help(format!(
         "Secrets have no flags, since command lines are public:{secrets}\n\n\
          A flag beats the environment, which beats --env-file, which beats {DEFAULT_FILE}.\n\
          The keys of {DEFAULT_FILE} are the flags' names."
     ))
+}
+
+/// Adds a flag for every setting, and lists in the help only those that are `shown`, with their
+/// presets as the defaults.
+pub fn for_one_job(command: Command, shown: &[&Setting], presets: &Presets) -> Command {
+    let flag = |setting: &Setting| {
+        let preset = presets.iter().find(|(its, _)| its.key == setting.key);
+        let flag = match preset {
+            Some(&(_, default)) => flag(&Setting { default, help: setting.purpose(), ..*setting }),
+            None => flag(setting),
+        };
+        Some(flag?.hide(!shown.iter().any(|it| it.key == setting.key)))
+    };
+    let flags = GROUPS.iter().flat_map(|(heading, settings)| {
+        settings.iter().filter_map(|setting| flag(setting)).map(|flag| flag.help_heading(*heading))
+    });
+    let rest = "This also takes the server's other settings, which `thinwire serve --help` lists.";
+    command.args(files()).args(flags).after_help(rest)
 }
 
 /// Adds the flags that say where the store is.

@@ -12,8 +12,9 @@ use thinwire_store::{DataLock, Expect, RecordKind, Sqlite, Store};
 pub fn run(sources: &Sources) -> Result<()> {
     let config = Config::new(sources)?;
     ensure!(config.cluster.is_some(), "say which cluster, with {NATS}");
-    let folder = config.data.display();
-    ensure!(config.data.join(Sqlite::FILE).exists(), "there is no {} in {folder}", Sqlite::FILE);
+    config.check_data_folder()?;
+    let folder = config.data_folder().display().to_string();
+    eprintln!("Using the data folder {folder}");
     let _lock = DataLock::try_take(&config.data)?
         .with_context(|| format!("stop the server that is using {folder} first"))?;
     let from = Store::Sqlite(Sqlite::open(&config.data)?);

@@ -4,6 +4,7 @@
 mod backup;
 mod dev;
 mod flags;
+mod help;
 mod import;
 mod log;
 mod migrate;
@@ -22,8 +23,6 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use thinwire_tools::{analyze, block_on, check, load, replay};
 
 /// A multiplayer game server that sends as few packets and bytes as a game allows.
-///
-/// With no command, it serves.
 #[derive(Parser)]
 #[command(name = "thinwire", version)]
 struct Cli {
@@ -33,9 +32,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Run the server
+    /// Run the server. `thinwire serve --help` lists its settings
     Serve,
-    /// Play Noita Together with friends
+    /// Host Noita Together for friends, or point the app at a server
     #[command(subcommand)]
     Noita(noita::Command),
     /// Write a small game to start from
@@ -44,13 +43,13 @@ enum Command {
     Dev(dev::Args),
     /// Write the JavaScript SDK as an npm package, or update it
     Sdk(sdk::Args),
-    /// Print an access token
+    /// Print an access token for a user of any name
     Token(token::Args),
-    /// Copy the store, also while a server is running
+    /// Back up the database, even while a server is running
     Backup(backup::Args),
     /// Manage accounts
     User(user::Args),
-    /// Take over another server's saved state
+    /// Import the users and worlds that an okayworld server saved
     Import(import::Args),
     /// Copy a single node's data folder into a cluster
     Migrate,
@@ -100,13 +99,14 @@ fn keep_window_open() {
 }
 
 fn run() -> Result<()> {
-    let command =
-        flags::for_serving(Cli::command()).mut_subcommands(|command| match command.get_name() {
-            name if SERVING.contains(&name) => flags::for_serving(command),
-            name if USING_THE_STORE.contains(&name) => flags::for_the_store(command),
-            "noita" => command.mut_subcommand("host", noita::host::add_settings),
-            _ => command,
-        });
+    let command = flags::for_one_job(Cli::command(), &[], &[]);
+    let command = help::by_reader(command).mut_subcommands(|command| match command.get_name() {
+        "serve" => flags::for_serving(command),
+        "dev" => flags::for_one_job(command, dev::SHOWN_SETTINGS, &[]),
+        "noita" => command.mut_subcommand("host", noita::host::add_settings),
+        name if USING_THE_STORE.contains(&name) => flags::for_the_store(command),
+        _ => command,
+    });
     let matches = command.get_matches();
     flags::check_placement(&matches, &SERVING)?;
     let sources = || flags::sources(&matches);

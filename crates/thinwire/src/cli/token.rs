@@ -15,6 +15,6 @@ pub struct Args {
 
 pub fn run(args: Args, sources: &Sources) -> Result<()> {
     let (principal, config) = (Principal::operator(check_name(&args.name)?), Config::new(sources)?);
-    let tokens = super::block_on(config.tokens(async || config.open_store().await))?;
+    let tokens = super::block_on(config.tokens(async || config.open_store_and_say_where().await))?;
     Ok(writeln!(std::io::stdout(), "{}", tokens.sign_for_app(&principal))?)
 }

@@ -2,12 +2,12 @@
 
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use console::Term;
 
 use thinwire_identity::{Account, Accounts, check_name, check_password};
 use thinwire_server::config::{Config, Sources};
-use thinwire_store::{RecordKind, Sqlite, Store};
+use thinwire_store::{RecordKind, Store};
 
 /// Well above the longest password, so that a longer line is refused and not cut to fit.
 const MAX_LINE_BYTES: u64 = 4096;
@@ -74,10 +74,15 @@ async fn act(action: Action, config: &Config) -> Result<()> {
     };
     let done = match action {
         Action::Add { name, flags } => {
-            ensure!(
-                accounts.find(&name).await?.is_none(),
-                "the user {name:?} exists already. `thinwire user passwd` and `set` change it"
-            );
+            match &accounts.names_like(&name).await?[..] {
+                [] => {}
+                names if names.contains(&name) => bail!(
+                    "the user {name:?} exists already. `thinwire user passwd` and `set` change it"
+                ),
+                [other, ..] => bail!(
+                    "the user {other:?} exists already, and a new name must differ by more than case"
+                ),
+            }
             let password = read_password()?;
             let account = accounts.create(&name, &password, |account| flags.apply(account)).await?;
             format!("Added {}", describe(&account))
@@ -104,19 +109,17 @@ pub fn place(config: &Config) -> String {
     config
         .cluster
         .as_ref()
-        .map_or_else(|| config.data.display().to_string(), |_| "the cluster".into())
+        .map_or_else(|| config.data_folder().display().to_string(), |_| "the cluster".into())
 }
 
 /// Only a valid `add` makes a data folder, so that a mistyped path is noticed.
 async fn open(config: &Config, action: &Action) -> Result<Store> {
-    let folder = &config.data;
     if let Action::Add { name, .. } = action {
         check_name(name)?;
     } else if config.cluster.is_none() {
-        let exists = folder.join(Sqlite::FILE).exists();
-        ensure!(exists, "{} holds no Thinwire data. Name the folder with --data", folder.display());
+        config.check_data_folder()?;
     }
-    config.open_store().await
+    config.open_store_and_say_where().await
 }
 
 async fn list(store: &Store, accounts: &Accounts) -> Result<()> {

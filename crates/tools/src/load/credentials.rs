@@ -61,7 +61,7 @@ impl<'a> BotCredentials<'a> {
             let data = &self.config.data;
             let advice = "give the server's secret with --secret, or its data folder with --data";
             ensure!(data.is_dir(), "there is no folder {}; {advice}", data.display());
-            self.config.open_store().await
+            self.config.open_store_and_say_where().await
         };
         let tokens = self.tokens.get_or_try_init(|| self.config.tokens(open_store)).await?;
         let (id, name) = (self.user_id(bot_id).to_string(), self.name(bot_id));

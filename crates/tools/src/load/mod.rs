@@ -34,9 +34,9 @@ pub struct Args {
 enum Kind {
     /// Noita Together apps, which send movement, health, chat, mod events and bank messages
     Noita(WorkloadArgs<noita::Args>),
-    /// Native clients, which play the rollback game `arena` and check its hashes
+    /// Players of the rollback game `arena`, who check its state hashes
     Rollback(WorkloadArgs<native::rollback::Args>),
-    /// Native clients, which move through a relay game such as `caves`
+    /// Players who move through a relay game such as `caves`
     Relay(WorkloadArgs<native::relay::Args>),
 }
 

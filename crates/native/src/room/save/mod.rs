@@ -183,6 +183,7 @@ impl NativeRoom {
             last_player: saved.last_player,
             log: saved.log.try_into()?,
             lossless_epochs: saved.lossless_epochs,
+            first_opened: saved.opened_ms.map(Duration::from_millis),
             ..Self::empty(now, saved.code, game, kind, saved.seed, options)
         };
         // A version 1 save has no events for its owner.
@@ -228,6 +229,7 @@ impl NativeRoom {
             seed: self.seed,
             lossless_epochs,
             slept_ms: self.slept(now).as_millis() as u64,
+            opened_ms: self.first_opened.map(|time| time.as_millis() as u64),
             kind: v2::SavedKind { name: self.game.kind().into(), state },
             outcomes: SavedOutcomes {
                 last: self.outcomes.last_number(),

@@ -185,6 +185,7 @@ pub(super) fn migrate(bytes: &[u8]) -> Result<(v2::SavedRoom, GameText), SaveErr
         log: v2::SavedLog { serial: old.log.serial, entries },
         seed: old.seed,
         lossless_epochs: old.handed_over,
+        opened_ms: None,
         slept_ms: 0,
         kind: v2::SavedKind { name: kind.into(), state },
     };

@@ -37,6 +37,9 @@ pub(super) struct SavedRoom {
     pub lossless_epochs: Vec<u32>,
     /// For how long nobody had been connected.
     pub slept_ms: u64,
+    /// When the room first opened, in milliseconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opened_ms: Option<u64>,
     pub kind: SavedKind,
     #[serde(default, skip_serializing_if = "SavedOutcomes::is_unused")]
     pub outcomes: SavedOutcomes,

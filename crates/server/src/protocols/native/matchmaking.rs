@@ -160,7 +160,7 @@ mod tests {
     }
 
     fn member(present: bool, spectator: bool) -> Member {
-        Member { id: "1".into(), name: "Ann".into(), present, spectator }
+        Member { id: "1".into(), name: "Ann".into(), present, spectator, is_owner: false }
     }
 
     #[test]

@@ -21,6 +21,7 @@ enum RequestDef {
     Ready(#[serde(with = "as_protobuf")] pb::ReadyState),
     Owner(#[serde(with = "OwnerRequestDef")] OwnerRequest),
     HandOver(String),
+    EndRun,
 }
 
 #[derive(Serialize, Deserialize)]

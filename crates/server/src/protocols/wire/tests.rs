@@ -96,6 +96,7 @@ fn noita_requests_and_answers() {
             ..Default::default()
         }),
         Request::HandOver("7".into()),
+        Request::EndRun,
     ];
     let of_the_owner = [
         OwnerRequest::Update(pb::RoomUpdate { max_users: Some(30), ..Default::default() }),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::Extension;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -10,7 +11,8 @@ use serde::de::DeserializeOwned;
 use thinwire_noita::Request;
 use thinwire_rooms::{Control, Member};
 
-use super::Admin;
+use super::users::{self, FoundUser};
+use super::{Admin, AdminAccess};
 use crate::Protocol;
 use crate::metrics::Monitor;
 use crate::notice::Notice;
@@ -62,6 +64,12 @@ struct PromoteBody {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+struct EndRunBody {
+    room: RoomName,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct CloseBody {
     room: RoomName,
     reason: Option<String>,
@@ -98,15 +106,16 @@ pub async fn kick(
 /// The ban is stored first, so that the user cannot come straight back.
 pub async fn ban(
     Admin(admin): Admin,
+    Extension(access): Extension<Arc<AdminAccess>>,
     State(protocols): State<Arc<Protocols>>,
     body: Bytes,
 ) -> ActionResult {
     let BanBody { user, reason } = parse(&body)?;
     let (user, reason) = (text("user", &user)?, reason_or(reason, "no reason was given")?);
+    let FoundUser { id: user, name, .. } = users::resolve(&access, &protocols, &user).await?;
     if user == admin.id {
         return Err(invalid("you cannot ban yourself"));
     }
-    let name = member(&protocols, &user, None).map(|member| member.name).unwrap_or_default();
     let ban = Ban { name, reason };
     protocols.hosting.store.write(RecordKind::Ban, &user, &ban, Expect::Anything).await?;
     tracing::info!(admin = admin.name, user, reason = ban.reason, "banned a user");
@@ -147,6 +156,22 @@ pub async fn promote(
         .ok_or_else(|| missing("that user is not connected to the room"))?;
     tracing::info!(admin = admin.name, user, ?room, "made a user the host");
     handle.tell(Request::HandOver(user));
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Ends the run in a Noita room, and leaves the room open.
+pub async fn end_run(
+    Admin(admin): Admin,
+    State(protocols): State<Arc<Protocols>>,
+    body: Bytes,
+) -> ActionResult {
+    let room = parse::<EndRunBody>(&body)?.room.check_open(&protocols)?;
+    let rooms = &protocols.noita.rooms;
+    let has_run = rooms.listed(&room.1).is_some_and(|it| it.listing.has_run);
+    let handle = rooms.get(&room.1).filter(|_| has_run);
+    let handle = handle.ok_or_else(|| missing("no run is going on in that room"))?;
+    tracing::info!(admin = admin.name, ?room, "ended a run");
+    handle.tell(Request::EndRun);
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -8,6 +8,7 @@ mod actions;
 mod pages;
 mod recordings;
 mod results;
+mod users;
 mod views;
 
 use std::sync::Arc;
@@ -42,10 +43,12 @@ pub fn routes(config: &Config, protocols: Arc<Protocols>, monitor: Arc<Monitor>)
     let api = Router::new()
         .route("/admin/api/rooms", get(views::rooms))
         .route("/admin/api/bans", get(views::bans).with_state(protocols.hosting.store.clone()))
+        .route("/admin/api/users", get(users::list))
         .route("/admin/api/kick", post(actions::kick))
         .route("/admin/api/ban", post(actions::ban))
         .route("/admin/api/unban", post(actions::unban))
         .route("/admin/api/promote", post(actions::promote))
+        .route("/admin/api/end-run", post(actions::end_run))
         .route("/admin/api/close", post(actions::close))
         .route("/admin/api/announce", post(actions::announce))
         .route("/admin/api/drain", post(actions::drain).with_state((protocols.clone(), monitor)))

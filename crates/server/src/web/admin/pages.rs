@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::extract::RawQuery;
 use axum::extract::rejection::FormRejection;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -11,10 +12,23 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::access::{Admin, AdminAccess, COOKIE};
-use crate::web::page::{self, form, name_field, secret_field};
+use crate::config::{Config, shell_word};
+use crate::web::page::{self, Forms, name_field, secret_field};
 use crate::web::{HttpError, cookies, guard};
 use thinwire_identity::ACCESS_LIFETIME;
 use thinwire_net::ClientAddress;
+
+/// The id that each link leads to, and its label.
+const NAVIGATION: [(&str, &str); 8] = [
+    ("summary", "Overview"),
+    ("rooms-section", "Rooms"),
+    ("slow-section", "Clients"),
+    ("desyncs-section", "Desyncs"),
+    ("results-section", "Results"),
+    ("bans-section", "Bans"),
+    ("recordings-section", "Recordings"),
+    ("nodes-section", "Nodes"),
+];
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case")]
@@ -28,15 +42,20 @@ pub enum Submitted {
 pub async fn show(
     Extension(access): Extension<Arc<AdminAccess>>,
     Extension(address): Extension<ClientAddress>,
+    RawQuery(query): RawQuery,
     headers: HeaderMap,
 ) -> Response {
     match Admin::by_headers(&access, &headers, address).await {
-        Ok(admin) => dashboard(&admin),
+        Ok(admin) => dashboard(&access.config, &admin),
         Err(error) if error.status == StatusCode::UNAUTHORIZED => {
-            (error.status, [(header::WWW_AUTHENTICATE, "Bearer")], sign_in(&access, "", None))
-                .into_response()
+            // The browser drops a cookie that has run out, so the dashboard says so in the query.
+            let had_session =
+                query.as_deref() == Some("expired") || cookies::read(&headers, COOKIE).is_some();
+            let expired = HttpError::new(error.status, "your session has expired; sign in again");
+            let page = sign_in(&access, None, had_session.then_some(&expired));
+            (error.status, [(header::WWW_AUTHENTICATE, "Bearer")], page).into_response()
         }
-        Err(error) => sign_in(&access, "", Some(&error)),
+        Err(error) => sign_in(&access, None, Some(&error)),
     }
 }
 
@@ -47,17 +66,18 @@ pub async fn submit(
     submitted: Result<Form<Submitted>, FormRejection>,
 ) -> Response {
     let unreadable = |_| HttpError::new(StatusCode::BAD_REQUEST, "the form is not this page's");
-    let (admin, name) =
+    let submitted =
         match guard::check_site(&access.config, &headers).and(submitted.map_err(unreadable)) {
-            Ok(Form(Submitted::Account { name, password })) => {
-                (Admin::by_password(&access, name.trim(), &password, address).await, name)
-            }
-            Ok(Form(Submitted::Token { token })) => {
-                (Admin::by_token(&access, token.trim(), address), String::new())
-            }
-            Ok(Form(Submitted::SignOut)) => return with_session(&access, &headers, None),
-            Err(error) => (Err(error), String::new()),
+            Ok(Form(submitted)) => submitted,
+            Err(error) => return sign_in(&access, None, Some(&error)),
         };
+    let admin = match &submitted {
+        Submitted::Account { name, password } => {
+            Admin::by_password(&access, name.trim(), password, address).await
+        }
+        Submitted::Token { token } => Admin::by_token(&access, token.trim(), address),
+        Submitted::SignOut => return with_session(&access, &headers, None),
+    };
     match admin {
         Ok(admin) => {
             tracing::info!(
@@ -67,7 +87,7 @@ pub async fn submit(
             );
             with_session(&access, &headers, Some(admin.session(&access)))
         }
-        Err(error) => sign_in(&access, &name, Some(&error)),
+        Err(error) => sign_in(&access, Some(&submitted), Some(&error)),
     }
 }
 
@@ -79,45 +99,75 @@ fn with_session(access: &AdminAccess, headers: &HeaderMap, session: Option<Strin
         .into_response()
 }
 
-fn sign_in(access: &AdminAccess, name: &str, error: Option<&HttpError>) -> Response {
-    let account =
-        html! { (name_field(name)) (secret_field("Password", "password", "current-password")) };
-    let forms = html! {
-        (form("account", "With an admin account", account, "Sign in"))
-        @if access.config.admin.token.is_some() {
-            (form("token", "With the admin token", secret_field("Token", "token", "off"), "Use the token"))
-        }
-        p.muted { "To make an account, run " code { "thinwire user add NAME --admin" } " on the server." }
+fn sign_in(
+    access: &AdminAccess,
+    failed: Option<&Submitted>,
+    error: Option<&HttpError>,
+) -> Response {
+    let name = match failed {
+        Some(Submitted::Account { name, .. }) => Some(name.as_str()),
+        _ => None,
     };
-    page::narrow("Dashboard", error, forms)
+    let token_failed = matches!(failed, Some(Submitted::Token { .. }));
+    let mut forms = Forms::new(error);
+    let account = html! { (name_field(name.unwrap_or_default())) (secret_field("Password", "password", "current-password")) };
+    let token = secret_field("Token", "token", "off");
+    let content = html! {
+        (forms.form(name.is_some(), "account", "With an admin account", account, "Sign in"))
+        @if access.config.admin.token.is_some() {
+            (forms.form(token_failed, "token", "With the admin token", token, "Use the token"))
+        }
+        (account_hint(&access.config))
+    };
+    forms.page("Dashboard", content)
 }
 
-fn dashboard(Admin(principal): &Admin) -> Response {
+/// The command names the data folder, since from another working folder it would make a new one.
+fn account_hint(config: &Config) -> Markup {
+    html! {
+        @if config.cluster.is_some() {
+            p.muted { "To make an account, run this with the same " code { "--nats" } " settings as the server:" }
+            pre { "thinwire user add NAME --admin" }
+        } @else {
+            p.muted { "To make an account, run this on the server, as the user that runs it:" }
+            pre { "thinwire user add NAME --admin --data " (shell_word(&config.data_folder())) }
+        }
+    }
+}
+
+fn dashboard(config: &Config, Admin(principal): &Admin) -> Response {
     let head = html! {
         link rel="stylesheet" href="/assets/admin/admin.css";
         script type="module" src="/assets/admin/main.js" {}
     };
-    let search = html! { input #search type="search" placeholder="Find a room or player" aria-label="Find a room or player"; };
+    let search = |id: &str, label: &str| {
+        html! { input id=(id) type="search" placeholder=(label) aria-label=(label); }
+    };
     let body = html! {
-        main.page.dashboard {
+        main.page.dashboard data-records[config.recording.is_some()] {
             header.row {
                 a.brand href="/" { "Thinwire" }
                 bdi.muted { (principal.name) }
                 button #announce { "Announce" }
                 form method="post" { button name="action" value="sign-out" { "Sign out" } }
             }
-            p #trouble.alert role="alert" hidden {}
+            #pinned {
+                nav.row aria-label="Sections" {
+                    @for (id, label) in NAVIGATION { a href={ "#" (id) } { (label) } }
+                }
+                p #trouble.alert role="alert" hidden {}
+            }
             #summary.tiles {}
             #charts.charts {}
-            (section("rooms", "Rooms", search))
+            (section("rooms", "Rooms", search("search", "Find a room or player")))
             .columns {
                 (section("slow", "Slow clients", html! {}))
                 (section("late", "Late inputs", html! {}))
             }
             (section("desyncs", "Desync reports", html! {}))
             (section("results", "Results", html! { button #user { "Look up a user" } }))
-            (section("bans", "Bans", html! { button #ban { "Ban by id" } }))
-            (section("recordings", "Recordings", html! {}))
+            (section("bans", "Bans", html! { button #ban { "Ban a user" } }))
+            (section("recordings", "Recordings", search("search-recordings", "Find a recording")))
             (section("nodes", "Nodes", html! {}))
         }
         p #done role="status" {}
@@ -126,5 +176,10 @@ fn dashboard(Admin(principal): &Admin) -> Response {
 }
 
 fn section(id: &str, heading: &str, tools: Markup) -> Markup {
-    html! { section.card { header.row { h2 { (heading) } (tools) } div id=(id) {} } }
+    html! {
+        section.card id={ (id) "-section" } {
+            header.row { h2 { (heading) } (tools) }
+            div id=(id) {}
+        }
+    }
 }

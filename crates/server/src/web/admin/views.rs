@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use thinwire_identity::Ban;
 use thinwire_rooms::{ListedRoom, Listing, Member};
-use thinwire_store::{RecordKind, Store, unix_ms};
+use thinwire_store::{RecordKind, Store, StoreResult, unix_ms};
 
 use super::Admin;
 use crate::Protocol;
@@ -42,17 +42,23 @@ pub async fn bans(
     _: Admin,
     State(store): State<Store>,
 ) -> Result<Json<Vec<BannedUser>>, HttpError> {
+    let bans = stored_bans(&store).await?;
+    Ok(Json(bans.into_iter().map(|(id, ban)| BannedUser { id, ban }).collect()))
+}
+
+/// Each ban, with the id of its user.
+pub(super) async fn stored_bans(store: &Store) -> StoreResult<Vec<(String, Ban)>> {
     let mut bans = Vec::new();
     for id in store.keys(RecordKind::Ban).await? {
-        bans.extend(store.read(RecordKind::Ban, &id).await?.map(|ban| BannedUser { id, ban }));
+        bans.extend(store.read(RecordKind::Ban, &id).await?.map(|ban| (id, ban)));
     }
-    Ok(Json(bans))
+    Ok(bans)
 }
 
 fn room_json(protocol: Protocol, ListedRoom { id, opened, listing }: &ListedRoom) -> Value {
     let Listing { name, game, rules, owner, capacity, protected, locked, unlisted, .. } = listing;
-    let members = listing.members.iter().map(|Member { id, name, present, spectator }| {
-        json!({ "id": id, "name": name, "present": present, "spectator": spectator })
+    let members = listing.members.iter().map(|Member { id, name, present, spectator, is_owner }| {
+        json!({ "id": id, "name": name, "present": present, "spectator": spectator, "owner": is_owner })
     });
     let mut room = json!({
         "dialect": protocol, "id": id, "opened": unix_ms(*opened), "name": name, "game": game,
@@ -62,6 +68,7 @@ fn room_json(protocol: Protocol, ListedRoom { id, opened, listing }: &ListedRoom
     });
     if protocol == Protocol::Noita {
         room["keepsRuns"] = listing.kept.into();
+        room["running"] = listing.has_run.into();
     }
     if let Some(hash) = rules {
         room["rules"] = hash.as_str().into();

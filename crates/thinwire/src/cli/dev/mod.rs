@@ -23,8 +23,13 @@ use watch::Watcher;
 use super::serve::serve;
 use thinwire_catalog::{Catalog, Folder, RULES_FILE};
 use thinwire_net::DatagramMode;
-use thinwire_server::config::settings::{DATA, LOG_LEVEL, WEBTRANSPORT};
+use thinwire_server::config::settings::{
+    DATA, LISTEN, LISTEN_PORT, LOG_LEVEL, RECORD, Setting, WEBHOOK, WEBTRANSPORT,
+};
 use thinwire_server::config::{Config, Sources};
+
+/// What a game's maker is likely to change. The help leaves out those whose default differs here.
+pub const SHOWN_SETTINGS: &[&Setting] = &[LISTEN, LISTEN_PORT, WEBHOOK, RECORD];
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 

@@ -47,7 +47,7 @@ pub fn run(args: Args, sources: &Sources) -> Result<()> {
 }
 
 async fn import(state: &ServerState, replace: bool, config: &Config) -> Result<()> {
-    let store = config.open_store().await?;
+    let store = config.open_store_and_say_where().await?;
     // A cluster has no such lock, so there it is up to the operator to stop the nodes.
     let lock = config.cluster.is_none().then(|| DataLock::try_take(&config.data)).transpose()?;
     let is_serving = matches!(lock, Some(None));

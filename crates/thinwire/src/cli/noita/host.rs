@@ -7,7 +7,9 @@ use axum::Router;
 use thinwire_catalog::Catalog;
 use thinwire_server::Protocol;
 use thinwire_server::config::settings::{
-    ACCOUNTS, EXAMPLES, GUESTS, KEEP_RUNS, LISTEN, ROOMS_PER_ADDRESS, WEBTRANSPORT, WS_PATH,
+    ACCOUNTS, BANK_MAX_KIB, DATA, EXAMPLES, GUESTS, HOST_GRACE_S, KEEP_RUNS, LISTEN, LISTEN_PORT,
+    NOITA_MAX_PLAYERS, PUBLIC_URL, RECORD, ROOMS_PER_ADDRESS, SIGN_UP, Setting, WEBTRANSPORT,
+    WS_PATH,
 };
 use thinwire_server::config::{Config, FriendsPage, Sources};
 
@@ -26,6 +28,22 @@ const PRESETS: &Presets = &[
     (ROOMS_PER_ADDRESS, "16"),
 ];
 
+/// What a host among friends is likely to change.
+const SHOWN_SETTINGS: &[&Setting] = &[
+    LISTEN,
+    LISTEN_PORT,
+    PUBLIC_URL,
+    DATA,
+    GUESTS,
+    ACCOUNTS,
+    SIGN_UP,
+    NOITA_MAX_PLAYERS,
+    KEEP_RUNS,
+    HOST_GRACE_S,
+    BANK_MAX_KIB,
+    RECORD,
+];
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Do not offer this program for download on the page for friends
@@ -34,7 +52,7 @@ pub struct Args {
 }
 
 pub fn add_settings(command: clap::Command) -> clap::Command {
-    flags::with_presets(command, PRESETS)
+    flags::for_one_job(command, SHOWN_SETTINGS, PRESETS)
 }
 
 pub fn run(args: Args, sources: Sources) -> Result<()> {

@@ -11,16 +11,16 @@ use crate::wire::{Control, Datagram, MAX_CHUNK_BYTES, Malformed};
 /// The time between repeats, and so what one lost datagram adds to a message's delay.
 const REPEAT_INTERVAL: Duration = Duration::from_millis(20);
 
-/// Transmissions this close together are one round, and count as one copy of their bytes. Otherwise a
-/// burst of writes would use up its own repeats at once.
+/// Transmissions this close together are one round, and count as one copy of their bytes. Otherwise
+/// a burst of writes would use up its own repeats at once.
 const ROUND: Duration = Duration::from_millis(10);
 
-/// The longest that an acknowledgement waits for other bytes to share its datagram. Repeats do not
-/// wait for acknowledgements, so it can be long.
+/// The longest that an acknowledgement is delayed to share a datagram with data. Repeats run on
+/// their own timer, so it can be long.
 const ACK_DELAY: Duration = Duration::from_millis(150);
 
-/// Bytes that are unacknowledged for this long, or at most twice as long, go on the WebSocket too. It
-/// allows for a round trip of 250 ms.
+/// Bytes that are unacknowledged for this long, or at most twice as long, go on the WebSocket too.
+/// It allows for a round trip of 250 ms.
 const ACK_TIMEOUT: Duration = ACK_DELAY.saturating_add(Duration::from_millis(250));
 
 /// A session that answers nothing for this long is given up.
@@ -34,7 +34,7 @@ struct Session {
     loss: LossMeter,
     /// When the latest round of transmissions began.
     round_at: Instant,
-    /// When a datagram must leave, even with no bytes.
+    /// When an acknowledgement or an answer to a probe is due, even with no data to send.
     answer_at: Option<Instant>,
     wants_probe: bool,
     /// When we first sent something that calls for an answer, since we last heard a datagram.
@@ -52,10 +52,11 @@ pub struct Channel {
     sender: Sender,
     receiver: Receiver,
     session: Option<Session>,
-    /// An offset, and when to flush if the stream is not safe up to it.
+    /// A stream offset and a deadline. If the stream is not safe up to that offset by then, its
+    /// unacknowledged bytes are sent on the WebSocket.
     flush_at: Option<(u64, Instant)>,
     for_socket: VecDeque<Vec<u8>>,
-    /// Of the sessions that have ended.
+    /// The totals of the sessions that have ended.
     earlier_counts: DatagramCounts,
 }
 
@@ -99,14 +100,16 @@ impl Channel {
         self.for_socket.extend(self.sender.barrier());
         messages.iter().for_each(|message| self.sender.push(message));
         self.flush_at.get_or_insert((self.sender.end(), now + ACK_TIMEOUT));
-        // The session may have been cut, so do not make every message wait to find that out.
+        // The session may be dead. Copy to the WebSocket now, so that each message does not wait
+        // for its own timeout.
         if self.unanswered_since().is_some_and(|since| now >= since + ACK_TIMEOUT) {
             self.flush();
         }
         true
     }
 
-    /// Makes way for something plain on the WebSocket, which must not overtake the stream.
+    /// Call this before sending a plain WebSocket message. It copies the unacknowledged bytes to
+    /// the WebSocket, so that the message cannot overtake the stream.
     pub fn bypass(&mut self) {
         self.flush();
         self.sender.pause();
@@ -256,7 +259,8 @@ impl Channel {
     fn flush_if_due(&mut self, now: Instant) {
         if self.flush_at.is_some_and(|(_, at)| at <= now) {
             self.flush();
-            // This may be late because the process was paused, which says nothing about the session.
+            // This flush may be late because the process was paused. Do not count that time as
+            // silence from the peer.
             if let Some(since) = self.session.as_mut().and_then(|it| it.unanswered_since.as_mut()) {
                 *since = (now - ACK_TIMEOUT).max(*since);
             }

@@ -1,12 +1,12 @@
-//! The client's end, which opens and closes sessions as the server says. `sdk/thinwire/datagrams` is
-//! its twin.
+//! The client's end, which opens and closes sessions as the server says. `sdk/thinwire/datagrams`
+//! is the JavaScript equivalent.
 
 use std::time::{Duration, Instant};
 
 use crate::channel::Channel;
 use crate::wire::{Control, Malformed, Offer};
 
-/// A round trip that is so much longer than the last has probably waited for TCP to retransmit,
+/// A round trip that is this much longer than the last has probably waited for TCP to retransmit,
 /// which takes 200 ms or more for the lost packet itself.
 const STALL: Duration = Duration::from_millis(100);
 
@@ -33,7 +33,7 @@ impl ClientLink {
         self.offer.take()
     }
 
-    /// Whether it has a use for its session, or the attempt to open one. If not, drop that.
+    /// Whether the session, or the attempt to open one, is still needed. If not, drop it.
     pub fn wants_session(&self) -> bool {
         self.is_opening || self.channel.is_open()
     }
@@ -95,7 +95,8 @@ impl ClientLink {
         Ok(true)
     }
 
-    /// Takes the latest ping's round trip, which is all that shows a client the loss on a WebSocket.
+    /// Takes the latest ping's round trip. A sudden rise is a client's only sign of packet loss on
+    /// a WebSocket.
     pub fn handle_round_trip(&mut self, round_trip: Duration) {
         let last = self.last_round_trip.replace(round_trip);
         if self.reports_stall && last.is_some_and(|last| round_trip > last + STALL) {

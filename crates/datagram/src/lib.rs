@@ -6,9 +6,9 @@
 //! too, and the receiver takes the copy that comes first. So each message arrives once and in
 //! order, whatever becomes of the datagrams. `docs/internals/protocol.md` specifies the format.
 //!
-//! A [`Channel`] does that for both ends. A [`ServerLink`] decides when a connection uses datagrams,
-//! and a [`ClientLink`] follows it. Nothing here touches a socket or reads a clock: the server and
-//! the client each drive theirs with WebTransport.
+//! A [`Channel`] does that for both ends. A [`ServerLink`] decides when a connection uses
+//! datagrams, and a [`ClientLink`] follows it. Nothing here touches a socket or reads a clock: the
+//! server and the client each drive theirs with WebTransport.
 //!
 //! This crate is a part of Thinwire, and its API may change with any release.
 

@@ -2,39 +2,41 @@
 
 use crate::wire::{Datagram, Malformed};
 
-/// A new session is clean once so many datagrams have passed without a loss. At 2% loss that happens
-/// to one link in 130.
+/// A new session is *clean* once this many datagrams have passed without a loss. At 2% loss, one
+/// link in 130 is wrongly found clean.
 pub(crate) const CLEAN_AT_FIRST: u32 = 240;
 
-/// The same after a loss. At 0.5% loss that happens after one loss in 150.
+/// After a loss, this many datagrams must pass without another. At 0.5% loss that happens after one
+/// loss in 150.
 const CLEAN_AFTER_LOSS: u32 = 1000;
 
 /// A longer gap is an outage, and says no more about the link's rate of loss.
 const LONGEST_GAP: u64 = 32;
 
-/// The rate of loss is that of about so many datagrams.
+/// The loss rate is averaged over about this many datagrams.
 const RECENT_DATAGRAMS: f64 = 500.0;
 
-/// One repeat loses the square of the rate on each of a message's two hops. From this rate on, that
-/// comes near the 99th percentile.
+/// Above this loss rate, bytes are repeated twice. With one repeat, each of a message's two hops
+/// loses the square of the rate, which from here on nears the 99th percentile of delay.
 const TWO_REPEATS_ABOVE: f64 = 0.03;
 
 /// Counts of datagrams, at one end.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct DatagramCounts {
-    /// Those sent.
+    /// Datagrams sent.
     pub sent: u64,
-    /// Those received.
+    /// Datagrams received.
     pub received: u64,
-    /// Those of the peer's that did not arrive in their turn.
+    /// The peer's datagrams that were lost or arrived out of order.
     pub lost_in: u64,
-    /// Those of the sent that the peer has missed.
+    /// Our datagrams that the peer reports as missed.
     pub lost_out: u64,
 }
 
 pub(crate) struct LossMeter {
     counts: DatagramCounts,
-    /// The sequence number that should come next. What is sent before the peer listens is no loss.
+    /// The sequence number that should come next. Datagrams before the first one received do not
+    /// count as lost.
     expected: Option<u64>,
     /// A moving average, as the weights of lost datagrams and of all.
     recent: (f64, f64),
@@ -79,7 +81,7 @@ impl LossMeter {
         self.until_clean == 0
     }
 
-    /// How often to repeat what is not acknowledged.
+    /// How many times to repeat what is not acknowledged.
     pub fn repeats(&self) -> usize {
         let (lost, all) = self.recent;
         match self.is_clean() {

@@ -8,7 +8,7 @@ use crate::wire::{MAX_WRITE_BYTES, Malformed, WINDOW_BYTES};
 pub(crate) struct Receiver {
     /// How many bytes have arrived without a gap.
     received: u64,
-    /// The end of those, from the first message that has not been taken.
+    /// The received bytes, from the first message that has not been taken.
     unread: VecDeque<u8>,
     /// What has arrived beyond a gap, by its distance from `received`.
     early: VecDeque<Option<u8>>,

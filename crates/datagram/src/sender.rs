@@ -19,7 +19,7 @@ pub(crate) struct Sender {
     safe: u64,
     /// Where the stream ended in the latest round of transmissions, in the one before, and so on.
     transmitted: [u64; MAX_REPEATS + 1],
-    /// Whether the peer will read the stream's next message after all plain WebSocket messages.
+    /// Whether a barrier has been sent since the last plain WebSocket message.
     has_barrier: bool,
 }
 
@@ -40,8 +40,9 @@ impl Sender {
         bytes <= MAX_WRITE_BYTES && in_flight + BARRIER.len() + bytes <= WINDOW_BYTES
     }
 
-    /// After plain messages, gives a segment with a byte that no datagram carries. The peer cannot
-    /// read past that byte until the WebSocket has brought it, and so everything before it.
+    /// Returns a barrier segment, if plain messages may have been sent since the last one. Its byte
+    /// travels only on the WebSocket, so the peer cannot read further in the stream until those
+    /// messages have arrived.
     pub fn barrier(&mut self) -> Option<Vec<u8>> {
         if std::mem::replace(&mut self.has_barrier, true) {
             return None;
@@ -58,8 +59,8 @@ impl Sender {
         self.buffer.extend(entry);
     }
 
-    /// A segment for the WebSocket, with all that is not safe. Datagrams go on carrying those bytes,
-    /// since the segment may be the slower copy.
+    /// A segment for the WebSocket, with all that is not safe. Datagrams go on carrying those
+    /// bytes, since the segment may be the slower copy.
     pub fn flush(&mut self) -> Vec<u8> {
         let offset = std::mem::replace(&mut self.safe, self.end);
         Control::Segment { offset, bytes: self.from(offset) }.encode()
@@ -80,13 +81,14 @@ impl Sender {
         Ok(())
     }
 
-    /// Whether some unacknowledged bytes have been in no more than so many rounds.
+    /// Whether some unacknowledged bytes have been sent in at most `times` rounds.
     pub fn has_bytes_sent_at_most(&self, times: usize) -> bool {
         self.transmitted[times].max(self.start()) < self.end
     }
 
-    /// The offset and the bytes of one transmission. That is all that is unacknowledged if it fits one
-    /// datagram. Otherwise it is what has not yet had its `repeats`, or within a round only what is new.
+    /// Returns the offset and the bytes of one transmission: all unacknowledged bytes, if they fit
+    /// in one datagram. Otherwise a new round sends those that have not had their `repeats`, and a
+    /// later call in the same round only the new ones.
     pub fn transmit(&mut self, repeats: usize, starts_round: bool) -> (u64, &[u8]) {
         let offset = match self.buffer.len() {
             ..=MAX_CHUNK_BYTES => self.start(),

@@ -10,10 +10,11 @@ use crate::channel::Channel;
 use crate::loss::CLEAN_AT_FIRST;
 use crate::wire::{Control, Malformed, Offer};
 
-/// With their answers these are enough to show a clean link, while a few are still in flight.
+/// The most probes in a session. With their answers they are enough to show a clean link, even
+/// while a few are still in flight.
 const PROBES: u32 = CLEAN_AT_FIRST / 2 + 8;
 
-/// QUIC would put probes that follow closer into one packet, and they would share their fate.
+/// QUIC would coalesce closer probes into one packet, and they would be lost together.
 const PROBE_INTERVAL: Duration = Duration::from_millis(10);
 
 /// How long a client has to take up an offer, or to close its session after `Detach`.
@@ -29,26 +30,26 @@ const LASTING_SESSION: Duration = Duration::from_secs(15);
 /// Which links get datagrams.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    /// Those that show loss.
+    /// Links that show loss.
     OnLoss,
-    /// All. They are repeated only while the link shows loss.
+    /// All links. Bytes are not repeated while the link is clean.
     Always,
 }
 
 #[derive(Debug, Clone, Copy)]
 enum Phase {
-    /// The next offer is due then.
+    /// The next offer is due at this time.
     Waiting(Instant),
-    /// The offer lapses then.
+    /// The offer expires at this time.
     Offered(Instant),
     Attached {
         since: Instant,
         probes_sent: u32,
         probe_at: Instant,
     },
-    /// The link is clean. Datagrams in flight are still read, until the client closes or until then.
+    /// The link is clean. Datagrams in flight are read until the client closes, or until this time.
     Detaching(Instant),
-    /// A stall gets a new offer, but not before then.
+    /// There is no session. A stall leads to a new offer, but not before this time.
     Detached(Instant),
 }
 
@@ -69,12 +70,12 @@ impl ServerLink {
         Self { channel, mode, phase, backoff: FIRST_BACKOFF, failures: 0 }
     }
 
-    /// Whether it has a use for its latest offer, or the session that came of it. If not, drop that.
+    /// Whether the latest offer, or the session opened with it, is still needed. If not, drop it.
     pub fn wants_session(&self) -> bool {
         !matches!(self.phase, Phase::Waiting(_) | Phase::Detached(_))
     }
 
-    /// How many offers have lapsed, and how many sessions were cut.
+    /// The number of offers that came to nothing, plus sessions that ended unexpectedly.
     pub fn failures(&self) -> u64 {
         self.failures
     }
@@ -159,7 +160,7 @@ impl ServerLink {
             }
             Some(Control::Stall) => match self.phase {
                 Phase::Detached(not_before) => self.phase = Phase::Waiting(not_before),
-                // The client has closed its session, and QUIC's word of that was lost.
+                // The client has closed its session, but QUIC's close was lost.
                 Phase::Detaching(_) => self.phase = Phase::Waiting(self.back_off(now)),
                 _ => {}
             },

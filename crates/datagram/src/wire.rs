@@ -14,7 +14,8 @@ pub(crate) const MAX_CHUNK_BYTES: usize = MAX_DATAGRAM_BYTES - 40;
 /// A write that is larger goes on the WebSocket. This is room for a tick of 90 players in view.
 pub(crate) const MAX_WRITE_BYTES: usize = 4 << 10;
 
-/// How far the stream may run ahead of its acknowledgement, and so the most that either end buffers.
+/// How far the stream may run ahead of its acknowledgement, and so the most that either end
+/// buffers.
 pub(crate) const WINDOW_BYTES: usize = 16 << 10;
 
 const OFFER: u8 = 0x30;
@@ -44,9 +45,9 @@ pub enum Malformed {
 pub struct Datagram<'a> {
     /// Whether the sender is measuring the loss, and wants an answer at once.
     pub is_probe: bool,
-    /// How many the sender has sent before it, in this WebTransport session.
+    /// How many datagrams the sender has sent before this one, in this WebTransport session.
     pub sequence: u64,
-    /// How many of the receiver's the sender has missed in this session.
+    /// How many of the receiver's datagrams the sender has missed in this session.
     pub missed: u64,
     /// How many bytes of the receiver's stream the sender has, without a gap.
     pub ack: u64,

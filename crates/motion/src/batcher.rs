@@ -66,9 +66,9 @@ impl Batcher {
         Ok(())
     }
 
-    /// The frames that wait as a batch, if there are any.
+    /// Encodes the pending frames as a batch, if there are any.
     ///
-    /// A short batch after a silence is filled up at its start with the frame of that silence. Its
+    /// A short batch that follows a silence is padded at its start with the resting frame. Its
     /// receivers would otherwise run out of frames long before the next batch.
     pub fn cut(&mut self) -> Option<Vec<u8>> {
         let width = self.schema.channels().len();
@@ -86,8 +86,8 @@ impl Batcher {
         Some(batch)
     }
 
-    /// Starts again on a new connection, with batches of `batch_frames` frames. The next one ends on the
-    /// latest frame at least, since the others may have missed it.
+    /// Starts again on a new connection, with batches of `batch_frames` frames. The latest frame is
+    /// sent again, since the receivers may have missed it.
     pub fn restart(&mut self, batch_frames: usize) -> Result<(), EncodeError> {
         let width = self.schema.channels().len();
         let last = self.pending.rchunks(width).next().unwrap_or(&self.previous).to_vec();

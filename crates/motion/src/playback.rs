@@ -21,8 +21,8 @@ const GENTLE_RATE: f64 = 0.1;
 const CATCH_UP_MS: f64 = 500.0;
 /// The most frames kept. Older ones are skipped.
 const MAX_QUEUED_FRAMES: usize = 128;
-/// A teleport is a step this many times as long as those on both sides of it, and
-/// `TELEPORT_STEPS` of the axis's precision more.
+/// A step is a teleport if it exceeds this multiple of the longer neighbouring step, plus
+/// `TELEPORT_STEPS` units of the axis's precision.
 const TELEPORT_RATIO: f64 = 4.0;
 const TELEPORT_STEPS: f64 = 50.0;
 

@@ -26,7 +26,7 @@ const MAX_NAME_BYTES: usize = 64;
 pub enum Kind {
     /// A coordinate, rounded to a multiple of this precision.
     Position(f64),
-    /// Radians, rounded to one of so many steps round the circle. It decodes within -π to π.
+    /// Radians, rounded to one of this many steps round the circle. It decodes within -π to π.
     Angle(u32),
     /// One bit: set when the value is positive. It decodes as 1 or 0.
     Flag,

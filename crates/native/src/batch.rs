@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use thinwire_rollback::Outcomes;
 
-/// One room, from its creation to its end and through every restart. A code alone is used again.
+/// Identifies one room for its whole life, across restarts. The code alone would not, since codes
+/// are reused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RoomInstance {
     /// The room's code.

@@ -50,13 +50,14 @@ pub struct GameSpec {
 }
 
 impl GameSpec {
-    /// Checks a game's declaration, its movement channels included. It also deflates the source, which
-    /// like loading it is too slow for a thread that serves sockets.
+    /// Checks a game's declaration, its movement channels included. It also deflates the source, so
+    /// do not call it on a thread that serves sockets.
     pub fn new(text: GameText) -> Result<Self, DeclarationError> {
         Self::with_stand_ins(text, None)
     }
 
-    /// The same, for a game whose rules a JavaScript client loads with the module `stand_ins`.
+    /// Like [`GameSpec::new`], for a game whose rules a JavaScript client loads with the module
+    /// `stand_ins`.
     pub fn with_stand_ins(
         text: GameText,
         stand_ins: Option<&str>,
@@ -74,7 +75,8 @@ impl GameSpec {
         let stand_ins = stand_ins.map(Arc::from);
         let (features, hash) = (Features::parse(&text.declaration)?, text.hash());
         let mentions = |call| text.source.as_ref().is_none_or(|source| source.contains(call));
-        // Many games have a field named `score`, but only one with a leaderboard can make that call.
+        // Many games have a field named `score`, but only one with a leaderboard can make that
+        // call.
         let may_have_outcomes =
             mentions("save") || mentions("report") || !features.leaderboards.is_empty();
         Ok(Self {
@@ -136,7 +138,8 @@ impl GameSpec {
         &self.features
     }
 
-    /// Whether its declaration alone shows that clients need [`RULES_2`](wire::RULES_2) to run its rules.
+    /// Whether its declaration alone shows that clients need [`RULES_2`](wire::RULES_2) to run its
+    /// rules.
     pub fn needs_rules_2(&self) -> bool {
         let has_script = self.kind() == wire::ROLLBACK && self.text.source.is_some();
         has_script && self.features != Features::default()
@@ -148,7 +151,8 @@ impl GameSpec {
             .map_err(|error| Refusal::new(RefusalCode::Invalid, error))
     }
 
-    /// False if its rules surely never save, score or report, so that nobody need wait for that.
+    /// False only if its rules cannot save, score or report. Nothing then waits for a leaver's
+    /// outcomes.
     pub(crate) fn may_have_outcomes(&self) -> bool {
         self.may_have_outcomes
     }

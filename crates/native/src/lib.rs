@@ -1,4 +1,4 @@
-//! Thinwire's native protocol, which `docs/internals/protocol.md` specifies: its messages and its room.
+//! The messages and the room of the native protocol, which `docs/internals/protocol.md` specifies.
 //!
 //! [`wire`] has the messages. [`NativeRoom`] is the server's end: it takes a [`Request`] and the
 //! time, and yields messages for its clients and [`Effect`]s for the server. It plays one

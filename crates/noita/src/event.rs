@@ -3,9 +3,9 @@
 /// Something that happened in a room.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Event {
-    /// A run has started, with so many players connected.
+    /// A run has started, with this many players connected.
     RunStarted(usize),
-    /// It has ended.
+    /// The run has ended.
     RunEnded(RunEnd),
     /// The user with this name is the host now.
     HostChanged(String),
@@ -26,7 +26,8 @@ pub enum RunEnd {
     Death,
     /// Everyone who played has won or died.
     AllFinished,
-    /// Some have, and the others have left or have been away for the grace time.
+    /// Some players have won or died, and the others have left or have been away for the grace
+    /// time.
     OthersAway,
     /// Its room closed.
     RoomClosed,

@@ -5,8 +5,8 @@
 //! each [`Request`] to the user's [`NoitaRoom`]. Read those three types first. Login, the list of
 //! rooms and storing [`RunStats`] are left to the server.
 //!
-//! By default a room behaves as the original's does. With [`KeepRuns`] it is *kept*: it outlasts its
-//! host, holds the bank itself, and has a [`Save`].
+//! By default a room behaves as in the original server. With [`KeepRuns`] it is *kept*: it outlasts
+//! its host, holds the bank itself, and has a [`Save`].
 //!
 //! Lobby messages are decoded into the types of [`pb`]. Movement and the other game messages are
 //! nearly all of the traffic, so they are only validated and copied, with [`wire`].

@@ -1,4 +1,5 @@
-//! Checks a client's `CompactPlayerFrames` in one pass, and makes entries of `sPlayerMoves` from it.
+//! Checks a client's `CompactPlayerFrames` in one pass, and makes entries of `sPlayerMoves` from
+//! it.
 
 use bytes::Bytes;
 use thinwire_rooms::Point;

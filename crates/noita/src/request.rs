@@ -76,8 +76,8 @@ pub enum Refusal {
 }
 
 impl Request {
-    /// What ends the app's wait for this request, if it crossed the app's removal from its room. The app
-    /// shows a spinner until it gets the one kind of reply that it listens for.
+    /// The reply for a request that raced with the app's removal from its room. The app shows a
+    /// spinner until it gets the one kind of reply that it listens for.
     pub fn late_reply(&self, user_id: &str) -> Option<Message> {
         let action = match self {
             Self::Leave => Lobby::SUserLeftRoom(reply::text(user_id)),
@@ -93,8 +93,8 @@ impl Request {
     }
 }
 
-/// What gives a deposit back, or fails a withdrawal, when no room has taken it. It is empty for any
-/// other game message.
+/// The messages that return a deposit, or fail a withdrawal, when no room has handled it. There are
+/// none for any other game message.
 pub fn bank_refusal(relayed: &Relayed, user_id: &str) -> Vec<Message> {
     Transaction::read(relayed).map(|it| it.refusal(user_id)).unwrap_or_default()
 }
@@ -130,7 +130,7 @@ impl Inbound {
     }
 
     /// How many messages this counts as against the flood limit. A new room is announced to every
-    /// user, a list holds every room, and a run's end is written to the store.
+    /// user, a list holds every room, and each run that starts leads to a write to the store.
     pub fn weight(&self) -> f64 {
         match self {
             Self::Create(_) | Self::Room(Request::Owner(OwnerRequest::StartRun)) => 20.0,

@@ -8,10 +8,10 @@ const VERSION: u32 = 1;
 /// Why a save cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum SaveError {
-    /// A node of that release can restore it.
+    /// Another release wrote the save. Run that release to restore it.
     #[error("its save has version {0}, and this release reads only {VERSION}")]
     Version(u32),
-    /// Something other than a server has changed it.
+    /// The bytes are not what a server writes.
     #[error("its save is damaged")]
     Damaged,
 }

@@ -9,11 +9,11 @@ pub struct Settings {
     pub max_players: u32,
     /// Whether each batch of movement becomes an [`Effect::Record`](crate::Effect::Record).
     pub record: bool,
-    /// None if a room ends with its host's connection, as the original's does.
+    /// None if a room ends with its host's connection, as in the original server.
     pub keep_runs: Option<KeepRuns>,
 }
 
-/// The original's behaviour.
+/// The behaviour of the original server.
 impl Default for Settings {
     fn default() -> Self {
         Self { max_players: 30, record: false, keep_runs: None }

@@ -27,7 +27,7 @@ pub struct PlaysetLimits {
     pub argument: usize,
 }
 
-/// A rule that a client has broken. It is told in an `E`, and closed.
+/// A rule that a client has broken. The client is sent an `E`, and disconnected.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Violation {
     /// It plays or chats without a controller.

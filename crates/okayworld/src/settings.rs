@@ -8,7 +8,7 @@ pub(crate) const FRAME_RATE: u32 = 30;
 /// The protocol's settings, which hold for every instance.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
-    /// How many accounts one address may create. With none, nobody can sign up.
+    /// How many accounts one address may create. With 0, nobody can sign up.
     pub self_serve_user_limit: u32,
     /// The instances that the login page offers. Without a list it offers all, by name.
     pub instance_display_list: Option<Vec<String>>,

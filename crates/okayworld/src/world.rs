@@ -38,7 +38,7 @@ pub struct World {
 pub struct SavedController {
     /// The user's name.
     pub user: String,
-    /// The input in force.
+    /// The input that they currently hold.
     pub input: JsString,
 }
 

@@ -26,7 +26,7 @@ pub struct Emitted {
     pub name: String,
     /// What a client needs to play it.
     pub data: Value,
-    /// What tells it from other effects of its name, or null.
+    /// What distinguishes it from other effects of the same name, or null.
     pub key: Value,
 }
 

@@ -26,7 +26,7 @@ const TOLERANCE_SECONDS: f64 = 0.01;
 #[derive(Clone, Copy, Debug)]
 struct Sample {
     round_trip: f64,
-    /// The least that the offset can be. The most is a round trip more.
+    /// The lower bound on the offset. The upper bound is one round trip more.
     least_offset: f64,
 }
 
@@ -44,8 +44,8 @@ impl Sample {
 
 /// Follows the room's clock, trusting the pong with the least round trip.
 ///
-/// *Scaled time* is our own time, run at the speed of the room's clock. An *offset* is the room's
-/// time less that. Both are in seconds.
+/// *Scaled time* is local time, run at the speed of the room's clock. An *offset* is the room's
+/// time minus scaled time. Both are in seconds.
 #[derive(Clone, Debug)]
 pub struct Clock {
     /// How fast the room's clock runs, from 0 to 1.
@@ -81,7 +81,7 @@ impl Clock {
         Duration::try_from_secs_f64(seconds).unwrap_or_default()
     }
 
-    /// Runs on from the present time at this percentage of real time.
+    /// Sets the clock's speed from `now` on, as a percentage of real time.
     pub fn set_speed_percent(&mut self, now: Instant, percent: u8) {
         (self.scaled_at_origin, self.origin) = (self.scaled(now), now);
         self.speed = f64::from(percent) / 100.0;

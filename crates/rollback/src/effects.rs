@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crate::{Call, Emitted, Frame};
 
-/// How many effects that are over are remembered, so that a snapshot does not repeat them.
+/// How many past effects are remembered, so that a snapshot does not report them again.
 const MAX_HISTORY: usize = 4096;
 
 /// After a stall, an effect that is older than this many seconds is not played.
 const MAX_PLAYED_AGE: Frame = 1;
-/// The same for being reported as final, which takes about a second in any case.
+/// An effect older than this many seconds is not reported as final. Becoming final normally takes
+/// about a second.
 const MAX_FINAL_AGE: Frame = 3;
 
 /// What has become of an effect.
@@ -25,7 +26,7 @@ pub enum EffectStatus {
     Undone,
 }
 
-/// News of one effect.
+/// A change in one effect's status.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EffectUpdate {
     /// What has become of it.
@@ -40,7 +41,7 @@ struct Seen {
     frame: Frame,
     effect: Emitted,
     is_played: bool,
-    /// Nothing more is said of one that is over.
+    /// Whether it is final, undone or skipped by a snapshot, and so gets no further updates.
     is_over: bool,
 }
 
@@ -49,16 +50,17 @@ struct Seen {
 /// Effects with the same name and key, within a third of a second, are matched by counting.
 pub struct Effects {
     frame_rate: Frame,
-    /// Earlier effects are from before we came.
+    /// The frame on which the client joined. Earlier effects are not reported.
     first_frame: Frame,
     /// What each frame that is not yet final emitted when it was last run.
     runs: BTreeMap<Frame, Vec<Emitted>>,
-    /// The latest first. Those that are over stay, since a snapshot may bring their frames back.
+    /// The effects seen so far, latest first. Finished ones stay, since a snapshot may make their
+    /// frames run again.
     seen: Vec<Seen>,
 }
 
 impl Effects {
-    /// For a client that came on `first_frame`.
+    /// A tracker for a client that joined on `first_frame`.
     pub fn new(frame_rate: u32, first_frame: Frame) -> Self {
         Self { frame_rate: frame_rate.into(), first_frame, runs: BTreeMap::new(), seen: Vec::new() }
     }
@@ -80,8 +82,9 @@ impl Effects {
         self.runs.clear();
     }
 
-    /// Reports how the latest runs differ from what was seen before. Frames before `final_frame` are
-    /// final, those before `predicted` have been run with all known events, and `present` is the clock's.
+    /// Reports how the latest runs differ from what was seen before. Frames before `final_frame`
+    /// are final, those before `predicted` have been run with all known events, and `present` is
+    /// the frame that the clock has reached.
     pub fn update(
         &mut self,
         final_frame: Frame,
@@ -89,7 +92,8 @@ impl Effects {
         present: Frame,
     ) -> Vec<EffectUpdate> {
         let reach = self.frame_rate / 3;
-        // Most matches are at the front, from where a `Vec` would move the whole history for each.
+        // Most matches are at the front, where each removal from a `Vec` would shift the whole
+        // history.
         let mut unmatched = VecDeque::from(std::mem::take(&mut self.seen));
         let runs = self.runs.range(..predicted);
         let emitted: Vec<_> =
@@ -128,7 +132,7 @@ impl Effects {
         updates
     }
 
-    /// For each of `emitted`, takes out of `seen` the one that it is, if any.
+    /// For each of `emitted`, removes and returns its match in `seen`, if it has one.
     fn take_matches(
         &self,
         emitted: &[(Frame, &Emitted)],
@@ -136,8 +140,8 @@ impl Effects {
         reach: Frame,
     ) -> Vec<Option<Seen>> {
         let mut matches: Vec<_> = emitted.iter().map(|_| None).collect();
-        // Pairs with the same frame and data go first, and then those with either, so that the new
-        // one is left over.
+        // Match on both frame and data first, then on either, then on neither. The effect left
+        // unmatched is then the one that is really new.
         for likeness in [2, 1, 0] {
             for (&(frame, effect), found) in emitted.iter().zip(&mut matches) {
                 let is_same = |it: &Seen| {

@@ -95,7 +95,7 @@ impl ObjectHasher {
 /// The first place where two states differ.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Difference {
-    /// The way to it, such as `state.ships.3.path[0]`.
+    /// The path to it, such as `state.ships.3.path[0]`.
     pub path: String,
     /// The start of what the reference has there as JSON, or `nothing`.
     pub expected: String,
@@ -109,8 +109,8 @@ impl fmt::Display for Difference {
     }
 }
 
-/// Finds where `found` first departs from `expected`, in the order of the latter's keys. What
-/// [`hash`] ignores is no difference.
+/// Finds where `found` first departs from `expected`, in the order of the latter's keys. It ignores
+/// what [`hash`] ignores.
 pub fn first_difference(expected: &Value, found: &Value) -> Option<Difference> {
     let mut difference = compare(Some(expected), Some(found))?;
     difference.path.insert_str(0, "state");

@@ -62,17 +62,20 @@ impl InputLayout {
         Ok(self.pack_levels(self.fields.iter().map(level).collect::<Result<Vec<_>, _>>()?))
     }
 
-    /// An input for a bot or a test. `choose` is given each field's number of levels, and picks one.
+    /// An input for a bot or a test. `choose` is given each field's number of levels, and picks
+    /// one.
     pub fn arbitrary(&self, mut choose: impl FnMut(u32) -> u32) -> Bytes {
         self.pack_levels(self.fields.iter().map(|(_, kind)| choose(kind.levels()) % kind.levels()))
     }
 
-    /// Every field's value. It reads any bytes; [`Self::accepts`] says whether they are well formed.
+    /// Every field's value. It reads any bytes; [`Self::accepts`] says whether they are well
+    /// formed.
     pub fn unpack(&self, packed: &[u8]) -> Map<String, Value> {
         self.names().map(String::from).zip(self.values(packed)).collect()
     }
 
-    /// The same without the [names](Self::names). Each is a boolean or a number.
+    /// Like [`Self::unpack`], but without the [names](Self::names). Each value is a boolean or a
+    /// number.
     pub fn values(&self, packed: &[u8]) -> impl Iterator<Item = Value> {
         self.fields.iter().zip(self.levels(packed)).map(|((_, kind), level)| kind.value(level))
     }
@@ -94,7 +97,7 @@ impl InputLayout {
         let mut position = 0;
         for ((_, kind), level) in self.fields.iter().zip(levels) {
             let code = (level + kind.levels() - kind.rest()) % kind.levels();
-            // Bytes are added only for set bits, so none trail.
+            // Bytes are added only for set bits, so there are no trailing zero bytes.
             for bit in (0..kind.bits()).filter(|bit| code >> bit & 1 == 1) {
                 packed.resize((position + bit) / 8 + 1, 0);
                 packed[(position + bit) / 8] |= 1 << ((position + bit) % 8);

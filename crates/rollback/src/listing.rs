@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::Fault;
 
-/// A list of rooms carries hundreds of these.
+/// The largest listing, as JSON. It is small because a list of rooms carries hundreds.
 const MAX_BYTES: usize = 512;
 
 /// What a game's `listing` gave, checked.

@@ -9,7 +9,7 @@ use crate::{Action, Call, Emitted, Fault, Features, Frame, PlayerId, Ranking, St
 /// The most that a game keeps for one user, as JSON.
 pub const MAX_SAVED_BYTES: usize = 8 << 10;
 const MAX_RESULT_BYTES: usize = 16 << 10;
-/// For an effect's name, data and key together.
+/// The limit on an effect's name, data and key together.
 const MAX_EFFECT_BYTES: usize = 1 << 10;
 /// The rules may wrap a player's argument, which has up to 32 levels. Saves and records wrap these
 /// values again, and must stay within what parsers read.
@@ -38,7 +38,7 @@ impl Outcomes {
         self.users.is_empty() && self.results.is_empty()
     }
 
-    /// Adds those of later frames.
+    /// Merges in the outcomes of later frames.
     pub fn append(&mut self, later: Self) {
         for (user, UserOutcomes { name, saved, scores }) in later.users {
             let ours = self.users.entry(user).or_default();
@@ -119,20 +119,21 @@ pub struct ResultPlayer {
 pub struct OutcomeCollector {
     leaderboards: BTreeMap<String, Ranking>,
     frame_rate: Frame,
-    /// The frame by which the results so far would have been reported, at one a second.
+    /// The rate limit on results, as a leaky bucket: the frame by which it will have drained, at
+    /// one result a second.
     results_paid_by: Frame,
     outcomes: Outcomes,
 }
 
 impl OutcomeCollector {
-    /// A collector for a game that declares these.
+    /// A collector for a game with these features and this frame rate.
     pub fn new(features: &Features, frame_rate: u32) -> Self {
         let leaderboards = features.leaderboards.clone();
         Self { leaderboards, frame_rate: frame_rate.into(), ..Self::default() }
     }
 
-    /// Adds the calls that the rules made in `step`, and gives back its effects. If one is
-    /// wrong, none counts.
+    /// Adds the calls that the rules made in `step`, and gives back its effects. If any call is
+    /// invalid, none of the step's calls takes effect.
     pub fn collect(&mut self, step: &Step, calls: Vec<Call>) -> Result<Vec<Emitted>, Fault> {
         if calls.len() > MAX_CALLS_PER_FRAME {
             return Err(Fault::new(format!(
@@ -232,7 +233,8 @@ impl OutcomeCollector {
     }
 }
 
-/// Players decide how often they come and go, so rules that report it must not pass the limit.
+/// Counts a step's joins and leaves. Each allows one more result: players control how often they
+/// come and go, and must not push rules that report it over the limit.
 fn joins_and_leaves(step: &Step) -> Frame {
     let actions = step.events.iter().map(|event| &event.action);
     actions.filter(|action| matches!(action, Action::Join { .. } | Action::Leave)).count() as Frame

@@ -1,7 +1,7 @@
 //! Gives each event of a native client its frame, however late it is.
 //!
-//! These are rules 1, 3 and 4 of `docs/internals/rollback.md`. Rule 2 is in [`Step::take`](crate::Step::take),
-//! and rule 5 is the protocol's.
+//! These are rules 1, 3 and 4 of `docs/internals/rollback.md`. Rule 2 is in
+//! [`Step::take`](crate::Step::take), and rule 5 is the protocol's.
 
 use crate::{Frame, Timeline};
 
@@ -39,7 +39,7 @@ impl FrameWindow {
 pub enum Unplaced {
     /// It is stamped over two seconds ago.
     TooLate,
-    /// Every frame that it may take already has the most of this command that it may.
+    /// Every frame that it could take has reached this command's `perFrame` limit.
     NoRoom,
 }
 

@@ -54,8 +54,8 @@ impl<S: Simulation> Replica<S> {
 
 /// Keeps a copy of the server's final state, and predicts the present from it.
 ///
-/// Events are only noted. The work is done in [`predict`](Self::predict), once however many
-/// arrived, and never for more than two seconds' worth of frames.
+/// Adding an event only records it. The work is done in [`predict`](Self::predict), once however
+/// many arrived, and never for more than two seconds' worth of frames.
 ///
 /// A rollback starts from a checkpoint: a third state, which trails the present by as much as
 /// events have been late. It moves on by running frames, so a rollback copies the state only once.
@@ -68,7 +68,8 @@ pub struct Predictor<S> {
     max_depth: Frame,
     /// The final state, which is the same as the server's.
     confirmed: Replica<S>,
-    /// It is in use only while it is ahead of `confirmed`. Without it, every rollback starts from there.
+    /// An intermediate state to roll back to. It is valid only while it is ahead of `confirmed`.
+    /// Otherwise a rollback starts from `confirmed`.
     checkpoint: Option<Replica<S>>,
     predicted: Replica<S>,
     /// How many frames before the present the checkpoint is put.
@@ -84,13 +85,13 @@ pub struct Predictor<S> {
     invalid: bool,
     /// Our own events that the server has not yet acknowledged, with their numbers.
     unacknowledged: VecDeque<(u64, Event)>,
-    /// Set once the program watches for them.
+    /// The effect tracker, once the program has called `watch_effects`.
     effects: Option<Effects>,
 }
 
 impl<S: Simulation> Predictor<S> {
-    /// A predictor for player `me`, which needs two instances of the game and then a snapshot. A third
-    /// makes its rollbacks shorter.
+    /// A predictor for player `me`, which needs two instances of the game and then a snapshot. A
+    /// third makes its rollbacks shorter.
     pub fn new(
         me: PlayerId,
         frame_rate: u32,
@@ -215,7 +216,7 @@ impl<S: Simulation> Predictor<S> {
         let start = self.confirmed.frame;
         let target = frame.max(self.joined + 1).clamp(start, start + self.max_depth);
         let first_incorrect = self.reschedule();
-        // A fault leaves a state half changed.
+        // Stay invalid until the prediction succeeds, since a fault leaves a state half changed.
         if std::mem::replace(&mut self.invalid, true) {
             self.checkpoint.iter_mut().for_each(|checkpoint| checkpoint.frame = 0);
             self.roll_back(None, target)?;
@@ -275,7 +276,8 @@ impl<S: Simulation> Predictor<S> {
         self.predicted.copy_from(checkpoint)
     }
 
-    /// Assumes all that we now know, and returns the first frame that was run with other events.
+    /// Rebuilds `assumed` from all known events, and returns the first predicted frame whose events
+    /// have changed.
     fn reschedule(&mut self) -> Option<Frame> {
         if !std::mem::take(&mut self.events_changed) {
             return None;

@@ -16,7 +16,8 @@ pub const MAX_REPORTED_EFFECTS: usize = 256;
 /// A game's code, shared by all rooms that play it.
 pub trait Rules: Send + Sync {
     /// Starts one room's game from a saved state, or else from the game's own setup with `options`.
-    /// It is called on the thread that will run the game, and `seed` feeds the game's random source.
+    /// It is called on the thread that will run the game, and `seed` feeds the game's random
+    /// source.
     fn start(
         &self,
         seed: u32,
@@ -45,7 +46,7 @@ pub trait Simulation {
         Ok(None)
     }
 
-    /// Whether the rules have used something that the sandbox of release 4c872d6 lacks.
+    /// Whether the rules have used a feature that only clients with the `rules2` capability have.
     fn needs_rules_2(&mut self) -> Result<bool, Fault> {
         Ok(false)
     }
@@ -59,7 +60,7 @@ pub trait Simulation {
     /// Hashes the state, unless the game has turned hashing off.
     fn hash(&mut self) -> Result<Option<Digest>, Fault>;
 
-    /// Does both. Rules that can should override it, to walk the state only once.
+    /// Saves and hashes the state. Override it if both can be done in one walk of the state.
     fn save_and_hash(&mut self) -> Result<(String, Option<Digest>), Fault> {
         let hash = self.hash()?;
         Ok((self.save()?, hash))
@@ -158,8 +159,8 @@ pub struct Report {
     pub outcomes: Outcomes,
     /// The first effects since the last report, with their frames.
     pub effects: Vec<(Frame, Emitted)>,
-    /// If there is one, the report has nothing else but the outcomes of the frames before it. See
-    /// [`Runner::run_keeping_outcomes`].
+    /// The fault that stopped the game. The report then has only the outcomes of the frames before
+    /// it. See [`Runner::run_keeping_outcomes`].
     pub fault: Option<Fault>,
     /// What the game shows of state `frame` in lists, if anything.
     pub listing: Option<GameListing>,
@@ -193,7 +194,8 @@ impl Runner {
         self.try_run(request).inspect_err(|_| self.simulation = None).transpose()
     }
 
-    /// The same, except that a fault comes as a report if earlier frames have outcomes to hand over.
+    /// Like [`run`](Self::run), except that a fault comes as a report if earlier frames have
+    /// outcomes to hand over.
     pub fn run_keeping_outcomes(
         &mut self,
         request: SimulationRequest,
@@ -232,7 +234,8 @@ impl Runner {
                     effects: std::mem::take(&mut self.effects),
                     listing: game.listing()?.map(GameListing::new).transpose()?,
                     needs_rules_2: game.needs_rules_2()?,
-                    // They are taken only once nothing can fail any more.
+                    // Take the outcomes after every call that can fail, so that a fault cannot lose
+                    // them.
                     outcomes: state.as_ref().map(|_| self.outcomes.take()).unwrap_or_default(),
                     fault: None,
                     state: state.map(|state| self.share(state)),

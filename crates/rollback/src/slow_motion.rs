@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) const FULL_SPEED: u8 = 100;
 
-/// Up to this much lag is a hiccup, which prediction hides.
+/// Lag up to this does not slow the clock, since prediction hides it.
 const TOLERATED_LAG: Duration = Duration::from_millis(500);
 
 /// The speed halves with each further lag of this much. Reports come about this far apart, so each
@@ -27,7 +27,7 @@ pub(crate) fn speed_for(lag: Duration) -> u8 {
     (f64::from(FULL_SPEED) * (-halvings).exp2()).ceil().max(1.0) as u8
 }
 
-/// Tells lasting slow motion, which the operator should know of, from a hiccup.
+/// Distinguishes sustained slow motion, which the operator should know of, from a brief lag.
 #[derive(Debug, Default)]
 pub(crate) struct SlowMotionDetector {
     /// When the period began, and the room's time then.
@@ -45,7 +45,7 @@ impl SlowMotionDetector {
         }
     }
 
-    /// Forgets the period so far, in which the clock was set for another reason than lag.
+    /// Discards the current period, because the clock was set back for a reason other than lag.
     pub fn restart_period(&mut self) {
         self.period = None;
     }

@@ -1,4 +1,5 @@
-//! The stack trace that may end a fault's message. It is for the game's author, and not for players.
+//! The stack trace that may end a fault's message. It is for the game's author, and not for
+//! players.
 
 use crate::Fault;
 

@@ -47,7 +47,7 @@ pub struct Timeline {
     horizon: Frame,
     /// The first frame that has not gone to the game. It is never beyond the horizon.
     batch_start: Frame,
-    /// The horizon at which the next batch goes to the game. It is always beyond the present one.
+    /// The horizon at which the next batch goes to the game. It is always greater than `horizon`.
     batch_end: Frame,
     /// The most frames in a batch. It is 1 until the game's cost is known.
     batch_frames: Frame,
@@ -131,7 +131,7 @@ impl Timeline {
         self.present() + self.config.future_frames
     }
 
-    /// Who is in the game after the last frame that went to it.
+    /// The players as of the last frame that was sent to the game.
     pub fn players(&self) -> &Players {
         &self.players
     }
@@ -207,7 +207,7 @@ impl Timeline {
         self.request_state();
     }
 
-    /// The same, and the game is stopped once it has reported.
+    /// Like [`pause`](Self::pause), but also stops the game once it has reported.
     pub fn suspend(&mut self) {
         self.pause();
         self.stop_wanted = true;
@@ -233,8 +233,8 @@ impl Timeline {
         let missed = frame_at(self.time(now), frame_rate).saturating_sub(self.present());
         let overdue = (self.horizon + missed).saturating_sub(self.batch_end);
         if start_of(overdue, frame_rate) > self.config.max_catch_up {
-            // Slip by whole batches. Otherwise all the rooms that slept through the pause would
-            // have their batches at the same moment from now on.
+            // Skip only whole batches, to keep this room's phase. Otherwise all rooms that were
+            // caught by the same pause would run their batches at the same moment from now on.
             (0..missed % self.batch_frames).for_each(|_| self.close_frame());
             self.stop_clock();
             self.clock.start(now);
@@ -257,13 +257,13 @@ impl Timeline {
         self.clock.start(now);
     }
 
-    /// The last frame that has an event, if any since the latest reported state has.
+    /// The last frame that has an event, counting from the latest reported state.
     pub fn last_event_frame(&self) -> Option<Frame> {
         self.events.last_key_value().map(|(frame, _)| *frame)
     }
 
-    /// Closes every frame up to the last event at once, and asks for the state after it. Returns that
-    /// state's frame, or none if the game has nothing left to run.
+    /// Closes every frame up to the last event at once, and asks for the state after it. Returns
+    /// that state's frame, or none if the game has nothing left to run.
     pub fn run_to_end(&mut self, now: Instant) -> Option<Frame> {
         let end = self.last_event_frame().map_or(0, |frame| frame + 1).max(self.horizon);
         if end == self.state().map_or(0, |(frame, _)| frame) {

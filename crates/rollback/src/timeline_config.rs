@@ -38,7 +38,8 @@ impl TimelineConfig {
             notice_frames: half_second,
             hash_frames: 2 * half_second,
             state_frames: 2 * half_second,
-            // Nobody could see or steer the missed frames, so it is fairer to go on where play stopped.
+            // Nobody could see or steer the missed frames, so it is fairer to go on where play
+            // stopped.
             max_catch_up: Duration::from_secs(1),
             order: canonical_order,
         }
@@ -49,7 +50,7 @@ impl TimelineConfig {
         falls_on(frame, self.notice_frames) || falls_on(frame, self.hash_frames)
     }
 
-    /// Where a batch from `start` ends: after so many frames, or sooner if a report is due.
+    /// Where a batch from `start` ends: after `frames` frames, or sooner if a report is due.
     pub(crate) fn batch_end(&self, start: Frame, frames: Frame) -> Frame {
         let intervals = [self.notice_frames, self.hash_frames, self.state_frames];
         let reports = intervals.iter().filter_map(|it| (start + 1).checked_next_multiple_of(*it));

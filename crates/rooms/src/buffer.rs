@@ -1,8 +1,8 @@
-/// glibc gives every allocation from 128 KiB up a mapping of its own, at first.
+/// glibc's initial `mmap` threshold: an allocation of this size or more gets its own mapping.
 const LARGE_BYTES: usize = 128 << 10;
 
-/// Once such a mapping is freed, glibc serves that size from its heap and keeps the pages. It
-/// makes no such change for mappings over 32 MiB.
+/// Freeing a mapping raises glibc's threshold to that size, so later allocations come from the heap
+/// and their pages are kept. The threshold never rises above 32 MiB.
 const ALWAYS_MAPPED_BYTES: usize = 33 << 20;
 
 /// An empty vector with room for `length` items, whose memory returns to the system when dropped.
@@ -11,7 +11,7 @@ const ALWAYS_MAPPED_BYTES: usize = 33 << 20;
 pub fn transient_buffer<T>(length: usize) -> Vec<T> {
     let mut buffer = Vec::new();
     if length * size_of::<T>() >= LARGE_BYTES {
-        // Where address space is rationed this fails, and the exact size below has to do.
+        // This fails if address space is limited. The exact size is then reserved below.
         let _ = buffer.try_reserve_exact(length.max(ALWAYS_MAPPED_BYTES / size_of::<T>()));
     }
     buffer.reserve_exact(length);

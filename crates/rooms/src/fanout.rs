@@ -9,10 +9,10 @@ use crate::{ClientId, Delivery, Movement, Outbox, QueuedMessage, Seats, SendPerm
 
 /// A client as a [`Fanout`] holds it: an outbox, and a way to write it out.
 pub trait Recipient {
-    /// Lends the outbox.
+    /// Calls `change` with the client's outbox.
     fn with_outbox<T>(&self, change: impl FnOnce(&mut Outbox) -> T) -> T;
 
-    /// Lends the outbox to `prepare`, and then writes if a write is due, all under one lock.
+    /// Passes the outbox to `prepare`, and then writes if a write is due, all under one lock.
     /// Returns when the next write is due.
     fn flush(&self, now: Instant, prepare: impl FnOnce(&mut Outbox)) -> Option<Instant>;
 
@@ -25,7 +25,7 @@ struct Attached<P> {
     recipient: P,
     /// A copy of the outbox's deadline, so that looking for due writes touches no outbox.
     due: Option<Instant>,
-    /// The number of the first deferred batch that it has not been offered.
+    /// The number of the first deferred batch that has not been considered for this receiver.
     next: u64,
 }
 
@@ -79,7 +79,7 @@ pub struct Fanout<P> {
     deferred: Deferred,
     /// The receivers whose next write is already due soon enough for a whole batch.
     awaiting_whole: Seats,
-    /// The same for a position, which may wait longer.
+    /// The receivers whose next write is due soon enough for a position, which may wait longer.
     awaiting_position: Seats,
     /// None until a client that has agreed to compression is attached.
     compressor: Option<Box<Compressor>>,
@@ -127,7 +127,7 @@ impl<P: Recipient> Fanout<P> {
         earliest(self.due, self.compressor.as_ref().and_then(|compressor| compressor.expiry()))
     }
 
-    /// The memory that it holds of messages that it has sent compressed.
+    /// The memory held by the compression history.
     pub fn history_bytes(&self) -> usize {
         self.compressor.as_ref().map_or(0, |compressor| compressor.history_bytes())
     }
@@ -177,7 +177,7 @@ impl<P: Recipient> Fanout<P> {
         self.deferred.forget_before(wanted);
     }
 
-    /// Lets go of every client that is still attached, after passing each to `notify`.
+    /// Detaches every remaining client, after passing each to `notify`.
     pub fn abandon(&mut self, now: Instant, notify: impl Fn(&P)) {
         self.deferred.forget_before(self.deferred.end());
         for index in 0..self.receivers.len() {
@@ -186,7 +186,8 @@ impl<P: Recipient> Fanout<P> {
         }
     }
 
-    /// Stages and compresses the writes that are due by `until`, which it may put later.
+    /// Stages and compresses the writes that are due by `until`, which it may extend to align
+    /// writes.
     fn compress(&mut self, now: Instant, until: &mut Instant) -> Option<Round> {
         let compressor = self.compressor.as_mut()?;
         *until = compressor.align(now).max(*until);

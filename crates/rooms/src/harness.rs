@@ -75,7 +75,8 @@ impl<R: Room> TestHarness<R> {
         self.connect_with(None)
     }
 
-    /// The same, with what its handshake agreed. Read it with [`TestHarness::received_frames`].
+    /// Opens a connection that has negotiated `compression`. Read its messages with
+    /// [`TestHarness::received_frames`].
     pub fn connect_with(&mut self, compression: Option<Compression>) -> ClientId {
         self.next_client += 1;
         let outbox = Outbox::new(Pacing::default(), websocket::FRAMING, R::WRITE_HOOKS);
@@ -96,7 +97,7 @@ impl<R: Room> TestHarness<R> {
         self.act(|room, now, out| room.handle_disconnect(now, client, out));
     }
 
-    /// Hands the room an order.
+    /// Hands the room a [`Control`].
     pub fn control(&mut self, control: Control) {
         self.act(|room, now, out| room.handle_control(now, control, out));
     }
@@ -133,7 +134,7 @@ impl<R: Room> TestHarness<R> {
         self.received_frames(client).into_iter().map(|(_, payload)| payload).collect()
     }
 
-    /// The same, each with whether it is compressed.
+    /// Like [`TestHarness::received`], but pairs each payload with whether it is compressed.
     pub fn received_frames(&mut self, client: ClientId) -> Vec<(bool, Vec<u8>)> {
         let mut stream = self.clients[&client].stream.borrow_mut();
         let mut rest = stream.as_slice();
@@ -160,7 +161,7 @@ impl<R: Room> TestHarness<R> {
         self.clients[&client].outbox.borrow_mut().take_stats()
     }
 
-    /// Lets a client's socket take just so many more bytes. Zero stalls it; `usize::MAX` frees it.
+    /// Sets how many more bytes a client's socket accepts. Zero stalls it; `usize::MAX` frees it.
     pub fn set_window(&mut self, client: ClientId, bytes: usize) {
         let client = &self.clients[&client];
         client.window.set(bytes);

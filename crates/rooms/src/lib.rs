@@ -1,8 +1,9 @@
 //! What every kind of room shares: membership, interest, and paced delivery with backpressure.
 //!
 //! A [`Room`] takes events and the time, and yields [`Delivery`] steps. A [`Fanout`] applies those
-//! to each member's [`Outbox`], which decides when to write and what shares the write. Nothing
-//! here touches a socket or reads a clock: the server does both, and [`TestHarness`] fakes both in tests.
+//! to each member's [`Outbox`], which decides when to write and what shares the write. Nothing here
+//! touches a socket or reads a clock: the server does both, and [`TestHarness`] fakes both in
+//! tests.
 //!
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 

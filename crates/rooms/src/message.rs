@@ -9,7 +9,8 @@ use bytes::Bytes;
 
 use crate::Slot;
 
-/// How long a message may be delayed to share a packet with others. [`crate::Pacing`] has the times.
+/// How long a message may be delayed to share a packet with others. [`crate::Pacing`] has the
+/// times.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Class {
     /// Someone is waiting for it: inputs, commands, chat, replies.
@@ -77,7 +78,7 @@ impl Message {
 /// One batch of one sender's movement, in the two forms that can be joined into a message.
 #[derive(Debug)]
 pub struct Movement {
-    /// Whose older movement this supersedes.
+    /// The sender. While a socket is full, this batch replaces that sender's older ones.
     pub sender: Slot,
     /// The entry for receivers who have the sender in view.
     pub whole: Bytes,
@@ -113,13 +114,13 @@ pub struct Framing {
 
 /// What a client can inflate, as its handshake agreed.
 ///
-/// In a crowd, such a client is also sent its own movement, so its protocol must ignore that.
+/// In a large room, such a client is also sent its own movement, so its protocol must ignore that.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Compression {
-    /// How far back a message may refer.
+    /// The size of the client's window, which limits back-references.
     pub window_bytes: usize,
-    /// Whether that may be into earlier messages.
+    /// Whether back-references may reach into earlier messages (context takeover).
     pub keeps_context: bool,
 }
 
@@ -153,7 +154,7 @@ impl QueuedMessage {
         Self { message, queued_at: now, is_control: true, _permit: None }
     }
 
-    /// The same message at nobody's expense.
+    /// A copy of the message that is not charged to its sender's budget.
     pub(crate) fn without_permit(&self) -> Arc<Self> {
         Arc::new(Self { message: self.message.clone(), _permit: None, ..*self })
     }
@@ -165,7 +166,7 @@ impl QueuedMessage {
 pub struct Close {
     /// The close code, from RFC 6455's list.
     pub code: u16,
-    /// For people. A transport may cut it short.
+    /// A human-readable reason. A transport may truncate it.
     pub reason: Cow<'static, str>,
 }
 
@@ -178,7 +179,7 @@ impl Close {
     pub const IDLE: Self = Self::fixed(1001, "nothing was received within the idle timeout");
     /// The client passed the limit on messages a second.
     pub const FLOOD: Self = Self::fixed(1008, "too many messages");
-    /// The client's socket took next to nothing for too long. Connecting again may help.
+    /// The client's socket made almost no progress for too long. Connecting again may help.
     pub const STALLED: Self = Self::fixed(1013, "the client stopped reading");
     /// The client reads, but its queue passed its size or age. Connecting again may help.
     pub const BACKLOG: Self = Self::fixed(1013, "the client fell too far behind");

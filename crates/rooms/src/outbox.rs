@@ -25,7 +25,7 @@ const IDLE_CAPACITY: usize = 128;
 pub struct Pacing {
     /// The least time between a write and the next, if a [`Class::Prompt`] message is waiting.
     pub prompt: Duration,
-    /// The same for [`Class::Paced`]. Large rooms cost about one write a member in this time.
+    /// The same for [`Class::Paced`]. A large room makes about one write per member in this time.
     pub paced: Duration,
     /// The same for [`Class::Lazy`].
     pub lazy: Duration,
@@ -86,7 +86,7 @@ pub struct WriteStats {
     pub trimmed_bytes: u64,
     /// Batches that a newer one replaced while the socket was full.
     pub replaced: u64,
-    /// The longest that anything waited for a write which emptied the outbox.
+    /// The longest queueing delay, measured at each write that emptied the outbox.
     pub waited: Duration,
 }
 
@@ -118,9 +118,9 @@ pub struct Outbox {
     moves: VecDeque<QueuedMovement>,
     barriers_queued: u32,
     barriers_taken: u32,
-    /// How much of the first message's payload earlier writes have taken, once they have begun it.
+    /// How many payload bytes of the first message have been gathered, if its frame has begun.
     head_taken: Option<usize>,
-    /// The end of the last write, which the socket had no room for, or else a staged write.
+    /// Either the tail of the last write, which the socket did not accept, or a staged write.
     unsent: Vec<u8>,
     /// Whether `unsent` is a write that the socket has not been offered.
     is_staged: bool,
@@ -128,7 +128,8 @@ pub struct Outbox {
     last_write: Option<Instant>,
     due: Option<Instant>,
     waiting_since: Option<Instant>,
-    /// While the socket is full: since when it has made no progress, and what it has taken since.
+    /// While the socket is full: when it last made progress, and the bytes that it has accepted
+    /// since.
     blocked: Option<(Instant, usize)>,
     closed: Option<Close>,
     /// How many rooms write here: one while seated, and perhaps two for a moment between rooms.
@@ -185,7 +186,8 @@ impl Outbox {
         self.enqueue(queued);
     }
 
-    /// Queues a batch, `whole` or as a position. If the socket is full it replaces its sender's last.
+    /// Queues a batch, `whole` or as a position. While the socket is full, it replaces the batches
+    /// that are queued from the same sender.
     pub fn push_movement(&mut self, now: Instant, movement: Arc<Movement>, whole: bool) {
         if self.closed.is_some() {
             return;
@@ -214,8 +216,8 @@ impl Outbox {
         self.due = self.due.map(|due| due.min(now));
     }
 
-    /// Ends the stream with a close frame, after all that is queued. The first reason stands. The
-    /// client may never read again, so no sender stays charged for it.
+    /// Ends the stream with a close frame, after all that is queued. A second call does nothing.
+    /// The client may never read again, so its queued messages give up their send permits.
     pub fn close(&mut self, now: Instant, close: Close) {
         if self.closed.is_none() {
             for queued in &mut self.messages {
@@ -242,7 +244,8 @@ impl Outbox {
         self.close(now, close);
     }
 
-    /// When the next write is due. There is none while the socket is full: it says when it has room.
+    /// When the next write is due. A full socket has no deadline, unless the outbox is closed:
+    /// write when the socket becomes writable.
     pub fn due(&self) -> Option<Instant> {
         self.due.filter(|_| self.blocked.is_none() || self.closed.is_some())
     }
@@ -252,8 +255,8 @@ impl Outbox {
         self.blocked.map(|(since, _)| since + self.pacing.stall)
     }
 
-    /// The memory that a full socket or a closed connection keeps queued here. A message that several outboxes share is
-    /// divided between them.
+    /// The memory that a full socket or a closed connection keeps queued here. A message that
+    /// several outboxes share is divided between them.
     pub fn backlog_bytes(&self) -> usize {
         let part =
             |queued: &Arc<QueuedMessage>| queued.message.payload.len() / Arc::strong_count(queued);
@@ -261,8 +264,8 @@ impl Outbox {
         if is_backed_up { self.messages.iter().map(part).sum() } else { 0 }
     }
 
-    /// Aborts, and frees the memory whatever that takes: a stream that is in the middle of a large
-    /// message just ends there, without its close frame.
+    /// Like [`Outbox::abort`], but also drops a large message that is partly written. The stream
+    /// then ends in mid-frame, without a close frame.
     pub fn shed(&mut self, now: Instant, close: Close) {
         self.abort(now, close);
         if self.queued_bytes > WRITE_BYTES {
@@ -272,7 +275,7 @@ impl Outbox {
         }
     }
 
-    /// Why the outbox takes no more, if so.
+    /// Why the outbox was closed, if it was.
     pub fn closed(&self) -> Option<&Close> {
         self.closed.as_ref()
     }
@@ -292,8 +295,9 @@ impl Outbox {
         std::mem::take(&mut self.stats)
     }
 
-    /// Puts the next write together ahead of time, if it starts with a frame and can be made at once.
-    /// A client between two rooms has none staged, since each keeps its own record of the history.
+    /// Assembles the next write in advance, if it starts on a frame boundary and the socket is not
+    /// full. A client that is moving between two rooms is skipped, since each room keeps its own
+    /// compression history.
     pub(crate) fn stage(&mut self, now: Instant, scratch: &mut Vec<u8>) -> Option<&[u8]> {
         let is_clear = self.unsent.is_empty() && self.head_taken.is_none();
         if !is_clear || self.blocked.is_some() || self.rooms != 1 {
@@ -320,8 +324,8 @@ impl Outbox {
         self.write_through(now, scratch, |_| {}, socket)
     }
 
-    /// The same, but a write that starts with a new frame first goes through `divert`. That may take
-    /// frames out, to send them another way, and put its own in front.
+    /// Like [`Outbox::write`], but a write that starts on a frame boundary first goes through
+    /// `divert`. That may remove frames to send them another way, and prepend frames of its own.
     pub fn write_through<T: Into<SocketWrite>>(
         &mut self,
         now: Instant,
@@ -372,8 +376,8 @@ impl Outbox {
         self.messages.push_back(queued);
     }
 
-    /// The delay counts from the last write, so it limits the rate of writes, and a message in a quiet
-    /// room goes at once.
+    /// The delay counts from the last write, so it limits the rate of writes, and a message in a
+    /// quiet room goes at once.
     fn schedule(&mut self, now: Instant, class: Class) {
         let wait = match class {
             Class::Prompt => self.pacing.prompt,

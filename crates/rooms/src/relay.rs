@@ -31,7 +31,7 @@ struct Latest {
     last: Point,
     /// The receivers who have it out of view.
     trimmed_for: Seats,
-    /// Those of them who have yet to be sent its position.
+    /// The receivers in `trimmed_for` that have yet to be sent its position.
     deferred_for: Seats,
 }
 
@@ -63,7 +63,7 @@ impl Relay {
         Self { reach_squared, far_positions: FarPositions::WithEachBatch, latest: Vec::new() }
     }
 
-    /// Applies to the batches to come. What is already deferred stays so.
+    /// Sets the policy for later batches. Positions that are already deferred stay deferred.
     pub fn set_far_positions(&mut self, far_positions: FarPositions) {
         self.far_positions = far_positions;
     }
@@ -74,7 +74,8 @@ impl Relay {
         self.route(batch, present, Seats::NONE, out);
     }
 
-    /// Forwards the batches of different senders. Nobody gets an older batch that one of these replaces.
+    /// Forwards one batch from each of several senders. A receiver who comes into view is not sent
+    /// an older batch that one of these replaces.
     pub fn relay_all<E>(&mut self, batches: Vec<Batch>, present: Seats, out: &mut Output<E>) {
         let mut upcoming: Seats = batches.iter().map(|batch| batch.movement.sender).collect();
         for batch in batches {
@@ -116,7 +117,7 @@ impl Relay {
         self.latest.clear();
     }
 
-    /// `upcoming` is the senders whose next batch follows at once.
+    /// Forwards one batch. `upcoming` has the senders whose next batch is forwarded right after it.
     fn route<E>(&mut self, batch: Batch, present: Seats, upcoming: Seats, out: &mut Output<E>) {
         let Batch { movement, seen_at, last } = batch;
         let sender = movement.sender;

@@ -12,7 +12,7 @@ pub struct ClientId(pub u64);
 /// Who is behind a connection, in any protocol.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct User {
-    /// What seats and bans go by. Nobody can choose it.
+    /// The key for seats and bans. The user cannot choose it.
     pub id: String,
     /// What others see. It need not be unique.
     pub name: String,
@@ -79,13 +79,15 @@ pub trait Room {
         0
     }
 
-    /// Forgets the oldest of those until so many bytes are left, because the server is short of memory.
+    /// Drops the oldest messages kept for resuming until at most `bytes` remain. The server calls
+    /// it when it is short of memory.
     fn trim_replay(&mut self, _bytes: usize) {}
 
-    /// Whether the room is over: it has let go of its clients, and takes no others.
+    /// Whether the room has ended: it has detached its clients, and admits no others.
     fn is_finished(&self) -> bool;
 
-    /// Whether a room that is finished still awaits the result of an effect, and so needs its events.
+    /// Whether a room that is finished still awaits the result of an effect, and so needs its
+    /// events.
     fn is_settling(&self) -> bool {
         false
     }
@@ -172,7 +174,7 @@ pub struct ListedRoom {
     pub id: String,
     /// See [`Room::first_opened`].
     pub opened: SystemTime,
-    /// The rest.
+    /// What the room reports about itself.
     pub listing: Listing,
 }
 
@@ -195,9 +197,9 @@ pub struct Member {
 /// node that holds one of its sockets.
 #[derive(Debug, Clone)]
 pub enum Delivery {
-    /// From here on, the slot stands for this client.
+    /// Binds the slot to this client for all later deliveries.
     Attach(Slot, ClientId),
-    /// From here on, the slot stands for nobody.
+    /// Unbinds the slot from its client.
     Detach(Slot),
     /// A message for these seats.
     Send(Seats, Message),

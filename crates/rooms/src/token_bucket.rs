@@ -37,7 +37,7 @@ impl TokenBucket {
         self.full_at = self.full_at.checked_sub(self.cost(tokens)).unwrap_or(self.full_at);
     }
 
-    /// A full bucket is as good as a new one, so a table of them can drop it.
+    /// Whether the bucket is full. It then equals a new one, so a table of buckets can drop it.
     pub fn is_full(&self, now: Instant) -> bool {
         self.full_at <= now
     }

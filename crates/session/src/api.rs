@@ -18,9 +18,9 @@ pub trait Loader {
     /// One instance of the game.
     type Simulation: Simulation;
 
-    /// Makes an instance for this room, in any state. A rollback room needs two, and a relay room none.
-    /// A third is asked for as a checkpoint, and if that fails, rollbacks only take longer. Instances that
-    /// give no hash are not checked against the server.
+    /// Makes an instance for this room, in any state. A rollback room needs two, and a relay room
+    /// none. A third is asked for as a checkpoint, and if that fails, rollbacks only take longer.
+    /// Instances that give no hash are not checked against the server.
     fn load(&mut self, welcome: &Welcome) -> Result<Self::Simulation, Fault>;
 }
 
@@ -113,7 +113,7 @@ pub enum SessionEvent {
         /// The whole input.
         packed: Bytes,
     },
-    /// News of an effect, after `watch_effects`.
+    /// A change in an effect's status. These come only after `watch_effects`.
     Effect(EffectUpdate),
     /// Something that we sent did not take effect, or may not have.
     Failed {
@@ -143,7 +143,7 @@ pub enum Failure {
     /// The room went back to a save from before it.
     #[error("the room went back to an earlier save")]
     Undone,
-    /// The room was over before the server said whether it had it.
+    /// The session ended before the server confirmed it, so it may or may not have taken effect.
     #[error("the room was over before it was confirmed")]
     Unconfirmed,
 }

@@ -15,7 +15,8 @@ const SETTLED_INTERVAL: Duration = Duration::from_secs(2);
 /// With this many pings unanswered the link has stalled, and more would all arrive at once.
 const STALLED_PINGS: usize = 4;
 
-/// Ids take one byte. A connection times out long before so many pings are unanswered.
+/// Ping ids wrap here, to stay short on the wire. A connection times out long before this many
+/// pings are unanswered.
 const IDS: u32 = 128;
 
 struct Ping {
@@ -66,8 +67,9 @@ impl Pinger {
         (now >= self.deadline()).then(|| ClientMessage::Ping(self.ping(now, now).into()))
     }
 
-    /// The id of a ping for the packet that was due at `due_at`, unless the next such packet, a
-    /// `period` later, is soon enough. So in a room that ticks, a ping needs no packet of its own.
+    /// Returns the id of a ping to piggyback on the packet that was due at `due_at`, unless it can
+    /// wait for the next packet, a `period` later. So in a room that ticks, a ping needs no packet
+    /// of its own.
     pub fn poll_shared_ping(
         &mut self,
         now: Instant,

@@ -18,7 +18,8 @@ use crate::send_buffer::Payload;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const LONGEST_RETRY: Duration = Duration::from_secs(2);
 
-/// The least time to keep trying. A hold may be shorter, but it does not run while its server is down.
+/// The least time to keep reconnecting. A seat's hold may be shorter, but it does not count down
+/// while the server is down.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,7 +88,8 @@ impl<L: Loader> Session<L> {
         Self { name: name.into(), ..self }
     }
 
-    /// Lists one more capability in `Hello`, for something that the caller handles beneath the session.
+    /// Lists one more capability in `Hello`, for something that the caller handles beneath the
+    /// session.
     pub fn with_capability(self, name: &'static str) -> Self {
         Self { extra_capability: Some(name), ..self }
     }
@@ -219,7 +221,8 @@ impl<L: Loader> Session<L> {
         Ok(())
     }
 
-    /// Sends a command, with null for no argument. It happens once, or its id is reported as failed.
+    /// Sends a command, with null for no argument. It happens once, or its id is reported as
+    /// failed.
     pub fn command(
         &mut self,
         now: Instant,

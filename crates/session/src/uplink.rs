@@ -17,15 +17,16 @@ const MAX_JITTER: Duration = Duration::from_millis(45);
 /// link whose two directions differ.
 pub(super) struct Uplink {
     origin: Instant,
-    /// The room's time of arrival less our time since `origin`, in seconds.
+    /// The room's time of arrival minus our time since `origin`, in seconds.
     samples: VecDeque<f64>,
-    /// What that difference is taken to be at most.
+    /// The estimated upper bound on that difference, in seconds.
     offset: f64,
     was_late: bool,
 }
 
 impl Uplink {
-    /// Starts from the time in a welcome, which leaves out a round trip.
+    /// Starts from the time in a welcome. Until the first sample, the estimate is a round trip too
+    /// low.
     pub fn new(now: Instant, time: Duration) -> Self {
         let offset = (time + MARGIN).as_secs_f64();
         Self { origin: now, samples: VecDeque::new(), offset, was_late: false }
@@ -36,7 +37,8 @@ impl Uplink {
         self.samples.len() < SAMPLES || self.was_late
     }
 
-    /// Learns that what was due to leave at `sent` arrived at this time of the room's.
+    /// Adds a sample: a message that was due to leave at `sent` reached the room at its time
+    /// `arrived`.
     pub fn add_sample(&mut self, sent: Instant, arrived: Duration) {
         let sample = arrived.as_secs_f64() - (sent - self.origin).as_secs_f64();
         self.was_late = sample > self.offset;
@@ -44,7 +46,8 @@ impl Uplink {
         self.samples.push_front(sample);
         let mut sorted = Vec::from(self.samples.clone());
         sorted.sort_by(f64::total_cmp);
-        // The slowest may be an outlier. Half the range again covers the slow ones that were not sampled.
+        // Ignore the slowest sample as an outlier, and add half the range for delays that were not
+        // sampled.
         let range = sorted[sorted.len().saturating_sub(2)] - sorted[0];
         self.offset =
             sorted[0] + (1.5 * range).min(MAX_JITTER.as_secs_f64()) + MARGIN.as_secs_f64();
@@ -55,7 +58,7 @@ impl Uplink {
         seconds((now - self.origin).as_secs_f64() + self.offset)
     }
 
-    /// The last moment to send what must arrive by this time of the room's.
+    /// The last moment to send a message that must arrive by the room's time `arrival`.
     pub fn departure(&self, arrival: Duration) -> Instant {
         self.origin + seconds(arrival.as_secs_f64() - self.offset)
     }

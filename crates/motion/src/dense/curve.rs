@@ -5,7 +5,7 @@ use super::bits::{BitReader, BitWriter, bit_length, golomb_bits, unzigzag, zigza
 use crate::error::DecodeError;
 use crate::schema::{MAX_POSITION_STEPS, wrap};
 
-/// Whether a channel's values lie on a line, or wrap round a circle of so many steps.
+/// Whether a channel's values lie on a line, or wrap round a circle with this many steps.
 #[derive(Clone, Copy)]
 pub(super) enum Domain {
     Line,

@@ -20,9 +20,10 @@ pub struct StartOptions {
     pub entropy: u64,
     /// Whether to emit [`Effect::Record`].
     pub record: bool,
-    /// The server's delay for [paced](thinwire_rooms::Class::Paced) messages. A relay room ticks no faster.
+    /// The server's delay for [paced](thinwire_rooms::Class::Paced) messages. A relay room ticks no
+    /// faster.
     pub paced_wait: Duration,
-    /// Any earlier moment that is the same for all of a server's rooms, so that their ticks can share wake-ups.
+    /// A past instant that all of a server's rooms share, so that their ticks can share wake-ups.
     pub tick_origin: Instant,
     /// The operator's limits on what a game declares.
     pub max_holds: Holds,
@@ -48,7 +49,8 @@ impl StartOptions {
 /// What a connection asks of a room.
 #[derive(Clone, Debug)]
 pub enum Request {
-    /// Reclaim a seat that is held for the user, or else take a new one. If it succeeds, the room sends the welcome.
+    /// Reclaim a seat that is held for the user, or else take a new one. If it succeeds, the room
+    /// sends the welcome.
     Join {
         /// Who wants it.
         user: User,
@@ -60,7 +62,8 @@ pub enum Request {
         key: [u8; 16],
         /// The key of a seat to reclaim even if it has a connection.
         former_key: Option<String>,
-        /// What the game has saved for the user, as a JSON object. A new player's join brings it to the rules.
+        /// What the game has saved for the user, as a JSON object. A new player's join brings it to
+        /// the rules.
         saved: Option<Arc<str>>,
         /// What the client supports. It is refused unless that includes the room's kind.
         capabilities: Capabilities,
@@ -71,7 +74,7 @@ pub enum Request {
         user: User,
         /// Which seat, its key, and how far the client had got.
         token: ResumeToken,
-        /// As for a join.
+        /// What the client supports, as in [`Request::Join`].
         capabilities: Capabilities,
     },
     /// Any message from a seated client, as it arrived. The room answers its client itself.
@@ -98,8 +101,8 @@ pub enum Role {
 pub enum Effect {
     /// Pass these to the room's [`Runner`](thinwire_rollback::Runner), and report its answers.
     Game(Vec<SimulationRequest>),
-    /// Store this in place of the room's earlier save. Then apply any [sealed](Save::sealed_outcomes)
-    /// batches in it, and answer with [`Request::Applied`].
+    /// Store this in place of the room's earlier save. Then apply any
+    /// [sealed](Save::sealed_outcomes) batches in it, and answer with [`Request::Applied`].
     Save(Box<Save>),
     /// The room has ended for good: delete its save.
     DeleteSave,
@@ -107,7 +110,7 @@ pub enum Effect {
     Departure {
         /// Their user's id.
         user: String,
-        /// Whether it is the latter.
+        /// False when the player leaves, and true once their outcomes have taken effect.
         is_settled: bool,
     },
     /// Log this. The room has closed, and has told its members.
@@ -120,7 +123,7 @@ pub enum Effect {
     Record(RecordingEntry),
 }
 
-/// A client whose final state differed from the server's. It has been sent a fresh one.
+/// A client whose final state differed from the server's. It gets a fresh snapshot.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DesyncReport {
     /// Its seat.

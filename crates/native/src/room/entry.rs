@@ -1,7 +1,8 @@
 //! The three ways into a seat: joining, reclaiming and resuming.
 //!
 //! A client that lost only its connection *resumes*, and goes on where it stopped. One that has
-//! started again, as after a reload, asks to join, and *reclaims* the seat that is held for its user.
+//! started again, as after a reload, asks to join, and *reclaims* the seat that is held for its
+//! user.
 
 use std::time::Instant;
 
@@ -16,12 +17,13 @@ use crate::wire::{
     ResumeToken, ServerMessage, Welcome,
 };
 
-/// A connection that is about to be welcomed: its seat, and where in the messages and chat it starts.
+/// The seat of a connection that is about to be welcomed, and where its replay of the message log
+/// starts.
 pub(super) struct ResumePoint {
     pub slot: Slot,
     /// It gets the messages after this serial.
     heard: u64,
-    /// Whether some that it should have had are no longer in the log.
+    /// Whether some messages that it should have had are no longer in the log.
     missed: bool,
     /// Whether the room was restored from a save older than what the client has seen.
     rewound: bool,
@@ -36,7 +38,8 @@ impl ResumePoint {
 }
 
 impl NativeRoom {
-    /// The seat that a joiner gets back: the one whose key they have, or else the last that they dropped from.
+    /// The seat that a joiner gets back: the one whose key they have, or else the last that they
+    /// dropped from.
     pub(super) fn seat_to_reclaim(
         &self,
         user: &User,
@@ -75,7 +78,8 @@ impl NativeRoom {
         }
     }
 
-    /// Says whether a newcomer may have a seat. In a full room they take the place of an expired one.
+    /// Says whether a newcomer may have a seat. In a full room, it frees seats whose hold has
+    /// expired to make space.
     pub(super) fn admit(
         &mut self,
         now: Instant,

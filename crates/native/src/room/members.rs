@@ -121,7 +121,7 @@ impl NativeRoom {
         }
     }
 
-    /// Closes the clients that would fall out of step, once the rules use something that they lack.
+    /// Closes the clients that lack `RULES_2`, once the rules need it. They would desync.
     pub(super) fn expel_outdated(&mut self, now: Instant, out: &mut Out) {
         if !self.kind.needs_rules_2() {
             return;

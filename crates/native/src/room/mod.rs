@@ -1,8 +1,9 @@
 //! The server's side of a native room.
 //!
 //! This file has its lifecycle. `entry` has the ways into a seat and `members` the ways out,
-//! `messages` what seated clients send, `sleep` a room with nobody connected, and `outcomes` what its
-//! rules save, score and report. All that depends on the kind of room is behind a trait in `kind`.
+//! `messages` what seated clients send, `sleep` a room with nobody connected, and `outcomes` what
+//! its rules save, score and report. All that depends on the kind of room is behind a trait in
+//! `kind`.
 
 mod api;
 mod entry;
@@ -39,7 +40,8 @@ use crate::wire::{self, CloseCode, Closing, Refusal, RefusalCode, ServerMessage,
 /// One timer serves saves, acks and every timeout, so that a room of any size wakes once for them.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
-/// A sweep that is less overdue than this is within the ordinary lateness of a timer.
+/// A sweep that is overdue by this much counts as a pause of the server. Less is ordinary timer
+/// lateness.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 
 /// How long a new room waits for its first member.
@@ -51,7 +53,7 @@ type Out = Output<Effect>;
 pub struct NativeRoom {
     code: String,
     game: Arc<GameSpec>,
-    /// Complete, and the same for the room's whole life.
+    /// Every declared option, with defaults filled in. They never change.
     game_options: Options,
     title: String,
     unlisted: bool,
@@ -171,8 +173,8 @@ impl NativeRoom {
         Some(result)
     }
 
-    /// An overdue sweep means that the server was not running. Nobody could have been heard or come
-    /// back meanwhile, so that time counts against no timeout.
+    /// An overdue sweep means that the server was not running. No client could have been heard or
+    /// reconnected meanwhile, so this extends every timeout by the pause.
     fn discount_pause(&mut self, now: Instant) {
         let pause = now.saturating_duration_since(self.next_sweep);
         if pause >= SHORTEST_PAUSE {
@@ -234,7 +236,8 @@ impl NativeRoom {
         self.conclude(now, out);
     }
 
-    /// Ends the room for good. Its members go at once, and its game then runs the frames that are left.
+    /// Ends the room for good. Its members go at once, and its game then runs the frames that are
+    /// left.
     fn end(&mut self, now: Instant, closing: &Closing, out: &mut Out) {
         let last_frame = self.kind.run_to_end(now, &self.roster, out);
         self.finish(closing, out);

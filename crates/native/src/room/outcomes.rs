@@ -1,10 +1,10 @@
 //! How a room hands its game's outcomes over, so that each takes effect exactly once.
 //!
-//! Outcomes gather in an *open* batch, which is in every save together with the state that they led
-//! to. When no other is under way the batch is *sealed*, and never changes again. The server applies a
-//! sealed batch once a save with it is stored, and the room forgets it when told that this is done.
-//! After a crash the room goes on from a save, and so runs again only frames whose outcomes were in no
-//! batch that could have been applied.
+//! Outcomes accumulate in an *open* batch, which every save holds together with the matching state.
+//! When no other batch is being applied, the open one is *sealed*, and never changes again. The
+//! server applies a sealed batch once a save with it is stored, and then tells the room to forget
+//! it. After a crash the room continues from a save, so it never reruns a frame whose outcomes may
+//! have been applied.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -15,8 +15,8 @@ use super::{Effect, NativeRoom, Out, SWEEP_INTERVAL};
 use crate::batch::OutcomeBatch;
 use crate::wire::{CloseCode, Closing};
 
-/// The most that may gather behind a batch that the store does not take. Users' data and scores are
-/// merged, so only results and new users add to it.
+/// The largest open batch, which grows while the store fails to apply a sealed one. Beyond it the
+/// room ends. Users' data and scores are merged, so only results and new users add to it.
 const MAX_OPEN_BYTES: usize = 1 << 20;
 
 pub(super) struct OutcomeQueue {
@@ -25,7 +25,7 @@ pub(super) struct OutcomeQueue {
     open: Option<OutcomeBatch>,
     last_number: u64,
     departures: Vec<Departure>,
-    /// One moment on both clocks.
+    /// The same moment on the monotonic clock and the wall clock, for dating batches.
     clock: (Instant, SystemTime),
 }
 
@@ -37,18 +37,18 @@ struct Departure {
 
 #[derive(Clone, Copy)]
 enum Awaited {
-    /// A state after this frame.
+    /// A report of a state later than this frame.
     Frame(Frame),
-    /// The applying of the batches up to this number.
+    /// Confirmation that the batches up to this number have been applied.
     Batch(u64),
 }
 
 /// What a room that has ended for good still waits for. It has no members, and is in no list.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ending {
-    /// The state of this frame, which is its last.
+    /// The report of its final state, at this frame.
     LastReport(Frame),
-    /// The applying of its last batches. Its save has nothing but those.
+    /// Confirmation that its last batches have been applied. Its save is kept only for those.
     LastBatches,
 }
 
@@ -144,7 +144,7 @@ impl NativeRoom {
         match self.ending {
             Some(Ending::LastBatches) if self.outcomes.sealed.is_empty() => self.conclude(now, out),
             None if !self.finished => {
-                // Even a sleeping room soon stores a save without them.
+                // Store a save without the applied batches soon, even if the room is asleep.
                 self.unsaved = true;
                 self.next_sweep = self.next_sweep.min(now + SWEEP_INTERVAL);
                 self.seal_next(now, out);

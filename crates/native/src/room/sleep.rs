@@ -1,29 +1,31 @@
 //! A room *sleeps* while all its seats are held and none has a connection.
 //!
-//! Nobody waits for an absent player then, so their seats are kept beyond the hold. Once every hold
-//! has expired the room leaves the lists, and only its code and its own members find it.
+//! No other player is waiting then, so seats are kept beyond their hold. Once every hold has
+//! expired the room is unlisted, and can be reached only by its code or by its own members.
 
 use std::time::{Duration, Instant};
 
 use super::{NativeRoom, Out, SWEEP_INTERVAL};
 use crate::wire::{CloseCode, Closing};
 
-/// A room that has just fallen asleep keeps its usual sweeps, by which its game winds down.
+/// For this long after falling asleep a room keeps its usual sweeps, which pause and unload its
+/// game.
 const WIND_DOWN: Duration = Duration::from_secs(10);
 
-/// After that it is saved this many times in a whole sleep, so that a crash resets only a part of it.
+/// After winding down, a room is saved this many times over its sleep. A crash then loses only a
+/// part of the time slept.
 const SAVES_PER_SLEEP: u32 = 4;
 
 /// After a restart that cut them off, players have at least this long to come back.
 const HOLD_AFTER_RESTART: Duration = Duration::from_secs(30);
 
-/// The friend who wakes a private room may do so while its owner is still in another app, sending
-/// the link. Waiting longer there keeps no stranger out.
+/// How long an unlisted room keeps expired seats after it wakes. A friend may open the link while
+/// the owner is still in another app, sending it. No stranger is waiting for those seats.
 const PRIVATE_GRACE: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy)]
 pub(super) enum Wakefulness {
-    /// Until `grace_ends`, those who slept with the room may still follow whoever woke it.
+    /// Expired seats are kept until `grace_ends`, so that the other members can still return.
     Awake {
         grace_ends: Instant,
     },
@@ -74,8 +76,8 @@ impl NativeRoom {
         }
     }
 
-    /// Unlists or ends a sleeping room when its time has come, and puts off its next sweep until then.
-    /// A draining room is handed over instead.
+    /// Unlists or ends a sleeping room when its time has come, and puts off its next sweep until
+    /// then. A draining room is handed over instead.
     pub(super) fn sweep_sleep(&mut self, now: Instant, out: &mut Out) {
         let (Wakefulness::Asleep { winding_down_until, ends_at, is_listed }, None) =
             (&mut self.wakefulness, &self.drain)
@@ -105,8 +107,8 @@ impl NativeRoom {
         }
     }
 
-    /// Holds every seat of a restored room, and sleeps on. The time that the room spent in the store
-    /// does not count, since nobody could have returned to it.
+    /// Holds every seat of a restored room, and continues its sleep. The time that the room spent
+    /// in the store does not count, since nobody could have returned to it.
     pub(super) fn continue_sleep(&mut self, now: Instant, slept: Duration) {
         let remaining = |whole: Duration| match slept.is_zero() {
             true => whole.max(HOLD_AFTER_RESTART),

@@ -28,9 +28,9 @@ pub enum ClientMessage<'a> {
     Hello {
         /// Who the client says that it is.
         login: Login,
-        /// With a token, the name that its user would like from now on. Empty for no wish.
+        /// With a token login, a new name for the user, or empty to keep the current one.
         name: String,
-        /// Whether it will only resume a seat, for which a token that has lapsed will do.
+        /// Whether it will only resume a seat, for which an expired token is accepted.
         resuming: bool,
         /// What it supports.
         capabilities: Capabilities,
@@ -41,7 +41,7 @@ pub enum ClientMessage<'a> {
     Ping(u64),
     /// A change of input.
     Input {
-        /// Its frame, less that of the connection's previous input or command.
+        /// Its frame, minus that of the connection's previous input or command.
         stamp: i64,
         /// The whole input, packed.
         input: &'a [u8],

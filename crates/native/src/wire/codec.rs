@@ -71,7 +71,7 @@ impl WireError {
         Self::Json(match serde_json::from_slice(text) {
             // The texts of syntax errors are fixed.
             Err(error) => error.to_string(),
-            // Other errors quote what they find, so they are taken from a copy with nothing in it.
+            // Other errors quote the offending value, so parse a blanked copy and report its error.
             Ok(mut value) => {
                 blank_out(&mut value);
                 let error = serde_json::from_value::<T>(value).err();
@@ -81,7 +81,8 @@ impl WireError {
     }
 }
 
-/// Replaces every string and number, but for a known `op`, which decides what else a request needs.
+/// Blanks every string and number, except a known `op`, which decides what other fields a request
+/// needs.
 fn blank_out(value: &mut Value) {
     match value {
         Value::String(text) => text.clear(),

@@ -88,7 +88,7 @@ impl DeflatedState {
         self.encoder.is_none()
     }
 
-    /// Deflates up to so many more bytes of the state.
+    /// Deflates up to `bytes` more bytes of the state.
     pub fn advance(&mut self, bytes: usize) {
         let Some(mut encoder) = self.encoder.take() else { return };
         let rest = &self.state.as_bytes()[encoder.total_in() as usize..];

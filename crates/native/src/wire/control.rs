@@ -141,7 +141,8 @@ pub enum Op {
     Resume(ResumeToken),
     /// Give up the seat.
     Leave,
-    /// Undo the request that got this seat: give up a new seat, or let a reclaimed one be held again.
+    /// Undo the request that got this seat: give up a new seat, or let a reclaimed one be held
+    /// again.
     Cancel,
     /// Remove a member.
     Kick {
@@ -201,9 +202,9 @@ pub struct ResumeToken {
     pub key: String,
     /// The epoch of the client's last welcome.
     pub epoch: u32,
-    /// The last count that it got.
+    /// How many of the client's numbered messages the server had confirmed to it.
     pub confirmed: u64,
-    /// The last serial that it got.
+    /// The serial of the last message or line of chat that the client received.
     pub heard: u64,
 }
 
@@ -318,8 +319,8 @@ pub struct MemberInfo {
     pub spectator: bool,
     /// Whether they have dropped, and the seat is held for them.
     pub away: bool,
-    /// How often a new client has reclaimed the seat, as after a reload. Such a client knows nothing
-    /// that the others sent its predecessor.
+    /// How often a new client has reclaimed the seat, as after a reload. Such a client knows
+    /// nothing that the others sent its predecessor.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub rejoins: u32,
 }

@@ -17,7 +17,7 @@ pub(super) const OWNER: u8 = 0x20;
 pub struct WireEvent<'a> {
     /// Whose it is.
     pub player: PlayerId,
-    /// Its frame, less that of the last notice, or of the snapshot that holds it.
+    /// Its frame, minus that of the last notice, or of the snapshot that holds it.
     pub offset: u32,
     /// What they do.
     pub action: WireAction<'a>,
@@ -155,7 +155,7 @@ pub struct WirePlayer<'a> {
     pub name: &'a str,
     /// Their user's id.
     pub user: &'a str,
-    /// Their input in force.
+    /// The input that they currently hold.
     pub input: &'a [u8],
 }
 
@@ -167,7 +167,8 @@ impl<'a> WireSnapshot<'a> {
         game: &RollbackDeclaration,
     ) -> Self {
         let Snapshot { frame, state, players, events } = snapshot;
-        // A player's entry has no place for this, and repeating the event changes nothing.
+        // A player's entry has no field for ownership, so send an `Owner` event. Repeating one is
+        // harmless.
         let owners = (players.iter().filter(|(_, it)| it.made_owner))
             .map(|(&player, _)| WireEvent { player, offset: 0, action: WireAction::Owner });
         let events = owners.chain(events.iter().map(|event| WireEvent::new(event, *frame, game)));
@@ -178,7 +179,8 @@ impl<'a> WireSnapshot<'a> {
         Self { frame: *frame, notice, count, players, events, state }
     }
 
-    /// Leaves out the events that only a client with [`RULES_2`](super::RULES_2) can read in a snapshot.
+    /// Leaves out the events that only a client with [`RULES_2`](super::RULES_2) can read in a
+    /// snapshot.
     pub(crate) fn for_rules_1(mut self) -> Self {
         self.events.retain(|it| !matches!(it.action, WireAction::Saved(_) | WireAction::Owner));
         self

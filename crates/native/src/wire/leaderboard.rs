@@ -35,5 +35,5 @@ pub struct LeaderboardEntry {
     pub score: f64,
 }
 
-/// JSON has no NaN.
+/// A score comes from JSON, which has no NaN, so equality is reflexive.
 impl Eq for LeaderboardEntry {}

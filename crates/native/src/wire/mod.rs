@@ -50,7 +50,7 @@ pub const MAX_STATE_BYTES: usize = 1 << 20;
 /// The largest WebSocket message that a client has reason to send: a `Desync`.
 pub const MAX_CLIENT_BYTES: usize = MAX_STATE_BYTES + 16;
 
-/// How many numbered messages a client may have sent beyond the last count that it got.
+/// How many numbered messages a client may have unconfirmed.
 pub const WINDOW: u64 = 1024;
 /// Either side closes a connection after this much silence. That tolerates a stall of five seconds
 /// which begins just before a ping is due.

@@ -136,7 +136,7 @@ pub enum Rejection {
     /// The message was for someone who has no seat.
     #[error("its receiver has left")]
     NoPlayer = 2,
-    /// The line passed the limit on chat.
+    /// The line exceeded the rate limit on chat.
     #[error("it was sent too soon after the others")]
     TooFast = 3,
     /// A reason from a newer server.

@@ -30,7 +30,8 @@ pub struct TickSchedule {
 }
 
 impl TickSchedule {
-    /// A tick as long as a batch, or as `shortest` if that is longer. One falls at the room's time `at`.
+    /// A schedule whose period is one batch, or `shortest` if that is longer, up to the most frames
+    /// in a batch. One tick falls at the room's time `at`.
     pub fn new(frame_rate: u32, batch_frames: u32, shortest: Duration, at: Duration) -> Self {
         let least = (shortest.as_micros() as u64 * u64::from(frame_rate))
             .div_ceil(MICROS_PER_SECOND)

@@ -17,7 +17,7 @@ const TAKE_GOLD: u32 = 16; // sPlayerTakeGold
 const ADD_ITEM: u32 = 18; // sPlayerAddItem
 const TAKE_ITEM: u32 = 20; // sPlayerTakeItem
 
-/// The game deposits what lies in its mailbox, which is a few items. Each that goes back costs a
+/// The game deposits what lies in its mailbox, which is a few items. Returning an item costs a
 /// message, so those beyond this many are not read.
 const MAX_ITEMS_PER_DEPOSIT: usize = 4096;
 
@@ -53,10 +53,11 @@ impl Transaction {
         })
     }
 
-    /// What tells its player alone that it did not take place.
+    /// The messages that refuse this transaction. They go only to its player.
     ///
-    /// The game gives up a deposit before it sends it, and the protocol has no way to refuse one. So
-    /// this shows the player their deposit, and then that they have taken it out again.
+    /// The game removes a deposit from the player before it sends it, and the protocol has no way
+    /// to refuse one. So this shows the player their deposit, and then that they have taken it out
+    /// again.
     pub fn refusal(self, user_id: &str) -> Vec<Message> {
         match self {
             Self::Withdrawal(withdrawal) => vec![answer(user_id, &withdrawal, false)],
@@ -103,7 +104,7 @@ pub(crate) fn gold_added(user_id: &str, amount: u32) -> Message {
     game_action(ADD_GOLD, &body)
 }
 
-/// As many messages as it takes for the mod to read each.
+/// Announces added items, split into messages small enough for the mod to read.
 pub(crate) fn items_added<'a>(
     user_id: &str,
     items: impl IntoIterator<Item = &'a Item>,

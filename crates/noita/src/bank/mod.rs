@@ -1,8 +1,9 @@
 //! The bank that a run's players share, when the server keeps it in place of the host's app.
 //!
-//! A withdrawal has two steps. [`Bank::reserve`] sets the goods aside, so that nobody else gets them
-//! and saves leave them out. Once such a save is stored, [`Bank::pay_out`] removes them. Until
-//! then the players still see them, so [`Bank::release`] can put them back without a word.
+//! A withdrawal has two steps. [`Bank::reserve`] sets the goods aside, so that nobody else gets
+//! them and saves leave them out. Once such a save is stored, [`Bank::pay_out`] removes them. Until
+//! then the players still see them, so [`Bank::release`] can put them back without notifying
+//! anyone.
 
 pub(crate) mod messages;
 
@@ -39,8 +40,8 @@ pub(crate) struct Item {
 }
 
 impl Item {
-    /// None if it has no id, by which alone it could be taken. The bytes are copied, so that an
-    /// item does not keep its whole deposit in memory.
+    /// Returns none if the item has no id, since it could never be withdrawn. The bytes are copied,
+    /// so that an item does not keep its whole deposit in memory.
     pub fn new(kind: ItemKind, encoded: &[u8]) -> Option<Self> {
         let Value::Bytes(id) = wire::last(encoded, 1)? else { return None };
         let id = str::from_utf8(id).ok().filter(|id| !id.is_empty())?.to_owned();
@@ -84,7 +85,7 @@ struct Entry {
 
 #[derive(Debug, Default)]
 pub(crate) struct Bank {
-    /// With the reserved gold.
+    /// The balance, including `reserved_gold`.
     gold: u32,
     reserved_gold: u32,
     /// By id, in order of deposit.
@@ -153,7 +154,7 @@ impl Bank {
         (self.gold, self.items.values().map(|entry| &entry.item))
     }
 
-    /// Those that belong in a save.
+    /// The gold and the items that are not reserved, and so belong in a save.
     pub fn unreserved(&self) -> (u32, impl Iterator<Item = &Item>) {
         let items = self.items.values().filter(|entry| !entry.is_reserved);
         (self.gold - self.reserved_gold, items.map(|entry| &entry.item))

@@ -1,9 +1,11 @@
 //! A kept room's bank: who sees it, and the order of saving and answering.
 //!
-//! The app queues what arrives while its game is closed and replays it later, which would bring taken
-//! items back. So only members who are ready hear of the bank, and they get all of it on becoming so.
+//! The app queues what arrives while its game is closed and replays it later, which would bring
+//! taken items back. So bank messages go only to members who are ready, and a member gets the whole
+//! bank on becoming ready.
 //!
-//! A withdrawal is answered only once a save without its goods is stored, so no crash undoes one.
+//! A withdrawal is answered only once a save without its goods is stored, so a crash cannot undo
+//! one.
 
 use std::time::Instant;
 
@@ -47,7 +49,7 @@ impl NoitaRoom {
     ) {
         match transaction {
             _ if self.run.is_none() => self.refuse(from, transaction, out),
-            // What the room accepts now would be lost if the store stayed away until a restart.
+            // A deposit accepted now would be lost if the store stayed down until a restart.
             _ if self.saves.is_stalled(now) => {
                 self.refuse(from, transaction, out);
                 let notice = "The bank is closed while the server cannot save. \
@@ -100,7 +102,8 @@ impl NoitaRoom {
         refusal.into_iter().for_each(|message| out.send(from, message));
     }
 
-    /// An app that has no copy of the bank would drop the answer, and the item with it.
+    /// Reserves the goods, to be paid out after the next save. Only a member who is ready may
+    /// withdraw: an app with no copy of the bank would drop the answer, and the item with it.
     fn withdraw(&mut self, from: Slot, withdrawal: Withdrawal, out: &mut Output) {
         let seat = &self.roster[from];
         let may_take = seat.data.ready.is_ready && self.withdrawals.len() < MAX_PENDING;
@@ -113,7 +116,8 @@ impl NoitaRoom {
         }
     }
 
-    /// Answers the withdrawals that are now stored. The goods of a taker who has gone stay in the bank.
+    /// Answers the withdrawals that are now stored. The goods of a taker who has gone stay in the
+    /// bank.
     pub(super) fn complete_withdrawals(&mut self, out: &mut Output) {
         let playing = self.playing();
         let stored = self.withdrawals.extract_if(.., |pending| pending.is_in_save);

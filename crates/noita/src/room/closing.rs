@@ -20,7 +20,8 @@ impl NoitaRoom {
         self.dismiss_members(end, reason, out);
     }
 
-    /// The host's deletion. The original tells the others no reason, and only a kept room may differ.
+    /// Closes the room at its host's request. Only a kept room gives the others a reason, since the
+    /// original server gives none.
     pub(super) fn delete(&mut self, out: &mut Output) {
         if self.settings.keep_runs.is_some() {
             out.send(self.host, reply::room_deleted(&self.id));

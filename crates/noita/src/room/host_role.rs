@@ -1,9 +1,10 @@
-//! The host's role in a kept room: it waits for a host who has dropped, and can pass to another player.
+//! The host's role in a kept room: it waits for a host who has dropped, and can pass to another
+//! player.
 //!
-//! An app has two ideas of being the host. Its *game* is the host from an `sRoomCreated` until it
-//! leaves the room, which the last boss needs. Its *window* has the host's buttons if the reply to its
-//! join said so. So a new host's game is promoted at once, but their buttons take a rejoin, and a former
-//! host must leave the room to stop being one.
+//! An app tracks being the host in two places. Its *game* is the host from an `sRoomCreated` until
+//! it leaves the room, and the last boss needs such a game. Its *window* shows the host's buttons
+//! if the reply to its join said so. So a new host's game is promoted at once, but they must rejoin
+//! to get the buttons, and a former host must leave the room to stop being one.
 
 use std::time::{Duration, Instant};
 
@@ -21,8 +22,9 @@ use crate::reply;
 const REPEAT_FLAGS_AFTER: Duration = Duration::from_secs(10);
 
 impl NoitaRoom {
-    /// Counts the grace time, only while somebody is waiting for the host. So whoever comes back first
-    /// to a room that stood empty does not get the role at once.
+    /// Passes the role on once the host has been away for `grace`. That time counts only while
+    /// another player is connected, so the first to return to an empty room is not promoted at
+    /// once.
     pub(super) fn watch_host(&mut self, now: Instant, grace: Duration, out: &mut Output) {
         let present = self.roster.present();
         if self.repeat_flags_at.take_if(|due| *due <= now).is_some() && present.contains(self.host)
@@ -45,13 +47,15 @@ impl NoitaRoom {
         }
     }
 
-    /// The earliest arrival whose game is open, or else who is connected, or else whose seat is held.
+    /// The next host: the earliest arrival whose game is open, or else the earliest who is
+    /// connected, or else the earliest whose seat is held.
     pub(super) fn successor(&self) -> Option<Slot> {
         let rank = |seat: &&Seat<SeatState>| (seat.client().is_none(), !seat.data.ready.is_ready);
         self.roster.iter().min_by_key(rank).map(|seat| seat.slot)
     }
 
-    /// The host's `/host NAME`. The app completes a name after an `@`. An id tells namesakes apart.
+    /// Handles the host's `/host NAME`. The name may start with `@`, after which the app completes
+    /// names. A user id picks one of several players with the same name.
     pub(super) fn hand_over_to_named(&mut self, now: Instant, typed: &str, out: &mut Output) {
         let wanted = as_typed(typed.trim().trim_start_matches('@'));
         let others = self.roster.present().without(self.host);
@@ -71,7 +75,7 @@ impl NoitaRoom {
         self.notify(self.host.into(), notice, out);
     }
 
-    /// An admin's order.
+    /// Makes this user the host, on an admin's order.
     pub(super) fn hand_over_to_user(&mut self, now: Instant, user_id: &str, out: &mut Output) {
         let is_eligible = |slot: &Slot| {
             self.settings.keep_runs.is_some()
@@ -109,7 +113,8 @@ impl NoitaRoom {
     }
 }
 
-/// A name in lower case, with ASCII for the fullwidth forms by which a login makes `C++` safe.
+/// A name as a player would type it: in lower case, and with fullwidth characters turned back into
+/// ASCII. Login uses those to make a name such as `C++` safe.
 fn as_typed(name: &str) -> String {
     let narrow = |wide: char| match wide {
         '！'..='～' => char::from((wide as u32 - '！' as u32) as u8 + b'!'),

@@ -86,7 +86,7 @@ impl NoitaRoom {
     }
 
     fn welcome(&mut self, slot: Slot, state: pb::RoomState, out: &mut Output) {
-        // Only this makes the game of a host who has started their app again the host.
+        // After a host restarts their app, only `sRoomCreated` makes their game the host again.
         if slot == self.host && self.settings.keep_runs.is_some() {
             out.send(slot, reply::lobby(Lobby::SRoomCreated(state.clone())).barrier());
         }
@@ -102,8 +102,8 @@ impl NoitaRoom {
             self.unseated_takeovers.insert(user_id.to_owned(), client);
             return;
         };
-        // Close before detaching. The lobby's news goes to any open connection that is in no room,
-        // and this app would take another room's deletion for the end of its own.
+        // Close before detaching. The lobby's broadcasts go to any open connection that is in no
+        // room, and this app would take another room's deletion for the end of its own.
         if self.roster[slot].client().is_some_and(|older| older != client) {
             out.close(slot, reply::SUPERSEDED);
         }
@@ -111,9 +111,9 @@ impl NoitaRoom {
         self.roster[slot].data.connection = Some(client);
     }
 
-    /// Removes from a returning player's game those who have left meanwhile. The last boss waits for
-    /// every player whom the host's game lists. Each comes in first, so that a game which never had
-    /// them keeps its count of players.
+    /// Tells a returning player's game who has left meanwhile, since the last boss waits for every
+    /// player that the host's game lists. Each leave is preceded by a join, so that the player
+    /// count stays right in a game that never knew them.
     pub(super) fn report_missed_exits(&mut self, slot: Slot, out: &mut Output) {
         let Some(ids) = self.roster[slot].data.players_in_game.take() else { return };
         for id in ids.iter().filter(|id| !self.shown_seats().any(|seat| seat.user.id == **id)) {

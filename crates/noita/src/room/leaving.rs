@@ -13,7 +13,7 @@ use crate::reply;
 /// How many former members a room remembers.
 const MAX_DEPARTED: usize = 16;
 
-/// The longest round trip that is allowed for.
+/// The longest round trip assumed when deciding whether a leave raced with another player's.
 const ROUND_TRIP: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,8 +24,8 @@ pub(super) enum Exit {
     Banned,
 }
 
-/// What a room needs to know of someone who has left: for a kick or ban that crosses their leaving, and
-/// in case they come back with their game still open.
+/// What a room needs to know of someone who has left: for a kick or ban that races with their
+/// leaving, and in case they come back with their game still open.
 #[derive(Debug)]
 pub(super) struct FormerMember {
     pub user: User,
@@ -43,13 +43,15 @@ impl NoitaRoom {
         self.unseated_takeovers.retain(|_, newest| *newest != client);
         let slot = self.seat_controlled_by(client).ok_or(Refusal::NotInRoom)?;
         let is_present = self.roster.present().contains(slot);
-        // The app takes the first `sUserLeftRoom` for its answer, and if that is another player's its
-        // spinner never stops. A dialog stops it. The original shows none, and only a kept room may differ.
+        // The app takes the first `sUserLeftRoom` as its answer. If that is another player's, it
+        // spins until a dialog appears. Only a kept room sends one, since the original server does
+        // not.
         let may_be_stuck = self.settings.keep_runs.is_some()
             && self.roster[slot].data.heard_exit_at.is_some_and(|at| now < at + ROUND_TRIP);
         let reason = (may_be_stuck && slot != self.host).then_some("You have left the room.");
-        // A new host leaves in order to come back with the host's buttons. Someone who is not present
-        // is only entering another room, which must not cost them this one's bank.
+        // Hold the seat in two cases. A new host leaves only to come back with the host's buttons.
+        // A user who is not present is only entering another room, and must not lose this one's
+        // bank.
         let wants_buttons = slot == self.host && !self.host_has_buttons;
         if self.settings.keep_runs.is_some() && (wants_buttons || !is_present) {
             self.hold_seat(now, slot, Exit::Left, None, out);
@@ -70,7 +72,8 @@ impl NoitaRoom {
         }
     }
 
-    /// The host's kick or ban, which works only on the other members of this room, present or former.
+    /// Handles the host's kick or ban. It works only on other members of this room, current or
+    /// former.
     pub(super) fn expel(&mut self, now: Instant, user_id: &str, exit: Exit, out: &mut Output) {
         let seat = self.seat_of(user_id).map(|slot| &self.roster[slot]);
         let departed = || self.departed.iter().map(|it| &it.user).find(|user| user.id == user_id);
@@ -82,12 +85,12 @@ impl NoitaRoom {
             self.saves.mark_changed();
         }
         if !is_shown {
-            // The host's app waits for the answer. It has removed the player already, and its game
-            // would count them out twice if they did not come in again first.
+            // The host's app waits for the answer. It has already removed the player, so send a
+            // join first, or its game would subtract them twice.
             out.send(self.host, reply::user_joined(&user.id, &user.name));
             out.send(self.host, reply::lobby(exit_action(exit, user_id).0).barrier());
         }
-        // The original gives no reason, and only a kept room may differ.
+        // Only a kept room gives a reason, since the original server gives none.
         let reason = self.settings.keep_runs.map(|_| match exit {
             Exit::Banned => "The host has banned you from the room.",
             _ => "The host has removed you from the room.",
@@ -120,7 +123,7 @@ impl NoitaRoom {
         }
     }
 
-    /// The reason for a host's removal is theirs alone.
+    /// Closes the room because its host is gone. Only the host is shown `reason`.
     fn close_with_host(&mut self, exit: Exit, reason: Option<&str>, out: &mut Output) {
         if let Some(reason) = reason {
             out.send(self.host, reply::room_deleted(&self.id));

@@ -4,8 +4,8 @@
 //! gone, but may join again until the run ends. A user who connects a second time is not announced
 //! at all: the new connection takes over the seat, and receives nothing of the room until it joins.
 //!
-//! A kept room holds the seat of everyone who drops, the host included, for as long as it lasts. Nobody
-//! sees such a seat, and unless it is the host's it gives way when a newcomer needs it.
+//! A kept room holds the seat of everyone who drops, the host included, for as long as it lasts.
+//! Nobody sees such a seat, and unless it is the host's it gives way when a newcomer needs it.
 //!
 //! A seat passes from one connection to another only by a takeover. An older connection's join may
 //! still be on its way from another node, and must not take the seat back.
@@ -28,7 +28,8 @@ pub(super) struct SeatState {
     pub has_finished: bool,
     /// Whether they have opened a game since they finished.
     pub has_new_game: bool,
-    /// In a kept room's run, since when the others have seen them without a connection or a game.
+    /// In a kept room's run, since when they have had no connection or no open game while someone
+    /// was connected.
     pub idle_since: Option<Instant>,
     /// In a kept room, the ids of the players whom their game had when they went away.
     pub players_in_game: Option<Arc<[String]>>,
@@ -73,7 +74,8 @@ impl NoitaRoom {
         self.relay.set_far_positions(self.far_positions());
     }
 
-    /// The original shows joiners the seats that it holds.
+    /// Whether other members see this seat. Like the original server, a room that is not kept shows
+    /// the seats that it holds.
     pub(super) fn is_shown(&self, seat: &Seat<SeatState>) -> bool {
         !seat.data.dropped || self.settings.keep_runs.is_none()
     }

@@ -41,8 +41,9 @@ use saving::SaveSchedule;
 /// The app replays a batch only if it starts within this many pixels of its own player.
 const VIEW_PIXELS: f64 = 400.0;
 
-/// From so many players on, most of a player's bytes can be the positions of those out of view. They
-/// only feed the mod's radar and a check that runs once a second, so they are then sent that often.
+/// With this many players or more, positions of players out of view can be most of the traffic.
+/// They only feed the mod's radar and a check that runs once a second, so they are then sent once a
+/// second.
 const MIN_PLAYERS_TO_DEFER_POSITIONS: usize = 16;
 const POSITION_PERIOD: Duration = Duration::from_secs(1);
 
@@ -80,7 +81,7 @@ pub struct NoitaRoom {
     gamemode: u32,
     settings: Settings,
     roster: Roster<SeatState>,
-    /// The owner's seat. It is taken for as long as any is.
+    /// The owner's seat. It stays in the roster until the room is empty.
     host: Slot,
     /// Whether the host's app has joined as the host, and was not promoted afterwards.
     host_has_buttons: bool,
@@ -171,7 +172,7 @@ impl NoitaRoom {
         self.watch_finish(now, keep.host_grace, out);
         self.watch_host(now, keep.host_grace, out);
         self.watch_emptiness(now, out);
-        // All that a listing shows is in the save too.
+        // Everything in a listing is in the save too, so a changed listing needs a new save.
         if out.relist {
             self.saves.mark_changed();
         }
@@ -222,7 +223,8 @@ impl NoitaRoom {
         }
     }
 
-    /// A game message in a kept room, which does itself what the original leaves to the host's app.
+    /// Handles a game message in a kept room, where the server keeps the bank and ends the run in
+    /// place of the host's app.
     fn handle_kept(
         &mut self,
         now: Instant,
@@ -318,7 +320,8 @@ impl NoitaRoom {
         out.send(host, reply::lobby(Lobby::SRoomUpdated(update.clone())));
         out.relist = true;
 
-        // The host cannot see who holds a seat, and means to keep those people out too.
+        // Free the held seats too. The host cannot see them, and means the lock or password to keep
+        // their users out.
         if update.locked == Some(true) || update.password.as_ref().is_some_and(|it| !it.is_empty())
         {
             self.yielding().iter().for_each(|slot| drop(self.roster.remove(slot, out)));
@@ -434,7 +437,7 @@ impl Room for NoitaRoom {
         if self.positions_due.take_if(|due| *due <= now).is_some() {
             let before = out.deliveries.len();
             self.relay.send_positions(out);
-            // Starting the period with the next batch instead would lengthen it.
+            // Start the next period now. Waiting for the next batch would lengthen it.
             self.positions_due = (out.deliveries.len() > before).then_some(now + POSITION_PERIOD);
         }
         self.continue_drain(now, out);

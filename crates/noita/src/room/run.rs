@@ -18,12 +18,13 @@ const CO_OP: u32 = 0;
 pub(super) struct Run {
     /// Only co-op runs have statistics.
     pub stats: Option<RunStats>,
-    /// The hash of each user's mods at the start. Someone who restarts their game with the same ones may go
-    /// straight back in.
+    /// The hash of each user's mods at the start. Someone who restarts their game with the same
+    /// ones may go straight back in.
     mods: HashMap<String, u64>,
-    /// In a kept room, the ids of those whose game was let in and has not ended, with a seat or without.
+    /// In a kept room, the ids of those whose game was let in and has not ended, with a seat or
+    /// without.
     pub unfinished: BTreeSet<String>,
-    /// When it ends unless one of the players who have not finished opens their game again.
+    /// When the run ends, unless an unfinished player opens their game first.
     pub ends_at: Option<Instant>,
 }
 
@@ -32,7 +33,7 @@ impl Run {
         Self { stats, mods: HashMap::new(), unfinished: BTreeSet::new(), ends_at: None }
     }
 
-    /// Returns whether the player is new to the unfinished ones.
+    /// Adds a player to `unfinished`, and returns whether they were added.
     fn let_in(&mut self, user_id: &str) -> bool {
         self.unfinished.len() < MAX_RUN_PLAYERS && self.unfinished.insert(user_id.to_owned())
     }
@@ -43,7 +44,7 @@ impl Run {
 #[derive(Debug)]
 pub(super) struct Readiness {
     pub is_ready: bool,
-    /// What tells the others of it.
+    /// The `sUserReadyState` that announces it.
     pub message: Message,
     mods_hash: u64,
 }
@@ -128,8 +129,8 @@ impl NoitaRoom {
         self.saves.mark_changed();
     }
 
-    /// Takes note in a kept room that a player's game is over. The host's app would report the run's
-    /// end only after another player's death, and it may be away.
+    /// Records in a kept room that a player has won or died. The host's app cannot be relied on to
+    /// end the run: it reports that only after another player's death, and it may be away.
     pub(super) fn finish(&mut self, now: Instant, slot: Slot, has_won: bool, out: &mut Output) {
         let Some(run) = &mut self.run else { return };
         let Seat { user, data: player, .. } = &mut self.roster[slot];
@@ -141,9 +142,10 @@ impl NoitaRoom {
         }
     }
 
-    /// Ends a run in which some have finished, once each of the others has left, or has been without a
-    /// game for the grace time. One who has finished must be there, and the grace time starts again after
-    /// the room has stood empty, so that the others may go on another day.
+    /// Ends a run in which some have finished, once each of the others has left, or has been
+    /// without a game for the grace time. A player who has finished must be connected, and the
+    /// grace time starts again after the room has stood empty, so that the others may go on another
+    /// day.
     pub(super) fn watch_finish(&mut self, now: Instant, grace: Duration, out: &mut Output) {
         let Some(run) = &mut self.run else { return };
         let is_empty = self.roster.present().is_empty();

@@ -17,7 +17,7 @@ use crate::stats::RunStats;
 /// that is more. A save of 50 KiB is followed by a pause of 50 ms.
 const SAVE_BYTES_PER_SECOND: usize = 1 << 20;
 
-/// After so long, a save is taken to be failing.
+/// A save that is not stored after this long counts as failing.
 const STALLED_AFTER: Duration = Duration::from_secs(3);
 
 /// One save is stored at a time, and it takes in all the changes since the last.
@@ -51,7 +51,7 @@ impl SaveSchedule {
 }
 
 impl NoitaRoom {
-    /// A room with every seat held. The time for which the server was down counts against nothing.
+    /// Restores a room with every seat held. Server downtime counts against no timeout.
     pub fn restore(
         now: Instant,
         id: String,

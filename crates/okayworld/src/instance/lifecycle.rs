@@ -79,8 +79,8 @@ impl Instance {
         self.release(self.timeline.horizon(), out);
     }
 
-    /// Does what the event has made possible: suspending, admitting players, running the game and
-    /// finishing. Every event ends with this.
+    /// Follows up on an event by suspending, admitting players, running the game or finishing, as
+    /// needed. Every event ends with this.
     pub(super) fn end_turn(&mut self, out: &mut Out) {
         if self.is_finished() {
             return;

@@ -208,7 +208,8 @@ impl Room for Instance {
             Phase::Unused { until } => Some(until),
             Phase::Running | Phase::Stopping(_) => {
                 let drop_dead = self.drain.as_ref().and_then(DrainTimer::drop_dead_at);
-                // A leave becomes final, or an instance idle, on any frame of a batch.
+                // A leave can become final, or the instance idle, in mid-batch, so then wake on
+                // every frame.
                 let is_waiting = !self.pending_leaves.is_empty() || self.roster.is_empty();
                 let timeline = &self.timeline;
                 let next = if is_waiting { timeline.next_frame_at() } else { timeline.deadline() };

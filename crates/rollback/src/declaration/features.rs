@@ -51,7 +51,7 @@ enum Allowed {
 pub struct OptionsError(String);
 
 impl Features {
-    /// Reads them from a whole declaration.
+    /// Reads the features from a whole declaration.
     pub fn parse(json: &str) -> Result<Self, DeclarationError> {
         Self::read(&Object::at(String::new(), &super::parse_json(json)?, false)?)
     }
@@ -66,7 +66,7 @@ impl Features {
 }
 
 impl Ranking {
-    /// The score of a user who had `held`, and now enters `new`.
+    /// Combines a user's `held` score with a `new` one.
     pub fn combine(self, held: f64, new: f64) -> f64 {
         match self {
             Self::Sum => held + new,

@@ -137,12 +137,12 @@ impl Holds {
         Self { seat: year, empty_room: year }
     };
 
-    /// Reads them from a whole declaration.
+    /// Reads the holds from a whole declaration.
     pub fn declared(declaration: &Value) -> Result<Self, DeclarationError> {
         Self::read(&Object::at(String::new(), declaration, false)?)
     }
 
-    /// The shorter of each.
+    /// Caps each duration at its counterpart in `limits`.
     pub fn within(self, limits: Self) -> Self {
         Self {
             seat: self.seat.min(limits.seat),

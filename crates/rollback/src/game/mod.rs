@@ -150,7 +150,7 @@ pub struct GameSimulation<G: Game> {
     rules: Arc<Checked<G>>,
     seed: u32,
     state: G::State,
-    /// That of the last frame.
+    /// The calls that the rules made in the last frame.
     output: Output,
 }
 

@@ -62,7 +62,7 @@ pub struct Participant<Input> {
     pub name: Arc<str>,
     /// Their user's id, which is the same in every room.
     pub user: Arc<str>,
-    /// Their input in force.
+    /// The input that they currently hold.
     pub input: Input,
     /// On the frame of their join, what the game has [saved](Output::save) for their user. It is
     /// empty on later frames, so copy what is needed into the state.

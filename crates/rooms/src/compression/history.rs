@@ -1,11 +1,12 @@
-//! Who was sent which compressed message, from which follows what a new one may refer back to.
+//! Records who received each compressed message, to build the dictionary for the next one.
 
 use std::collections::VecDeque;
 
 use crate::{Seats, Slot};
 
-/// So many receivers keep their history when a few others lack it, at the price of compressing the
-/// message a second time. Fewer all start afresh.
+/// If at least this many receivers share a history that differs from the others', the message is
+/// compressed twice so that they keep it. A smaller group uses only the history that all of them
+/// share.
 const MIN_RECEIVERS_TO_SPLIT: usize = 8;
 
 /// What an entry costs beyond its payload.
@@ -19,8 +20,9 @@ struct Entry {
 
 /// The latest messages that a room has sent compressed, oldest first.
 ///
-/// A client's inflater holds the end of all the compressed messages that it got, and nothing else.
-/// So for each slot, the entries that name it are an unbroken end of what its client has inflated.
+/// A client's inflate window holds the tail of the compressed messages that it received, and
+/// nothing else. So the entries that name a slot are a contiguous suffix of what its client has
+/// inflated.
 #[derive(Debug, Default)]
 pub(super) struct History {
     entries: VecDeque<Entry>,
@@ -48,8 +50,9 @@ impl History {
         self.bytes
     }
 
-    /// Up to `most_bytes` that all these receivers have inflated last. If it `may_split` them, it
-    /// leaves out a minority that would cut that short. Returns the receivers that it is for.
+    /// Builds a dictionary from the last bytes that all `receivers` have inflated, up to
+    /// `most_bytes`. With `may_split`, it leaves out a minority whose history differs. Returns the
+    /// receivers that the dictionary is valid for, and the dictionary.
     pub fn dictionary(
         &self,
         mut receivers: Seats,

@@ -5,8 +5,8 @@
 //! equal messages, the [`Compressor`] deflates each with the history that its receivers share, and
 //! then the compressed frames take the place of the plain ones.
 //!
-//! A plain message is always valid and leaves a client's history alone. So whatever is out of the
-//! ordinary goes plain: a write to a full socket, a message too large for one write, and any write
+//! A plain message is always valid and leaves a client's history alone. So every unusual case is
+//! sent uncompressed: a write to a full socket, a message too large for one write, and any write
 //! that a connection makes itself. A lobby's reply is compressed only if it shares a room's write.
 
 mod history;
@@ -20,17 +20,19 @@ use history::History;
 pub(crate) use round::Round;
 use round::SharedMessage;
 
-/// From so many compressing members on, it pays to change their writes so that more are equal.
+/// With this many compressing members, it pays to align their writes and echo their own movement,
+/// so that more of their messages are identical.
 const CROWD_MEMBERS: usize = 16;
 
-/// A message is compressed if its length times its receivers comes to this. For less, the few bytes
-/// saved are not worth a call that costs as much as a write.
+/// A message is compressed only if its length times its receivers reaches this. Below it, the bytes
+/// saved are not worth a deflate call, which costs as much CPU as a write.
 const MIN_TOTAL_BYTES: usize = 1200;
 
-/// Loading a dictionary takes time by its length, so that grows with the receivers who gain by it.
+/// Loading a dictionary costs CPU in proportion to its length, so the length grows with the number
+/// of receivers.
 const DICTIONARY_BYTES_PER_RECEIVER: usize = 512;
 
-/// For a crowd of 90, twice as much saves another 4% of the bytes.
+/// In a room of 90, doubling this saves only another 4% of the bytes.
 const MAX_DICTIONARY_BYTES: usize = 8 << 10;
 
 /// Enough for one message to each member with the position of every other, in a room of 90.
@@ -39,15 +41,17 @@ const HISTORY_BYTES_PER_MEMBER: usize = 2 << 10;
 /// The history is freed when nothing has been compressed for this long.
 const IDLE: Duration = Duration::from_secs(10);
 
-/// How much a room may compress for each member: several times what play needs. The rest goes plain.
+/// A room's compression budget per member, several times what normal play needs. Messages beyond it
+/// are sent uncompressed.
 const WORK_BYTES_PER_SECOND: f64 = (32 << 10) as f64;
 
-/// A call counts as so many bytes beside its message, and a dictionary as this part of its length.
+/// The fixed cost of a deflate call, charged to the budget on top of the message's length.
 const WORK_BYTES_PER_CALL: usize = 256;
+/// This many bytes of a dictionary are charged as one byte of a message.
 const DICTIONARY_BYTES_PER_WORK_BYTE: usize = 8;
 
-/// A longer message gets the fastest level, so that one sender's large events cannot spend the whole
-/// allowance at the slowest.
+/// A longer message gets the fastest level, so that one sender's large events cannot spend the
+/// whole budget at the slowest level.
 const MAX_SLOW_LEVEL_BYTES: usize = 8 << 10;
 
 /// What one room keeps to compress for its members on this node.
@@ -82,7 +86,8 @@ impl Compressor {
         self.members
     }
 
-    /// A slot has a new client, or none.
+    /// Resets a slot for a new client. `compression` is none if the slot is now empty, or its
+    /// client does not compress.
     pub fn attach(&mut self, slot: Slot, compression: Option<Compression>) {
         self.forget(slot);
         self.members = self.members.without(slot);
@@ -95,22 +100,23 @@ impl Compressor {
         }
     }
 
-    /// A client did not get what was compressed for it.
+    /// Drops a slot's history, because its client did not get what was compressed for it.
     pub fn forget(&mut self, slot: Slot) {
         self.history.forget(slot);
     }
 
-    /// Whether a batch that these get whole should go back to its sender too. The sender's message
-    /// is then the same as the others', and so is its history. In a small group that would cost more
-    /// in writes than it saves.
+    /// Whether to echo a batch to its sender, given the receivers that get it `whole`. The sender's
+    /// message and history then match the others'. In a small group the extra writes would cost
+    /// more than that saves.
     pub fn echoes(&self, sender: Slot, whole: Seats) -> bool {
         self.is_crowd()
             && self.members.contains(sender)
             && (whole & self.members).len() >= self.members.len() / 2
     }
 
-    /// Receivers share messages only if they are written to together. So once in each paced wait, a
-    /// round takes in the writes that would be due before the next. Returns how far this one reaches.
+    /// Receivers share messages only if they are written to together. So once per paced delay, a
+    /// round also makes the writes that would fall due before the next such round. Returns the
+    /// latest deadline that this round covers.
     pub fn align(&mut self, now: Instant) -> Instant {
         if !self.is_crowd() || now < self.next_alignment {
             return now;
@@ -143,7 +149,7 @@ impl Compressor {
             }
             let (core, frame) = self.deflate(now, message, message.receivers, true);
             message.frames.extend(frame.map(|frame| (core, frame)));
-            // Even one straggler gets it compressed, or its history would never catch up.
+            // Compress for the rest too, however few, or their history would never catch up.
             if core != message.receivers {
                 let (rest, frame) = self.deflate(now, message, message.receivers - core, false);
                 message.frames.extend(frame.map(|frame| (rest, frame)));
@@ -159,7 +165,8 @@ impl Compressor {
         }
     }
 
-    /// Returns the receivers that it has dealt with, and their frame unless they get it plain.
+    /// Compresses a message for `receivers`, or for a majority of them if `may_split`. Returns
+    /// those that it covered, and their frame, which is none if they get the message uncompressed.
     fn deflate(
         &mut self,
         now: Instant,
@@ -168,7 +175,7 @@ impl Compressor {
         may_split: bool,
     ) -> (Seats, Option<Vec<u8>>) {
         let most_bytes = (receivers.len() * DICTIONARY_BYTES_PER_RECEIVER)
-            // Enough to reach the last message of its kind, past a little else.
+            // Make it long enough to reach the previous similar message, past a few small ones.
             .max(payload.len() + payload.len() / 4)
             .min(MAX_DICTIONARY_BYTES);
         let (receivers, dictionary) = self.history.dictionary(receivers, most_bytes, may_split);

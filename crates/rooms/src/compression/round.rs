@@ -31,8 +31,8 @@ struct Occurrence {
 /// The writes that a room makes at one time. Slots are staged in rising order.
 #[derive(Debug, Default)]
 pub(crate) struct Round {
-    /// The first layer has the first message of each write, and so on. Going by layers meets each
-    /// receiver's messages in their order, which its history depends on.
+    /// Layer `n` has the `n`th compressible message of each write. Compressing layer by layer
+    /// visits each receiver's messages in order, which its history depends on.
     layers: Vec<Vec<SharedMessage>>,
     occurrences: Vec<Occurrence>,
     scratch: Vec<u8>,
@@ -66,8 +66,8 @@ impl Round {
         self.layers.iter_mut().flatten()
     }
 
-    /// Puts the compressed frames in a slot's staged write. Returns false if it is too late, because
-    /// the client's own task has made that write meanwhile.
+    /// Puts the compressed frames in a slot's staged write. Returns false if it is too late,
+    /// because the client's own task has made that write meanwhile.
     pub fn substitute(&mut self, slot: Slot, outbox: &mut Outbox) -> bool {
         let first = self.occurrences.partition_point(|it| it.slot < slot);
         let occurrences = self.occurrences[first..].iter().take_while(|it| it.slot == slot);

@@ -11,8 +11,8 @@ thread_local! {
     static DEFLATE: RefCell<Deflate> = RefCell::new(Deflate::new(1, false, WINDOW_BITS));
 }
 
-/// The payload of a message compressed at one of zlib's levels. It may refer back into `dictionary`, which must be the end
-/// of what its receivers have inflated so far.
+/// Compresses a message at a zlib `level`, and returns the frame's payload. It may refer back into
+/// `dictionary`, which must be a suffix of what its receivers have inflated so far.
 pub fn deflate(level: i32, dictionary: &[u8], message: &[u8]) -> Vec<u8> {
     DEFLATE.with_borrow_mut(|stream| {
         stream.reset();

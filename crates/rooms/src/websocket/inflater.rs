@@ -10,11 +10,11 @@ use crate::Close;
 /// An empty stored block that ends a stream.
 const FINAL_BLOCK: [u8; 5] = [1, 0, 0, 0xff, 0xff];
 
-/// Empty blocks cost CPU and count against no limit. So a message's compressed form may be longer
-/// than what it has inflated to by a quarter, and by this much.
+/// Empty blocks cost CPU but produce no output, so no size limit catches them. The compressed input
+/// may therefore exceed the output so far by only a quarter, plus this.
 const SLACK_BYTES: usize = 1 << 10;
 
-/// A sender may flush at the end of each fragment, which takes so much more.
+/// Extra slack for each fragment, since a sender may flush at the end of each.
 const SLACK_BYTES_PER_FRAGMENT: usize = 16;
 
 const DAMAGED: Close = Close::fixed(1007, "a compressed message does not inflate");
@@ -48,12 +48,13 @@ impl Inflater {
         self.inflated_bytes
     }
 
-    /// Whether it needs another step before it is given more.
+    /// Whether it needs another step before it is given more input.
     pub fn is_busy(&self) -> bool {
         self.has_output || !self.input.is_empty()
     }
 
-    /// Inflates into `out`, and returns the part that it filled. So many fragments have begun.
+    /// Inflates into `out`, and returns the part that it filled. `fragments` is how many of the
+    /// message's fragments have begun.
     pub fn step<'a>(&mut self, fragments: usize, out: &'a mut [u8]) -> Result<&'a [u8], Close> {
         let slack = self.inflated_bytes / 4 + SLACK_BYTES + fragments * SLACK_BYTES_PER_FRAGMENT;
         let allowed = self.input.len().min(self.inflated_bytes + slack - self.consumed_bytes);
@@ -65,7 +66,7 @@ impl Inflater {
         self.consumed_bytes += consumed;
         self.inflated_bytes += produced;
         self.is_between_streams &= consumed == 0;
-        // What came before the damage counts first. The next step fails in the same way.
+        // On an error, return the output so far first. The next step fails with the same error.
         self.has_output = produced == out.len() || status.is_err();
         match status {
             Err(_) if produced == 0 => return Err(DAMAGED),

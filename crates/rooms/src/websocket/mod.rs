@@ -1,11 +1,12 @@
 //! WebSocket framing (RFC 6455) and compression (RFC 7692), the server's side.
 //!
-//! The libraries copy each message into a buffer of each receiver's, and keep a read buffer as large
-//! as the largest message that a connection ever carried. Here all receivers share one payload, and
-//! a connection between messages holds no buffer at all.
+//! WebSocket libraries copy each message into every receiver's buffer, and keep a read buffer as
+//! large as the largest message that a connection ever carried. Here all receivers share one
+//! payload, and a connection holds no buffer between messages.
 //!
-//! Rooms and outboxes never use this module. The server hands an outbox [`FRAMING`], and the fan-out
-//! replaces its frames with compressed ones where the handshake has [agreed](negotiate) on that.
+//! Rooms and outboxes never use this module. The server hands an outbox [`FRAMING`], and the
+//! fan-out replaces its frames with compressed ones where the handshake has [agreed](negotiate) on
+//! that.
 
 mod deflater;
 mod inflater;

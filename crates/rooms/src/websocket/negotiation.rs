@@ -4,8 +4,9 @@ use crate::Compression;
 
 const EXTENSION: &str = "permessage-deflate";
 
-/// Accepts the first valid offer in a `Sec-WebSocket-Extensions` header. Returns what the client can
-/// inflate, and the response's header. With no valid offer, the connection goes on uncompressed.
+/// Accepts the first valid offer in a `Sec-WebSocket-Extensions` header. Returns what the client
+/// can inflate, and the response's header. With no valid offer, the connection goes on
+/// uncompressed.
 ///
 /// The response always has `client_no_context_takeover`, so that a connection needs no inflater
 /// between messages.

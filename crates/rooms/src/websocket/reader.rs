@@ -1,25 +1,27 @@
+//! Parses a client's frames into messages, within limits on their size and on the work they cause.
+
 use super::inflater::Inflater;
 use super::{BINARY, CLOSE, COMPRESSED, CONTINUATION, FINAL, PING, PONG, TEXT, split_length};
 use crate::{Close, transient_buffer};
 
-/// A message may come in one fragment for each this many bytes of the size limit, and no more, so
-/// that a stream of empty fragments is not free.
+/// A message may have about one fragment for each this many bytes of the size limit. That bounds a
+/// stream of empty fragments.
 const BYTES_PER_FRAGMENT: usize = 256;
 
-/// One call inflates at most so many compressed bytes, and to at most so many.
+/// The most compressed input, and the most output, that one call to `read` handles.
 const STEP_INPUT_BYTES: usize = 2 << 10;
 const STEP_OUTPUT_BYTES: usize = 16 << 10;
 
-/// Work is counted in bytes of a plain message. A fragment after the first counts as so many, even
-/// an empty one. So does a step of the inflater, and with it each reset, since a reset ends a step.
+/// The work charged for each continuation fragment, even an empty one, and for each step of the
+/// inflater. A reset ends a step, so resets are charged too. The unit is bytes of a plain message.
 const WORK_BYTES_PER_STEP: usize = 64;
 
 /// Tiny dynamic blocks take about 80 ns a byte to inflate. At this weight, 16 MiB of work a second
 /// is a sixth of a core.
 const WORK_BYTES_PER_COMPRESSED_BYTE: usize = 8;
 
-/// What a message inflates to beyond this ratio counts again, since a short upload could otherwise
-/// make the server send a thousand times as much to each member at the full rate.
+/// Output beyond this compression ratio is charged a second time. Otherwise a short upload could
+/// make the server send a thousand times as much to each member, at the full rate.
 const ORDINARY_RATIO: usize = 50;
 
 /// What a client sent. The length of a compressed message is what it inflates to.
@@ -29,8 +31,8 @@ pub enum Incoming {
     Binary(Vec<u8>),
     /// A text message.
     Text(String),
-    /// The message that has begun needs more than [`Reader::announce_above`] bytes, and at most so
-    /// many. Read on to take it, or else [skip](Reader::skip_message) it.
+    /// The message in progress is larger than [`Reader::announce_above`], and has at most this many
+    /// bytes. Keep reading to accept it, or else [skip](Reader::skip_message) it.
     Large(usize),
     /// The end of a message that was skipped, and its length.
     Skipped(usize),
@@ -46,13 +48,13 @@ pub enum Incoming {
 struct Frame {
     opcode: u8,
     is_final: bool,
-    /// Turned so that its first byte is for the next byte of payload.
+    /// The masking key, rotated so that its first byte applies to the next byte of payload.
     mask: [u8; 4],
     remaining: usize,
 }
 
 impl Frame {
-    /// Takes what there is of its payload off the front of `input`, up to so many bytes.
+    /// Takes up to `most_bytes` of this frame's payload off the front of `input`.
     fn take<'a>(&mut self, input: &mut &'a [u8], most_bytes: usize) -> &'a [u8] {
         let (part, rest) = input.split_at(self.remaining.min(input.len()).min(most_bytes));
         (*input, self.remaining) = (rest, self.remaining - part.len());
@@ -71,7 +73,7 @@ pub struct Reader {
     /// The opcode of the message in progress, and how many frames it has had.
     started: Option<(u8, usize)>,
     message: Vec<u8>,
-    /// Its length by the headers so far.
+    /// The sum of the payload lengths in the message's frame headers so far.
     declared_bytes: usize,
     is_skipping: bool,
     /// A control frame may come between the fragments of a message.
@@ -108,7 +110,7 @@ impl Reader {
         Self { allows_compression, ..self }
     }
 
-    /// Makes it yield [`Incoming::Large`] before it holds more than so much of a message.
+    /// Makes the reader yield [`Incoming::Large`] as soon as a message is known to exceed `bytes`.
     #[must_use]
     pub fn announce_above(self, bytes: usize) -> Self {
         Self { announce_above: bytes, ..self }
@@ -124,8 +126,8 @@ impl Reader {
         self.message.len()
     }
 
-    /// What fragments and compression have cost on top of the messages' lengths, in bytes of a plain
-    /// message. It grows as they are read, so a sender can be slowed in mid-message.
+    /// The extra work that fragmentation and compression have caused, in bytes of a plain message.
+    /// It grows during a message, so a sender can be throttled before the message ends.
     pub fn work_bytes(&self) -> usize {
         self.work_bytes
     }
@@ -143,7 +145,8 @@ impl Reader {
     }
 
     /// Consumes `input` up to the end of the next message at most. A compressed message takes many
-    /// calls, so call again while there is input left or it [is busy](Reader::is_busy). An error is final.
+    /// calls, so call again while there is input left or it [is busy](Reader::is_busy). An error is
+    /// final.
     pub fn read(&mut self, input: &mut &[u8]) -> Result<Option<Incoming>, Close> {
         loop {
             let mut frame = match self.frame.take() {

@@ -99,7 +99,7 @@ pub(super) trait ClientKind<S> {
         None
     }
 
-    /// The frames that still wait, as we leave.
+    /// The pending frames, to send just before leaving.
     fn last_batch(&mut self, _now: Instant) -> Option<Outgoing> {
         None
     }
@@ -125,7 +125,8 @@ pub(super) trait ClientKind<S> {
 /// Defines [`AnyKind`] and [`capabilities`] from a table of kinds.
 macro_rules! kinds {
     ($($name:path => $variant:ident($kind:ty),)+) => {
-        /// A `Box<dyn ClientKind>` would not do: a session must be `Send` whenever its simulation is.
+        /// A `Box<dyn ClientKind>` would not do: a session must be `Send` whenever its simulation
+        /// is.
         pub(super) enum AnyKind<S> {
             $($variant(Box<$kind>),)+
         }

@@ -11,14 +11,16 @@ use super::ClientKind;
 use crate::api::{Loader, Output, SendError, SessionEvent};
 use crate::uplink::Uplink;
 
-/// The timer for a batch fires this much after it is due, which lets a game push its last frame first.
+/// The timer for a batch fires this much after it is due, which lets a game push its last frame
+/// first.
 const GRACE: Duration = Duration::from_millis(2);
 
-/// A batch that leaves up to this late counts as due, so the next leaves sooner. More is a stall.
+/// A batch sent up to this late still counts for its tick, and the lateness makes later batches
+/// leave sooner. Anything later is a stall.
 const MAX_LATENESS: Duration = Duration::from_millis(20);
 
-/// A full batch waits for its tick for at most so many frames. A game that pushes at the frame rate
-/// never has it full sooner.
+/// A full batch waits for its tick for at most this many frames. A game that pushes at the frame
+/// rate never fills a batch earlier than that.
 const MAX_WAIT_FRAMES: u32 = 2;
 
 /// Movement that is ready to be sent.

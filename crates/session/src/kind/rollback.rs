@@ -169,8 +169,8 @@ impl<S: Simulation> ClientKind<S> for Rollback<S> {
         let window = self.window(present.max(self.first_frame));
         let per_frame = self.declaration.commands[index].per_frame;
         let placed = self.cursor.place_command(window.present, index, per_frame, &window);
-        // Stamps stay well inside the horizon, in case our clock is ahead. The server moves the
-        // rest further.
+        // Stamps stay well inside the horizon, in case our clock is ahead. The server moves any
+        // excess commands to later frames.
         let latest_stamp = window.present + Frame::from(self.frame_rate / 4);
         let frame = placed.map_err(|_| SendError::Busy)?.min(latest_stamp);
         Ok(Payload::Event { frame, action, index: index as u32 })
@@ -187,7 +187,8 @@ impl<S: Simulation> ClientKind<S> for Rollback<S> {
 
     fn poll_effects(&mut self, present: Frame, output: &mut Output) {
         if self.watches_effects() && self.effects_polled_on.replace(present) != Some(present) {
-            // The program gets a fault when it reads the state, and the room if its frame becomes final.
+            // Ignore a fault here. The program sees it when it reads the state, and the room fails
+            // if the frame becomes final.
             let updates = self.predictor.take_effects(present).unwrap_or_default();
             output.events.extend(updates.into_iter().map(SessionEvent::Effect));
         }

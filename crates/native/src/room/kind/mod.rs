@@ -115,7 +115,7 @@ pub(super) trait RoomKind: Send + Sync {
     fn remove_seat(&mut self, now: Instant, seat: &Seat, present: Seats, out: &mut Out);
 
     /// Handles any message that the room does not handle itself, also from a spectator. `present`
-    /// is the seats that have a connection. An error closes the sender's.
+    /// is the seats that have a connection. An error closes the sender's connection.
     fn handle_message(
         &mut self,
         now: Instant,
@@ -140,7 +140,8 @@ pub(super) trait RoomKind: Send + Sync {
     /// Does periodic work. It is called about once a second.
     fn sweep(&mut self, now: Instant, roster: &Roster, out: &mut Out);
 
-    /// When to make the sweep that is due at about this time, so that it shares a wake-up and its writes.
+    /// Adjusts the time of the next sweep, so that it shares a wake-up and its writes with the
+    /// kind's own work.
     fn align_sweep(&self, due: Instant) -> Instant {
         due
     }
@@ -150,7 +151,8 @@ pub(super) trait RoomKind: Send + Sync {
         None
     }
 
-    /// The room ends for good, and these seats with it. Returns the frame of a last report to wait for.
+    /// Removes every seat from the game and runs its remaining frames, as the room ends for good.
+    /// Returns the frame of the last report to wait for, if there is one.
     fn run_to_end(&mut self, _: Instant, _: &Roster, _: &mut Out) -> Option<Frame> {
         None
     }

@@ -37,7 +37,8 @@ const MAX_EPOCHS: usize = 8;
 pub struct Save {
     room: v2::SavedRoom,
     embedded_game: Option<GameText>,
-    /// Known only to the room that made the save.
+    /// The batches that were sealed when the save was made. It is empty in a save that was read
+    /// back.
     sealed: Vec<Arc<OutcomeBatch>>,
 }
 
@@ -100,7 +101,8 @@ impl Save {
         self.room.ended
     }
 
-    /// Every batch in it. They may all be applied by whoever has just claimed the room and read this.
+    /// Every batch in the save. A node that has just claimed the room and read the save may apply
+    /// them all.
     pub fn outcomes(&self) -> PendingOutcomes {
         let batches = self.room.outcomes.batches.iter().map(|it| Arc::new(it.clone().into()));
         self.pending(batches.collect())

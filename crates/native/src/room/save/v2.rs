@@ -84,7 +84,7 @@ pub(super) struct SavedSeat {
     pub received: u64,
     pub refusals: Vec<(u64, SavedRejection)>,
     pub lost_through: u64,
-    /// The serial after which the seat had no connection.
+    /// The log's serial when the seat lost its connection.
     pub away_after: u64,
     pub rejoins: u32,
 }

@@ -7,7 +7,7 @@ use thinwire_rooms::{Batch, Slot};
 /// A ping that is answered at the tick.
 pub(super) struct Ping {
     pub id: u64,
-    /// By the room's clock.
+    /// When the ping arrived, by the room's clock.
     pub arrived: Duration,
 }
 

@@ -1,8 +1,9 @@
 //! Relay rooms: each client owns its movement. The room validates a batch once, and forwards it.
 //!
-//! The room has a *tick* as long as a batch. Clients send their batches to arrive just before it, and
-//! the room holds them until then, so each receiver gets one write a tick however many there are.
-//! The tick waits for nobody: a batch that misses it, or names none, is forwarded as it arrives.
+//! The room has a *tick* as long as a batch. Clients send their batches to arrive just before it,
+//! and the room holds them until then, so each receiver gets one write a tick however many there
+//! are. The tick waits for nobody: a batch that misses it, or names none, is forwarded as it
+//! arrives.
 
 mod held;
 
@@ -37,8 +38,9 @@ pub(super) const KIND: Registration = Registration {
 /// hidden tab, but still deliver messages, so this lets the client ping before it times out.
 const KEEPALIVE_AFTER: Duration = Duration::from_secs(4);
 
-/// A room's seed picks a multiple of this for one of its ticks. That spreads a server's rooms over the period.
-/// Those with a usual period stay on such multiples, and so share wake-ups, which cost more than a small room's tick.
+/// A room's seed offsets its ticks by a multiple of this, which spreads a server's rooms over the
+/// period. Rooms whose period is also a multiple share wake-ups, which cost more than a small
+/// room's tick.
 const TICK_SLOT: Duration = Duration::from_millis(25);
 
 /// The sweep moves by up to this much in order to fall on a tick.
@@ -251,7 +253,7 @@ impl RoomKind for RelayKind {
 
     /// Sends far positions, acknowledges new numbered messages, and keeps quiet clients alive.
     fn sweep(&mut self, now: Instant, roster: &Roster, out: &mut Out) {
-        // The tick goes first, so that the positions are its own.
+        // Run the tick first, so that the positions come from its batches.
         let has_ticked = self.run_tick(now, roster, out);
         self.relay.send_positions(out);
         for seat in roster.iter() {
@@ -279,7 +281,7 @@ impl RoomKind for RelayKind {
     }
 }
 
-/// Writes at once. Otherwise any write just before the tick would postpone the tick's own.
+/// Flushes every outbox now. Otherwise pacing would delay the tick's write after any recent write.
 fn flush(roster: &Roster, out: &mut Out) {
     out.deliveries.push(Delivery::Flush(roster.present()));
 }

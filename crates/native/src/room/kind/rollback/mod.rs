@@ -37,7 +37,7 @@ pub(super) const KIND: Registration = Registration {
 /// has delayed can still be compared with the server's state.
 const HASHED_STATES: usize = 8;
 
-/// A `Desync` cannot carry a state of anything like this size, so a larger one is not kept.
+/// A larger state is not kept, since a `Desync` could not carry the client's copy to compare.
 const MAX_HASHED_STATE_BYTES: usize = 2 * wire::MAX_STATE_BYTES;
 
 /// Rules that are not deterministic desync every second, so the reports are rate-limited.
@@ -79,7 +79,7 @@ struct RollbackKind {
     subscribed: Seats,
     /// The seats that get a snapshot with the game's next report.
     awaiting_snapshot: Seats,
-    /// Those of them that get it sooner, once the state is deflated.
+    /// The seats in `awaiting_snapshot` that get it as soon as the state is deflated.
     awaiting_deflate: Seats,
     compressor: StateCompressor,
     recent_effects: RecentEffects,
@@ -90,7 +90,7 @@ struct RollbackKind {
     listing: Option<GameListing>,
     needs_rules_2: bool,
     record: bool,
-    /// A recording's first entry, kept until the first event provides an output for it.
+    /// A recording's first entry, kept until the room first has an output to put it in.
     first_entry: Option<RecordingEntry>,
 }
 
@@ -105,7 +105,7 @@ struct Sender {
     last_desync_report: Option<Instant>,
     /// Whether the connection has asked for a snapshot, as one does that cannot run the rules.
     needs_effects: bool,
-    /// The first frame whose effects it has neither been sent nor come too late for.
+    /// The first frame whose effects are still to be sent. It starts at the frame of connecting.
     next_effects: Frame,
 }
 
@@ -369,7 +369,8 @@ impl RoomKind for RollbackKind {
         self.publish(seat, self.timeline.present(), Action::Saved(json), out);
     }
 
-    /// Unless they are told otherwise, the rules take the player with the lowest id for the owner.
+    /// The rules assume that the player with the lowest id is the owner, so only another owner
+    /// needs an event.
     fn set_owner(&mut self, owner: &Seat, roster: &Roster, out: &mut Out) {
         let is_older = |seat: &Seat| !seat.spectator && seat.data.player < owner.data.player;
         if !owner.spectator && roster.iter().any(is_older) {
@@ -454,8 +455,8 @@ impl RoomKind for RollbackKind {
             Some(Digest::Word(hash)) => Some(hash),
             Some(Digest::Json(_)) | None => None,
         };
-        // The state that a pause asks for is between two notices, and a snapshot may not be newer
-        // than the last of those.
+        // A pause reports a state between two notices. Send a notice for it too, since a snapshot
+        // must not be newer than the last notice.
         if self.timeline.handle_report(now, report) || report.frame > self.notice {
             let offset = (report.frame - self.notice) as u32;
             self.notice = report.frame;

@@ -9,9 +9,9 @@ use thinwire_rooms::Message;
 
 use crate::wire::ServerMessage;
 
-/// By rising frame. It keeps those since the state before the latest, up to [`MAX_REPORTED_EFFECTS`].
+/// The effects since the state before the latest, oldest first, up to [`MAX_REPORTED_EFFECTS`].
 pub(super) struct RecentEffects {
-    /// The frames between two states: a second's, and one more if the frame rate is odd.
+    /// The frames between two reported states: the frame rate, rounded up to an even number.
     state_frames: Frame,
     effects: VecDeque<Recent>,
 }
@@ -19,7 +19,7 @@ pub(super) struct RecentEffects {
 struct Recent {
     frame: Frame,
     effect: Emitted,
-    /// Most rooms have no client that needs it.
+    /// Encoded on first use, since most rooms have no client that needs it.
     message: Option<Message>,
 }
 

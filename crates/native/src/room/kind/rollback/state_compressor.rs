@@ -46,7 +46,7 @@ impl StateCompressor {
         self.latest.as_ref().filter(|latest| !latest.is_finished()).map(|_| self.next_slice)
     }
 
-    /// Frees what was made of any state but this one.
+    /// Drops the deflated data, unless it is of this state.
     pub fn retain(&mut self, state: &Arc<str>) {
         self.latest.take_if(|latest| !latest.is_of(state));
     }

@@ -20,7 +20,7 @@ pub struct Folder {
     pub name: String,
     /// The folder, as the operator gave it.
     pub path: PathBuf,
-    /// What `thinwire dev` wants to be told. Each version adds its source map.
+    /// The diagnostics that `thinwire dev` has enabled. Each version adds its source map.
     pub diagnostics: Diagnostics,
     last_good: Mutex<Option<Arc<GameVersion>>>,
     /// The latest reading of the file. It is held during a reload, so that each version loads once.

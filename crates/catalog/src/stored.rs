@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 
 use super::{Catalog, GameVersion};
 
-/// A sweep holds what it deletes in memory until it is sure, and rules may have 4 MiB each.
+/// A sweep keeps deleted rules in memory in case it must restore them, and each may have 4 MiB.
 const MAX_DELETED_PER_SWEEP: usize = 16;
 
 /// Why the version that a saved room plays cannot be had.

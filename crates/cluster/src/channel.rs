@@ -15,7 +15,8 @@ const WINDOW_BYTES: usize = 4 << 20;
 /// The most bytes queued. A peer that falls further behind is given up.
 const MAX_QUEUED_BYTES: usize = 2 << 30;
 
-/// Even an idle channel sends this often, which acknowledges and shows that the node lives.
+/// An idle channel sends a segment this often, to acknowledge bytes and show that the node is
+/// alive.
 pub const KEEPALIVE: Duration = Duration::from_millis(100);
 const RESEND_AFTER: Duration = Duration::from_millis(400);
 
@@ -32,7 +33,7 @@ pub struct Channel {
     queue: BytesMut,
     sent: usize,
     acknowledged: u64,
-    /// Since when those bytes have waited for an acknowledgement.
+    /// When the retransmission timer for the bytes in flight was last started.
     waiting_since: Instant,
     wrote_at: Option<Instant>,
     inbox: BytesMut,

@@ -25,8 +25,8 @@ use crate::{Delegate, Leases, LocalRoom, RemoteFanout};
 /// How long a node waits for others when it joins, syncs with one of them or leaves.
 const PEER_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// How long [`Cluster::sync_with_all`] waits: ten keepalives. A peer that has just died is known
-/// for four seconds more, and must not hold everything up for that long.
+/// How long [`Cluster::sync_with_all`] waits: ten keepalives. A dead peer is dropped only after
+/// four seconds of silence, and must not hold everything up for that long.
 const SYNC_ALL_TIMEOUT: Duration = Duration::from_secs(1);
 
 const SWEEP_CLAIMS_EVERY: Duration = Duration::from_secs(3600);
@@ -47,7 +47,7 @@ pub struct Cluster {
 impl Cluster {
     /// Takes a lease. Nothing is sent to other nodes until [`Cluster::join`].
     pub async fn new(nats: Nats) -> anyhow::Result<Arc<Self>> {
-        // Small enough for JavaScript's numbers.
+        // The id has 48 bits, so that a JavaScript number holds it exactly.
         let id = rand::random::<NodeId>() >> 16;
         let leases = Leases::open(&nats, id).await?;
         let (gaps, membership, left) = Default::default();
@@ -112,7 +112,7 @@ impl Cluster {
         Err(StoreError::new("this node cannot reach NATS or the room's node; try again shortly"))
     }
 
-    /// The same for every peer that answers in time.
+    /// Like [`Self::sync_with`], for every peer that answers in time.
     pub async fn sync_with_all(&self) {
         let peers = self.membership.peers();
         let _ = timeout(SYNC_ALL_TIMEOUT, join_all(peers.iter().map(|peer| peer.sync()))).await;
@@ -154,7 +154,7 @@ impl Cluster {
         self.membership.unlist(key);
     }
 
-    /// The way from a room of ours to its members on other nodes.
+    /// The fan-out from a local room to its members on other nodes.
     pub fn fanout(&self, key: RoomKey) -> RemoteFanout {
         RemoteFanout::new(self.membership.clone(), key)
     }

@@ -9,8 +9,8 @@ use crate::wire::{CallId, Unreadable};
 /// Takes a room's answer to one request.
 pub type AnswerCallback<T> = Box<dyn FnOnce(T) + Send>;
 
-/// The node around the cluster. Its methods run on the one task that serves all peers, so they
-/// must not block. A peer that sends something [`Unreadable`] is given up.
+/// The cluster's callbacks into the rest of the node. Messages from all peers are handled on one
+/// task, so the methods must not block. A peer that sends something [`Unreadable`] is given up.
 pub trait Delegate: Send + Sync {
     /// Acts on a notice from another node.
     fn handle_notice(&self, notice: &[u8]) -> Result<(), Unreadable>;
@@ -54,7 +54,7 @@ pub trait RoomProxy: Send {
     /// The peer is given up, so a request that has no answer may have been handled all the same.
     fn lose_contact(&self);
 
-    /// The room has these for its members on this node.
+    /// Queues the room's deliveries for its members on this node.
     fn deliver(&self, deliveries: &mut dyn Iterator<Item = Delivery>, permit: Option<SendPermit>);
 
     /// The room has answered a request.

@@ -22,7 +22,8 @@ use crate::wire::NodeId;
 
 const LIFETIME: Duration = Duration::from_secs(5);
 
-/// How long a renewal is trusted, from when it was sent. No two clocks need agree on the time.
+/// How long a renewal is trusted, counted from when it was sent. So nodes need no synchronised
+/// clocks.
 const TRUSTED: Duration = Duration::from_secs(4);
 
 pub(crate) const RENEW_EVERY: Duration = Duration::from_millis(500);
@@ -198,7 +199,7 @@ impl Leases {
     }
 }
 
-/// The node in the key of a lease, after its `node.`.
+/// The node id in a lease's key, given without its `node.` prefix.
 fn node_of(key: &str) -> Option<NodeId> {
     key.split('-').next()?.parse().ok()
 }

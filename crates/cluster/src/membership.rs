@@ -33,7 +33,7 @@ impl Membership {
         self.state.lock().peers.clone()
     }
 
-    /// Starts a new peer off with all of our rooms.
+    /// Adds a peer, and sends it the listings of all our rooms.
     pub fn add_peer(&self, peer: &Arc<Peer>) {
         let mut state = self.state.lock();
         state.rooms.values().for_each(|(_, listed)| peer.send_encoded(listed));
@@ -49,7 +49,7 @@ impl Membership {
         self.accounted_for.send_modify(|nodes| _ = nodes.remove(&peer.id));
     }
 
-    /// Returns whether this is news.
+    /// Adds a node to `accounted_for`. Returns false if it was there already.
     pub fn account_for(&self, node: NodeId) -> bool {
         self.accounted_for.send_if_modified(|nodes| nodes.insert(node))
     }

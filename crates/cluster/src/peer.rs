@@ -18,7 +18,8 @@ pub struct Peer {
     pub session: u64,
     /// None once the peer has been given up. Messages to it are then dropped.
     pub channel: Mutex<Option<Channel>>,
-    /// Its clients that have asked something of our rooms, and so may have seats in them.
+    /// The peer's clients that have sent our rooms a request needing an answer, and so may have
+    /// seats.
     pub clients: Mutex<HashSet<(RoomKey, ClientId)>>,
     /// Its latest [`PeerMessage::Status`].
     pub status: Mutex<Option<Bytes>>,
@@ -31,9 +32,9 @@ pub struct Peer {
 #[derive(Default)]
 struct Pending {
     last_permit: PermitId,
-    /// Permits for what its sockets have yet to write, which stays charged to the senders here.
+    /// The permits of messages that the peer has yet to write, which stay charged to their senders.
     permits: HashMap<PermitId, SendPermit>,
-    /// Oldest first, which is the order of the replies.
+    /// The waiters for a sync reply, oldest first, which is the order of the replies.
     syncs: VecDeque<oneshot::Sender<()>>,
 }
 

@@ -1,8 +1,8 @@
 //! Small values that any node may replace by compare-and-swap.
 //!
 //! A decision that must come out the same on every node is made here, and not from the lists of
-//! rooms, which lag. A register is an entry in the bucket of claims, and begins like a claim with
-//! its writer's lease. So every release sweeps it away some time after that lease is over.
+//! rooms, which lag. A register is an entry in the bucket of claims. Like a claim, its value starts
+//! with its writer's lease key, so a node of any release sweeps it once that lease has ended.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -12,7 +12,8 @@ use thinwire_store::{StoreError, StoreResult};
 use crate::Leases;
 use crate::wire::{VERSION, decode, encode};
 
-/// One named value. It is encoded like a message between nodes, and each version of those has its own.
+/// One named value, encoded like a message between nodes. Its key includes the wire version, so
+/// nodes of different versions never share a register.
 pub struct Register<'a> {
     leases: &'a Leases,
     key: String,

@@ -63,7 +63,7 @@ impl Drop for RemoteFanout {
     }
 }
 
-/// What a delivery means to the node that has these `seats`, which this keeps up to date.
+/// The part of a delivery that concerns one node. Attaches and detaches update its `seats`.
 fn part_for_node(
     delivery: &Delivery,
     seats: &mut Seats,

@@ -1,4 +1,4 @@
-//! The way to a room on another node.
+//! Sends requests to a room on another node.
 
 use std::sync::Arc;
 

@@ -18,9 +18,10 @@ impl FriendsPage {
     pub const PATH: &str = "/noita";
 }
 
-/// The public URL may not work from the server's own network, so a visitor who came directly by
-/// another address keeps that one. But a proxy hides the scheme, and may replace the host. Friends
-/// can reach a listener on loopback only through a proxy, whether it is trusted or not.
+/// The server address to show a visitor. The public URL may not work from the server's own network,
+/// so a visitor who came directly by another address is shown that one. Behind a proxy the public
+/// URL is used, since a proxy hides the scheme and may replace the host. A listener on loopback
+/// counts as proxied, since friends can reach it in no other way.
 pub fn address_for_friends<'a>(
     endpoint: &Endpoint,
     public_url: Option<&'a str>,

@@ -16,7 +16,7 @@ pub fn settings(sources: &Sources) -> Result<Option<IssuerSettings>, ConfigError
             None => Ok(None),
         };
     };
-    // Parsed apart, so that the error does not quote a URL with a password in it.
+    // Parse the URL outside `Sources`, whose error would quote it with any password in it.
     let jwks_url = sources.optional(JWKS_URL, parse::text)?.map(|text| text.parse()).transpose();
     let jwks_url = jwks_url.map_err(|cause| sources.error(JWKS_URL, cause))?;
     let secret = sources.optional(ISSUER_SECRET, secret)?;

@@ -46,7 +46,7 @@ use tracing::level_filters::LevelFilter;
 const DEFAULT_PORT: u16 = 4444;
 const MAX_COUNT: usize = 10_000_000;
 
-/// It holds secrets, so it is not `Debug`.
+/// All of the server's settings. It holds secrets, so it is not `Debug`.
 pub struct Config {
     pub endpoint: Endpoint,
     /// The setting that an error names if the endpoint cannot be bound.
@@ -90,7 +90,7 @@ pub struct LoginPolicy {
 #[derive(Clone, PartialEq, Eq)]
 pub enum SignUp {
     Closed,
-    /// With this code.
+    /// Open to whoever knows this invite code.
     Invite(String),
     Open,
 }
@@ -108,7 +108,7 @@ pub struct AdminSettings {
 pub struct OkayworldSettings {
     pub address: SocketAddr,
     pub playsets: PathBuf,
-    /// Empty if any will do.
+    /// The origins that may connect. Empty if any may.
     pub origins: Vec<String>,
 }
 
@@ -154,7 +154,7 @@ pub struct Limits {
     pub buffered_bytes: usize,
 }
 
-/// Loopback is exempt unless the operator sets the limit, so that load runs fit the defaults.
+/// Loopback is exempt unless the operator sets the limit, so that load tests fit the defaults.
 fn per_address(sources: &Sources, setting: &Setting) -> Result<PerAddress, ConfigError> {
     let most = sources.get(setting, parse::number(1..=MAX_COUNT))?;
     Ok(PerAddress { most, exempt_loopback: sources.layer(setting).is_none() })

@@ -69,8 +69,8 @@ impl Config {
         Ok(Tokens::new(&secret, self.jwt_refresh.as_ref().unwrap_or(&secret)))
     }
 
-    /// One of the parts of `--max-buffered-mib`, as divisors of it. It is never too small for the
-    /// largest message, or for a few of them in all.
+    /// A budget of `--max-buffered-mib` over each divisor. It always fits four of the largest
+    /// messages in all, and two for each address.
     fn message_budget(&self, total_divisor: usize, address_divisor: usize) -> MemoryBudget {
         let (buffered, largest) = (self.limits.buffered_bytes, self.limits.bulk_bytes());
         MemoryBudget {

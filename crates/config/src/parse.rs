@@ -72,7 +72,7 @@ pub fn seconds(least: f64) -> impl Fn(&str) -> Parsed<Duration> {
     move |text| decimal(least..=YEAR_SECONDS)(text).map(Duration::from_secs_f64)
 }
 
-/// A delivery wait. Rollback clients need their notices within a second or so.
+/// A batching delay. It is at most a second, since rollback clients need their notices by then.
 pub fn wait(text: &str) -> Parsed<Duration> {
     number(0..=1000)(text).map(Duration::from_millis)
 }

@@ -21,7 +21,7 @@ fn webhook(sources: &Sources) -> Result<Option<WebhookSettings>, ConfigError> {
     let Some((url, secret)) = sources.pair(WEBHOOK, WEBHOOK_SECRET, parse::text)? else {
         return Ok(None);
     };
-    // Parsed apart, so that the error does not quote a URL with a secret in it.
+    // Parse the URL outside `Sources`, whose error would quote it with any secret in it.
     let url = url.parse().map_err(|cause| sources.error(WEBHOOK, cause))?;
     let secret = secret.parse().map_err(|cause| sources.error(WEBHOOK_SECRET, cause))?;
     Ok(Some(WebhookSettings { url, secret }))

@@ -13,21 +13,22 @@ use thinwire_net::{AddressCounter, Counted};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-/// An address with more rooms than this, open or lately created, may add to only a part of the limit.
+/// An address with more rooms than this, open or lately created, gets another only while the load
+/// is under `PART_FOR_MANY_ROOMS` of the limit.
 const FEW_ROOMS: usize = 8;
 const PART_FOR_MANY_ROOMS: f64 = 0.7;
 
 /// A room counts against its address for at least this long, so that leaving it gains nothing.
 const COUNTED_FOR: Duration = Duration::from_secs(10);
 
-/// The load that an address's games are sure of. The run queue takes back what they use beyond it
-/// when others need it, so that does not count against an address with few rooms.
+/// The load that is guaranteed to one address's games. The run queue reclaims any excess when
+/// others need it, so the excess is ignored when admitting an address with few rooms.
 const ADDRESS_SHARE: f64 = 0.25;
 
-/// What a new room is taken to cost, in cores, until the samples include it. It also paces a burst.
+/// The assumed cost of a new room until the samples include it. It also paces a burst of rooms.
 const NEW_ROOM_CORES: f64 = 0.01;
 
-/// A game that waits this long while it uses under half a core is kept from running by something else.
+/// A game that waits this long while it uses under half a core is being starved of CPU.
 const STARVED_WAIT: Duration = Duration::from_millis(500);
 
 /// How long a new room waits for the load to fall. Clients give up on a server after ten seconds.
@@ -51,7 +52,7 @@ pub(crate) struct GameLoad {
 #[derive(Default)]
 struct Load {
     total: f64,
-    /// Without what addresses use beyond their share.
+    /// The total, less what addresses use beyond `ADDRESS_SHARE`.
     within_shares: f64,
     /// The assumed cost of the rooms that the averages do not yet include.
     unmeasured: f64,
@@ -77,8 +78,8 @@ impl Admission {
         Arc::new(self.rooms.count(address))
     }
 
-    /// Waits until there is CPU for one more room, or gives up. The room must keep the result.
-    /// A creator that `is_exempt` from shares, as a load run is, leaves nothing for others.
+    /// Waits until there is CPU for one more room, or times out. The room must keep the result. A
+    /// creator that `is_exempt`, such as a load test, may use the whole limit with many rooms.
     pub async fn admit(&self, creator: IpAddr, is_exempt: bool) -> Option<Arc<Counted>> {
         let room = self.count(creator);
         let admitted = async {

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use thinwire_cluster::{Cluster, Lease, RoomKey, Term};
 use thinwire_store::StoreResult;
 
-/// How often a waiter asks again. Waits are rare and short.
+/// How often a waiter polls for a name. Waits are rare and short.
 const RETRY: Duration = Duration::from_millis(20);
 
 type Held = Arc<Mutex<HashSet<String>>>;
@@ -61,7 +61,7 @@ impl Claims {
         is_free.then(|| Claim { name: name.to_owned(), held: self.held.clone(), lease: None })
     }
 
-    /// The fence of the claims that are taken now.
+    /// A fence for the current lease term, which covers any claim that is taken now.
     pub fn fence(&self) -> Fence {
         Fence(self.cluster.as_ref().map(|cluster| cluster.leases.term()))
     }
@@ -75,12 +75,12 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// Says whether it is still held.
+    /// A fence that tells whether this claim is still held.
     pub fn fence(&self) -> Fence {
         Fence(self.lease.as_ref().map(|lease| lease.term.clone()))
     }
 
-    /// Always 0 on a single node.
+    /// The claim's revision, which identifies one opening of a room. It is 0 on a single node.
     pub(crate) fn key(&self) -> RoomKey {
         self.lease.as_ref().map_or(0, |lease| lease.revision)
     }
@@ -97,7 +97,7 @@ impl Drop for Claim {
 pub struct Fence(Option<Arc<Term>>);
 
 impl Fence {
-    /// Whether they are.
+    /// Whether the claims are still this node's. On a single node they always are.
     pub fn holds(&self) -> bool {
         self.0.as_ref().is_none_or(|term| term.holds())
     }

@@ -26,7 +26,7 @@ impl<R: HostedRoom> RoomClient<R> {
         self.ask_charged(request, None)
     }
 
-    /// The same, with the messages that it causes charged to `permit`.
+    /// Like [`Self::ask`], and charges the messages that the request causes to `permit`.
     pub fn ask_charged(
         &self,
         request: R::Request,

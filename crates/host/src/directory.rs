@@ -18,14 +18,15 @@ use crate::{Hosting, NewRoomPermit, NodePhase, RoomHandle, RoomHost, RoomReserva
 const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
 const BUSY_RETRY: Duration = Duration::from_millis(10);
 
-/// The longest wait for the listing of a room that is claimed. A dead node's claims last as long.
+/// The longest wait for the listing of a claimed room. It equals the lifetime of a lease, after
+/// which a dead node's claims are free.
 pub const LISTING_TIMEOUT: Duration = Duration::from_secs(5);
 const LISTING_RETRY: Duration = Duration::from_millis(20);
 
 /// Why a room cannot be opened. The text is for the player.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    /// Another node may open it.
+    /// This node is draining or stopping. Another node may open the room.
     #[error("this server is stopping and opens no more rooms")]
     Draining,
     /// It is open already, or is just being opened or closed.
@@ -39,7 +40,7 @@ pub enum OpenError {
 /// Why no new room may be created just now. The text is for the player.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RoomLimit {
-    /// Another has to close first.
+    /// The directory is at its limit of rooms, so another room has to close first.
     #[error("this server has as many rooms as it allows")]
     Total,
     /// One that this address created has to close first.
@@ -130,13 +131,14 @@ impl<H: RoomHost> RoomDirectory<H> {
         self.local_where(|_| true)
     }
 
-    /// Leave to create a room. It may take a few seconds, while the node is busy.
+    /// Gets a permit to create a room. That may take a few seconds while the node is busy.
     pub async fn admit(&self, creator: ClientAddress) -> Result<NewRoomPermit, RoomLimit> {
         let (hosting, address) = (&self.table.hosting, creator.subscriber());
         let (share, limit) =
             (self.table.rooms_by_address.count(address), hosting.settings.rooms_per_address);
         let is_exempt = !limit.applies_to(address);
-        // A load run is exempt for the rooms that it plays in, and not for any that it abandons.
+        // An exempt address, such as a load test's, is still limited in rooms with nobody
+        // connected.
         if share.at_address() > limit.most
             && (!is_exempt || self.count_deserted(address) >= limit.most)
         {
@@ -228,7 +230,7 @@ pub trait AnyDirectory: Send + Sync {
     /// All rooms, oldest first.
     fn list(&self) -> Vec<Arc<ListedRoom>>;
 
-    /// Gives an order to the room with this id if this node runs it, or with no id to all that it runs.
+    /// Sends `control` to the local room with this id, or to all local rooms if there is no id.
     fn control(&self, id: Option<&str>, control: &Control);
 
     /// Lists another node's room here, and starts its proxy.

@@ -25,7 +25,7 @@ type Order = (Instant, Vec<SimulationRequest>);
 /// What all of a node's game threads share.
 pub(crate) struct GameThreads {
     run_queue: RunQueue,
-    /// Those that the watchdog has yet to see.
+    /// Newly started threads, which the watchdog takes at its next check.
     pub started: Mutex<Vec<Weak<ThreadStatus>>>,
 }
 
@@ -50,14 +50,14 @@ pub(crate) struct Progress {
     pub is_in_call: bool,
     /// The thread's CPU time when its last call finished.
     pub cpu: Duration,
-    /// The longest that an order has waited since the watchdog last looked.
+    /// The longest queueing delay of a request since the watchdog's last check.
     pub longest_wait: Duration,
 }
 
 pub(crate) struct GameThread {
     threads: Arc<GameThreads>,
     rules: Arc<dyn Rules>,
-    /// Its length is bounded by the room, whose clock stops while the game is far behind.
+    /// The thread's queue. The room bounds it, by stopping its clock while the game is far behind.
     orders: Option<mpsc::Sender<Order>>,
 }
 
@@ -76,7 +76,7 @@ impl GameThread {
     where
         R: HostedRoom<Report = Result<Report, Fault>>,
     {
-        // A stop comes only once all is reported, so nothing before it is of any use.
+        // A room sends `Stop` only after it has every report, so earlier requests can be dropped.
         if let Some(stop) = requests.iter().rposition(|it| *it == SimulationRequest::Stop) {
             requests.drain(..=stop);
             self.orders = None;

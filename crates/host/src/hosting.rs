@@ -15,13 +15,13 @@ use crate::game_thread::GameThreads;
 use crate::replay_budget::ReplayBudget;
 use crate::{Claims, watchdog};
 
-/// Each large save is copied on its way to the store, and holds up the small ones behind it.
+/// Large saves are limited, since each is copied on its way to the store and delays small ones.
 const LARGE_SAVES_AT_ONCE: usize = 4;
 
-/// How far a node is on its way to stopping. It only ever moves down this list.
+/// How far a node is on its way to stopping. It never returns to an earlier phase.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum NodePhase {
-    /// All is normal.
+    /// It opens rooms and serves players.
     Serving,
     /// It opens no rooms, and stops when the last has ended.
     Draining,
@@ -112,7 +112,7 @@ impl Hosting {
             && self.cluster.as_ref().is_none_or(|cluster| cluster.check_connected().is_ok())
     }
 
-    /// Whether the process uses as much CPU as it may when a room is created.
+    /// Whether the CPU load has reached the limit for new rooms.
     pub fn is_overloaded(&self) -> bool {
         self.admission.is_overloaded()
     }

@@ -93,7 +93,7 @@ impl<R: Room> RoomHandle<R> {
         self.is_out_of_contact.load(Ordering::Acquire)
     }
 
-    /// Whether both lead to the same opening of the same room.
+    /// Whether both handles reach the same mailbox. A room that is opened again has a new one.
     pub fn is(&self, other: &Self) -> bool {
         self.events.same_channel(&other.events)
     }

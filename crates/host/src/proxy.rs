@@ -1,8 +1,8 @@
 //! Stands in for another node's room. Sessions reach it as they would the room itself, and it
 //! paces the writes to this node's sockets as the room would.
 //!
-//! Deliveries are queued as they arrive, so they keep their order with the lobby's news and with
-//! other rooms'. The proxy's own task makes the writes, and passes requests on.
+//! Deliveries are queued as they arrive, so they stay in order with lobby updates and with other
+//! rooms' deliveries. The proxy's own task makes the writes, and forwards requests.
 
 use std::collections::HashMap;
 use std::pin::pin;
@@ -78,7 +78,7 @@ impl<H: RoomHost> RoomProxy for Proxy<H> {
     }
 
     fn answer(&self, call: CallId, answer: &[u8]) -> Result<(), Unreadable> {
-        // A caller whose answer is unreadable waits until the peer is given up for it.
+        // An unreadable answer gets the peer dropped, and only that ends the caller's wait.
         let answer = decode::<H::WireAnswer>(answer)?;
         let callback = self.shared.calls.lock().remove(&call);
         if let Some(callback) = callback {
@@ -113,7 +113,7 @@ async fn run<H: RoomHost>(shared: Arc<Shared<H>>, mut mailbox: Mailbox<H::Room>,
                 room.request(client, encode(&H::WireRequest::from(request)), permit, call);
             }
             Some(RoomEvent::Disconnect(client)) => room.disconnect(client),
-            // Orders travel as notices, and reports come from the room's own node.
+            // Controls reach other nodes as notices, and reports arise on the room's own node.
             Some(RoomEvent::Control(_) | RoomEvent::Report(_)) | None => {}
         }
         shared.fanout.lock().flush(Instant::now());

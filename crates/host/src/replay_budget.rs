@@ -10,9 +10,10 @@ use thinwire_rooms::Room;
 /// Any room may keep this much. It is more than a quiet room ever does.
 const FREE_BYTES: usize = 32 << 10;
 
-/// Of the rooms that keep more than that, those charged to one address have equal parts of its
-/// share. While the total is exceeded, each address is also cut to an equal part of it. A room is cut
-/// only at its next turn, so one address can exceed the total for a moment, and that must not cost another its messages.
+/// Limits the rooms that keep more than `FREE_BYTES`. An address's share is split equally among its
+/// rooms. While the total is exceeded, each address is also limited to an equal part of the total.
+/// A room is trimmed only when its task next runs, so one address can exceed the total for a
+/// moment. Even then, every other address keeps its equal part.
 pub(crate) struct ReplayBudget {
     total_bytes: usize,
     address_bytes: usize,
@@ -30,7 +31,7 @@ impl ReplayBudget {
 /// One room's part of the budget.
 pub(crate) struct ReplayShare {
     budget: Arc<ReplayBudget>,
-    /// With the address that it was counted at.
+    /// The room's address and its count, while it keeps more than `FREE_BYTES`.
     counted: Option<(Option<IpAddr>, Counted)>,
     charged_bytes: usize,
 }
@@ -40,7 +41,7 @@ impl ReplayShare {
         Self { budget, counted: None, charged_bytes: 0 }
     }
 
-    /// Cuts what the room keeps down to its present part.
+    /// Trims the room's replay buffer to its current allowance.
     pub fn enforce(&mut self, room: &mut impl Room, address: Option<IpAddr>) {
         if room.replay_bytes() <= FREE_BYTES {
             self.counted = None;
@@ -63,7 +64,7 @@ impl ReplayShare {
 
     fn charge(&mut self, bytes: usize) {
         if bytes != self.charged_bytes {
-            // The sum wraps too, so this also subtracts.
+            // `fetch_add` wraps, so a wrapped difference subtracts.
             let change = bytes.wrapping_sub(std::mem::replace(&mut self.charged_bytes, bytes));
             self.budget.used_bytes.fetch_add(change, Ordering::Relaxed);
         }

@@ -11,7 +11,7 @@ use crate::table::{Charge, Entry, RoomTable};
 use crate::task::RoomTask;
 use crate::{Claim, RoomHandle, RoomHost};
 
-/// Leave to create one room, which counts against the limits from now on.
+/// Permission to create one room. It counts against the limits as soon as it is issued.
 pub struct NewRoomPermit {
     pub(crate) charge: Charge,
     /// Counts it against the total until it is open, and so in the directory.

@@ -20,11 +20,11 @@ impl<R> HostedRoom for R where
 
 /// The requests of a host's rooms.
 pub type Request<H> = <<H as RoomHost>::Room as Room>::Request;
-/// Their answers.
+/// The answers to a host's requests.
 pub type Answer<H> = <<H as RoomHost>::Room as Room>::Answer;
 /// The effects of a host's rooms.
 pub type Effect<H> = <<H as RoomHost>::Room as Room>::Effect;
-/// Their results.
+/// The results of a host's effects.
 pub type Report<H> = <<H as RoomHost>::Room as Room>::Report;
 
 /// A room has come or gone.
@@ -65,11 +65,11 @@ pub trait RoomHost: Send + Sized + 'static {
         room: &RoomHandle<Self::Room>,
     ) -> impl Future<Output = Option<Report<Self>>> + Send;
 
-    /// Completes what is in progress. No other room can take the id until it has.
+    /// Finishes pending work, such as the last save. The room's id stays claimed until it returns.
     fn finish(self) -> impl Future<Output = ()> + Send;
 
-    /// Tells a member that the room is gone without having said so itself, because its node
-    /// failed or it panicked.
+    /// Tells a member that the room has vanished without notice, because its node failed or its
+    /// task panicked.
     fn abandon(id: &str, member: &SocketWriter);
 
     /// Tells this node's clients, if the protocol does so, that a room has come or gone on any node.

@@ -10,20 +10,22 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, FairMutex, Mutex};
 use thinwire_net::AddressMap;
 
-/// Enough that games seldom queue on a server with CPU to spare. At their lower priority, so many
-/// still leave a socket thread two fifths of its core.
+/// Enough that games seldom queue on a server with CPU to spare. Since games run at a lower
+/// priority, this many still leave a socket thread two fifths of its core.
 const SLOTS_PER_CORE: usize = 4;
 
-/// A call cannot be interrupted, so a turn that lasts longer loses its slot and runs on beside them.
+/// A game's time slice. A call cannot be preempted, so a thread that overruns loses its slot and
+/// keeps running without one.
 const TURN: Duration = Duration::from_millis(10);
 
-/// Such a turn keeps its address's slot for longer. Otherwise an address with many busy games would
-/// have ever more of them running, each slowing the others past the end of their turns.
+/// How long an overrunning thread keeps its per-address slot. If that were only `TURN`, an address
+/// with many busy games would have ever more of them running, each making the others overrun.
 const ADDRESS_HOLD: Duration = Duration::from_millis(100);
 
 pub(crate) struct RunQueue {
     all: Slots,
-    /// A thread first takes a slot of its address, so few of each address wait for the others.
+    /// A thread takes a slot of its address first, which limits how many threads of one address can
+    /// queue for `all`.
     by_address: AddressMap<Slots>,
     slot_count: usize,
 }

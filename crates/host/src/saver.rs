@@ -13,7 +13,7 @@ use crate::claims::Fence;
 const RETRY: Duration = Duration::from_millis(500);
 const CHECK_DEPENDENCY_EVERY: Duration = Duration::from_secs(60);
 
-/// Saves above this size take turns, so that at a stop they cannot keep ordinary ones waiting.
+/// Only a few saves above this size run at once, so that they cannot hold up small ones at a stop.
 const LARGE_BYTES: usize = 64 << 10;
 
 /// None deletes the record.
@@ -56,8 +56,8 @@ impl Saver {
         self.latest.send_replace((Some(value), None));
     }
 
-    /// The same, and calls `when_stored` once the store has it. If a newer save replaces it before
-    /// that, there is no call.
+    /// Like [`Self::save`], and calls `when_stored` once the store has the value. There is no call
+    /// if a newer save replaces it first.
     pub fn save_then(&self, value: Vec<u8>, when_stored: impl Fn() + Send + Sync + 'static) {
         self.latest.send_replace((Some(value), Some(Arc::new(when_stored))));
     }
@@ -79,7 +79,7 @@ struct SaveWriter {
     kind: RecordKind,
     key: String,
     dependency: Option<Arc<SharedRecord>>,
-    /// When it was last seen in the store. None while no stored save refers to it.
+    /// When the dependency was last seen in the store. None while no stored save refers to it.
     dependency_checked: Option<Instant>,
     fence: Fence,
     /// The record as our last write left it, if we know.
@@ -118,8 +118,9 @@ impl SaveWriter {
     }
 
     /// The dependency is stored before the first save, so that a crash leaves no save without it.
-    /// It is checked again afterwards, since a sweep may delete it until a stored save refers to it.
-    /// Such a sweep puts it back, but may fail to. So it is also checked from time to time.
+    /// It is checked again afterwards, since a sweep may delete it until a stored save refers to
+    /// it. A sweep that notices the save restores it, but that can fail, so the check is also
+    /// repeated.
     async fn write_with_dependency(&mut self, save: Save) -> StoreResult<()> {
         if save.is_none() {
             self.dependency_checked = None;

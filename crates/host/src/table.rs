@@ -29,7 +29,7 @@ pub(crate) struct Charge {
     pub _admitted: Arc<Counted>,
 }
 
-/// Rooms' tasks and proxies keep it up to date, and the directory reads it.
+/// The open rooms by id. Room tasks and proxies update it, and the directory reads it.
 pub(crate) struct RoomTable<H: RoomHost> {
     pub hosting: Arc<Hosting>,
     pub connections: Arc<Connections>,

@@ -2,7 +2,7 @@
 //!
 //! A wake-up costs more than the message that caused it, since the caches have gone cold. So while
 //! a crowded room has movement coming in, it works in *rounds*: requests that can wait stay in the
-//! mailbox, and once in each paced wait the room handles all of them and makes all its writes.
+//! mailbox, and once per paced batching delay the room handles them all and makes all its writes.
 
 use std::pin::{Pin, pin};
 use std::sync::Arc;
@@ -23,7 +23,7 @@ use crate::{Claim, Effect, RoomHandle, RoomHost};
 /// The most events handled before writing. Under load, those that arrive together share writes.
 const EVENTS_PER_TURN: usize = 256;
 
-/// From so many members on, a room works in rounds. Smaller ones would only gain delay.
+/// A room with at least this many members works in rounds. In a smaller one they only add delay.
 const MIN_MEMBERS_FOR_ROUNDS: usize = 16;
 
 const CHECK_FENCE_EVERY: Duration = Duration::from_secs(1);
@@ -37,13 +37,13 @@ pub(crate) struct RoomTask<H: RoomHost> {
     fanout: Fanout<SocketWriter>,
     remote_fanout: Option<RemoteFanout>,
     fence: Fence,
-    /// When a room that has nothing to do looks at its fence. None if it need never stop for that.
+    /// When an idle room next checks its fence. None if the room may outlive its node's lease.
     next_fence_check: Option<Instant>,
     /// None while the room handles every event at once.
     next_round: Option<Instant>,
     /// Whether a request that could wait has come since the last round.
     had_deferrable: bool,
-    /// None once it is unlisted.
+    /// The key under which the room is listed. None once it is unlisted.
     listed: Option<RoomKey>,
     replay_share: ReplayShare,
     charge: Option<Charge>,
@@ -211,7 +211,7 @@ impl<H: RoomHost> RoomTask<H> {
         }
     }
 
-    /// A save does not say who created its room.
+    /// Charges a restored room to its first local member, since a save names no creator's address.
     fn charge_to_first_member(&mut self) {
         let member = self.out.deliveries.iter().find_map(|delivery| match delivery {
             Delivery::Attach(_, client) => self.table.connections.find(*client),
@@ -241,7 +241,7 @@ impl<H: RoomHost> RoomTask<H> {
     }
 }
 
-/// A room that finishes has let go of its clients. One that panics or loses its lease has not.
+/// A room that finishes has detached its clients. After a panic or a lost lease, this tells them.
 impl<H: RoomHost> Drop for RoomTask<H> {
     fn drop(&mut self) {
         self.unlist();

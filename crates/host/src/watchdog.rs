@@ -1,7 +1,8 @@
 //! Watches the game threads: it stops a room whose game is stuck, and measures the node's load.
 //!
-//! Lateness is never a game's fault, so a call is judged only by its own CPU time. Waiting is counted
-//! in checks rather than by the clock, so that a pause of the process adds nothing.
+//! A busy machine is not a game's fault, so a call is judged by its own CPU time. Time spent
+//! blocked is counted in checks rather than by the clock, so that a pause of the process adds
+//! nothing.
 
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -14,8 +15,8 @@ use crate::game_thread::{GameThreads, Progress, ThreadStatus};
 
 const CHECK_EVERY: Duration = Duration::from_millis(250);
 
-/// The script engine interrupts a call well before this, and can then name its line. This is for
-/// what it cannot interrupt, and for rules in Rust.
+/// The most CPU time for one call. The script engine interrupts a call well before this, and can
+/// then name its line. This limit is for what it cannot interrupt, and for rules in Rust.
 const MAX_CALL_CPU: Duration = Duration::from_secs(3);
 
 /// A call that gains no CPU time for ten seconds' worth of checks is blocked. Where the system does

@@ -42,9 +42,9 @@ pub struct Ban {
 /// outside issuer is always admitted.
 #[derive(Debug, Clone, Copy)]
 pub struct Access {
-    /// Whether guests are.
+    /// Whether guests are admitted.
     pub guests: bool,
-    /// Whether accounts are.
+    /// Whether accounts are admitted.
     pub accounts: bool,
 }
 
@@ -107,7 +107,7 @@ impl Identity {
             return Err(TokenError::Claim("sub".into()).into());
         }
         let privileged = match principal.role {
-            // Anyone may choose any name there.
+            // An issuer's users may choose any name, so a name grants no privilege.
             PrincipalKind::Issuer => false,
             PrincipalKind::Outside | PrincipalKind::Operator => {
                 self.privileged.contains(&principal.name)

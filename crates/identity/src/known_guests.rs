@@ -10,7 +10,7 @@ use crate::{Identity, LoginError, Principal, PrincipalKind, TokenKind, Tokens, c
 /// With the longest names, this many tokens take under 3 KiB. Browsers drop a cookie over 4 KiB.
 const MAX_GUESTS: usize = 4;
 
-/// It may be in a cookie, and is in no token.
+/// Separates the tokens. It is legal in a cookie, and never occurs in a JWT.
 const SEPARATOR: &str = "~";
 
 /// The guests of one browser, the latest first.

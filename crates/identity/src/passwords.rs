@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 
 use crate::LoginError;
 
-/// OWASP's first choice: 19 MiB and two passes. The PHC prefix must say the same.
+/// OWASP's recommended cost: 19 MiB and two passes. `PREFIX` must state the same parameters.
 const MEMORY_KIB: u32 = 19 << 10;
 const PASSES: u32 = 2;
 const PREFIX: &str = "$argon2id$v=19$m=19456,t=2,p=1$";

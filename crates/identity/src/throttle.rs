@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use thinwire_rooms::TokenBucket;
 
-/// The most keys remembered. Past it the table starts again, which favours letting people in.
+/// The most keys remembered. At this size the table is cleared, so the limiter fails open.
 const MAX_KEYS: usize = 50_000;
 
 /// A limit on how often something happens, for each of many keys.
@@ -29,7 +29,7 @@ impl<K: Hash + Eq> Throttle<K> {
         self.take_many(key, 1.0)
     }
 
-    /// Counts so many, or none.
+    /// Counts `count` at once, or nothing if that would put the key over its limit.
     pub fn take_many(&self, key: K, count: f64) -> bool {
         let (now, mut buckets) = (Instant::now(), self.buckets.lock());
         // Sweep only when the table would have to grow, which keeps the amortised cost constant.
@@ -43,7 +43,7 @@ impl<K: Hash + Eq> Throttle<K> {
         buckets.entry(key).or_insert_with(fresh).take(now, count)
     }
 
-    /// Takes back one that turned out not to count.
+    /// Undoes one `take`.
     pub fn refund(&self, key: &K) {
         if let Some(bucket) = self.buckets.lock().get_mut(key) {
             bucket.refund(1.0);

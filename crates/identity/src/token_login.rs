@@ -1,5 +1,5 @@
-//! Logging in by token where the client keeps what it is handed back: renewing, renaming, and
-//! resuming with a token that has lapsed.
+//! Token logins for clients that store the token they get back: renewing, renaming, and resuming
+//! with a token that is no longer valid.
 
 use thinwire_rooms::User;
 
@@ -70,7 +70,8 @@ impl Identity {
     }
 }
 
-/// Otherwise an account or a guest could escape its checks by claiming another role.
+/// Whether the claimed role matches the id's range. Without this check, an account or a guest could
+/// escape its own checks by claiming another role.
 fn role_fits_id(principal: &Principal) -> bool {
     match principal.id.parse() {
         Ok(id) if ACCOUNT_IDS.contains(&id) => matches!(principal.role, PrincipalKind::Account(_)),

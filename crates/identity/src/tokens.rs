@@ -20,7 +20,7 @@ const REFRESH_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 /// A guest has no other way back in, so where the client can keep a token it lasts for months.
 pub const GUEST_LIFETIME: Duration = Duration::from_secs(180 * 24 * 3600);
 
-/// How much of that must be used up before a login renews the token.
+/// The age at which a login renews a guest's token.
 const RENEW_AFTER: Duration = Duration::from_secs(3600);
 
 /// The `iss` of the tokens that the server signs.
@@ -31,7 +31,7 @@ pub const SECRET_KEY: &str = "secret";
 
 const FIRST_OPERATOR_ID: u64 = 1_000_000_000_000;
 
-/// Ids go into every batch of movement, and names into every list.
+/// Ids and names are limited, since ids go into every batch of movement and names into every list.
 pub(crate) const MAX_ID_BYTES: usize = 64;
 const MAX_NAME_BYTES: usize = 256;
 
@@ -128,7 +128,8 @@ pub struct Tokens {
     access: (EncodingKey, DecodingKey),
     refresh: (EncodingKey, DecodingKey),
     validation: Validation,
-    /// Tells the secret that signs cookies from other servers'. It reveals no more than a token does.
+    /// Identifies the secret that signs cookies, so that servers with different secrets use
+    /// different cookie names. It reveals no more than a token does.
     pub(crate) fingerprint: String,
 }
 

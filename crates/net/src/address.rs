@@ -15,7 +15,7 @@ pub struct ClientAddress {
 }
 
 impl ClientAddress {
-    /// What limits count by: an IPv4 address, or the /64 that one IPv6 subscriber is given.
+    /// The key for per-address limits: an IPv4 address, or the /64 of one IPv6 subscriber.
     pub fn subscriber(&self) -> IpAddr {
         match self.ip {
             IpAddr::V6(v6) if !v6.is_loopback() => Ipv6Addr::from(v6.to_bits() >> 64 << 64).into(),
@@ -58,7 +58,7 @@ fn is_trusted(ip: IpAddr, trusted: &[IpNet]) -> bool {
 pub struct PerAddress {
     /// The limit.
     pub most: usize,
-    /// Whether loopback has none, so that load runs fit.
+    /// Whether loopback is exempt, so that load tests fit.
     pub exempt_loopback: bool,
 }
 

@@ -1,7 +1,7 @@
 //! Bounds what is queued for all slow readers together.
 //!
-//! Each reader's own queue may be large, since one message may be. Summing them from time to time costs
-//! a message nothing, where charging each to its receivers would.
+//! One reader's queue may be large, since one message may be. A task sums the queues periodically,
+//! which is cheaper than charging each message to all of its receivers.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -28,15 +28,15 @@ pub(crate) struct Backlogs {
 pub(crate) struct Listed<'a>(&'a Backlogs, ClientId);
 
 impl Backlogs {
-    /// Starts a task that keeps the budget for as long as the result lives.
+    /// Starts a task that enforces the budget until the result is dropped.
     pub fn start(budget: MemoryBudget) -> Arc<Self> {
         let backlogs = Arc::new(Self { readers: Mutex::default(), check_wanted: Arc::default() });
         tokio::spawn(enforce(Arc::downgrade(&backlogs), backlogs.check_wanted.clone(), budget));
         backlogs
     }
 
-    /// For a connection that has closed. What it has queued is no longer charged to the senders, so
-    /// they are free to send as much again.
+    /// Checks the budget early if a closed connection leaves a large queue. That queue is no longer
+    /// charged to its senders, so they are free to send as much again.
     pub fn handle_close(&self, writer: &SocketWriter) {
         if writer.backlog_bytes() > BULK_BYTES {
             self.check_wanted.notify_one();

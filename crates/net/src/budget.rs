@@ -29,7 +29,7 @@ impl Budget {
         Self { available: Arc::new(Semaphore::new(total_bytes)), total_bytes }
     }
 
-    /// Waits until so many bytes are free, or all of them if the budget is smaller than that.
+    /// Waits for `bytes` of the budget, or for the whole budget if it is smaller than that.
     pub async fn acquire(&self, bytes: usize) -> SendPermit {
         let bytes = bytes.min(self.total_bytes) as u32;
         let permit = self.available.clone().acquire_many_owned(bytes).await;

@@ -1,4 +1,4 @@
-//! What each address holds, kept for only as long as it holds anything.
+//! Per-address values and counts, which are forgotten once they are unused.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -48,8 +48,8 @@ pub struct AddressCounter {
 struct CountedAddress(Arc<()>);
 
 impl AddressCounter {
-    /// Counts one more. To keep a limit, count first and drop the result if it is over, so that two
-    /// callers cannot both take the last place.
+    /// Counts one more. To enforce a limit, count first and drop the result if it is over, so that
+    /// two callers cannot both pass the check.
     pub fn count(&self, address: IpAddr) -> Counted {
         let same_address =
             self.by_address.get_or_make(address, || CountedAddress(self.addresses.clone()));
@@ -69,12 +69,12 @@ impl Counted {
         Arc::strong_count(&self.all) - 1
     }
 
-    /// How many addresses they are at.
+    /// How many distinct addresses have anything counted.
     pub fn addresses(&self) -> usize {
         Arc::strong_count(&self.same_address.0) - 1
     }
 
-    /// How many of those are at this one's address.
+    /// How many are counted at this one's address, this one included.
     pub fn at_address(&self) -> usize {
         Arc::strong_count(&self.same_address)
     }

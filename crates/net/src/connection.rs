@@ -35,12 +35,13 @@ const LARGE_BYTES: usize = 1 << 10;
 const BYTES_PER_SECOND: f64 = (16 << 20) as f64;
 const LEAST_CHARGE_BYTES: usize = 8 << 10;
 
-/// In mid-message, a connection pays for the reader's work and yields once it comes to this much.
+/// In the middle of a message, a connection yields after this much decoding work, and the work is
+/// charged to its volume limit.
 const WORK_BYTES_PER_TURN: usize = 16 << 10;
 
 const PROGRESS_CHECKS_PER_STALL: u32 = 4;
 
-/// How long a closed connection has to take the rest of its queue and its close frame.
+/// How long a closed connection's client has to read the rest of its queue and the close frame.
 const LINGER: Duration = Duration::from_secs(30);
 
 thread_local! {
@@ -71,7 +72,7 @@ pub struct Connection {
     connections: Arc<Connections>,
     traffic: Arc<Traffic>,
     reader: Reader,
-    /// What the last read held beyond the last message.
+    /// Bytes from the last read that are not yet parsed.
     unread: Bytes,
     heard_at: Instant,
     idle: Option<IdleTimer>,
@@ -80,7 +81,7 @@ pub struct Connection {
     budget: Budget,
     last_length: usize,
     large: Option<LargeMessage>,
-    /// Whether the writer has a datagram link. Asking it would cost every connection a lock.
+    /// Whether the writer has a datagram link. It is cached here to avoid taking the writer's lock.
     has_datagrams: bool,
 }
 
@@ -204,7 +205,7 @@ impl Connection {
         self.connections.identify(self.writer.id(), user.clone());
     }
 
-    /// From now on, offers the client WebTransport. It must have said that it supports that.
+    /// Enables WebTransport offers, for a client that has declared support for them.
     pub fn offer_datagrams(&mut self, offers: &Arc<Offers>) {
         if offers.is_reachable_from(self.address) {
             let rate = self.connections.policy.messages_per_second;
@@ -218,7 +219,7 @@ impl Connection {
         }
     }
 
-    /// Counts so many messages against the flood limit.
+    /// Charges `messages` to the flood limit, and fails if that exceeds it.
     pub fn count(&mut self, messages: f64) -> Result<(), Close> {
         self.flood.take(self.heard_at, messages).then_some(()).ok_or(Close::FLOOD)
     }
@@ -229,7 +230,7 @@ impl Connection {
         tracing::debug!(parent: &self.span, %why, "ignored a message");
     }
 
-    /// When the last message arrived.
+    /// When the client's last bytes arrived.
     pub fn heard_at(&self) -> Instant {
         self.heard_at
     }
@@ -245,19 +246,19 @@ impl Connection {
         }
     }
 
-    /// Waits for so many bytes of this client's budget.
+    /// Waits for `bytes` of this client's budget.
     pub async fn reserve(&self, bytes: usize) -> SendPermit {
         self.budget.acquire(bytes).await
     }
 
-    /// Sends an answer that may be far larger than its request, and charges it to the asker. So a
-    /// client that asks and does not read is soon not read either.
+    /// Sends an answer that may be far larger than its request, and charges it to this client's
+    /// budget. So the server soon stops reading a client that sends requests and reads no answers.
     pub async fn reply(&self, answer: Message) {
         let permit = self.reserve(answer.payload.len()).await;
         self.writer.send(answer, Some(permit));
     }
 
-    /// Reads on in a large message once there is memory for it, up to its end or a control frame.
+    /// Reserves memory for a large message, then reads up to its end or to a control frame.
     async fn continue_large_message(&mut self) -> Result<Incoming, Disconnect> {
         if let Some(LargeMessage::Waiting(bytes)) = self.large {
             let reservation =
@@ -287,7 +288,7 @@ impl Connection {
         }
     }
 
-    /// Reads up to the reader's next result, in turns and no faster than the volume limit allows.
+    /// Reads the next message or frame event, yielding periodically and obeying the volume limit.
     async fn next_incoming(&mut self) -> Result<Incoming, Disconnect> {
         loop {
             if let Some(incoming) = poll_fn(|cx| self.poll_incoming(cx)).await? {
@@ -318,7 +319,8 @@ impl Connection {
         self.writer.send_if(&Arc::new(frame), |_| true);
     }
 
-    /// Gives `None` when the reader has done a turn's work in the middle of a message.
+    /// Returns `None` after `WORK_BYTES_PER_TURN` of work in mid-message, so that the caller
+    /// yields.
     fn poll_incoming(&mut self, cx: &mut Context) -> Poll<Result<Option<Incoming>, Disconnect>> {
         loop {
             if let Poll::Ready(message) = self.poll_datagrams(cx)? {
@@ -355,7 +357,7 @@ impl Connection {
         }
     }
 
-    /// The next message that came beside the WebSocket. None can be due in the middle of a large one.
+    /// The next message from the datagram link. None is due in the middle of a large message.
     fn poll_datagrams(&mut self, cx: &mut Context) -> Poll<Result<Vec<u8>, Close>> {
         if !self.has_datagrams || self.large.is_some() {
             return Poll::Pending;

@@ -15,7 +15,7 @@ use crate::{SocketWriter, Traffic};
 pub struct ConnectionPolicy {
     /// The protocol's name, for logs and for other nodes.
     pub protocol: &'static str,
-    /// How its outboxes complete movement and timed messages.
+    /// The callbacks with which an outbox encodes movement and timed messages as it writes them.
     pub hooks: WriteHooks,
     /// When its outboxes write, and when they give up on a receiver.
     pub pacing: Pacing,
@@ -63,7 +63,7 @@ impl Connections {
         self.open.lock().values().map(|entry| entry.writer.clone()).collect()
     }
 
-    /// Those that have logged in and that `wanted` picks.
+    /// The logged-in connections whose user matches `wanted`.
     pub fn select(&self, wanted: impl Fn(&User) -> bool) -> Vec<SocketWriter> {
         let open = self.open.lock();
         let picked = open.values().filter(|entry| entry.user.as_ref().is_some_and(&wanted));

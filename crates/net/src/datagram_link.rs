@@ -14,15 +14,15 @@ use tokio::time::{Sleep, sleep_until};
 use crate::Traffic;
 use crate::offers::{Attachment, Offers, OpenOffer};
 
-/// How many datagrams a client may send for each message that it may: the message's own, two repeats
-/// and a segment. A segment counts as the datagrams that it would fill.
+/// The packets allowed for each message of the rate limit: the original datagram, two repeats and a
+/// fallback segment on the WebSocket. A segment counts as the datagrams that it would fill.
 const PACKETS_PER_MESSAGE: f64 = 4.0;
 
 /// Acknowledgements and the answers to probes come on top.
 const EXTRA_PACKETS_PER_SECOND: f64 = 20.0;
 
-/// An honest client can pass that limit with large messages, so at first it only loses its session.
-/// One that goes on until it is this far over is flooding.
+/// An honest client can exceed the packet limit with large messages, so at first it only loses its
+/// WebTransport session. It is closed for flooding once its debt would take this long to repay.
 const LONGEST_DEBT: Duration = Duration::from_secs(10);
 
 enum Transport {
@@ -40,7 +40,7 @@ pub(crate) struct DatagramLink {
     timer: Pin<Box<Sleep>>,
     flood: TokenBucket,
     traffic: Arc<Traffic>,
-    /// What `traffic` has been told of so far.
+    /// The counts that have already been added to `traffic`.
     reported: Report,
 }
 
@@ -73,12 +73,13 @@ impl DatagramLink {
         }
     }
 
-    /// Whether it has something for [`divert`](Self::divert) to put in a write.
+    /// Whether the link has messages that [`divert`](Self::divert) must add to a WebSocket write.
     pub fn wants_socket(&self) -> bool {
         self.link.channel.wants_socket()
     }
 
-    /// Turns a write that starts with a frame into what is left of it for the WebSocket.
+    /// Moves a write's messages into datagrams if it can, and leaves in `frames` what must go on
+    /// the WebSocket. `frames` must start at a frame boundary.
     pub fn divert(&mut self, now: Instant, frames: &mut Vec<u8>) {
         let channel = &mut self.link.channel;
         if channel.is_carrying() && !frames.is_empty() {
@@ -105,7 +106,7 @@ impl DatagramLink {
         self.set_timer();
     }
 
-    /// Does all that is due, and has the task woken when more is.
+    /// Handles expired timers and any pending offer, and registers a wake-up for the next deadline.
     pub fn poll_timers(&mut self, cx: &mut Context) {
         if !self.link.wants_session() && self.link.deadline().is_none() {
             return self.tidy();
@@ -158,7 +159,7 @@ impl DatagramLink {
         Ok(is_own)
     }
 
-    /// Leaves the rest of the connection's life to its WebSocket.
+    /// Ends the WebTransport session for good. All later messages use the WebSocket.
     pub fn close(&mut self) {
         self.link.channel.close();
         self.transport = Transport::None;
@@ -172,7 +173,7 @@ impl DatagramLink {
             Poll::Ready(Ok(attachment)) => {
                 self.transport = Transport::Open(attachment);
                 self.link.handle_open(now);
-                // Nothing has polled for its datagrams yet.
+                // Poll again, so that the new session registers a waker for its datagrams.
                 cx.waker().wake_by_ref();
             }
             Poll::Ready(Err(_)) => self.close_session(now),

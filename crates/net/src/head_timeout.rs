@@ -1,7 +1,8 @@
 //! Limits the time that a request's headers may take, and not the wait between two requests.
 //!
 //! hyper has one timeout for both. Load balancers keep idle connections for minutes, and fail a
-//! request that they send on one just as we close it. So hyper's is the long one, and this the short.
+//! request that they send on one just as we close it. So hyper's timeout is set to the long
+//! keep-alive, and this module enforces the short limit on headers.
 
 use std::io;
 use std::pin::Pin;

@@ -54,8 +54,8 @@ impl HttpClient {
         Self::for_any_url(url.0)
     }
 
-    /// The same, but plain http may go to any host. It is for requests that carry no secret, and
-    /// whose answers the caller does not trust.
+    /// Like [`Self::new`], but plain http may go to any host. It is for requests that carry no
+    /// secret, and whose answers the caller does not trust.
     pub fn for_any_url(url: Uri) -> Result<Self> {
         let mut roots = RootCertStore::empty();
         if url.scheme_str() == Some("https") {
@@ -73,7 +73,7 @@ impl HttpClient {
             .https_or_http()
             .enable_http1()
             .build();
-        // Requests may be minutes apart, by when a kept connection may have died unnoticed.
+        // Pool no connections: requests may be minutes apart, and an idle one can die unnoticed.
         let client =
             Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(connector);
         Ok(Self { url, client })

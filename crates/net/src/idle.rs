@@ -8,15 +8,16 @@ use tokio::time::{Sleep, sleep};
 
 use crate::timeout::SECOND_LOOK;
 
-/// What a silence calls for.
+/// What to do about a silent client.
 pub(crate) enum Idle {
-    /// It has lasted half of the limit.
+    /// Ping the client, which has been silent for half of the limit.
     Ping,
-    /// The other half has passed since the ping.
+    /// Close the connection, since the other half has passed with no answer to the ping.
     Close,
 }
 
-/// Each wait counts from the step before, so a pause of the process cannot use up the client's time.
+/// Pings a silent client, then closes it. Each wait starts when the previous one ends, so a pause
+/// of the process cannot use up the client's time to answer.
 pub(crate) struct IdleTimer {
     half_limit: Duration,
     timer: Pin<Box<Sleep>>,

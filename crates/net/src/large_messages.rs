@@ -1,7 +1,7 @@
 //! The memory for large messages, from their first byte until their slowest receiver has them.
 //!
-//! A message reserves all that it may need before it is read, so that messages which are half read
-//! can never wait for each other. Its sender is not read until then.
+//! A message reserves all the memory that it may need before it is read, so that half-read messages
+//! cannot deadlock. Its sender is not read until the reservation succeeds.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -12,10 +12,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::{AddressMap, MemoryBudget};
 
-/// Others may be waiting for a message's memory, so it must grow by this much in each stall timeout.
+/// A message must grow by this much in each stall timeout, since others may be waiting for memory.
 const PROGRESS_BYTES: usize = 16 << 10;
 
-/// And it must be whole by then. That lets 16 MiB through at 28 KiB a second.
+/// The longest that a message may take to arrive. That lets 16 MiB through at 28 KiB a second.
 const LONGEST_ARRIVAL: Duration = Duration::from_secs(600);
 
 const STOPPED_ARRIVING: Close = Close::fixed(1013, "a large message stopped arriving");
@@ -26,7 +26,7 @@ pub(crate) struct LargeMessages {
     address_bytes: usize,
 }
 
-/// Bytes of both budgets, which return to them when it is dropped.
+/// Bytes reserved from the address's share and from the total. Dropping it returns them.
 pub(crate) struct Reservation([OwnedSemaphorePermit; 2]);
 
 impl LargeMessages {
@@ -35,7 +35,8 @@ impl LargeMessages {
         Self { total, shares, address_bytes: address_bytes.min(total_bytes) }
     }
 
-    /// The share is taken first, so that an address cannot queue for more of the total than that.
+    /// Waits for memory. The address's share is taken first, so that one address cannot queue for
+    /// more of the total than its share.
     pub async fn reserve(&self, address: IpAddr, bytes: usize) -> Reservation {
         let bytes = bytes.min(self.address_bytes) as u32;
         let acquire = async |budget: Arc<Semaphore>| {
@@ -48,7 +49,7 @@ impl LargeMessages {
 
 /// How far a connection's large message has got.
 pub(crate) enum LargeMessage {
-    /// It needs so many bytes.
+    /// It is waiting to reserve this many bytes.
     Waiting(usize),
     Arriving(Arrival),
     /// It is the last message that was received.

@@ -22,7 +22,7 @@ use crate::head_timeout::HeadTimeout;
 use crate::stream::{Io, Stream};
 use crate::{CLOSE_TIMEOUT, ClientAddress, Counted, Network};
 
-/// Enough for everyone to reconnect at once after a restart.
+/// The length of the accept queue: enough for everyone to reconnect at once after a restart.
 const BACKLOG: u32 = 4096;
 
 /// The most that a request's line and headers may take.
@@ -69,7 +69,7 @@ impl Listener {
                     if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
                 // On Windows this option would share a port that is in use, and a restart needs none.
                 socket.set_reuseaddr(cfg!(unix))?;
-                // Elsewhere `[::]` takes IPv4 too by default.
+                // Make `[::]` dual-stack, which other systems do by default.
                 if cfg!(windows) && address.is_ipv6() {
                     socket2::SockRef::from(&socket).set_only_v6(false)?;
                 }
@@ -146,16 +146,17 @@ impl Listener {
     }
 }
 
-/// These fail only on a socket that is already dead, which the first read will show.
+/// Sets TCP options. That fails only on a dead socket, which the first read will report.
 fn tune(socket: &TcpStream) {
-    // The outbox has already decided what shares a packet.
+    // The outbox does its own batching, so Nagle's algorithm would only add delay.
     let _ = socket.set_nodelay(true);
     // A backlog belongs in the outbox, where stale movement can be replaced and progress seen.
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(socket).set_tcp_notsent_lowat(128 << 10);
 }
 
-/// A crowd's browsers open several connections each, which must not use up its address's share.
+/// How long an idle HTTP connection stays open. Browsers open several each, so an address past half
+/// of its limit gets a short keep-alive. Otherwise idle connections could use up the rest.
 fn keep_alive(network: &Network, address: ClientAddress, slot: &Counted) -> Duration {
     if address.proxied {
         KEEP_ALIVE_FOR_PROXIES
@@ -212,7 +213,7 @@ async fn serve_socket(
     let mut outcome = network.stopping.run_until_cancelled(connection.as_mut()).await;
     if outcome.is_none() {
         // This closes an idle connection at once. A request in progress still gets its answer,
-        // which matters most to the one that asked for the stop.
+        // which matters most when that request is what stopped the server.
         connection.as_mut().graceful_shutdown();
         outcome = timeout(CLOSE_TIMEOUT, connection).await.ok();
     }

@@ -35,7 +35,7 @@ pub struct NetworkSettings {
     pub backlogs: MemoryBudget,
 }
 
-/// Which limit a connection would pass.
+/// Which limit a connection would exceed.
 #[derive(Clone, Copy)]
 pub(crate) enum TooMany {
     InAll,
@@ -94,7 +94,8 @@ impl Network {
 
     /// Counts a socket that was just accepted. A trusted proxy's counts only against the total.
     pub(crate) fn admit_socket(&self, address: ClientAddress) -> Result<Counted, TooMany> {
-        // Its clients are counted by their own addresses, and one of those may be the proxy's.
+        // Count a proxy's sockets under a placeholder address. Its clients are counted by their own
+        // addresses, and one of those may equal the proxy's.
         let key = if address.proxied { Ipv4Addr::UNSPECIFIED.into() } else { address.subscriber() };
         let slot = self.sockets.count(key);
         if slot.in_all() > self.settings.max_connections {

@@ -1,4 +1,4 @@
-//! Offers of WebTransport, whose tokens lead a new session to the connection that it belongs to.
+//! Offers of WebTransport. An offer's token ties a new session to its WebSocket connection.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
@@ -14,11 +14,12 @@ use tokio::sync::oneshot;
 use crate::self_signed::SelfSigned;
 use crate::{AddressCounter, ClientAddress, Counted};
 
-/// A handshake and the test of its link take about 10 ms of CPU. So when everyone comes back at
-/// once after a restart, they get their offers in turn, for half of a core.
+/// A handshake and the test of its link take about 10 ms of CPU. So this rate limits them to half
+/// of a core, even when all clients reconnect at once after a restart.
 const OFFERS_PER_SECOND: f64 = 50.0;
 
-/// How far ahead a turn is given. Whoever comes later than that asks again after as long.
+/// The longest wait for which a connection gets a place in the queue. One that would wait longer
+/// gets no place, and asks again after that wait.
 const LONGEST_QUEUE: Duration = Duration::from_secs(60);
 
 /// How long a connection waits before it asks an overloaded server again.
@@ -37,7 +38,7 @@ pub struct WebTransportSettings {
     pub public_port: Option<u16>,
 }
 
-/// A session, and what counts it as a connection of its address.
+/// A session, and the guard that counts it against its address's limit.
 pub(crate) type Attachment = (Session, Counted);
 
 /// What connections need in order to offer their clients WebTransport.
@@ -80,8 +81,8 @@ impl Offers {
         is_forwarded || client.ip.is_loopback() || !self.bound.ip().to_canonical().is_loopback()
     }
 
-    /// Makes an offer, or says how long to wait for one. `has_turn` is the connection's place in the
-    /// queue, which it keeps between calls.
+    /// Makes an offer, or says how long to wait for one. `has_turn` records, between calls, that
+    /// the connection has a place in the queue.
     pub(crate) fn make(
         self: &Arc<Self>,
         now: Instant,
@@ -122,7 +123,7 @@ impl Offers {
         (one_more.in_all() > 1, one_more.at_address() > 1)
     }
 
-    /// Uses a token up. The result hands a session to the connection that offered it.
+    /// Consumes a token. The result hands a session to the connection that offered it.
     pub(crate) fn redeem(&self, token: &str) -> Option<oneshot::Sender<Attachment>> {
         self.open.lock().remove(token)
     }

@@ -21,7 +21,7 @@ pub fn lower_thread_priority() {
     let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 5);
 }
 
-/// Reads one thread's CPU time from any other thread. Only Linux tells it.
+/// Reads one thread's CPU time from any other thread. It works only on Linux.
 pub struct ThreadClock {
     stat_file: PathBuf,
 }

@@ -6,11 +6,12 @@ use std::time::Duration;
 use tokio::time::error::Elapsed;
 use tokio::time::timeout;
 
-/// After a pause, timers can fire before the runtime has looked at the sockets, where all that the
-/// peers sent meanwhile is waiting. This is the time for it to look.
+/// A grace period after a timeout. When the process resumes from a pause, timers can fire before
+/// the runtime has polled the sockets, which hold all that peers sent meanwhile.
 pub(crate) const SECOND_LOOK: Duration = Duration::from_millis(100);
 
-/// As [`timeout`], for a future that waits for a peer. It gets a second look before it fails.
+/// Like [`timeout`], for a future that waits for a peer. It allows a short grace period before it
+/// fails, in case the process was paused.
 pub async fn peer_timeout<F: Future>(limit: Duration, future: F) -> Result<F::Output, Elapsed> {
     let mut future = pin!(future);
     match timeout(limit, future.as_mut()).await {

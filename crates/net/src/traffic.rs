@@ -6,7 +6,8 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use thinwire_rooms::WriteStats;
 
-/// The upper bounds of a [`DelayHistogram`]'s buckets, which bracket the three default waits.
+/// The upper bounds of a [`DelayHistogram`]'s buckets. The default batching delays of 4, 50 and 250
+/// ms each lie just under a bound.
 pub const DELAY_BOUNDS_MS: [u64; 10] = [1, 2, 5, 10, 25, 55, 100, 260, 1000, 5000];
 
 /// One protocol's connections, taken together.
@@ -34,24 +35,24 @@ pub struct Traffic {
     pub replaced: Counter,
     /// How long each write's oldest message had waited.
     pub flush_delay: DelayHistogram,
-    /// Their datagrams, which also count as writes and bytes above.
+    /// The traffic in datagrams, which is also included in the writes and bytes above.
     pub datagrams: DatagramTraffic,
 }
 
 /// The part of one protocol's traffic that is on WebTransport.
 #[derive(Default)]
 pub struct DatagramTraffic {
-    /// How many connections have their messages there.
+    /// How many connections are sending their messages in datagrams.
     pub connections: Gauge,
-    /// Offers that no session came of, and sessions that were cut.
+    /// Offers that led to no session, and sessions that were cut.
     pub failures: Counter,
     /// Datagrams sent.
     pub sent: Counter,
     /// Datagrams received.
     pub received: Counter,
-    /// Clients' datagrams that did not arrive in their turn.
+    /// Datagrams from clients that were lost, or overtaken by a later one.
     pub lost_in: Counter,
-    /// Those of the sent that clients have missed.
+    /// Datagrams to clients that they report as lost.
     pub lost_out: Counter,
 }
 

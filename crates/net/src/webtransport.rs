@@ -17,13 +17,13 @@ use crate::self_signed::SelfSigned;
 use crate::tls::provider;
 use crate::{AddressCounter, ClientAddress, Counted, Network, NetworkSettings, Tls};
 
-/// The most handshakes under way, in all and from one address. One that fails keeps its place for
-/// the whole handshake timeout, which limits their rate too.
+/// The most concurrent handshakes, in all and from one address. A failed one stays counted for the
+/// whole handshake timeout, which also limits the rate of failures.
 const MAX_HANDSHAKES: usize = 256;
 const MAX_HANDSHAKES_PER_ADDRESS: usize = 64;
 
-/// A client's UDP may come from another address than its WebSocket. But addresses that have no offer
-/// get only this many of the places, so that strangers cannot take them all.
+/// The limit for addresses with no open offer. They are let in because a client's UDP may come from
+/// another address than its WebSocket, but they must not crowd out the addresses that have one.
 const MAX_HANDSHAKES_WITHOUT_OFFER: usize = MAX_HANDSHAKES / 2;
 
 /// All sessions share the socket, and what overflows its buffer looks like a lossy link. The system
@@ -46,7 +46,7 @@ impl WebTransportListener {
         is_overloaded: impl Fn() -> bool + Send + Sync + 'static,
     ) -> io::Result<Self> {
         let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
-        // Elsewhere `[::]` takes IPv4 too by default.
+        // Make `[::]` dual-stack, which other systems do by default.
         if cfg!(windows) && address.is_ipv6() {
             socket.set_only_v6(false)?;
         }
@@ -72,7 +72,7 @@ impl WebTransportListener {
         self.offers.bound
     }
 
-    /// What leads clients here.
+    /// The offers with which connections send their clients to this port.
     pub fn offers(&self) -> Arc<Offers> {
         self.offers.clone()
     }
@@ -112,14 +112,14 @@ impl WebTransportListener {
                 drop(handshake);
             }));
         }
-        // The port is free only once every session has said goodbye.
+        // The port is free only once every QUIC connection has finished closing.
         self.endpoint.close(0_u32.into(), b"");
         self.endpoint.wait_idle().await;
     }
 }
 
-/// Sessions have the same limits as connections, but are counted apart, so that they never keep a
-/// player out. A trusted proxy's count only against the totals.
+/// Sessions have the same limits as connections, but are counted separately, so that they never
+/// keep a player out. Sessions from a trusted proxy count only against the totals.
 fn is_within_limits(
     settings: &NetworkSettings,
     address: ClientAddress,
@@ -137,7 +137,8 @@ fn is_within_limits(
         && !(has_share && is_over_share)
 }
 
-/// Any site's page may attach, as it may open a WebSocket. The token is what proves who it is.
+/// Completes a handshake, and hands the session to its connection. As with a WebSocket, any origin
+/// is accepted: the token authenticates the client.
 async fn attach(
     incoming: IncomingSession,
     slot: Counted,

@@ -50,7 +50,7 @@ struct State {
     delegated: bool,
     /// Whether the socket is backed up, so that rooms should not try it.
     busy: bool,
-    /// When a receiver whose stall deadline has passed is closed.
+    /// The end of the grace period after the stall deadline, at which the receiver is closed.
     second_look: Option<Instant>,
     failure: Option<io::ErrorKind>,
     task: Waker,
@@ -136,7 +136,7 @@ impl SocketWriter {
         state.task.wake_by_ref();
     }
 
-    /// Lends the connection's datagram link, if it has one.
+    /// Runs `call` on the connection's datagram link, if it has one.
     pub(crate) fn with_datagrams<T>(&self, call: impl FnOnce(&mut DatagramLink) -> T) -> Option<T> {
         self.0.state.lock().datagrams.as_deref_mut().map(call)
     }
@@ -236,7 +236,8 @@ impl SocketWriter {
         let flushed =
             SCRATCH.with_borrow_mut(|scratch| outbox.write_through(now, scratch, divert, socket));
         let mut stats = outbox.take_stats();
-        // A write that only finished an earlier one had no place for the link's own messages.
+        // A write that only finishes a partial one cannot carry the link's own messages, so another
+        // may be needed.
         let mut is_done = flushed == WriteOutcome::Empty;
         if let Some(link) = datagrams {
             link.transmit(now, &mut stats);

@@ -55,7 +55,8 @@ pub(crate) struct CappedFolder(Arc<Mutex<Folder>>);
 struct Folder {
     data: PathBuf,
     max_bytes: u64,
-    /// It may be too high, since the operator can delete files. It is counted again at the cap.
+    /// An upper bound, since the operator can delete files. It is recounted when it reaches the
+    /// cap.
     used_bytes: u64,
     /// The names of those being written, which are never deleted.
     open: HashSet<String>,
@@ -113,7 +114,7 @@ pub(crate) struct CappedFile {
 }
 
 impl CappedFile {
-    /// It blocks. The lock is held throughout, so that a count never misses a write.
+    /// Appends to the file, and blocks. The lock is held throughout, so a recount misses no write.
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         let mut folder = self.folder.0.lock();
         folder.free_space(bytes.len() as u64)?;

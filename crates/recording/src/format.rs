@@ -12,7 +12,8 @@ use serde_json::Value;
 use thinwire_native::{GameSpec, GameText, RecordingEntry, wire};
 use thinwire_rollback::{Action, Event, Frame, Options, Player, PlayerId};
 
-/// It rises only for a change that an older reader would misread. Readers skip what they do not know.
+/// The format's version. It rises only for a change that an older reader would misread, since
+/// readers skip what they do not know.
 pub const VERSION: u32 = 2;
 
 /// The longest line, and so the largest state that a recording can start from.
@@ -80,9 +81,10 @@ pub enum Entry {
         state: Option<Arc<str>>,
         players: Vec<RecordedPlayer>,
     },
-    /// A frame that has any.
+    /// The events of one frame. A frame with none has no line.
     Events { frame: Frame, events: Vec<RecordedEvent> },
-    /// It comes after the events of all earlier frames, and perhaps after some later ones.
+    /// The hash of the state at a frame. It comes after the events of all earlier frames, and
+    /// perhaps after some later ones.
     Hash { frame: Frame, hash: u32 },
     /// A seat in a relay room was taken or, with no `name`, freed.
     Seat { t: u64, player: PlayerId, name: Option<String> },

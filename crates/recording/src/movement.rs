@@ -107,7 +107,7 @@ impl RecordedBatch {
 
 struct TraceLines {
     movement: MovementReader,
-    /// What has not been read of the latest.
+    /// The unread rest of the current line.
     line: VecDeque<u8>,
 }
 

@@ -23,7 +23,7 @@ pub struct Applier {
     fence: Fence,
     /// None until the room has its first outcomes.
     worker: Option<Worker>,
-    /// The users whose departure every node has been told of, but not yet its settling.
+    /// The users whose departure has been announced, but not yet announced as settled.
     departed: HashSet<String>,
 }
 
@@ -40,8 +40,8 @@ impl Applier {
         Self { results, game, room, fence, worker: None, departed: HashSet::new() }
     }
 
-    /// What to call once the save with these sealed batches is stored. They are then applied, for as
-    /// long as that takes, and `room` is told.
+    /// Returns the callback for when the save with these sealed batches is stored. The batches are
+    /// then applied, with retries, and `room` is told.
     pub fn when_stored(
         &mut self,
         sealed: PendingOutcomes,
@@ -94,7 +94,7 @@ async fn work(
     let (mut applied, mut failing) = (0, false);
     while (failing || saves.changed().await.is_ok()) && fence.holds() {
         let Some(mut pending) = saves.borrow_and_update().clone() else { continue };
-        // The room may have made this save before it heard of the last batch.
+        // Skip applied batches: the room may have made this save before it was told of them.
         pending.batches.retain(|batch| batch.number > applied);
         let Some(last) = pending.batches.last().map(|batch| batch.number) else { continue };
         match results.apply(&pending, &|| fence.holds()).await {

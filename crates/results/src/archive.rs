@@ -125,7 +125,7 @@ impl<'a> Key<'a> {
     }
 }
 
-/// With four players, about one result in 100 passes for another user's.
+/// A user's bits in the Bloom filter. With four players, about one result in 100 is a false match.
 fn user_bits(user: &str) -> u64 {
     digest(&SHA256, user.as_bytes()).as_ref()[..4].iter().fold(0, |bits, it| bits | 1 << (it % 64))
 }
@@ -133,8 +133,8 @@ fn user_bits(user: &str) -> u64 {
 /// Stores a batch's result unless it is there, and queues it if there is a webhook. Returns its key
 /// and its size in KiB.
 ///
-/// The queue's entry comes second, and a second try may put it back after the delivery. The sender goes
-/// by the result's own status, so that sends nothing twice.
+/// The queue entry is written after the result, and a retry may write it again after the delivery.
+/// The sender checks the result's own status, so that sends nothing twice.
 pub async fn add(
     store: &Store,
     source: &PendingOutcomes,

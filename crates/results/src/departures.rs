@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
-/// A leave is final after half a second, and its outcomes need a few writes. If they take longer than
-/// this, or their node has died, the user goes on with what the store has.
+/// A leave is final after half a second, and its outcomes need a few writes. If they take longer
+/// than this, or their node has died, the user joins with the data that is already stored.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
 /// Each room's code, and when to stop waiting for it.
@@ -51,14 +51,14 @@ impl Departures {
         }
     }
 
-    /// The same, in every game.
+    /// Like [`Self::wait`], for every game.
     pub async fn wait_in_all_games(&self, user: &str) {
         let left: Vec<_> =
             self.unsettled.lock().keys().filter(|it| it.1 == user).cloned().collect();
         join_all(left.iter().map(|(game, user)| self.wait(game, user))).await;
     }
 
-    /// Forgets those that nobody would wait for any more.
+    /// Forgets the departures whose deadlines have passed.
     pub fn sweep(&self) {
         let now = Instant::now();
         self.unsettled.lock().retain(|_, rooms| rooms.iter().any(|(_, deadline)| *deadline > now));

@@ -11,8 +11,9 @@ use crate::service::Results;
 
 const RETRY: Duration = Duration::from_millis(500);
 
-/// Applies the outcomes of a room that had ended, or whose rules are gone. Then it deletes the save of
-/// the first, and takes the outcomes out of that of the second. The caller must have the room's claim.
+/// Applies the outcomes in the save of a room that cannot be restored. If the room had ended, the
+/// save is then deleted. Otherwise it is kept without its outcomes. The caller must hold the room's
+/// claim.
 pub async fn apply_leftovers(results: Arc<Results>, hosting: Arc<Hosting>, save: Save) {
     let (outcomes, fence) = (save.outcomes(), hosting.claims.fence());
     let saver = Saver::new(hosting.clone(), RecordKind::Room, save.code().into(), None);

@@ -24,10 +24,10 @@ use crate::webhook::{DeliveryQueue, Webhook, WebhookSettings};
 /// How many of a batch's users are written at the same time.
 const USERS_AT_ONCE: usize = 8;
 
-/// A sweep of the results comes early once this node has stored such a fraction of their limit.
+/// A sweep of the results comes early once this node has stored their limit divided by this.
 const SWEEPS_PER_LIMIT: u64 = 16;
 
-/// A join notes that a user is still playing, if their record has not changed for this long.
+/// A join updates a user's `seen` time in the store only if it is older than this.
 const NOTE_VISIT_AFTER_MS: u64 = 24 * 3600 * 1000;
 
 /// The operator's choices.
@@ -257,8 +257,9 @@ impl Results {
 
     /// Deletes a user's record if it is unchanged, and their entries on these leaderboards with it.
     ///
-    /// The entries go first, since only the record says where they are. They are then made to agree with
-    /// the record again, which may have changed, or may have been copied to a shard meanwhile.
+    /// The entries are removed first, since only the record says where they are. Afterwards they
+    /// are rebuilt from the record, in case it has changed or another writer has copied it to a
+    /// shard.
     pub(crate) async fn delete_user(
         &self,
         user: &str,

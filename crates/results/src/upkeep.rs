@@ -16,7 +16,7 @@ use crate::{archive, users};
 const TICK: Duration = Duration::from_secs(1);
 const SWEEP_RESULTS_EVERY: Duration = Duration::from_secs(3600);
 
-/// That sweep reads every guest's record, so it is rare, and leaves a node's start alone.
+/// The guest sweep reads every guest's record, so it is rare, and does not run as a node starts.
 const SWEEP_GUESTS_EVERY: Duration = Duration::from_secs(24 * 3600);
 const FIRST_GUEST_SWEEP: Duration = Duration::from_secs(600);
 
@@ -82,7 +82,8 @@ impl Results {
         Ok(())
     }
 
-    /// Deletes the saved data and scores of guests who have not played for too long. Returns of how many.
+    /// Deletes the saved data and scores of guests who have not played for too long. Returns the
+    /// number of guests.
     pub async fn sweep_guests(&self, now: SystemTime) -> RecordResult<usize> {
         let expiry = unix_ms(now).saturating_sub(self.settings.keep_guests.as_millis() as u64);
         let mut deleted = 0;

@@ -168,10 +168,10 @@ impl GameData {
         }
     }
 
-    /// Sets these keys, and returns those that would take the whole over the limit. What frees the
-    /// most space goes first, so nothing is refused if all of it fits in the end.
+    /// Sets these keys, and returns those that were refused for exceeding the size limit. Changes
+    /// that free space are counted first, so nothing is refused if the final result fits.
     fn save(&mut self, values: &Map<String, Value>) -> Vec<String> {
-        // With the quotes, the colon and a comma, which for the last key stands for a brace.
+        // An entry's size in JSON, with its colon and the comma or closing brace after it.
         let bytes = |key: &str, value: Option<&Value>| {
             let value = value.filter(|value| !value.is_null());
             value.map_or(0, |value| (encode(&key).len() + encode(value).len() + 2) as isize)

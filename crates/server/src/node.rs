@@ -291,7 +291,7 @@ async fn keep_keys_fresh(identity: Arc<Identity>) {
     }
 }
 
-/// Restores a single node's rooms. Whoever comes for a native one before its turn restores it at once.
+/// Restores a single node's rooms. A native room is also restored on demand if a client asks first.
 async fn restore_rooms(protocols: Arc<Protocols>) {
     while let Err(error) = protocols.restore_all().await {
         tracing::error!(%error, "cannot read a saved room; will keep trying");
@@ -303,7 +303,7 @@ async fn restore_rooms(protocols: Arc<Protocols>) {
 /// may never come, or reach only a node that is draining.
 async fn adopt_rooms(protocols: Arc<Protocols>) {
     while protocols.hosting.phase() == NodePhase::Serving {
-        // The cluster has its own warning for a store that is away.
+        // An unreachable store is already logged by the NATS connection.
         let _ = protocols.restore_all().await;
         sleep(ADOPT_ROOMS_EVERY).await;
     }

@@ -10,7 +10,7 @@ use thinwire_rooms::{Control, Message};
 /// Something that every node must act on.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Notice {
-    /// An order for the room with this protocol name and id, or else for all rooms.
+    /// A control for the room with this protocol name and id, or else for all rooms.
     Control(Option<(String, String)>, #[serde(with = "ControlDef")] Control),
     /// This user is to lose every seat and connection.
     Expel { user: String, reason: String },

@@ -15,7 +15,7 @@ const SAVE_TIMEOUT: Duration = Duration::from_secs(8);
 
 const CHECKPOINT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Waits for a drain or a stop, and sees it through. Rooms end before connections do, so that
+/// Waits for a drain or a stop, and carries it out. Rooms end before connections do, so that
 /// members get their room's own last message, and its save has all that they were sent.
 pub async fn shut_down_in_order(protocols: &Protocols, network: &Network) {
     let hosting = &protocols.hosting;

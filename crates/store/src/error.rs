@@ -1,6 +1,7 @@
 //! How the store fails.
 
-/// The store could not do it. What it held before is intact.
+/// A call to the store failed. No record is left half written, but a write whose answer was lost
+/// may have taken effect.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("the store failed: {0}")]
 pub struct StoreError(String);

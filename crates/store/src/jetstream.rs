@@ -20,8 +20,8 @@ const RECORDS: BucketSpec = BucketSpec {
     max_age: Duration::ZERO,
     wanted_bytes: 1 << 30,
     account_percent: 60,
-    // The index of a part that does not exist. A reader that meets it reads the record again, and
-    // by then finds none.
+    // This is the index of a part that does not exist. A release that knows no tombstones fails to
+    // find the part, reads the record again, and by then finds it deleted.
     tombstone: &[IN_PARTS, b'0', b' ', b'1'],
 };
 

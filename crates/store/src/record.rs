@@ -9,15 +9,15 @@ use serde::Serialize;
 pub enum RecordKind {
     /// The server's own values: its secret, its counters, okayworld's settings.
     Meta,
-    /// By name.
+    /// An account, by name.
     Account,
     /// How many accounts an address has made.
     SignUps,
-    /// By user id.
+    /// A ban, by user id.
     Ban,
     /// A Noita run's statistics, by room and run.
     Stats,
-    /// Empty. Its key gives the date, the size and the key of one of those.
+    /// An empty record, whose key gives the date, the size and the key of a `Stats` record.
     StatsIndex,
     /// A Noita room whose runs are kept, by id.
     NoitaRoom,
@@ -33,12 +33,13 @@ pub enum RecordKind {
     Scores,
     /// A result that a native game reported.
     Result,
-    /// Empty. Its key is that of a result which the webhook has yet to get.
+    /// An empty record, whose key is that of a result which the webhook has yet to get.
     Delivery,
 }
 
 impl RecordKind {
-    /// Every kind. Rules come before the rooms that refer to them, so that a copy is never without.
+    /// Every kind. Rules come before rooms, so that a copy made in this order never has a room
+    /// without its rules.
     pub const ALL: [Self; 14] = [
         Self::Meta,
         Self::Account,
@@ -102,7 +103,7 @@ impl Expect {
         self == Self::Anything || self == revision.map_or(Self::Absent, Self::Revision)
     }
 
-    /// That the record is still as it was read.
+    /// The condition that the record is still as it was read.
     pub fn unchanged(record: Option<&Record>) -> Self {
         record.map_or(Self::Absent, |record| Self::Revision(record.revision))
     }

@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::{Expect, Record, RecordKind, StoreError, StoreResult};
 
-/// Number n takes the file from version n - 1 to n. One that has been released never changes.
+/// Migration n takes the file from version n - 1 to n. One that has been released never changes.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/0001_records.sql")];
 
 /// How many calls may be queued for the thread. More wait their turn.
@@ -26,7 +26,7 @@ type Call = Box<dyn FnOnce(&mut Connection) + Send>;
 #[derive(Clone)]
 pub struct Sqlite {
     calls: mpsc::Sender<Call>,
-    /// It is dropped after `calls`, whose end is what closes the file.
+    /// Declared after `calls` so that it is dropped later: closing that channel closes the file.
     _closed: Arc<WaitForClose>,
 }
 
@@ -152,9 +152,10 @@ impl Sqlite {
     }
 }
 
-/// Rooms are saved every second, and may change their users' records as often. Those writes survive
-/// the process's death without a sync. A power cut loses only the latest of them, so it never keeps
-/// an outcome without the save that covered it.
+/// Begins a write, with an fsync only for the kinds that are rarely written. Rooms are saved every
+/// second, and may change their users' records as often. Those writes survive the process's death
+/// without a sync. A power cut loses only the latest of them, so it never keeps an outcome without
+/// the save that covered it.
 fn begin(db: &mut Connection, kind: RecordKind) -> rusqlite::Result<Transaction<'_>> {
     use RecordKind::{Delivery, Room, Scores, User, World};
     let frequent = matches!(kind, World | Room | User | Scores | Delivery);

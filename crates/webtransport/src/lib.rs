@@ -12,10 +12,10 @@ use futures_util::stream::{self, BoxStream};
 use wtransport::Connection;
 use wtransport::quinn::{TransportConfig, VarInt};
 
-/// How much may wait for congestion control. Beyond it the oldest datagrams are dropped.
+/// The bytes that may wait for congestion control. Beyond that the oldest datagrams are dropped.
 const SEND_BUFFER_BYTES: usize = 16 << 10;
 
-/// How much may wait to be read: in datagrams, and again in HTTP/3's own streams.
+/// The size of each receive buffer: one for datagrams, and one for HTTP/3's own streams.
 const RECEIVE_BUFFER_BYTES: u32 = 16 << 10;
 
 /// How long a handshake or a session may be silent. A seated client pings every two seconds.
@@ -25,7 +25,8 @@ const IDLE_TIMEOUT_MS: u32 = 10_000;
 pub fn transport_config() -> TransportConfig {
     let mut config = TransportConfig::default();
     config
-        // The session's request, and HTTP/3's three streams with room for some that browsers add.
+        // One bidirectional stream is for the session's request. HTTP/3 needs three unidirectional
+        // ones, and browsers add a few.
         .max_concurrent_bidi_streams(1_u32.into())
         .max_concurrent_uni_streams(8_u32.into())
         .receive_window(RECEIVE_BUFFER_BYTES.into())

@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 
 use self::rooms::{WireDelivery, WireListedRoom};
 
-/// It is a part of every subject. Nodes that differ in it share the store and its leases, so no
-/// room has two owners, but they cannot reach each other's rooms.
+/// The wire version, which is in every NATS subject. Nodes that differ in it share the store and
+/// its leases, so no room has two owners, but they cannot reach each other's rooms.
 pub const VERSION: u32 = 2;
 
-/// One run of one process.
+/// A node's id, which is new for each run of its process.
 pub type NodeId = u64;
 
 /// One opening of a room: the revision of its claim. Of two rooms with one id, the higher key wins.
@@ -40,7 +40,7 @@ pub enum Packet {
         from: NodeId,
         /// An end that gives up on a channel starts another, with a higher number.
         session: u64,
-        /// The part.
+        /// The bytes and the acknowledgement.
         segment: Segment,
     },
 }

@@ -56,8 +56,9 @@ impl Issuer {
         }
     }
 
-    /// Whether a token is this issuer's to judge. One that is not in the server's own form is,
-    /// whatever its `iss`, since the issuer's refusal is then the one that helps.
+    /// Whether this issuer should verify a token. That includes any token that is not in the
+    /// server's own form, whatever its `iss`, since the issuer's error is then the more helpful
+    /// one.
     pub(crate) fn is_addressed(&self, claims: &Claims) -> bool {
         self.is_named(claims) || claims.get::<&str>("provider").is_err()
     }

@@ -11,22 +11,22 @@ use super::shard::{SHARDS, Shard};
 use super::{BoardId, read_shard};
 use crate::record::RecordResult;
 
-/// Enough to hide the round trips to NATS, and too few to keep a room's save waiting behind them.
+/// Enough concurrent reads to hide the round trips to NATS, and too few to delay rooms' saves.
 const READS_AT_ONCE: usize = 16;
 
-/// A change that nobody told this node of shows after a whole round, which takes 256 ticks.
+/// Shards reread in each tick. So a change whose notice was lost shows within 1024 / 4 = 256 ticks.
 const REREAD_PER_TICK: u16 = 4;
 
 pub struct CachedBoard {
     id: BoardId,
-    /// For each shard, how often it was known to have changed.
+    /// For each shard, how many times it has been invalidated.
     changes: Vec<AtomicU64>,
     contents: Mutex<Contents>,
     last_query: parking_lot::Mutex<Instant>,
 }
 
 struct Contents {
-    /// Each with its count of changes from before it was read.
+    /// Each shard, with the value that `changes` had before it was read.
     shards: Vec<(Shard, u64)>,
     next_reread: u16,
 }
@@ -53,7 +53,7 @@ impl CachedBoard {
         }
     }
 
-    /// Runs `query` on shards that have every change that was known by now.
+    /// Rereads the invalidated shards, and then runs `query` on all of them.
     pub async fn query<T>(
         &self,
         store: &Store,

@@ -59,7 +59,7 @@ impl BoardId {
         &self.game
     }
 
-    /// All that a user is on.
+    /// The leaderboards on which a user has a score.
     pub(crate) fn all_of(user: &UserData) -> Vec<Self> {
         let boards = user.games.iter().flat_map(|(game, data)| {
             data.scores.iter().map(|score| Self {
@@ -80,7 +80,7 @@ impl BoardId {
         format!("{}/{shard}", self.stem())
     }
 
-    /// Turns a score into an entry's key, or back. Neither gives a negative zero.
+    /// Turns a score into an entry's sort key, or back. It never returns a negative zero.
     fn orient(&self, value: f64) -> f64 {
         if self.ranking == ranking_name(Ranking::Lowest) { value + 0.0 } else { 0.0 - value }
     }
@@ -100,12 +100,13 @@ impl BoardId {
     }
 }
 
-/// What to make of a user's entry.
+/// How to change a user's entry in a shard.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reindex {
     /// Make it agree with their record.
     Update,
-    /// The same, and write even if it does. That fails any write which read their record earlier.
+    /// Like `Update`, but always write the shard. That fails the compare-and-swap of any writer who
+    /// read the user's record earlier.
     Rewrite,
     Remove,
 }
@@ -172,7 +173,8 @@ impl Leaderboards {
         Err(StoreError::contended().into())
     }
 
-    /// All that a user could be on, for when their record cannot say.
+    /// The leaderboards that have this user's shard, for when their record is too damaged to list
+    /// them.
     pub async fn with_shard_of(&self, user: &str) -> RecordResult<Vec<BoardId>> {
         let suffix = format!("/{}", shard_of(user));
         let board = |key: &String| {

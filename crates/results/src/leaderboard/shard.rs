@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use ring::digest::{SHA256, digest};
 
-/// At a million entries a shard has about 45 kB, which is what a score rewrites. More shards would
-/// make that less, and every query slower.
+/// With a million entries on a leaderboard, a shard has about 45 kB, and each score rewrites one.
+/// More shards would make that write smaller, and every query slower.
 pub const SHARDS: u16 = 1024;
 
 const VERSION: u8 = 1;

@@ -15,7 +15,7 @@ pub use self::queue::DeliveryQueue;
 pub use self::signature::WebhookSecret;
 use crate::archive::{Delivery, DeliveryStatus, StoredResult};
 
-/// The least that Standard Webhooks recommends.
+/// The shortest request timeout that Standard Webhooks recommends.
 const TIMEOUT: Duration = Duration::from_secs(15);
 
 const HOUR: u64 = 3600;

@@ -20,7 +20,8 @@ use crate::record::{self, RecordError, RecordResult};
 
 const REQUESTS_AT_ONCE: usize = 16;
 
-/// Nodes tell the sender of each new result. This finds those whose node died before it could.
+/// How often the stored queue is listed. Nodes notify the sender of each new result, so this only
+/// finds results whose notice was lost.
 const LIST_EVERY: Duration = Duration::from_secs(30);
 
 const STORE_RETRY_MS: u64 = 2000;
@@ -142,7 +143,7 @@ impl DeliveryQueue {
 
     /// Returns when the result is due next, or none if it has left the queue.
     async fn attempt_if_due(&self, key: &str) -> RecordResult<Option<u64>> {
-        // Read first, so that an entry which is queued again meanwhile is not deleted below.
+        // Read the entry's revision first, so that the delete below fails if it is queued again.
         let Some(entry) = self.store.get(RecordKind::Delivery, key).await? else { return Ok(None) };
         if let Some(result) = archive::read(&self.store, key).await?
             && let Some(mut delivery) = result.delivery.clone()

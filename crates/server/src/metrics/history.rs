@@ -31,7 +31,7 @@ pub struct Point {
     p99_delay_ms: u64,
     /// The fraction of datagrams that was lost on the way to clients, if any were sent.
     loss_out: Option<f32>,
-    /// The same from clients.
+    /// The fraction of datagrams that was lost on the way from clients, if any were sent.
     loss_in: Option<f32>,
 }
 

@@ -9,7 +9,7 @@ pub fn cpu_seconds() -> Option<f64> {
     Some(ProcessTime::try_now().ok()?.as_duration().as_secs_f64())
 }
 
-/// Only Linux tells it.
+/// The resident set size, which is available only on Linux.
 pub fn resident_bytes() -> Option<u64> {
     let status = read_to_string("/proc/self/status").ok()?;
     let kib = status.split_once("VmRSS:")?.1.split_whitespace().next()?;

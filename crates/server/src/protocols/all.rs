@@ -36,8 +36,8 @@ impl Protocols {
         Protocol::ALL.into_iter().map(|protocol| (protocol, self.directory(protocol)))
     }
 
-    /// Brings back every saved room that is not open. It fails if it must be called again, because a
-    /// Noita room is missing: unlike a native one, that is not restored by whoever comes for it.
+    /// Restores every saved room that is not open. It fails only for Noita rooms, and must then be
+    /// called again: unlike native rooms, they are not restored on demand.
     pub async fn restore_all(&self) -> StoreResult<()> {
         tokio::join!(self.noita.restore_all(), self.native.restore_all()).0
     }
@@ -74,7 +74,7 @@ impl Protocols {
     }
 
     fn expel(&self, user: &str, reason: &str) {
-        // This comes before the kick, at which the Noita Together app would wipe its chat.
+        // Close Noita connections before the kick, which would make the app wipe the explanation.
         for writer in self.noita.rooms.connections().select(|it| it.id == user) {
             let (explanation, close) = thinwire_noita::reply::banned(reason);
             writer.send(explanation, None);

@@ -83,7 +83,7 @@ impl KvBucket {
                 return Ok(None);
             }
             match self.last_message(key).await? {
-                // It has to go before the caller can write at revision 0.
+                // Remove the tombstone, or the caller's write at revision 0 would fail.
                 Some(last) if is_tombstone(&last) => {
                     self.remove_tombstone(last.sequence).await;
                     Ok(None)
@@ -128,8 +128,8 @@ impl KvBucket {
                     Ok(true)
                 }
                 Swap::Lost => Ok(false),
-                // Deleting is how a full bucket gets room again. While it has none for a tombstone,
-                // a competing write can win only if another delete makes room at that moment.
+                // A full bucket has no room for a tombstone, so remove the entry directly. A
+                // competing write can then win only if another delete frees space at that moment.
                 Swap::NoSpace(_) => self.remove(revision).await,
             }
         })
@@ -176,7 +176,7 @@ impl KvBucket {
     /// replicated. That one may yet be lost, or may be the very write that made `revision`. So the
     /// race is lost only once the key has changed, and until then the write is sent again.
     ///
-    /// So is a write that nobody received, as when the server has not yet heard of a new leader.
+    /// A write that no stream received is also sent again, as happens during a change of leader.
     async fn compare_and_swap(
         &self,
         key: &str,

@@ -23,7 +23,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 /// A bucket as the code that uses it needs it.
 #[derive(Debug, Clone, Copy)]
 pub struct BucketSpec {
-    /// What follows the cluster's name in the bucket's.
+    /// The bucket's name, without the cluster's name in front.
     pub name: &'static str,
     /// How long an entry lasts, or for ever if this is zero.
     pub max_age: Duration,
@@ -45,9 +45,9 @@ pub(super) fn subject_prefix(bucket: &str) -> String {
 }
 
 /// Waits until the bucket exists, has at least the replicas that `nats` asks for, and takes writes.
-/// It changes nothing on a server that cannot be trusted with them.
+/// It fails, and changes nothing, if the server's version has an unsafe compare-and-swap.
 ///
-/// Nodes that start together all do this. So each step begins from what NATS has by then.
+/// Nodes that start together race here, so each step first reads the stream's current state.
 pub(super) async fn prepare(nats: &Nats, bucket: &str, spec: &BucketSpec) -> Result<()> {
     let context = ContextBuilder::new().timeout(REQUEST_TIMEOUT).build(nats.client.clone());
     let (api, give_up) = (StreamApi { context, bucket }, Instant::now() + READY_TIMEOUT);
@@ -150,7 +150,7 @@ fn has_code(error: &anyhow::Error, code: ErrorCode) -> bool {
     error.downcast_ref::<jetstream::Error>().is_some_and(|error| error.error_code() == code)
 }
 
-/// Whether it comes of an election, or of another node that is changing the same stream.
+/// Whether the error comes from a leader election, or from another node changing the same stream.
 fn is_transient(error: &anyhow::Error) -> bool {
     let codes = [
         ErrorCode::CLUSTER_NOT_AVAILABLE,

@@ -118,7 +118,7 @@ impl Lobby<'_> {
         let mut saved = None;
         if let Some(listed) = self.service.rooms.listed(&code).filter(|_| !spectate) {
             saved = self.saved(&listed.listing.game).await?;
-            // That may have taken seconds.
+            // Loading the saved data may take seconds, in which the room may have closed or moved.
             if self.service.rooms.get(&code).is_none_or(|open| !open.is(&room)) {
                 room = self.find(&code).await?;
             }
@@ -160,7 +160,7 @@ impl Lobby<'_> {
                 return Ok(client);
             }
             let Some(permit) = admitted.take().or_else(|| self.admit().now_or_never()) else {
-                // On a busy node admission takes seconds, for which other addresses must not wait.
+                // Admission takes seconds on a busy node, so release the lock while waiting for it.
                 drop(turn);
                 admitted = Some(self.admit().await);
                 continue;

@@ -40,7 +40,8 @@ impl LoggedIn {
         }
     }
 
-    /// A seat proves who an unverified client is. A ban since `Hello` could not find its connection.
+    /// Identifies an unverified client, now that its seat's key has proved who it is. The ban check
+    /// is repeated, since a ban after `Hello` could not find an unidentified connection.
     pub async fn handle_seated(
         &self,
         service: &NativeService,

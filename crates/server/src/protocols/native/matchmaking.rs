@@ -22,7 +22,8 @@ const MAX_CANDIDATES: usize = 32;
 /// How many of a user's own rooms a match asks for a held seat.
 const MAX_OWN_ROOMS: usize = 4;
 
-/// A register lasts as long as its node, so sets of options share this many for each game.
+/// Sets of options are hashed onto this many registers for each game. That bounds their number,
+/// since a register is kept for as long as its writer's lease.
 const REGISTERS_PER_GAME: u32 = 64;
 
 /// One client's search for a room.
@@ -31,7 +32,7 @@ pub struct Search<'a> {
     game: &'a GameVersion,
     /// The options that a room must have, as they are listed.
     wanted: Option<&'a str>,
-    /// What the searches that might open the same room have in common.
+    /// The name of the lock and the register, shared by all searches that might open the same room.
     name: String,
     tried: Vec<String>,
 }
@@ -126,7 +127,8 @@ fn best<'a>(
             && !listing.closed_to_matches
             && listing.players() < listing.capacity
     };
-    // A room that filled up before our turn is no longer a candidate, and so does not count.
+    // A tried room that has since filled up is no candidate, so it does not count towards the
+    // limit.
     let (refused, open): (Vec<_>, Vec<_>) =
         rooms.iter().filter(|room| is_candidate(room)).partition(|room| tried.contains(&room.id));
     let oldest = open.into_iter().min_by_key(|room| (room.opened, &room.id));

@@ -95,7 +95,8 @@ impl NativeService {
             return Err(RestoreError::NotOurs);
         }
         let save = save?;
-        // Restoring uses the save up, and it may be large.
+        // `revive` consumes the save. It may be large, so clone it only if it has outcomes to
+        // apply.
         let with_outcomes = (!save.outcomes().batches.is_empty()).then(|| save.clone());
         match (self.revive(save).await, with_outcomes) {
             (Ok((room, game)), _) => {

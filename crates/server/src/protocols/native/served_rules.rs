@@ -23,8 +23,8 @@ use tokio::time::sleep;
 
 use super::NativeService;
 
-/// The globals that the SDK's stand-ins/globals.js shadows. Browsers keep a game's module for good,
-/// so another list would need another path.
+/// The globals that the SDK's stand-ins/globals.js shadows. Browsers cache a game's module as
+/// immutable, so changing this list needs a new URL path.
 const SHADOWED: &str =
     "Math,Date,performance,WeakRef,FinalizationRegistry,Intl,crypto,setTimeout,setInterval";
 
@@ -49,8 +49,8 @@ pub fn routes(service: Arc<NativeService>) -> Router {
         .with_state(Arc::new(rules))
 }
 
-/// Any hash gets it, since the SDK takes a failure here to be the policy's. It changes with the
-/// server's version, so it is not kept.
+/// Serves the stand-ins under any hash, since the SDK blames a failure here on the page's
+/// Content-Security-Policy. The module changes with the server's version, so it is `no-cache`.
 async fn stand_ins() -> impl IntoResponse {
     let headers = [
         (header::CONTENT_TYPE, "text/javascript; charset=utf-8"),

@@ -21,7 +21,8 @@ use super::host::NativeHost;
 use crate::Protocol;
 use crate::config::Config;
 
-/// A sender who waits for a stalled receiver is not read, and after ten seconds would count as silent.
+/// The cap on the stall timeout. A sender that is blocked by a stalled receiver is not read, and
+/// after ten seconds would itself count as silent.
 const LONGEST_STALL: Duration = Duration::from_secs(7);
 
 /// Whether a save that failed to restore is worth another attempt.

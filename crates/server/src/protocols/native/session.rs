@@ -46,7 +46,7 @@ impl From<WireError> for Stop {
     }
 }
 
-/// What the connection refuses by itself also gets a `Close` message, and keeps its own close code.
+/// A close by the connection layer also gets a `Close` message, and keeps its WebSocket close code.
 impl From<Disconnect> for Stop {
     fn from(cause: Disconnect) -> Self {
         let Disconnect::ByServer(close) = cause else { return Self::Disconnect(cause) };
@@ -103,7 +103,7 @@ async fn run(service: Arc<NativeService>, mut connection: Connection) -> Disconn
     }
 }
 
-/// The first two steps are boxed, so that a seated connection's future does not hold room for them.
+/// The first two steps are boxed, which keeps a seated connection's future small.
 async fn serve(service: &NativeService, connection: &mut Connection) -> Result<Infallible, Stop> {
     let login = Box::pin(greet(service, connection)).await?;
     let client = Box::pin(find_seat(service, connection, login)).await?;

@@ -116,8 +116,9 @@ impl RoomHost for NoitaHost {
         }
     }
 
-    /// The app cannot reconnect by itself, so it is sent back to the lobby rather than closed. It shows
-    /// the failure of the request by which it entered, and only the room knew which that was.
+    /// The app cannot reconnect by itself, so it is sent back to the lobby rather than closed. Both
+    /// failures are sent: the app shows only the one for the request by which it entered, and only
+    /// the room knew whether that was a join or a create.
     fn abandon(id: &str, member: &SocketWriter) {
         const REASON: &str = "The server lost touch with the room. If it is listed again, join it.";
         member.send(reply::room_deleted(id), None);

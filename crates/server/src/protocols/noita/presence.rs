@@ -28,7 +28,7 @@ const TAKEOVER_RETRY: Duration = Duration::from_millis(20);
 /// The pause before another try to clear the register of a connection that has ended.
 const CLEAR_RETRY: Duration = Duration::from_millis(500);
 
-/// The ranks of a single node.
+/// The source of ranks without a cluster. In a cluster, a rank is the register's revision.
 static NEXT_RANK: AtomicU64 = AtomicU64::new(1);
 
 /// What a user's register holds. See [`thinwire_cluster::wire`] before changing it.
@@ -69,16 +69,18 @@ impl Presence {
             presence.rank = NEXT_RANK.fetch_add(1, Ordering::Relaxed);
             return Ok(presence);
         }
-        // In a task of its own the write is finished, and then undone, even if the session ends first.
+        // Spawn the write, so that even if the session ends first it completes, and `Drop` undoes
+        // it.
         let swapped = tokio::spawn(async move { presence.swap_in().await.map(|()| presence) });
         swapped.await.map_err(StoreError::new)?
     }
 
     /// The room in which the user may have a seat.
     ///
-    /// With no other connection open there can only be a seat that is held for a player who dropped
-    /// out of a run. The list will do for that, since a join gets it back in any case. It also
-    /// has to do if the register names a room that has ended, as it may after NATS was away.
+    /// If no other connection is open, the only possible seat is one held for a player who dropped
+    /// out of a run. The room list may lag, but is enough for that, since a join also recovers the
+    /// seat. It is also the fallback if the register names a room that has ended, as it may after
+    /// NATS was unreachable.
     pub async fn room(&self) -> StoreResult<Option<RoomHandle<NoitaRoom>>> {
         let rooms = &self.service.rooms;
         if let Some(id) = &self.inherited_room
@@ -112,7 +114,7 @@ impl Presence {
         match self.swap_room(room).await {
             Ok(true) => {}
             Ok(false) => return Err(sentence(SUPERSEDED.reason)),
-            // This node's own rooms can be joined while NATS is away.
+            // Ignore the error, so that local rooms can be joined while NATS is unreachable.
             Err(error) => tracing::debug!(%error, "cannot record a user's room"),
         }
         Ok(())
@@ -141,7 +143,8 @@ impl Presence {
         Err(StoreError::contended())
     }
 
-    /// Returns false if the register is that of another connection, on a node that lives. It is empty after a sweep.
+    /// Records the room. Returns false if the register belongs to another connection on a live
+    /// node. An empty register, as after a sweep, is taken over.
     async fn swap_room(&self, room: &str) -> StoreResult<bool> {
         let Some(register) = register(&self.service.hosting, &self.user) else { return Ok(true) };
         let entry =
@@ -167,7 +170,7 @@ impl Drop for Presence {
         let Some(cluster) = &self.service.hosting.cluster else { return };
         let (hosting, term) = (self.service.hosting.clone(), cluster.leases.term());
         let (user, connection) = (std::mem::take(&mut self.user), self.connection);
-        // Once the term is over, the sweep deletes it.
+        // Retry only during this lease term. After that, the sweep of claims deletes the register.
         cluster.spawn(async move {
             while !matches!(clear(&hosting, &user, connection).await, Ok(true)) && term.holds() {
                 tokio::time::sleep(CLEAR_RETRY).await;

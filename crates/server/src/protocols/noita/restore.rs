@@ -12,7 +12,8 @@ use super::host::{Creator, NoitaHost};
 
 impl NoitaService {
     /// Restores every saved room that is not open, since the app can join only what is listed. A
-    /// server that does not keep runs leaves the saves alone. An error is that of any one room.
+    /// server that does not keep runs leaves the saves alone. If the store fails for a room, the
+    /// others are still tried, and one error is returned.
     pub async fn restore_all(&self) -> StoreResult<()> {
         if self.room_settings.keep_runs.is_none() {
             return Ok(());

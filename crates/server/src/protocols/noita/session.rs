@@ -17,14 +17,14 @@ use super::host::Creator;
 use super::presence::Presence;
 use crate::sentence::sentence;
 
-/// Checking and copying more than this would hold up the thread's other connections.
+/// A larger message is parsed in `block_in_place`, so as not to stall the thread's other tasks.
 const BLOCKING_BYTES: usize = 1 << 20;
 
 /// What a join is charged for its answer, which has every member's list of mods. A request that may be
 /// answered with a whole bank is charged the same.
 const JOIN_BYTES: usize = SENDER_BUDGET_BYTES / 4;
 
-/// How many more messages it counts as to ask for the bank, against the flood limit.
+/// A request for the bank counts as this many extra messages against the flood limit.
 const BANK_WEIGHT: f64 = 20.0;
 
 const NO_ROOM: &str = "That room no longer exists.";
@@ -38,8 +38,9 @@ pub struct Session {
     client: Option<RoomClient<NoitaRoom>>,
     /// None until this connection has replaced the user's others.
     presence: Option<Presence>,
-    /// While runs are kept and the app's game is open, its `cReadyState`. The app says that only once,
-    /// however often it enters a room afterwards. It is encoded, since decoded it can be far larger.
+    /// The app's last `cReadyState`, while runs are kept and its game is open. The app sends it
+    /// only once, however often it enters a room afterwards. It is kept encoded, which can be far
+    /// smaller.
     open_game: Option<Vec<u8>>,
 }
 
@@ -58,11 +59,12 @@ impl Session {
         cause
     }
 
-    /// The rare steps are boxed, so that an idle connection's future does not hold room for them.
+    /// The rare steps are boxed, which keeps an idle connection's future small.
     async fn serve(&mut self) -> Result<Infallible, Disconnect> {
         self.connection.identify(&self.user);
         tracing::info!(parent: &self.connection.span, "connected");
-        // While NATS is away this fails. It is tried again, and must succeed, before a room is entered.
+        // This fails while NATS is unreachable. It is retried, and must succeed, before the user
+        // enters a room.
         let _ = Box::pin(self.take_over()).await;
         loop {
             let Some(inbound) = self.receive().await? else { continue };
@@ -112,8 +114,9 @@ impl Session {
         Ok(())
     }
 
-    /// Makes sure that a request which the app waits on is answered. The original answers nothing outside
-    /// a room, but an app that has not left by itself may have asked just before it heard of its removal.
+    /// Forwards a request, and answers it here if the app waits for a reply and the room gives
+    /// none. The original server answers nothing outside a room, but an app may have sent the
+    /// request just before it learnt that it was removed.
     async fn forward_and_answer(&mut self, request: Request) {
         let late_reply = self.client.as_ref().and_then(|_| request.late_reply(&self.user.id));
         let Some(late_reply) = late_reply else { return self.forward(request).await };
@@ -131,7 +134,8 @@ impl Session {
         self.client.as_ref()?.ask_with(&self.connection, request).await
     }
 
-    /// Gives back a deposit that no room has taken. A room whose node fell silent may have stored it.
+    /// Forwards a relayed message, and refunds a bank deposit that no room has accepted. There is
+    /// no refund if the room's node fell silent, since that room may have stored the deposit.
     async fn use_bank(&self, relayed: Relayed) {
         if let Some(client) = self.client.as_ref().filter(|_| self.connection.writer.is_seated()) {
             match client.ask_with(&self.connection, Request::Relay(relayed.clone())).await {
@@ -151,7 +155,7 @@ impl Session {
         client.ask_charged(request, Some(self.connection.reserve(JOIN_BYTES).await)).await;
     }
 
-    /// Tells the room that has just been entered of a game that was open before.
+    /// Repeats the app's `cReadyState` to a newly entered room, if its game was already open.
     async fn repeat_ready(&self) {
         if let Some(Ok(state)) = self.open_game.as_deref().map(pb::ReadyState::decode) {
             self.ask_for_bank(Request::Ready(state)).await;

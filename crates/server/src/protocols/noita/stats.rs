@@ -23,7 +23,7 @@ const HOUR: Duration = Duration::from_secs(3600);
 /// each end a run every eight minutes.
 const KIB_PER_ADDRESS_AN_HOUR: usize = 1000;
 
-/// A sweep comes each hour, or sooner once this node has stored such a fraction of the limit.
+/// A sweep comes each hour, or sooner once this node has stored the limit divided by this.
 const SWEEPS_PER_LIMIT: u64 = 16;
 
 /// The `Meta` record with the date that is assumed for records which have no entry in the index.
@@ -89,7 +89,7 @@ impl StatsArchive {
         if !self.rate.take_many(creator, kib as f64) {
             return Err(StatsError::TooMany);
         }
-        // The entry comes first and goes last, so that a crash leaves no new record without one.
+        // The index entry is written first and deleted last, so a crash leaves no record unindexed.
         let entry = IndexEntry { unix_seconds: unix_seconds(now), kib, stats_key: &key };
         self.store.put(RecordKind::StatsIndex, &entry.key(), Vec::new(), Expect::Anything).await?;
         self.store.put(RecordKind::Stats, &key, record, Expect::Anything).await?;

@@ -1,4 +1,5 @@
-//! The requests that get one answer and no game. Each returns the text of its `D`.
+//! The account requests, which get one answer and start no game. Each returns the text for its `D`
+//! (success) message.
 
 use anyhow::{Result, ensure};
 use thinwire_identity::{Account, Accounts};

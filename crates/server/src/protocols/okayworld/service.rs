@@ -110,7 +110,7 @@ impl OkayworldService {
         self.hosting.enter(NodePhase::Stopping);
     }
 
-    /// For a node that has lost its claims, and so cannot keep its users from logging in twice.
+    /// Closes every connection. A node that has lost its claims cannot prevent double logins.
     pub fn log_out_all(&self) {
         self.rooms.connections().all().iter().for_each(|writer| InstanceHost::abandon("", writer));
     }

@@ -38,7 +38,7 @@ const LOGIN_PAUSE: Duration = Duration::from_millis(30);
 
 /// Why a session ends.
 enum Stop {
-    /// The client gets this in an `E`.
+    /// The client gets this in an `E` (error) message.
     Error(anyhow::Error),
     Disconnect(Disconnect),
 }
@@ -156,7 +156,8 @@ impl Session {
             PlayerId::try_from(controller).context("the server has run out of controller ids")?;
         let client = self.log_in(instance, &user, asked).await?;
 
-        // Wait until the user's last controller has left its game. The client must be silent until `S`.
+        // Wait until the user's last controller has left its game. The client must send nothing
+        // until it gets the `S` message that starts its game.
         let turn = format!("play/{}", user.id);
         let claim = tokio::select! {
             claim = service.hosting.claims.take(&turn) => claim?,
@@ -196,8 +197,9 @@ impl Session {
         Err(EntryError::Closing.into())
     }
 
-    /// A timeout for each of thirty messages a second is costly. So they share one timer, which is
-    /// never late, and only the wait in which that fires gets a timeout of its own.
+    /// The next message, within `SILENCE`. A timeout for each of thirty messages a second is
+    /// costly, so they share one timer that can only fire early. When it fires, the current wait
+    /// gets an exact timeout for the time that remains.
     async fn next_in_play(&mut self, mut timer: Pin<&mut Sleep>) -> Result<ClientMessage, Stop> {
         let waiting_since = Instant::now();
         tokio::select! {

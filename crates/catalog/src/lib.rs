@@ -1,7 +1,7 @@
 //! The games that a server offers: the examples, the operator's folders, and any in Rust.
 //!
-//! A [`Catalog`] has the latest [`GameVersion`] of each, and [`stored`] the versions that saved rooms
-//! still play.
+//! A [`Catalog`] has the latest [`GameVersion`] of each, and [`stored`] the versions that saved
+//! rooms still play.
 //!
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 

@@ -1,7 +1,7 @@
 //! A reliable, ordered stream of messages between two nodes, over NATS, which may drop any packet.
 //!
-//! This is go-back-N: after a gap the receiver discards everything, and the sender starts again from
-//! what was last acknowledged. It knows no socket and no clock.
+//! This is go-back-N: after a gap the receiver discards everything, and the sender starts again
+//! from what was last acknowledged. It knows no socket and no clock.
 
 use std::time::{Duration, Instant};
 

@@ -105,7 +105,8 @@ impl Cluster {
         let peers = self.membership.peers();
         let Some(peer) = peers.iter().find(|peer| peer.id == node) else { return Ok(()) };
         let replied = timeout(PEER_TIMEOUT, peer.sync()).await.is_ok();
-        // The reply may be queued behind large messages. Then a stale list is better than a refusal.
+        // The reply may be queued behind large messages. Then a stale list is better than a
+        // refusal.
         if replied || peer.channel.lock().as_ref().is_some_and(|it| it.is_alive(Instant::now())) {
             return Ok(());
         }

@@ -2,7 +2,8 @@
 //!
 //! Each node renews one lease, which NATS forgets after [`LIFETIME`]. A claim names its holder's
 //! lease, and is free once that is gone, so a thousand rooms take no more renewing than one. A node
-//! stops trusting its lease well before NATS forgets it, and then starts a new [`Term`] with no claims.
+//! stops trusting its lease well before NATS forgets it, and then starts a new [`Term`] with no
+//! claims.
 //!
 //! Every release that may share a NATS account must keep these buckets and their contents as they
 //! are. They are what keeps a room from having two owners during an upgrade.
@@ -104,7 +105,8 @@ impl Leases {
             {
                 term.extend(sent)
             }
-            // An earlier renewal, which had timed out, got in between. The next one will extend the term.
+            // An earlier renewal, which had timed out, got in between. The next one will extend the
+            // term.
             Some(_) => {}
             None => *term.until.lock() = sent,
         }
@@ -158,7 +160,8 @@ impl Leases {
             {
                 return Ok(None);
             }
-            // Create the guard before writing, so that a write whose answer is lost is released too.
+            // Create the guard before writing, so that a write whose answer is lost is released
+            // too.
             let value = format!("{} {}", term.key, rand::random::<u64>());
             let (leases, term) = (self.clone(), term.clone());
             let mut lease = Lease { leases, term, key: key.clone(), value, revision: 0 };

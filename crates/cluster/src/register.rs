@@ -43,7 +43,8 @@ impl Register<'_> {
         }
     }
 
-    /// Writes if it is still at this revision. Returns the new one, which is higher than all before.
+    /// Writes if it is still at this revision. Returns the new one, which is higher than all
+    /// before.
     pub async fn swap(&self, revision: u64, value: &impl Serialize) -> StoreResult<Option<u64>> {
         let lease = format!("{} ", self.leases.term().key);
         let payload = [lease.as_bytes(), &encode(value)].concat();

@@ -200,8 +200,8 @@ impl<H: RoomHost> RoomDirectory<H> {
     }
 }
 
-/// Tells a directory's rooms of each new phase. It does not keep the directory alive, so a node that
-/// fails to start leaves nothing behind.
+/// Tells a directory's rooms of each new phase. It does not keep the directory alive, so a node
+/// that fails to start leaves nothing behind.
 async fn follow_phases<H: RoomHost>(
     directory: Weak<RoomDirectory<H>>,
     mut phases: watch::Receiver<NodePhase>,

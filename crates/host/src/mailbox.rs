@@ -44,8 +44,8 @@ pub struct RoomHandle<R: Room> {
     pub(crate) bulk: Budget,
     /// Notified for an event that cannot wait. Between rounds, only this wakes a room.
     pub(crate) urgent: Arc<Notify>,
-    /// The address that the room is charged to: its creator's, or for a room from a save that of the
-    /// first member who connects to its node.
+    /// The address that the room is charged to: its creator's, or for a room from a save that of
+    /// the first member who connects to its node.
     pub(crate) charged_to: Arc<OnceLock<IpAddr>>,
     pub(crate) is_out_of_contact: Arc<AtomicBool>,
 }

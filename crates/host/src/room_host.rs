@@ -72,6 +72,7 @@ pub trait RoomHost: Send + Sized + 'static {
     /// task panicked.
     fn abandon(id: &str, member: &SocketWriter);
 
-    /// Tells this node's clients, if the protocol does so, that a room has come or gone on any node.
+    /// Tells this node's clients, if the protocol does so, that a room has come or gone on any
+    /// node.
     fn announce(_connections: &Connections, _id: &str, _change: ListChange) {}
 }

@@ -142,8 +142,8 @@ impl SaveWriter {
         dependency.ensure(&self.hosting.store).await
     }
 
-    /// Read the revision, check the lease, then compare and swap. A later owner changes the revision
-    /// before anything else, so however late this write arrives, it cannot replace theirs.
+    /// Read the revision, check the lease, then compare and swap. A later owner changes the
+    /// revision before anything else, so however late this write arrives, it cannot replace theirs.
     async fn write(&mut self, save: Save) -> StoreResult<()> {
         let (store, kind, key) = (&self.hosting.store, self.kind, &self.key);
         let expect = match self.expect.take() {

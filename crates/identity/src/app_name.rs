@@ -3,7 +3,8 @@
 //! The app puts its own user's name into a regular expression, unescaped, for every line of chat.
 //! With `C++` or `Bob :)` that throws, and the user sees no chat.
 
-/// What has a meaning in a JavaScript regular expression. A dot is left out: it also matches itself.
+/// What has a meaning in a JavaScript regular expression. A dot is left out: it also matches
+/// itself.
 const SYNTAX: &str = r"\^$|?*+()[]{}";
 
 /// Unicode has a fullwidth form of each printable ASCII character, this far above it.

@@ -161,7 +161,8 @@ impl Identity {
         ban.map_or(Ok(()), |Ban { reason, .. }| Err(LoginError::Banned { id: user.into(), reason }))
     }
 
-    /// Compares a guess with a secret from the settings, in constant time. Wrong guesses are throttled.
+    /// Compares a guess with a secret from the settings, in constant time. Wrong guesses are
+    /// throttled.
     pub fn check_secret(
         &self,
         secret: &str,

@@ -36,7 +36,8 @@ impl Identity {
     }
 
     /// The user whom a token claims to be, after [`redeem`](Self::redeem) gave this `refusal`.
-    /// **Nothing is verified**, so the caller needs other proof, such as the key of that user's seat.
+    /// **Nothing is verified**, so the caller needs other proof, such as the key of that user's
+    /// seat.
     ///
     /// Anyone can claim to be anyone, so whoever would not be admitted gets the same `refusal`
     /// again, and learns no ban's reason.

@@ -54,8 +54,8 @@ pub enum Received {
     Binary(Vec<u8>),
     /// A text message.
     Text(String),
-    /// A message over [`BULK_BYTES`] from a client in no room. No lobby has a use for one, so it was
-    /// discarded as it arrived.
+    /// A message over [`BULK_BYTES`] from a client in no room. No lobby has a use for one, so it
+    /// was discarded as it arrived.
     TooLarge,
 }
 

@@ -42,7 +42,8 @@ fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
 }
 
-/// A client for one URL. It trusts the system's certificates, follows no redirect and uses no proxy.
+/// A client for one URL. It trusts the system's certificates, follows no redirect and uses no
+/// proxy.
 pub struct HttpClient {
     url: Uri,
     client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
@@ -79,7 +80,8 @@ impl HttpClient {
         Ok(Self { url, client })
     }
 
-    /// The body of a successful GET. The `timeout` covers all from the name lookup to the last byte.
+    /// The body of a successful GET. The `timeout` covers all from the name lookup to the last
+    /// byte.
     pub async fn get(&self, max_bytes: usize, timeout: Duration) -> Result<Bytes> {
         let answer = self.fetch(&[], max_bytes, timeout).await?;
         ensure!(answer.status().is_success(), "the answer is {}", answer.status());

@@ -1,13 +1,14 @@
 //! Sockets: accepting them, upgrading them to WebSockets, and reading and writing those.
 //!
-//! A [`Listener`] serves HTTP routes under the limits of a [`Network`]. A route turns an [`Upgrade`]
-//! into a [`Connection`], the reading half of a client, which one session owns. Its [`SocketWriter`]
-//! is the writing half, which rooms share. Each protocol keeps its clients in its own
-//! [`Connections`], and nothing here knows what any of them says. An [`HttpClient`] makes the
+//! A [`Listener`] serves HTTP routes under the limits of a [`Network`]. A route turns an
+//! [`Upgrade`] into a [`Connection`], the reading half of a client, which one session owns. Its
+//! [`SocketWriter`] is the writing half, which rooms share. Each protocol keeps its clients in its
+//! own [`Connections`], and nothing here knows what any of them says. An [`HttpClient`] makes the
 //! server's own requests to other services.
 //!
-//! A connection can also take up the [`Offers`] of a [`WebTransportListener`]. Its small messages then
-//! travel in datagrams while its link loses packets, which neither its session nor its room notices.
+//! A connection can also take up the [`Offers`] of a [`WebTransportListener`]. Its small messages
+//! then travel in datagrams while its link loses packets, which neither its session nor its room
+//! notices.
 //!
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 

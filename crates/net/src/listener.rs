@@ -28,8 +28,8 @@ const BACKLOG: u32 = 4096;
 /// The most that a request's line and headers may take.
 const MAX_HEAD_BYTES: usize = 32 << 10;
 
-/// How long an idle HTTP connection stays open. It should outlast the other side's own limit: that is
-/// a minute in nginx and in Amazon's load balancers, and ten in Google's.
+/// How long an idle HTTP connection stays open. It should outlast the other side's own limit: that
+/// is a minute in nginx and in Amazon's load balancers, and ten in Google's.
 const KEEP_ALIVE: Duration = Duration::from_secs(75);
 const KEEP_ALIVE_FOR_PROXIES: Duration = Duration::from_secs(620);
 
@@ -67,7 +67,8 @@ impl Listener {
             Endpoint::Tcp(address) => {
                 let socket =
                     if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-                // On Windows this option would share a port that is in use, and a restart needs none.
+                // On Windows this option would share a port that is in use, and a restart needs
+                // none.
                 socket.set_reuseaddr(cfg!(unix))?;
                 // Make `[::]` dual-stack, which other systems do by default.
                 if cfg!(windows) && address.is_ipv6() {

@@ -54,7 +54,8 @@ impl Tls {
         Ok(())
     }
 
-    /// Whether a client that asks for this host, as a URL has it, would get a certificate that names it.
+    /// Whether a client that asks for this host, as a URL has it, would get a certificate that
+    /// names it.
     pub(crate) fn is_for(&self, host: &str) -> bool {
         let is_served =
             self.files.server_name.as_ref().is_none_or(|it| it.eq_ignore_ascii_case(host));

@@ -1,6 +1,7 @@
 //! The lines of a recording.
 //!
-//! These types mirror the rooms' own on purpose: those may change with any release, and these may not.
+//! These types mirror the rooms' own on purpose: those may change with any release, and these may
+//! not.
 
 #![allow(missing_docs, reason = "docs/games/recordings.md specifies every field")]
 

@@ -20,7 +20,8 @@ use crate::{Entry, Header, write_line};
 /// How often lines are written, and so how much a crash can lose.
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 
-/// The most that may wait for the disk. Beyond it the recording ends, since one with a gap would replay wrongly.
+/// The most that may wait for the disk. Beyond it the recording ends, since one with a gap would
+/// replay wrongly.
 const MAX_PENDING_BYTES: usize = MAX_LINE_BYTES;
 
 /// A window of 64 KiB and tables to match. The defaults would hold megabytes for every room.

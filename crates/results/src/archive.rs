@@ -1,7 +1,7 @@
 //! The results that games reported, each a record. These types and the keys are a stored format.
 //!
-//! A key is `TIME ID KIB USERS GAME`, so it sorts by time. `USERS` is a Bloom filter of the players'
-//! ids. So a list, a search for a user and a sweep read little but keys.
+//! A key is `TIME ID KIB USERS GAME`, so it sorts by time. `USERS` is a Bloom filter of the
+//! players' ids. So a list, a search for a user and a sweep read little but keys.
 
 use std::collections::HashSet;
 

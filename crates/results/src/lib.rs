@@ -1,9 +1,9 @@
 //! Where games' outcomes go: users' saved data, leaderboards, results and the webhook.
 //!
 //! A room keeps batches of outcomes in its save. Once that is stored, its [`Applier`] applies them,
-//! and tells the room that it may forget them. Applying a batch again changes nothing, so a crash at
-//! any point neither loses nor repeats an outcome. Start at [`Results`], which the rooms, the lobby
-//! and the admin API of a node share.
+//! and tells the room that it may forget them. Applying a batch again changes nothing, so a crash
+//! at any point neither loses nor repeats an outcome. Start at [`Results`], which the rooms, the
+//! lobby and the admin API of a node share.
 //!
 //! This crate is a part of the Thinwire server, and its API may change with any release.
 

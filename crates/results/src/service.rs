@@ -56,7 +56,8 @@ pub struct Results {
 }
 
 impl Results {
-    /// `tell_peers` must bring each change to the other nodes' [`handle_change`](Self::handle_change).
+    /// `tell_peers` must bring each change to the other nodes'
+    /// [`handle_change`](Self::handle_change).
     pub fn new(
         store: Store,
         settings: ResultsSettings,
@@ -145,7 +146,8 @@ impl Results {
         Ok(())
     }
 
-    /// A damaged record must not hold up the rest of the room for ever, so its outcomes are dropped.
+    /// A damaged record must not hold up the rest of the room for ever, so its outcomes are
+    /// dropped.
     async fn apply_user(
         &self,
         source: &PendingOutcomes,
@@ -212,7 +214,8 @@ impl Results {
         self.deliveries.is_some()
     }
 
-    /// Sends a result to the webhook again, as if it were new. Returns false if there is no such result.
+    /// Sends a result to the webhook again, as if it were new. Returns false if there is no such
+    /// result.
     pub async fn redeliver(&self, id: &str) -> RecordResult<bool> {
         let Some(key) = archive::key_of(&self.store, id).await? else { return Ok(false) };
         let renew = |result: &mut StoredResult| {
@@ -232,8 +235,8 @@ impl Results {
         Ok(users::read(&self.store, user).await?.0.map(|record| record.data))
     }
 
-    /// Erases a user's saved data and scores, and their id and name in results. Returns whether there
-    /// was any of that. If it fails, calling it again does the rest.
+    /// Erases a user's saved data and scores, and their id and name in results. Returns whether
+    /// there was any of that. If it fails, calling it again does the rest.
     ///
     /// It first waits for the rooms that they have just left, whose last frames may store more.
     pub async fn erase(&self, user: &str) -> RecordResult<bool> {

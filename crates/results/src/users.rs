@@ -80,8 +80,8 @@ pub async fn read(store: &Store, user: &str) -> RecordResult<(Option<UserRecord>
 /// Applies one user's part of a batch, unless that has been done. Returns the keys of saved data
 /// that were left as they were, since they did not fit.
 ///
-/// `owns_room` is asked between the read and the write. So a node that has lost the room cannot write
-/// on top of a record from which the room's next owner has since dropped the mark.
+/// `owns_room` is asked between the read and the write. So a node that has lost the room cannot
+/// write on top of a record from which the room's next owner has since dropped the mark.
 pub async fn apply(
     store: &Store,
     source: &PendingOutcomes,
@@ -114,7 +114,8 @@ pub async fn apply(
     Err(StoreError::contended().into())
 }
 
-/// A mark is needed for as long as its batch is in the room's stored save, and could be applied again.
+/// A mark is needed for as long as its batch is in the room's stored save, and could be applied
+/// again.
 async fn still_needed(store: &Store, marks: Vec<Mark>) -> StoreResult<Vec<Mark>> {
     let mut needed = Vec::new();
     for mark in marks {

@@ -1,8 +1,8 @@
 //! The Thinwire server: the one place that puts the protocols together.
 //!
-//! [`config`] reads the settings and `thinwire-catalog` the games. [`RunningNode::start`] builds every
-//! service from those, and gives each only what it uses. `protocols` has each protocol's sessions
-//! and room host, `web` the pages and the admin API, and `metrics` the figures.
+//! [`config`] reads the settings and `thinwire-catalog` the games. [`RunningNode::start`] builds
+//! every service from those, and gives each only what it uses. `protocols` has each protocol's
+//! sessions and room host, `web` the pages and the admin API, and `metrics` the figures.
 //!
 //! This crate is a part of the `thinwire` crate, and its API may change with any release.
 

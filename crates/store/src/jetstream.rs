@@ -118,8 +118,8 @@ impl JetStream {
         Ok(keys)
     }
 
-    /// Writes the value's parts if it needs any. Returns the record's entry, and the revision of the
-    /// first part.
+    /// Writes the value's parts if it needs any. Returns the record's entry, and the revision of
+    /// the first part.
     async fn split(&self, key: &str, value: &[u8]) -> StoreResult<(Vec<u8>, Option<u64>)> {
         let parts = value.chunks(self.nats().part_bytes());
         if parts.len() <= 1 {

@@ -1,4 +1,5 @@
-//! What outlives the process: records under a kind and a key, each written whole and with a revision.
+//! What outlives the process: records under a kind and a key, each written whole and with a
+//! revision.
 //!
 //! That is all that the server needs, and both SQLite and a cluster's JetStream offer it. A write
 //! that has returned survives a crash of the process. Start at [`Store`].

@@ -58,8 +58,8 @@ impl Session {
         Self { connection, incoming: incoming.fuse().boxed(), empty_space }
     }
 
-    /// Whether earlier datagrams are still queued. Unless they were sent just now, congestion control is
-    /// holding them back.
+    /// Whether earlier datagrams are still queued. Unless they were sent just now, congestion
+    /// control is holding them back.
     pub fn is_congested(&self) -> bool {
         self.connection.quic_connection().datagram_send_buffer_space() < self.empty_space
     }

@@ -1,8 +1,8 @@
 //! Leaderboards: an index of the scores in users' records.
 //!
-//! Each is split by a hash of the user's id into sorted shards, which are records. So a score rewrites
-//! one small record, and any node may write. A node that is asked keeps all shards in memory, reads
-//! one again when told that it has changed, and answers with a binary search of each.
+//! Each is split by a hash of the user's id into sorted shards, which are records. So a score
+//! rewrites one small record, and any node may write. A node that is asked keeps all shards in
+//! memory, reads one again when told that it has changed, and answers with a binary search of each.
 
 mod cache;
 mod order;

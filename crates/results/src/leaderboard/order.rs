@@ -39,7 +39,8 @@ pub fn page<'a>(shards: &[&'a Shard], offset: usize, limit: usize) -> Vec<(usize
     page
 }
 
-/// For each shard, how many of its entries are among the best n of all, for an n just short of `offset`.
+/// For each shard, how many of its entries are among the best n of all, for an n just short of
+/// `offset`.
 ///
 /// This is quickselect. Each shard is a random sample of the whole, so the entry that lies as far
 /// through its shard's window as the target does through all windows is a close pivot.

@@ -1,7 +1,7 @@
 //! Works through the results that the webhook has yet to get.
 //!
-//! The queue is in the store: an empty record with the result's key. The result itself says when it is
-//! due, so a node that takes over goes on where the last one stopped.
+//! The queue is in the store: an empty record with the result's key. The result itself says when it
+//! is due, so a node that takes over goes on where the last one stopped.
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, SystemTime};
@@ -163,8 +163,8 @@ impl DeliveryQueue {
         Ok(None)
     }
 
-    /// Keeps trying while the store fails. Otherwise the result would still be due, and so be sent again
-    /// and again with no backoff, even after the webhook has accepted it.
+    /// Keeps trying while the store fails. Otherwise the result would still be due, and so be sent
+    /// again and again with no backoff, even after the webhook has accepted it.
     async fn store_attempt(
         &self,
         key: &str,

@@ -53,7 +53,8 @@ enum Swap {
     NoSpace(StoreError),
 }
 
-/// A key-value bucket. Keys are subjects: tokens with dots between them. [`token`] makes one of any text.
+/// A key-value bucket. Keys are subjects: tokens with dots between them. [`token`] makes one of any
+/// text.
 #[derive(Clone)]
 pub struct KvBucket {
     pub(crate) nats: Nats,
@@ -116,7 +117,8 @@ impl KvBucket {
         })
     }
 
-    /// Deletes the entry if it is at this revision. Returns false if it has been replaced or deleted.
+    /// Deletes the entry if it is at this revision. Returns false if it has been replaced or
+    /// deleted.
     pub fn delete<'a>(&'a self, key: &'a str, revision: u64) -> BoxFuture<'a, StoreResult<bool>> {
         Box::pin(async move {
             self.nats.check()?;
@@ -172,9 +174,9 @@ impl KvBucket {
 
     /// Publishes if the key is at this revision.
     ///
-    /// A replicated stream refuses a write, with error 10164, while another to the same key is being
-    /// replicated. That one may yet be lost, or may be the very write that made `revision`. So the
-    /// race is lost only once the key has changed, and until then the write is sent again.
+    /// A replicated stream refuses a write, with error 10164, while another to the same key is
+    /// being replicated. That one may yet be lost, or may be the very write that made `revision`.
+    /// So the race is lost only once the key has changed, and until then the write is sent again.
     ///
     /// A write that no stream received is also sent again, as happens during a change of leader.
     async fn compare_and_swap(

@@ -1,7 +1,7 @@
 //! Makes the stream under a bucket, or raises the replica count of one that exists.
 //!
-//! Configurations are plain JSON here. An update replaces the whole of one, and the client library's
-//! type would drop the settings that it does not know.
+//! Configurations are plain JSON here. An update replaces the whole of one, and the client
+//! library's type would drop the settings that it does not know.
 
 use std::time::{Duration, Instant};
 
@@ -29,7 +29,8 @@ pub struct BucketSpec {
     pub max_age: Duration,
     /// Its `max_bytes`, if the account requires one and has the room. Otherwise it has no limit.
     pub wanted_bytes: u64,
-    /// The most of such an account's free storage that it takes. All buckets together stay under 100.
+    /// The most of such an account's free storage that it takes. All buckets together stay under
+    /// 100.
     pub account_percent: u64,
     /// The payload of a tombstone. Release 4c872d6 does not know tombstones, and takes one for an
     /// entry with this value, which must do no harm.

@@ -97,8 +97,8 @@ impl Turn<'_> {
     }
 }
 
-/// The ids of the rooms of `game` in which the user plays, the newest first. Those where they seem to
-/// be connected come last: the list may not yet show that they have dropped.
+/// The ids of the rooms of `game` in which the user plays, the newest first. Those where they seem
+/// to be connected come last: the list may not yet show that they have dropped.
 pub fn rooms_to_return_to(rooms: &[Arc<ListedRoom>], game: &str, user: &str) -> Vec<String> {
     let mut own: Vec<_> = (rooms.iter().filter(|room| room.listing.game == game))
         .filter_map(|room| {
@@ -110,7 +110,8 @@ pub fn rooms_to_return_to(rooms: &[Arc<ListedRoom>], game: &str, user: &str) -> 
     own.into_iter().take(MAX_OWN_ROOMS).map(|(.., id)| id.clone()).collect()
 }
 
-/// The id of the best room that a stranger may join to play `game` with these `rules`, and has not `tried`.
+/// The id of the best room that a stranger may join to play `game` with these `rules`, and has not
+/// `tried`.
 ///
 /// The oldest room comes first, so that rooms fill up one at a time. A room that plays other rules
 /// gets no newcomers, and so ends when its players have left.

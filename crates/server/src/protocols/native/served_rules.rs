@@ -2,8 +2,8 @@
 //! neither `data:` nor `blob:` scripts.
 //!
 //! A module has no login, so anyone who knows a version's hash may fetch it. Only versions that are
-//! current or being played are served. Any other hash costs no read of the store, and a version that
-//! was found is answered from memory.
+//! current or being played are served. Any other hash costs no read of the store, and a version
+//! that was found is answered from memory.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,5 +1,5 @@
-//! Stores a room's saves and run statistics, records its movement, logs what happens in it, and tells
-//! the lobby of it.
+//! Stores a room's saves and run statistics, records its movement, logs what happens in it, and
+//! tells the lobby of it.
 
 use std::net::IpAddr;
 use std::sync::Arc;

@@ -48,7 +48,8 @@ pub(super) struct Presence {
     rank: u64,
     /// The room of the connection that this one replaces.
     inherited_room: Option<String>,
-    /// On a single node, keeps the user's next connection waiting until the seat has been taken over.
+    /// On a single node, keeps the user's next connection waiting until the seat has been taken
+    /// over.
     turn: Option<Claim>,
 }
 

@@ -20,8 +20,8 @@ use crate::sentence::sentence;
 /// A larger message is parsed in `block_in_place`, so as not to stall the thread's other tasks.
 const BLOCKING_BYTES: usize = 1 << 20;
 
-/// What a join is charged for its answer, which has every member's list of mods. A request that may be
-/// answered with a whole bank is charged the same.
+/// What a join is charged for its answer, which has every member's list of mods. A request that may
+/// be answered with a whole bank is charged the same.
 const JOIN_BYTES: usize = SENDER_BUDGET_BYTES / 4;
 
 /// A request for the bank counts as this many extra messages against the flood limit.

@@ -2,7 +2,7 @@
 // thinwire-smooth.d.ts its types.
 
 /**
- * One number of one thing. It is drawn at `value - step * (1 - fraction) + error`.
+ * One smoothed field of one object. It is drawn at `value - step * (1 - fraction) + error`.
  * @typedef {object} Track
  * @property {number} value In the latest state.
  * @property {number} step Its movement in the frame that led to that state.
@@ -16,7 +16,7 @@
  */
 
 /**
- * How the room has moved on since the last picture.
+ * How the room has moved on since the last draw.
  * @typedef {{ frames: number, fraction: number, wasRolledBack: boolean, decay: number }} Progress
  */
 
@@ -78,7 +78,7 @@ export function smoother(room, pick, options = {}) {
     const [drawn, memory] = visit(pick(state), elapsedMs > MAX_PAUSE_MS ? undefined : last?.memory, {
       frames: frame - (last?.frame ?? frame),
       fraction,
-      // A prediction moves on in place, and a rollback starts from a copy.
+      // Prediction changes the state in place, so a different object means that there was a rollback.
       wasRolledBack: state !== last?.state,
       decay: easeMs && Math.exp(-elapsedMs / easeMs),
     });
@@ -88,7 +88,7 @@ export function smoother(room, pick, options = {}) {
 }
 
 /**
- * Divides a number's change into movement, which is shown over one frame, and a correction, which is eased.
+ * Splits a number's change into movement, which is shown over one frame, and a correction, which is eased.
  * @param {Track | undefined} track
  * @param {number} value
  * @param {number} change

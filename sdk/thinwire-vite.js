@@ -57,7 +57,7 @@ export const thinwire = (options) => {
 
     transformIndexHtml: {
       order: "post",
-      // They must run before the page's own scripts, and Vite has put its client's first.
+      // The dev scripts must run first, so they go before even Vite's client script.
       handler: (html) => (session ? html.replace("<script", () => `${session?.scripts}<script`) : html),
     },
 

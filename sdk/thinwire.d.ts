@@ -102,7 +102,7 @@ export interface RoomInfo {
   game: string;
   title: string;
   maxPlayers: number;
-  /** Whether it has one. */
+  /** Whether the room has a password. */
   password: boolean;
   locked: boolean;
   unlisted: boolean;
@@ -127,7 +127,7 @@ export interface Room<State = any, G = any> {
   readonly status: "connected" | "reconnecting" | "closed";
   readonly stats: Stats;
 
-  /** Rollback: the predicted present. Read it anew for each picture, and do not change it. */
+  /** Rollback: the predicted current state. Read it again each time you draw, and do not change it. */
   readonly state: State;
   /** Rollback: the frame of `state`. */
   readonly frame: number;
@@ -147,7 +147,7 @@ export interface Room<State = any, G = any> {
 
   /** Delivers a JSON value once, or else reports it as `refused`. By default it goes to everyone else. */
   send(value: unknown, to?: number | "owner"): void;
-  /** Says a line to everyone, ourselves included. */
+  /** Sends a chat line to everyone, ourselves included. */
   chat(text: string): void;
   /** Changes the room's settings, if we own it. */
   configure(settings: Settings): Promise<void>;
@@ -196,7 +196,7 @@ export interface Effect {
 
 export interface Refusal {
   kind: "command" | "message" | "chat";
-  /** A command's. */
+  /** The command's name, if a command was refused. */
   name?: string;
   value: any;
   reason: "late" | "full" | "noPlayer" | "flood" | "limit" | "closed" | "undone" | "unknown";
@@ -218,7 +218,7 @@ export interface Member extends Player {
 
 /** Counts are totals since joining. */
 export interface Stats {
-  /** The latest, once there is one. */
+  /** The latest round-trip time, once one has been measured. */
   roundTripMs: number | undefined;
   packetsSent: number;
   /** Messages that arrive together count as one. */
@@ -255,13 +255,13 @@ export interface Declaration {
   commands?: Record<string, { perFrame?: number; maxBytes?: number }>;
   /** Frames by which an event may land in the past. */
   maxLateness?: number;
-  /** Frames by which a player's own events are put off. */
+  /** Frames by which a player's own events are delayed. */
   inputDelay?: number;
   /** The channels that each player streams to the others. */
   motion?: Record<string, "flag" | "stable" | { position: number } | { angle: number }>;
   /** Frames of motion that are sent together: 1 to 32, and 3 by default. */
   batch?: number;
-  /** How far a player sees. Those beyond send only positions. */
+  /** How far a player sees. Of players who are further away, they get only positions. */
   view?: number;
 }
 
@@ -325,10 +325,10 @@ export interface Game {
   readonly "~types": Record<keyof Untyped, any>;
 }
 
-/** What a page gives to a game and gets from it. */
+/** The types of a game's state, input, commands and so on, as a page uses them. */
 export type TypesOf<G> = 0 extends 1 & G ? Untyped : G extends Game ? G["~types"] : Untyped;
 
-/** Those types, where the game is not known. */
+/** What `TypesOf` gives when the game's type is not known. */
 export interface Untyped {
   state: any;
   input: Record<string, number | boolean | undefined>;

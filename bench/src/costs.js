@@ -10,11 +10,11 @@ import { caveat } from "./search.js";
 const MOVEMENT_SIZES = [4, 30, 90];
 const INPUT_SIZES = [4, 8, 16];
 
-/** Small rooms are repeated up to about so many players, so that there is enough work to measure. */
+/** Small rooms are repeated up to about this many players, so that there is enough work to measure. */
 const MOVING_PLAYERS = 120;
 const PRESSING_PLAYERS = 48;
 
-/** How far the limit's writes may be from those that it was to repeat. */
+/** How far the write rate of peers/limit.c may be from that of the run which it imitates. */
 const LIMIT_TOLERANCE = 0.1;
 
 /** @type {(plan: Plan, work: Work, sizes: number[], tls?: boolean) => Load[]} */

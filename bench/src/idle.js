@@ -11,7 +11,7 @@ import { PEERS, startServer } from "./peers.js";
 /** @import { NT } from "@noita-together/nt-message" */
 /** @import { Section } from "../run.js" */
 
-/** The limit, less room for the envelope. */
+/** The largest Noita message, less room for the envelope. */
 const BANK_BYTES = (16 << 20) - 1024;
 const PATIENCE_MS = 60_000;
 

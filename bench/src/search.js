@@ -41,8 +41,9 @@ export function nextRooms({ held, failed }) {
 }
 
 /**
- * A busy generator only reads more at a time. It is its lag that adds to the delay, once at each end. But a full
- * server writes in bursts, which make even a generator with time to spare lag.
+ * Whether the server, and not the load generator, caused the failure. The generator's lag adds to the delay
+ * twice, on sending and on receiving. But a saturated server writes in bursts, which make even a generator
+ * with spare CPU lag.
  * @type {(failed: Result) => boolean}
  */
 const isServersFault = ({ p99, lagP99, serverShare, loadShare }) =>

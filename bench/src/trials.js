@@ -99,7 +99,8 @@ export class Trials {
   }
 
   /**
-   * Measures a server that only makes as many reads and writes as `result` shows, of the same mean sizes.
+   * Measures the lower bound: a server that only makes as many reads and writes as `result` shows, of the
+   * same mean sizes.
    * @type {(peer: Peer, result: Result) => Promise<Usage & Traffic>}
    */
   async limit(peer, result) {

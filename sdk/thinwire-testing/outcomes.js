@@ -1,5 +1,5 @@
-// What leaves the rules, checked as the server checks it. It must agree with outcomes.rs and listing.rs in
-// crates/rollback/src.
+// Checks effects, saved data, scores, results and listings as the server does. It must agree with outcomes.rs
+// and listing.rs in crates/rollback/src.
 
 import { ThinwireError, show } from "../thinwire/error.js";
 import { isContainer, wellFormed } from "../thinwire/sandbox.js";
@@ -78,7 +78,9 @@ export class Outcomes {
   results = [];
   #rankings;
   #frameRate;
-  /** The frame by which the results so far would have been reported, at one a second. */
+  /**
+   * The rate limit's state: the frame by which the results so far would have been reported, at one a second.
+   */
   #resultsPaidBy = 0;
 
   /** @param {Declaration} declaration */

@@ -1,4 +1,5 @@
-// A room with no network and no clock. Its events take the path that a client's take, from the packed input on.
+// A room with no network and no clock. Once an input is packed, events go through the same code as in a real
+// client.
 
 import { ThinwireError, invalid, show } from "../thinwire/error.js";
 import { InputLayout } from "../thinwire/input.js";
@@ -16,7 +17,7 @@ import { throughJson } from "./state.js";
 /** @import * as api from "../thinwire-testing.js" */
 /** @import { UserRecords } from "./outcomes.js" */
 
-/** More than there are between a test and the rules. */
+/** An upper bound on the SDK's stack frames between a test and the rules. */
 const SDK_CALLS = 20;
 
 /** @implements {api.TestRoom} */

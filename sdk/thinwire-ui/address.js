@@ -46,5 +46,8 @@ export function homePage(url = import.meta.url) {
  */
 export const pathOfRoom = ({ game, code }) => `/games/${encodeURIComponent(game)}/?room=${code}`;
 
-/** For a page that leaves its room and its address. The Back button may restore it as it was, with the room closed. */
+/**
+ * Call this before leaving a room and navigating away. The Back button may restore the page with its room
+ * closed, so the page is then reloaded.
+ */
 export const reloadOnReturn = () => addEventListener("pageshow", () => location.reload());

@@ -32,7 +32,7 @@ export function showFinalDialog(title, ...content) {
   for (const host of document.querySelectorAll("thinwire-dialog")) host.remove();
   // The title takes the focus, or else a key that was held for the game would press the first button.
   const dialog = open([element("h2", { tabIndex: -1, autofocus: true }, title)], content);
-  // Browsers let a page refuse Escape only once.
+  // Reopen it, since browsers let a page cancel Escape only once.
   dialog.onclose = () => dialog.showModal();
 }
 

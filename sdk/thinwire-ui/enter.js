@@ -66,7 +66,7 @@ async function findRoom(client, game, query, options) {
       ? client.create(game, { unlisted: true, options })
       : client.join(game, { options }));
   } catch (error) {
-    // A wrong link is for the player to hear of. A wrong option of the page's is for its developer.
+    // Invalid options in a link are shown to the player. The page's own are thrown, for its developer.
     const isInvalid =
       error instanceof SyntaxError || (error instanceof ThinwireError && error.code === "invalid");
     throw inAddress && isInvalid ? new ThinwireError("wrongOptions", error.message) : error;
@@ -92,7 +92,7 @@ async function joinInvited(client, code, game, home) {
   throw new ThinwireError("otherGame", `its code works in ${room.declaration.title ?? room.info.game}`);
 }
 
-/** The hold on the seat ran out, but the room may still be there. A tab that nobody looks at takes no seat. */
+/** Rejoins after the seat's hold has expired. A hidden tab waits, so that it does not take a seat. */
 function rejoinWhenVisible() {
   if (document.hidden) document.addEventListener("visibilitychange", rejoinWhenVisible, { once: true });
   else location.reload();

@@ -89,7 +89,7 @@ export class DevSession {
   }
 
   /**
-   * Passes on a page's error. It starts with a line of what Vite served, which becomes that of the source.
+   * Forwards a page's error to `thinwire dev`, with its line number mapped from Vite's output to the source.
    * @param {string} url
    * @param {IncomingMessage} request
    * @param {ServerResponse} response

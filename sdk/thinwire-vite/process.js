@@ -16,9 +16,9 @@ export async function startServer(folder, onFailure) {
   const child = spawn(program, ["dev", folder, "--listen", "127.0.0.1:0"], {
     stdio: ["ignore", "pipe", "pipe"],
   });
-  // It ends when this pipe closes, so it does not outlive a Vite that is killed.
+  // `thinwire dev` exits when this pipe closes, so it does not outlive a Vite that is killed.
   createInterface({ input: child.stderr }).on("line", (line) => {
-    // The bundle is not a file that its author knows.
+    // Hide the bundle's path, which means nothing to the game's author.
     console.error(line.replace(`${bundle}:1:`, "the rules:").replace(bundle, "the rules"));
   });
   /** @type {string} */

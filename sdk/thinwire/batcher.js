@@ -14,9 +14,9 @@ export class Batcher {
   #batchFrames;
   /** @type {unknown[][]} */
   #pending = [];
-  /** @type {number[]} The latest frame as it travels, so that a change too small to send breaks no silence. */
+  /** @type {number[]} The latest frame, quantized, so that a change too small to encode sends nothing. */
   #latest = [];
-  /** @type {unknown[] | undefined} The same as it was given. */
+  /** @type {unknown[] | undefined} The latest frame before quantizing. */
   #previous;
   #isResting = false;
 

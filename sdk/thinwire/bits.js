@@ -5,7 +5,7 @@ import { malformed } from "./error.js";
 
 const MAX_FIELD_BITS = 40;
 
-/** Of two. Looking one up is several times faster than `**`. */
+/** The powers of two. Looking one up is several times faster than `**`. */
 const POWERS = Array.from({ length: MAX_FIELD_BITS }, (_, power) => 2 ** power);
 
 /**
@@ -16,7 +16,7 @@ export const bitLength = (number) =>
   number < 2 ** 32 ? 32 - Math.clz32(number) : 64 - Math.clz32(number / 2 ** 32);
 
 /**
- * Counts 0, -1, 1, -2, 2 as 0, 1, 2, 3, 4.
+ * Zigzag encoding: maps 0, -1, 1, -2, 2 to 0, 1, 2, 3, 4.
  * @param {number} number
  */
 export const zigzag = (number) => (number < 0 ? -2 * number - 1 : 2 * number);

@@ -54,7 +54,7 @@ class Client {
   #idle;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #idleTimer;
-  /** @type {Set<Connection>} Those with a request under way. */
+  /** @type {Set<Connection>} The connections with a request under way. */
   #busy = new Set();
   /** @type {Promise<unknown> | undefined} Each `close` replaces it. It settles when the server has undone the requests. */
   #cancelled;
@@ -194,7 +194,7 @@ class Client {
       connection.isJoining = true;
       const welcome = await connection.expect("welcome");
       const room = await this.#openRoom(connection, welcome);
-      // Only a page that is gone stores its key, so a duplicated tab cannot take the seat with it.
+      // Store the seat's key only on unload, so that a duplicated tab cannot inherit it and take the seat.
       const storeSeat = (/** @type {PageTransitionEvent} */ { persisted }) =>
         persisted ||
         store("sessionStorage", seatKey, { game: room.info.game, room: room.code, key: welcome.key });

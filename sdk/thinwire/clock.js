@@ -16,7 +16,7 @@ const TOLERANCE_MS = 10;
 /** @type {(value: number, min: number, max: number) => number} */
 export const clamp = (value, min, max) => Math.min(Math.max(value, min), max);
 
-/** Our own time. */
+/** The local monotonic time. */
 export const nowMs = () => performance.now();
 
 /** Follows the room's clock, trusting the pong with the least round trip. */
@@ -58,7 +58,7 @@ export class Clock {
   }
 
   /**
-   * Runs on from the present time at this fraction of real time.
+   * Changes the clock's speed, a fraction of real time, without a jump in its reading.
    * @param {number} now
    * @param {number} speed
    */

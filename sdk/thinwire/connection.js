@@ -24,10 +24,10 @@ import { decode, encode, framedLength } from "./wire.js";
 /** Delivers the server's messages in order. The last is always a `close`, whatever ended the connection. */
 export class Connection {
   isClosed = false;
-  /** Whether it has asked for a seat that the game does not yet have. */
+  /** Whether a seat has been requested, and its room has not yet been handed to the game. */
   isJoining = false;
   #endpoint;
-  /** A resume sends no name, so the one in its answer may be made up. */
+  /** A resume sends no name, so the name in its `accepted` message may be a generated one, and is ignored. */
   #isResuming;
   /** @type {WebSocket} */
   #socket;
@@ -42,7 +42,10 @@ export class Connection {
   #heardAt = nowMs();
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #watchdog;
-  /** Closing shows the seat as away at once. A page that returns from the back/forward cache resumes it. */
+  /**
+   * Closes on `pagehide`, so that the others see the seat as away at once. A page that returns from the
+   * back/forward cache resumes it.
+   */
   #closeWithPage = () => {
     if (this.isJoining) this.send(encode.request({ op: "cancel" }));
     this.close("network", "the page was left", true);

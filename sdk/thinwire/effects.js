@@ -16,7 +16,7 @@ import { MAX_HISTORY } from "./limits.js";
  * @property {string} json Its name, data and key, as an object.
  */
 
-/** @typedef {Emitted & { isPlayed?: boolean, isOver?: boolean }} Seen Nothing more is said of one that is over. */
+/** @typedef {Emitted & { isPlayed?: boolean, isOver?: boolean }} Seen Once over, it fires no events. */
 
 export class Effects {
   /** @type {Map<number, Emitted[]>} What each frame that is not yet final emitted when it was last run. */
@@ -87,7 +87,8 @@ export class Effects {
     const emitted = [...runs].flatMap(([frame, run]) => (frame < predictedFrame ? run : []));
     /** @type {Seen[]} */
     const matches = [];
-    // Pairs with the same frame and data go first, and then those with either, so that the new one is left over.
+    // Pairs with the same frame and data go first, and then those with either, so that only a new effect is
+    // unmatched.
     for (const likeness of [2, 1, 0]) {
       emitted.forEach(({ frame, id, json }, index) => {
         if (matches[index]) return;

@@ -17,7 +17,7 @@ import { Rollback } from "./rollback.js";
  * @property {boolean} isReady Whether the game can be drawn, so that `join` may resolve.
  * @property {(message: Message) => void} handle Gets every message after the first welcome.
  * @property {() => void} pause Stops all timers, because the connection has ended.
- * @property {boolean} [clientsOwnState] If so, a member who has reloaded needs telling what a newcomer is told.
+ * @property {boolean} [clientsOwnState] If so, `join` fires again for a member who has reloaded.
  * @property {number} [rollbackFrames]
  * @property {() => void} [watchEffects] Called when the page adds a listener for effects.
  */

@@ -24,11 +24,11 @@ export const IDLE_MS = 5000;
 
 /**
  * A lobby request counts as 20 messages against the connection's flood limit. A connection is reused for only
- * so many, which leaves most of its burst for play.
+ * this many, which leaves most of its burst for play.
  */
 export const MAX_LOBBY_REQUESTS = 20;
 
-/** So many of a page's clients are remembered guests. Further ones are new each time. */
+/** How many of a page's clients are remembered guests. Further ones are new guests each time. */
 export const MAX_REMEMBERED_GUESTS = 8;
 
 /** Pings are frequent until the clock has settled. */
@@ -45,7 +45,9 @@ export const PING_IDS = 128;
 export const FIRST_RETRY_MS = 100;
 export const LONGEST_RETRY_MS = 2000;
 
-/** The least time to keep trying. A hold may be shorter, but it does not run while its server is down. */
+/**
+ * The least time to keep reconnecting. A seat's hold may be shorter, but it pauses while the server is down.
+ */
 export const GIVE_UP_MS = 120_000;
 
 /**
@@ -66,7 +68,9 @@ export const MAX_NOTICE_SECONDS = 10;
  */
 export const SAMPLING_TOLERANCE = 0.25;
 
-/** A batch that leaves up to this late counts as due, so the next leaves sooner. More is a stall. */
+/**
+ * A batch's lateness up to this much counts as uplink delay, so later batches leave sooner. More is a stall.
+ */
 export const MAX_LATENESS_MS = 20;
 
 /** After a longer pause, the frames of motion that it skipped are not made up for. */

@@ -21,7 +21,7 @@ export class MotionSender {
   #batcher;
   /** The number of the next frame to sample. */
   #next = Infinity;
-  /** How old the value was that the last frame took. */
+  /** The age, in milliseconds, of the value that the last frame sampled. */
   #age = 0;
   /** @type {Value | undefined} */
   #older;
@@ -81,7 +81,8 @@ export class MotionSender {
   }
 
   /**
-   * The newest value, unless it came at the last moment and the one before keeps the steps more even.
+   * The newest value, unless it was set just before `time` and the previous one spaces the samples more
+   * evenly.
    * @param {number} time
    */
   #valueAt(time) {

@@ -20,8 +20,8 @@ import { copyRun, step } from "./stepper.js";
 const add = (schedule, frame, event) => schedule.get(frame)?.push(event) ?? schedule.set(frame, [event]);
 
 /**
- * Events are only noted. The work is done in `predict`, once however many arrived, and never for more than
- * two seconds' worth of frames.
+ * Adding an event only records it. The work is done in `predict`, once however many arrived, and never for
+ * more than two seconds' worth of frames.
  *
  * A rollback starts from a checkpoint: a third state, which trails the present by as much as events have been
  * late. It moves on by running frames, so a rollback copies the state only once.
@@ -150,7 +150,7 @@ export class Predictor {
     if (this.#haveEventsChanged) this.#reschedule();
     const { state, frame: reached } = this.predicted;
     const firstIncorrect = this.#firstIncorrect;
-    // If the rules throw, a state is left half changed.
+    // If the rules throw, the state is left half changed, so this makes the next call roll back.
     this.#firstIncorrect = -1;
     if (firstIncorrect < reached || reached < start || reached > target || state === undefined) {
       this.#rollBack(firstIncorrect, target);
@@ -209,7 +209,10 @@ export class Predictor {
       this.#cursor = placeCommand(this.#cursor, event.frame, event.index, this.#perFrame[event.index]);
   }
 
-  /** Assumes all that we now know, with our unacknowledged events as early as the server could put them. */
+  /**
+   * Rebuilds `#assumed` from all known events, with our unacknowledged ones as early as the server could put
+   * them.
+   */
   #reschedule() {
     const schedule = new Map([...this.#events].map(([frame, events]) => [frame, [...events]]));
     const oldest = Math.max(this.confirmed.frame, this.joined);

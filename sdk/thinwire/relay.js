@@ -64,7 +64,7 @@ export class Relay {
   /** @param {Message} message */
   handle(message) {
     if (message.type === "motion") this.#receive(message.updates);
-    // It may have moved the next batch.
+    // A pong may change when the next batch is due.
     if (message.type === "pong") this.#sender?.sample();
     if (message.type === "gone") this.#playbacks.delete(message.player);
     if (message.type === "welcome") {

@@ -253,7 +253,7 @@ export class Rollback {
     this.#commandCursor = NO_COMMANDS;
     this.#changeFrame = this.#nextInputStamp();
     this.#inputBeforeChange = this.#input;
-    // The server released our keys, and what was just sent again may have pressed some.
+    // Send the whole input: the server reset it on disconnect, and resent inputs may have changed it since.
     if (!this.#isSpectator) this.#queueInput(this.#inputStamp);
   }
 
@@ -270,7 +270,8 @@ export class Rollback {
     let cause;
     try {
       this.#predictor.handleNotice(frame, count);
-      // A hidden tab's timers are slow. With no listener, this only keeps the effects from piling up.
+      // Browsers throttle a hidden tab's timers, so report effects here too. With no listener, this only
+      // keeps them from piling up.
       if (this.#effectTimer) this.watchEffects();
       else this.#effects.update(frame, frame, frame);
       if (!wasInSync || expected === undefined || hash(this.#predictor.confirmed.state) === expected) return;

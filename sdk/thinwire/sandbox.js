@@ -99,7 +99,7 @@ export const withStandIns = (rules, run) => ({
 
 /**
  * @param {any} game The default export of a game.js.
- * @param {(additions: any) => any} [watch] With this the server learns whether the rules read one.
+ * @param {(additions: any) => any} [watch] Lets the server see whether the rules use a `rules2` value.
  * @returns {Rules}
  */
 export const rulesOf = (game, watch = (additions) => additions) => {

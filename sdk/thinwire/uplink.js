@@ -11,9 +11,9 @@ export class Uplink {
   /** Whether there are few samples, or the last arrived later than expected. */
   needsSamples = true;
 
-  /** @param {number} offset The room's time in a welcome less our own, which leaves out a round trip. */
+  /** @param {number} offset The room's time in a welcome minus ours. It is too low by a round trip. */
   constructor(offset) {
-    /** What is sent now will have arrived when the room's time is ours plus this. */
+    /** A message that is sent at our time t has arrived by the room's time t + `offset`. */
     this.offset = offset + MARGIN_MS;
   }
 

@@ -101,7 +101,8 @@ const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 export const utf8 = (text) => encoder.encode(text);
 
 /**
- * A message of unsigned integers, the first of which is its tag, and then a rest.
+ * Encodes unsigned integers as varints, followed by the bytes of `rest`. A message's tag is the first
+ * integer.
  * @param {number[]} integers
  * @param {Iterable<number>} [rest]
  */
@@ -161,7 +162,7 @@ export class Reader {
     throw malformed("a number is cut short or too large");
   }
 
-  /** The next so many bytes, or all the rest. */
+  /** The next `length` bytes, by default all that remain. */
   bytes(length = this.remaining) {
     if (length > this.remaining) throw malformed("a message is cut short");
     return this.#bytes.subarray(this.#offset, (this.#offset += length));

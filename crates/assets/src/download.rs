@@ -11,7 +11,7 @@ use crate::file::File;
 use crate::response::{not_found, send};
 
 /// Answers a GET or HEAD request with the file at `path`. The browser names it after the request's
-/// address. The number is the share of the file that the response holds, from 0 to 1.
+/// address. It also returns the fraction of the file that the response holds, from 0 to 1.
 pub async fn download(path: PathBuf, request: &HeaderMap) -> (Response, f64) {
     let opened = spawn_blocking(move || File::on_disk("download.bin", std::fs::File::open(path)?));
     let Ok(Ok(file)) = opened.await else { return (not_found(), 0.0) };

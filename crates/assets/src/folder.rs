@@ -14,7 +14,7 @@ pub enum FileError {
     NotFound,
     /// The path names a folder that has an `index.html`. Its address needs a trailing slash.
     IsFolder,
-    /// The disk finds a public file by this path, but spells it otherwise.
+    /// The path reaches a public file only through an alias, such as another letter case.
     Misspelled,
 }
 
@@ -33,7 +33,7 @@ pub fn is_public_name(name: &str) -> bool {
         || SERVER_FILES.iter().any(|own| own.eq_ignore_ascii_case(name)))
 }
 
-/// Whether `folder` lists this very name, which the disk is known to find there. It blocks.
+/// Whether `name`, which must exist in `folder`, is spelled exactly as on disk. It blocks on I/O.
 ///
 /// Most disks on Windows and macOS also find a file in another letter case, and some by a short
 /// name such as `THINWI~1`. A game that relied on that would break on a Linux server, and such an

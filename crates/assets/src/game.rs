@@ -11,7 +11,7 @@ use crate::file::File;
 use crate::folder::{self, FileError};
 use crate::response;
 
-/// It is sent as a page, which the server does not replace with its own for a wrong address.
+/// This is sent as HTML, so that the server does not replace it with its own 404 page.
 const MISSPELLED: &str = "The file's name is spelled otherwise on disk. Letter case counts on every \
     system, as it does on a Linux server.\n";
 

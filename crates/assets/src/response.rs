@@ -80,7 +80,7 @@ pub async fn send(file: File, request: &HeaderMap) -> Response {
 }
 
 /// Answers a GET or HEAD request for a JavaScript module whose address names its content. Caches
-/// may keep it for good, and a page on any origin may import it.
+/// may keep it indefinitely, and a page on any origin may import it.
 pub async fn immutable_module(text: Bytes, request: &HeaderMap) -> Response {
     let mut response = send(File::module(text), request).await;
     if response.status().is_success() || response.status() == StatusCode::NOT_MODIFIED {

@@ -54,7 +54,7 @@ impl Client {
         &self.accepted.user
     }
 
-    /// What logs the same user in again. Store it to keep a guest's identity.
+    /// The token that logs the same user in again. Store it to keep a guest's identity.
     pub fn token(&self) -> &str {
         &self.accepted.token
     }
@@ -183,7 +183,7 @@ impl Client {
     }
 }
 
-/// Leaves the token out.
+/// Omits the token, which is secret.
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Client").field("user", self.user()).finish_non_exhaustive()

@@ -32,7 +32,7 @@ pub(crate) struct Connection<R: Loader> {
     state: State,
     earlier_datagrams: (u64, u64),
     timer: Pin<Box<Sleep>>,
-    /// A game's own thread may poll too, from outside the runtime.
+    /// Entered for each poll, because a game's own thread may poll from outside the runtime.
     runtime: Handle,
     ended: Option<Closing>,
 }
@@ -86,7 +86,8 @@ impl<R: Loader> Connection<R> {
         }
     }
 
-    /// Of all its connections: how many datagrams were sent either way, and how many of those were lost.
+    /// The datagrams sent in both directions, and how many of them were lost, summed over
+    /// reconnections.
     pub fn datagrams(&self) -> (u64, u64) {
         let counts = self.socket().map(|socket| socket.link.channel.counts()).unwrap_or_default();
         let (all, lost) = self.earlier_datagrams;

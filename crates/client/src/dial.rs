@@ -84,7 +84,8 @@ impl Dialer {
         Ok(ClientBuilder::from_uri(uri.clone()).connect_on(transport).await?.0)
     }
 
-    /// The same up to the WebSocket handshake, which is left to the caller.
+    /// Opens the TCP or TLS stream as `dial` does, and leaves the WebSocket handshake to the
+    /// caller.
     pub async fn connect<T: Transport + 'static>(
         &self,
         uri: &Uri,

@@ -1,4 +1,4 @@
-//! What a room tells its program.
+//! The events that a room reports to the program.
 
 use serde_json::Value;
 use thinwire_native::wire::Gone;
@@ -57,19 +57,20 @@ pub enum Event {
         /// Its fields, which the declaration's `input` can unpack.
         packed: Vec<u8>,
     },
-    /// News of something that the rules emitted, after [`Room::watch_effects`](crate::Room::watch_effects).
+    /// An effect that the rules emitted has a new status. These are reported only after
+    /// [`Room::watch_effects`](crate::Room::watch_effects).
     #[non_exhaustive]
     Effect {
-        /// What has become of it. Each effect has each status once at most.
+        /// The effect's new status. Each status is reported at most once for an effect.
         status: EffectStatus,
         /// Its frame, which a rollback may change until it is final.
         frame: Frame,
         /// Its name, data and key.
         effect: Emitted,
     },
-    /// A command, message or line of ours did not take effect, or may not have.
+    /// A command, message or chat line of ours did not take effect, or may not have.
     Failed {
-        /// What sending it returned.
+        /// The id that `command`, `send` or `chat` returned.
         id: SendId,
         /// Why.
         failure: Failure,
@@ -81,9 +82,9 @@ pub enum Event {
         /// The frame of the states.
         frame: Frame,
     },
-    /// The connection broke for this reason, and the room is getting its seat back.
+    /// The connection broke for this reason, and the room is reconnecting.
     Interrupted(Closing),
-    /// The room has its seat again.
+    /// The room has reconnected, in the same seat.
     Resumed {
         /// Whether some messages or chat for us were lost in the gap.
         missed: bool,
@@ -91,7 +92,7 @@ pub enum Event {
 }
 
 impl Event {
-    /// The session's event, unless it is of no concern to a program.
+    /// Converts a session's event, or returns `None` for one that is internal.
     pub(crate) fn new(event: SessionEvent) -> Option<Self> {
         Some(match event {
             SessionEvent::Member(member) => Self::Member(member),

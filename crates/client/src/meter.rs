@@ -83,7 +83,7 @@ impl AsyncWrite for Metered {
         Poll::Ready(Ok(written))
     }
 
-    /// Otherwise a frame's header and its payload would go in a packet each.
+    /// Without vectored writes, a frame's header and its payload would go in separate packets.
     fn is_write_vectored(&self) -> bool {
         true
     }

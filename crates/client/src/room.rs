@@ -21,8 +21,9 @@ use crate::{
 
 /// A seat in a room, which outlasts broken connections.
 ///
-/// A room works only while it is asked for events, so keep calling [`next_event`](Self::next_event)
-/// or [`try_event`](Self::try_event). Nothing else waits. Dropping a room gives up its seat.
+/// A room does its I/O and runs its timers only while it is polled, so keep calling
+/// [`next_event`](Self::next_event) or [`try_event`](Self::try_event). Only `next_event` and
+/// `leave` wait. Dropping a room gives up its seat.
 pub struct Room<R: Loader = NoRules> {
     connection: Connection<R>,
     playbacks: BTreeMap<PlayerId, Playback>,
@@ -31,7 +32,7 @@ pub struct Room<R: Loader = NoRules> {
     stats: Stats,
 }
 
-/// What a room has cost and checked, over all of its connections.
+/// A room's traffic and rollback statistics, summed over reconnections.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
@@ -53,7 +54,7 @@ pub struct Stats {
     pub transport: Transport,
     /// Datagrams sent by either end. Each also counts as a packet above, with its payload as its bytes.
     pub datagrams: u64,
-    /// How many of those were lost. Nothing shows a WebSocket's loss.
+    /// How many of those datagrams were lost. Loss on a WebSocket cannot be measured.
     pub datagrams_lost: u64,
 }
 
@@ -179,8 +180,9 @@ impl<R: Loader> Room<R> {
         self.call(|session, now| session.push_motion(now, frame))
     }
 
-    /// When a relay room's next batch leaves, and how many frames fill it. A game that pushes the last
-    /// of them just then is seen soonest. It is none while reconnecting, or if the server has no tick.
+    /// When a relay room's next batch leaves, and how many frames fill it. Pushing the last frame
+    /// at that moment gives the lowest latency. It is `None` while reconnecting, or if the server
+    /// has no tick.
     pub fn next_batch(&self) -> Option<(Instant, usize)> {
         self.seat().next_batch(Instant::now())
     }
@@ -192,8 +194,8 @@ impl<R: Loader> Room<R> {
         self.connection.discards_motion = true;
     }
 
-    /// Whether the server is finding out if the link loses packets. For the load generator, which
-    /// leaves that out of its figures. It is not part of the stable API.
+    /// Whether the server is testing the link for packet loss. The load generator leaves that test
+    /// out of its figures. It is not part of the stable API.
     #[doc(hidden)]
     pub fn is_testing_link(&self) -> bool {
         self.connection.socket().is_some_and(Socket::is_testing_link)
@@ -212,7 +214,7 @@ impl<R: Loader> Room<R> {
         self.call(|session, now| session.send(now, to, &value))
     }
 
-    /// Says a line of up to 1,024 bytes to everyone, ourselves included.
+    /// Sends a chat line of up to 1,024 bytes to everyone, ourselves included.
     pub fn chat(&mut self, text: &str) -> Result<SendId, SendError> {
         self.call(|session, now| session.chat(now, text))
     }

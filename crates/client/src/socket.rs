@@ -25,7 +25,7 @@ enum Datagrams {
 pub(crate) struct Socket {
     pub link: ClientLink,
     stream: WebSocket,
-    /// The session's send window bounds it.
+    /// Messages waiting for the WebSocket. The session's send window bounds the numbered ones.
     unsent: VecDeque<Vec<u8>>,
     datagrams: Datagrams,
     peer: Peer,
@@ -38,7 +38,7 @@ impl Socket {
         Self { link, stream, unsent, datagrams: Datagrams::Closed, peer, meter }
     }
 
-    /// Whether it is opening a WebTransport session, or finding out with one whether the link loses packets.
+    /// Whether a WebTransport session is opening, or is testing the link for packet loss.
     pub fn is_testing_link(&self) -> bool {
         matches!(self.datagrams, Datagrams::Opening(_)) || self.link.channel.is_testing()
     }
@@ -50,8 +50,8 @@ impl Socket {
         self.unsent.extend((!is_taken).then_some(message));
     }
 
-    /// Writes as much as can go without blocking. Errors are left to the next read, which first takes
-    /// the server's reason if it gave one.
+    /// Writes as much as can go without blocking. Write errors are ignored: the next read reports
+    /// the failure, with the server's reason if it gave one.
     pub fn write(&mut self, context: &mut Context) {
         if !self.link.wants_session() {
             self.datagrams = Datagrams::Closed;
@@ -72,8 +72,8 @@ impl Socket {
         }
     }
 
-    /// Handles one thing that has arrived, and gives it if it is a message for the session. An error
-    /// says why the connection has ended.
+    /// Handles one incoming frame or datagram, and returns the next message for the session, if
+    /// any. An error says why the connection has ended.
     pub fn poll_read(&mut self, context: &mut Context) -> Poll<Result<Option<Bytes>, String>> {
         let broken = |cause: Malformed| format!("the connection broke: {cause}");
         if let Some(message) = self.link.channel.poll_message().map_err(broken)? {
@@ -121,7 +121,7 @@ impl Socket {
         Poll::Ready(Ok(()))
     }
 
-    /// Leaves all that may not have arrived to the WebSocket.
+    /// Ends the WebTransport session. Unacknowledged bytes are sent again on the WebSocket.
     pub fn close_datagrams(&mut self) {
         self.datagrams = Datagrams::Closed;
         self.link.handle_close();

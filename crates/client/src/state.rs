@@ -3,7 +3,7 @@
 use crate::{Fault, Frame, Game, GameRules, Room};
 
 impl<G: Game> Room<GameRules<G>> {
-    /// The predicted present. Ask anew for each picture.
+    /// The predicted current state. Call it again each time you draw.
     pub fn state(&mut self) -> Result<&G::State, Fault> {
         Ok(self.predict()?.state())
     }
@@ -24,7 +24,7 @@ mod script {
     use crate::{Fault, Frame, Room, Script};
 
     impl Room<Script> {
-        /// The predicted present. Ask anew for each picture.
+        /// The predicted current state. Call it again each time you draw.
         pub fn state(&mut self) -> Result<Value, Fault> {
             read(self.predict()?)
         }

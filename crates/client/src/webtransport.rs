@@ -12,18 +12,19 @@ use wtransport::tls::Sha256Digest;
 use wtransport::tls::client::{ServerHashVerification, build_default_tls_config};
 use wtransport::{ClientConfig, Endpoint};
 
-/// Where a WebSocket leads, and whom it trusts.
+/// The server at the other end of a WebSocket, and the certificates trusted for it.
 #[derive(Clone)]
 pub(crate) struct Peer {
     pub host: String,
-    /// A name may stand for several servers, and only this one knows the offer.
+    /// The WebSocket's peer. `host` may resolve to several servers, and only this one knows the
+    /// offer.
     pub ip: IpAddr,
     /// None without TLS.
     pub roots: Option<Arc<RootCertStore>>,
 }
 
-/// Gives none if it fails. The reason does not matter, since play goes on and the server will make
-/// another offer.
+/// Opens the offered session, or returns `None` on failure. The reason does not matter, since play
+/// goes on and the server will make another offer.
 pub(crate) async fn open(peer: Peer, offer: Offer) -> Option<Session> {
     let address = match &offer.host {
         None => SocketAddr::new(peer.ip, offer.port),
@@ -52,7 +53,7 @@ pub(crate) async fn open(peer: Peer, offer: Offer) -> Option<Session> {
     Endpoint::client(config).ok()?.connect(url).await.ok().map(Session::new)
 }
 
-/// Answers every name with one address.
+/// A DNS resolver that resolves every name to one address.
 #[derive(Debug)]
 struct Resolved(SocketAddr);
 

@@ -24,7 +24,7 @@ export function start(bot) {
       try {
         answer = askAbout(state);
       } catch (error) {
-        // If it fails on a state that may be changed too, that is the error to report.
+        // Retry on an unfrozen copy. If that throws too, freezing was not the cause, so report that error.
         askAbout(copy(state));
         if (error instanceof TypeError) error.message = `\`bot\` must not change the state: ${error.message}`;
         throw error;

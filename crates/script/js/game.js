@@ -6,10 +6,10 @@ import { standIns } from "./stand-ins/globals.js";
 
 export { shadowGlobals } from "./stand-ins/globals.js";
 
-/** @type {ReturnType<typeof standIns>} Those of the one game.js in this runtime. */
+/** @type {ReturnType<typeof standIns>} The stand-ins of this runtime's one game.js. */
 let opened;
 
-/** Whether the rules have used something that the sandbox of release 4c872d6 does not give them. */
+/** Whether the rules have used something that needs the `rules2` capability, which release 4c872d6 lacks. */
 let needsRules2 = false;
 
 /** The game.js calls this before its first statement. */
@@ -57,7 +57,7 @@ export function start(game) {
   const rules = withStandIns(watched, opened.run);
   /** @type {string[] | undefined} */
   let calls;
-  /** @type {import("./sandbox.js").CallListener} The rules may change the arguments later. */
+  /** @type {import("./sandbox.js").CallListener} Copies the arguments, which the rules may change. */
   const keep = (name, [first, second, third]) =>
     (calls ??= []).push(wellFormedJson([name, first, second, third]));
   const room = {

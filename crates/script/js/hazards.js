@@ -49,7 +49,7 @@ const DEFERRED = "a promise's callbacks never run on the server, and run after t
 const MISSING = "is missing from some browsers or from Node 20";
 const NAN_BITS = "the bits of NaN differ between engines";
 
-/** @type {Set<string>} Each kind is named once, at its first place. */
+/** @type {Set<string>} The messages already reported. Each is reported only once. */
 const named = new Set();
 /** @type {Error[]} Errors, so that each has the stack of its call. */
 let findings = [];
@@ -79,7 +79,7 @@ function note(message) {
 }
 
 /**
- * The same, for what may make this runtime's state differ from that of any other.
+ * Like `note`, for a hazard that may make this runtime's state differ from that of any other.
  * @param {string} message
  */
 function noteUnrepeatable(message) {
@@ -288,5 +288,5 @@ export function clearNegativeZeros(state) {
   zeros = [...new Set([...paths, ...zeros])].slice(0, MAX_ZEROS_NAMED);
 }
 
-/** The latest places of -0, if nothing else can have set this runtime apart from the others. */
+/** The latest paths that held -0, or none if another hazard could explain a difference in the state. */
 export const suspectedZeros = () => (isRepeatable ? zeros : []);

@@ -1,4 +1,4 @@
-// What an okayworld playsets script finds around it, and how its playsets are run.
+// Defines the globals that an okayworld playsets script expects, and runs its playsets.
 
 /** @typedef {Record<string, any>} Playset */
 /** @typedef {{ c: number, u: string, d: string }} Connect */

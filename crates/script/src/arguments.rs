@@ -7,7 +7,7 @@ use rquickjs::object::Property;
 use rquickjs::{Array, Atom, Ctx, IntoJs, Object, Result, Value};
 use thinwire_rollback::{Action, Event, InputLayout, Step};
 
-/// What all frames of a native room have in common.
+/// Builds the frames of a native room, from the values that they all share.
 pub(crate) struct FrameBuilder {
     pub(crate) input: InputLayout,
     pub(crate) frame_rate: u32,
@@ -101,7 +101,7 @@ pub(crate) fn playset_lists<'js>(
     Ok((list(connects)?, list(commands)?, list(inputs)?, list(disconnects)?))
 }
 
-/// The string that a JSON literal spells. No literal at all is the empty string.
+/// Parses a JSON string literal. Empty input gives the empty string.
 fn string_literal<'js>(ctx: &Ctx<'js>, literal: &[u8]) -> Result<Value<'js>> {
     match literal {
         [] => text(ctx, ""),

@@ -35,7 +35,7 @@ impl Place<'_> {
     }
 }
 
-/// What is still to be looked at.
+/// An item on the auditor's work stack.
 enum Pending<'js> {
     Value(Value<'js>),
     NamedFieldOfArray,

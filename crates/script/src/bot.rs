@@ -35,11 +35,11 @@ impl Bot {
         Ok(driver.map(|driver| Self { driver, engine, declaration: declaration.clone(), seed }))
     }
 
-    /// Shows it a saved state, on which it acts from now on.
+    /// Gives the bot a saved state, on which it acts from now on.
     pub fn show(&mut self, state: &str) -> Result<(), Fault> {
         self.engine.run(|ctx| {
             let show: Function = self.driver.clone().restore(ctx)?.get("show")?;
-            // The heap need not hold two states.
+            // Drop the old state first, so that the heap need not hold two.
             show.call::<_, ()>((JsValue::new_null(ctx.clone()),))?;
             show.call((ctx.json_parse(state)?,))
         })

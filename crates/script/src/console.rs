@@ -8,7 +8,7 @@ use thinwire_rollback::Frame;
 
 use crate::diagnostics::{Printer, printable};
 
-/// A room prints so many messages in each period: enough for two in every frame.
+/// The most messages that a room prints in one period: enough for two in every frame.
 const MAX_MESSAGES: u32 = 200;
 const PERIOD_FRAMES: Frame = 100;
 const MAX_MESSAGE_CHARS: usize = 2000;

@@ -11,14 +11,15 @@ const MAX_FUNCTION_NAME_CHARS: usize = 80;
 /// Takes one message for the terminal, which is already [`printable`].
 pub type Printer = Arc<dyn Fn(&str) + Send + Sync>;
 
-/// What to tell of a game, beyond the line of a fault. With any of these, faults have a stack trace.
+/// Optional debugging aids. A game that is loaded with these has stack traces in its faults.
 #[derive(Clone, Default)]
 pub struct Diagnostics {
-    /// Leads faults back to the files that the game was built from.
+    /// Maps the places in faults back to the files that the game was built from.
     pub source_map: Option<Arc<dyn SourceMap>>,
     /// Gets what the rules write to `console`.
     pub console: Option<Printer>,
-    /// With this, each room's state is audited as it is played, until it has something to lose.
+    /// If set, each room's state is audited during play, and this gets a warning about the first
+    /// value that would not survive saving.
     pub warnings: Option<Printer>,
 }
 
@@ -40,7 +41,7 @@ pub struct Place {
 }
 
 impl Place {
-    /// The place that follows the first `bytes` of `text`, which is that line.
+    /// The place at byte offset `bytes` in a line, whose contents are `text`.
     pub fn in_line(file: &str, line: u32, text: &str, bytes: usize) -> Self {
         let before = text.char_indices().take_while(|&(at, _)| at < bytes);
         let column = 1 + before.map(|(_, it)| it.len_utf16() as u32).sum::<u32>();
@@ -49,7 +50,8 @@ impl Place {
 }
 
 impl Diagnostics {
-    /// Where a place in the game's file came from, which without a source map is that place.
+    /// Maps a place in the game's file to its original source. Without a source map it is
+    /// unchanged.
     pub fn original(&self, place: Place) -> Place {
         self.source_map.as_ref().and_then(|map| map.original(&place)).unwrap_or(place)
     }
@@ -123,8 +125,8 @@ impl fmt::Debug for Tracer {
     }
 }
 
-/// Escapes whatever a terminal would obey, and indents every line after the first, so that no text
-/// from a player can pass for a message of ours.
+/// Escapes control characters, and indents every line after the first, so that no text from a
+/// player can pass for a message of ours.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     let mut characters = text.chars().peekable();

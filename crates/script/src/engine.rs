@@ -22,7 +22,8 @@ use crate::diagnostics::Tracer;
 /// A thrown message is cut to this length before it reaches players and the log.
 const MAX_MESSAGE_CHARS: usize = 400;
 
-/// Debug output left in a game must not stop it, or fill the server's log thirty times a second.
+/// A `console` that does nothing. Debug output left in a game must not stop it, or fill the
+/// server's log thirty times a second.
 const SILENT_CONSOLE: &str = "globalThis.console = new Proxy({}, { get: () => () => {} });";
 
 /// What a thread's stack needs beside the JavaScript stack, for the Rust frames around it.
@@ -49,12 +50,12 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// Whether passing the limit on time caused this fault.
+    /// Whether this fault came from exceeding the time limit.
     pub fn is_timeout(fault: &Fault) -> bool {
         fault.message.starts_with(TIMED_OUT)
     }
 
-    /// Whether passing the limit on memory did.
+    /// Whether this fault came from exceeding the memory limit.
     pub fn is_out_of_memory(fault: &Fault) -> bool {
         fault.message.starts_with(OUT_OF_MEMORY)
     }

@@ -34,7 +34,7 @@ impl Game {
         Self::load_with(ScriptFile::new(file, text, limits), parse_declaration)
     }
 
-    /// The same within the default limits, for an author or operator who wants to know more.
+    /// Like [`Game::load`] with the default limits, but with stack traces and other diagnostics.
     pub fn load_traced(file: &str, text: &str, diagnostics: Diagnostics) -> Result<Self, Fault> {
         let source = ScriptFile::new(file, text, Limits::default());
         let tracer = Some(Tracer::new(diagnostics));
@@ -102,7 +102,7 @@ impl Game {
         self.simulation_with(seed, &self.features.options.defaults(), state)
     }
 
-    /// The same, with these options.
+    /// Like [`Game::simulation`], with these options.
     pub fn simulation_with(
         &self,
         seed: u32,
@@ -203,7 +203,7 @@ pub struct GameSimulation {
     pub(crate) engine: Engine,
     watch: Option<StateWatch>,
     frames: FrameBuilder,
-    /// Those of the last frame.
+    /// The calls of `emit`, `save`, `score` and `report` that the last frame made.
     calls: Vec<Call>,
     may_list: bool,
 }
@@ -225,7 +225,7 @@ impl GameSimulation {
         self.engine.call(&self.room, "setup", (self.frames.seed, options))
     }
 
-    /// The state as JSON and its hash, or none if only the interpreter can tell them.
+    /// The state as JSON and its hash, or `None` if they have to be computed in JavaScript.
     fn write(&mut self) -> Result<Option<(String, u32)>, Fault> {
         let written = self
             .engine
@@ -291,7 +291,8 @@ impl Simulation for GameSimulation {
         self.write()?.map_or_else(|| self.save_in_interpreter(), |(json, _)| Ok(json))
     }
 
-    /// The game's heap holds neither the text nor the old state meanwhile.
+    /// To save memory, the old state is dropped first and the text is never copied to the game's
+    /// heap.
     fn load(&mut self, state: &str) -> Result<(), Fault> {
         let loaded = self.engine.run(|ctx| {
             let room = self.room.clone().restore(ctx)?;

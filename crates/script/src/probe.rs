@@ -7,14 +7,14 @@ use thinwire_rollback::{Fault, Frame, Simulation, Step};
 use crate::engine::{BUILTIN_PREFIX, Engine, ObjectHandle, run_module};
 use crate::game::{Game, GameSimulation};
 
-/// States are compared one frame further apart for each so many bytes, since clearing their zeros
-/// runs in the interpreter.
+/// The interval between comparisons grows by a frame for each this many bytes of state, because
+/// clearing -0 runs in the interpreter and is slow.
 const STATE_BYTES_PER_FRAME: usize = 16 << 10;
 
 /// A room whose built-ins are watched by js/hazards.js, and whose state keeps no -0.
 ///
-/// It runs straight through, as the server does. So whatever the rules keep outside the state is the
-/// same in both, and only -0 can make them differ.
+/// Like the server, it never rolls back. So whatever the rules keep outside the state is the same
+/// in both, and only -0 can make them differ.
 pub struct Probe {
     hazards: ObjectHandle,
     simulation: GameSimulation,

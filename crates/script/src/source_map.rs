@@ -9,7 +9,8 @@ use sourcemap::DecodedMap;
 use crate::diagnostics::{Place, SourceMap};
 
 const MAX_MAP_BYTES: u64 = 32 << 20;
-/// A longer name is no path. Some bundlers name a module by a `data:` URL that holds all its text.
+/// A longer source name is ignored, since it cannot be a path. Some bundlers name a module by a
+/// `data:` URL that holds all its text.
 const MAX_SOURCE_NAME_BYTES: usize = 1024;
 
 /// Where a game's source map is.

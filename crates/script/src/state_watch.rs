@@ -13,7 +13,8 @@ const TIME_PER_FRAME: Duration = Duration::from_millis(2);
 
 pub(crate) struct StateWatch {
     warn: Printer,
-    /// The next frame to audit. After a finding it never comes, since later ones follow from the first.
+    /// The next frame to audit. It is `Frame::MAX` after a finding, since later ones follow from
+    /// the first.
     due: Frame,
 }
 
@@ -22,7 +23,8 @@ impl StateWatch {
         Self { warn, due: 0 }
     }
 
-    /// Audits what a frame left if that is due, or with no frame what `setup` returned.
+    /// Audits the state after `frame` if an audit is due. `None` means after `setup`, which is
+    /// always audited.
     pub(crate) fn after(
         &mut self,
         frame: Option<Frame>,

@@ -13,11 +13,11 @@ use thinwire_rollback::{
 /// Bounds the recursion, which runs outside QuickJS's own limit on the stack.
 const MAX_DEPTH: usize = 128;
 
-/// A state over the limit is written on to this size, so that its fault can say how large it is.
-/// Some bound is needed, since a small heap can hold one object in very many places.
+/// Writing continues past the state limit up to this size, so that the fault can say how large the
+/// state is. Some bound is needed, since a small heap can hold one object in very many places.
 pub(crate) const MAX_WRITTEN_BYTES: usize = 2 * MAX_STATE_BYTES;
 
-/// What came of writing a state.
+/// The result of writing a state.
 pub(crate) enum Written {
     /// The state as JSON, and its hash.
     Whole(String, u32),

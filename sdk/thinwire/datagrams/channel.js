@@ -31,7 +31,7 @@ export class Channel {
   session;
   #sender = new Sender();
   #receiver = new Receiver();
-  /** When to flush, unless the stream is safe up to the offset by then. */
+  /** When to resend on the WebSocket, unless the stream is acknowledged up to `#flushOffset` by then. */
   #flushAt = Infinity;
   #flushOffset = 0;
   #write;
@@ -76,7 +76,7 @@ export class Channel {
   }
 
   /**
-   * Takes a message, or returns false and leaves it to be sent plain.
+   * Queues a message for datagrams, or returns false if the caller must send it on the WebSocket.
    * @param {number} now
    * @param {Uint8Array} message
    */
@@ -86,12 +86,14 @@ export class Channel {
     this.#writeSegment(this.#sender.barrier());
     this.#sender.push(message);
     if (this.#flushAt === Infinity) this.#planFlush(now);
-    // The session may have been cut, so do not make every message wait to find that out.
+    // The session may be dead, so copy each message to the WebSocket at once and not after a timeout.
     if (now >= this.session.unansweredSince + ACK_TIMEOUT_MS) this.#flush();
     return true;
   }
 
-  /** Makes way for a plain message, which must not overtake the stream. */
+  /**
+   * Flushes the stream to the WebSocket, so that a message sent directly on it cannot overtake the stream.
+   */
   bypass() {
     this.#flush();
     this.#sender.pause();
@@ -123,7 +125,7 @@ export class Channel {
   }
 
   /**
-   * Gives the messages that it completes.
+   * Handles a datagram, and returns the messages that it completes.
    * @param {number} now
    * @param {Uint8Array} datagram
    */
@@ -142,7 +144,7 @@ export class Channel {
   }
 
   /**
-   * The same for a segment from the WebSocket, tag included.
+   * Handles a segment from the WebSocket, tag included, and returns the messages that it completes.
    * @param {number} now
    * @param {Uint8Array} segment
    */
@@ -185,7 +187,7 @@ export class Channel {
   #flushIfDue(now) {
     if (!this.session || this.#flushAt > now) return;
     this.#flush();
-    // This may be late because the page was busy, which says nothing about the session.
+    // A busy page may flush late, so do not count that time as the session's silence.
     this.session.unansweredSince = Math.max(this.session.unansweredSince, now - ACK_TIMEOUT_MS);
   }
 

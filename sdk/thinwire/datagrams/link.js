@@ -19,7 +19,7 @@ const STALL = 0x33;
 /** The tags of a request and of `Desync`. A client may close right after either, so they go on the WebSocket. */
 const PLAIN_TAGS = [0x02, 0x16];
 
-/** What a client's WebSocket frame has beyond a server's. */
+/** The masking key, which only a client's WebSocket frames have. */
 const MASK_BYTES = 4;
 
 /** @type {WeakMap<WebSocket, Link>} */
@@ -65,7 +65,8 @@ class Link {
   }
 
   /**
-   * Lasts as long as the session. Why that fails does not matter: play goes on, and the server will offer another.
+   * Opens the offered session, and settles when it ends. Errors are ignored: play goes on, and the server
+   * will offer another.
    * @param {import("./session.js").Offer} offer
    */
   async open(offer) {
@@ -107,7 +108,7 @@ class Link {
     // The connection counts a packet for messages that arrive together.
     if (!this.#deliver(() => this.#channel.handleDatagram(nowMs(), datagram)))
       this.#traffic.packetsReceived++;
-    // A hidden tab's timers are slow.
+    // Browsers throttle a hidden tab's timers, so check the deadlines here too.
     this.#handleTimeout();
   }
 
@@ -169,7 +170,7 @@ class Link {
     this.#traffic.bytesSent += bytes;
   }
 
-  /** The WebSocket takes over. */
+  /** Ends the WebTransport session, and falls back to the WebSocket. */
   #closeSession() {
     clearTimeout(this.#timer);
     this.#channel.close();

@@ -9,7 +9,7 @@ const TWO_REPEATS_ABOVE = 0.03;
 
 export class LossMeter {
   sent = 0;
-  /** How many of the server's datagrams did not arrive in their turn. */
+  /** How many of the server's datagrams were lost or arrived out of order. */
   lostIn = 0;
   #lostOut = 0;
   /** @type {number | undefined} The sequence number that should come next, once one has come. */
@@ -23,7 +23,7 @@ export class LossMeter {
     return this.#recentLost && Math.min(this.#recentLost / this.#recentAll, 1);
   }
 
-  /** How often to repeat what is not acknowledged. */
+  /** How many times to repeat unacknowledged bytes. */
   get repeats() {
     return this.#untilClean <= 0 ? 0 : this.rate > TWO_REPEATS_ABOVE ? 2 : 1;
   }

@@ -1,4 +1,4 @@
-// Times pings, which are all that shows a client the loss on its WebSocket.
+// Detects late pongs, which are a client's only sign of packet loss on its WebSocket.
 
 import { Reader, decode } from "../wire.js";
 
@@ -6,7 +6,7 @@ const PING = 0x10;
 const TICK = 0x17;
 const PONG = 0x10;
 
-/** A round trip that is so much longer than the last has probably waited for TCP to retransmit. */
+/** A round trip that is this much longer than the last has probably waited for TCP to retransmit. */
 const STALL_MS = 100;
 
 export class StallDetector {

@@ -32,7 +32,8 @@ export class Sender {
   }
 
   /**
-   * After plain messages, an empty one that only the WebSocket carries, so that nothing overtakes them.
+   * After messages that went directly on the WebSocket, returns an empty stream message that only the
+   * WebSocket carries. Later datagrams wait for it, and so cannot overtake those messages.
    * @returns {Part | undefined}
    */
   barrier() {
@@ -49,14 +50,14 @@ export class Sender {
     this.end += entry.length;
   }
 
-  /** All that is not safe, for the WebSocket. Datagrams go on carrying it. */
+  /** Returns the bytes from `safe` on, to be sent on the WebSocket. Datagrams still carry them too. */
   flush() {
     const part = this.#from(this.safe);
     this.safe = this.end;
     return part;
   }
 
-  /** Notes that plain messages come next. Everything must be safe by now. */
+  /** Notes that the next messages go directly on the WebSocket. The stream must be flushed first. */
   pause() {
     this.#buffer = [];
     this.#hasBarrier = false;
@@ -76,8 +77,8 @@ export class Sender {
   }
 
   /**
-   * All that is unacknowledged if it fits one datagram. Otherwise it is what has not yet had its repeats, or
-   * within a round only what is new.
+   * The bytes to send now: all that are unacknowledged, if they fit one datagram. Otherwise a new round sends
+   * those that have repeats left, and within a round only new bytes are sent.
    * @param {number} repeats
    * @param {boolean} startsRound
    */

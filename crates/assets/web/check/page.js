@@ -4,7 +4,7 @@
 import { copy, hash, loadRules } from "/thinwire/sandbox.js";
 import { callsInRules, traced } from "../rules-stack.js";
 
-/** How far it has come. */
+/** The room and the frame that are being played. */
 const at = { room: -1, frame: /** @type {number | undefined} */ (undefined) };
 
 async function play() {

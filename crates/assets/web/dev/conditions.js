@@ -7,10 +7,10 @@ const RETRANSMISSION_MS = 200;
 
 let isDelayOff = false;
 
-/** For a page that is about to go, after which no timer fires. */
+/** Delivers packets at once, for a page that is about to unload and will run no more timers. */
 export const turnDelayOff = (isOff = true) => void (isDelayOff = isOff);
 
-/** A page that is not in an iframe has none of these. */
+/** Reads one condition from the page's iframe. It is 0 for a page that is not in one. */
 const condition = (/** @type {"delay" | "jitter" | "stall" | "loss"} */ key) =>
   Number(/** @type {HTMLElement | null} */ (frameElement)?.dataset[key] ?? 0);
 

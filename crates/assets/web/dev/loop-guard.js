@@ -7,7 +7,9 @@ import { findLoops } from "./find-loops.js";
 /** As long as the server gives one call, in a much slower engine. */
 const LIMIT_MS = 1000;
 const TURNS_PER_LOOK = 64;
-/** A longer time between two looks at the clock counts as this, since it may be a pause in the debugger. */
+/**
+ * A longer time between two readings of the clock counts as this, since it may be a pause in the debugger.
+ */
 const MAX_MS_PER_LOOK = 200;
 
 /** The `else` keeps an `else` after the loop with its own `if`. */
@@ -36,7 +38,7 @@ export function guardLoops(source) {
  */
 export function watchLoops(onEndless) {
   let [turns, spentMs, lookedAt] = [0, 0, 0];
-  /** @type {Error | undefined} From then on every loop fails at once, or the next picture would hang again. */
+  /** @type {Error | undefined} Once set, every loop throws at once, or the next draw would hang again. */
   let endless;
   Reflect.set(globalThis, "$thinwireLoop", () => {
     if (endless) throw endless;

@@ -1,4 +1,4 @@
-// The SDK's controls, as the examples in release 4c872d6 call them.
+// The SDK's `controls`, with the signature that games copied from release 4c872d6's examples still use.
 
 import * as ui from "/thinwire-ui.js";
 

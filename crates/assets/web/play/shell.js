@@ -21,7 +21,7 @@ export function addPanels(room, bot, ...buttons) {
 }
 
 /**
- * The entry of the examples in release 4c872d6, whose pages have their help in `#help`.
+ * Enters a room, for games copied from release 4c872d6's examples. Their pages have the help in `#help`.
  * @param {Bot} bot
  * @param {HTMLElement[]} buttons
  */

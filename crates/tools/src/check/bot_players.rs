@@ -8,8 +8,8 @@ use thinwire_script::Bot;
 
 use super::random_players::RandomPlayers;
 
-/// In the last third of the frames, each bot leaves once in so many frames, and sends each command
-/// with a random argument once in so many.
+/// One-in-N odds for each frame of the last third: that a given bot leaves, that a new one joins,
+/// and that a bot sends a given command with a random argument.
 const LEAVE_ODDS: u32 = 600;
 const JOIN_ODDS: u32 = 12;
 const COMMAND_ODDS: u32 = 60;
@@ -51,7 +51,7 @@ impl BotPlayers {
         self.bot.show(state).map_err(|fault| anyhow!("cannot show the state to `bot`: {fault}"))
     }
 
-    /// The room's next step. `seen` is how many frames the state that the bots were shown has had.
+    /// The room's next step. The bots were last shown the state at the start of frame `seen`.
     pub fn step(&mut self, room: &mut RandomPlayers, seen: Frame) -> Result<Step> {
         let (frame, mut actions) = (room.frame(), Vec::new());
         let is_calm = self.is_calm(frame);

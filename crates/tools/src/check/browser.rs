@@ -123,7 +123,7 @@ pub fn compare(
     Err(plans[room.min(plans.len() - 1)].blame(error, plans))
 }
 
-/// Plays a room again, for the state that a frame left. The log has only its hash.
+/// Replays a room to get the state after `frame`, since the log has only its hash.
 fn state_after(subject: &Subject, plan: &RoomPlan, frame: Frame) -> Result<String> {
     let mut state = None;
     let mut idle = IdleCommands::new(subject.declaration);

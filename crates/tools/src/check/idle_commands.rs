@@ -9,7 +9,7 @@ use thinwire_script::GameSimulation;
 
 use super::messages::{describe_difference, step_error};
 
-/// What came of some frames. A command that only plays a sound has done something too.
+/// The result of some frames. Calls count too, so a command that only emits a sound is not idle.
 pub struct Played {
     pub state: String,
     pub calls: Vec<Call>,
@@ -33,7 +33,8 @@ impl IdleCommands {
         self.0.iter().map(|(name, sent)| (&**name, *sent))
     }
 
-    /// Learns from `steps`, which led from the state `before` to `after`. It plays them in `spare`.
+    /// Replays `steps` in `spare` without the commands that seem idle, and stops tracking those
+    /// that made a difference. The steps led from the state `before` to `after`.
     pub fn learn(
         &mut self,
         spare: &mut GameSimulation,
@@ -62,13 +63,13 @@ impl IdleCommands {
             }
             Ok(Played { state: spare.save()?, calls })
         };
-        // One run without them all mostly settles it.
+        // Usually none of them has an effect, which one run without all of them shows.
         let without_any = play_without(&sent)?;
         if !after.differs(&without_any) {
             return Ok(());
         }
         for name in &sent {
-            // A command may count only beside another, or only in another's absence.
+            // A command may have an effect only together with another, or only without it.
             let others: Vec<_> = sent.iter().filter(|other| *other != name).cloned().collect();
             if others.is_empty()
                 || after.differs(&play_without(std::slice::from_ref(name))?)

@@ -1,10 +1,10 @@
-//! Words for what went wrong in a frame.
+//! Error messages for frames that fail or diverge.
 
 use serde_json::Value;
 use thinwire_rollback::{Action, Event, Fault, Step, first_difference};
 use thinwire_script::printable;
 
-/// A frame of a full room can have hundreds.
+/// A frame of a full room can have hundreds of events.
 const MAX_EVENTS_SHOWN: usize = 20;
 
 /// Says how two saved states differ, unless it is only in the order of keys.

@@ -76,7 +76,7 @@ fn check(args: Args) -> Result<()> {
     let source_map = MapLocation::find(&text, Some(&file))
         .and_then(|map| map.read().inspect_err(|problem| eprintln!("warning: {problem}")).ok());
     let diagnostics = Diagnostics { source_map, ..Diagnostics::default() };
-    // It is drawn only on a terminal.
+    // The progress bar is drawn only on a terminal.
     let progress = ProgressBar::no_length()
         .with_style(ProgressStyle::with_template("{bar:30} {percent}% {msg}")?)
         .with_finish(ProgressFinish::AndClear);
@@ -153,7 +153,8 @@ fn play_all(
         progress.set_length(plans.iter().map(|plan| plan.frames).sum());
         progress.set_message(printable(&plan.describe()));
         let stats = play(&plan).map_err(|error| plan.blame(error, &plans))?;
-        // The first room's players come back with their data, unless a room for other options has them.
+        // If the first room saved data, test returning players in an extra room, unless a room with
+        // other options will do that anyway.
         let is_like_first = |it: &&RoomPlan| it.has_bots == plan.has_bots;
         if rooms.is_empty()
             && !stats.saved.is_empty()

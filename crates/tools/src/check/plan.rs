@@ -5,12 +5,12 @@ use thinwire_rollback::{Frame, Options};
 
 use super::saved_data::SavedData;
 
-/// The rooms with other options share so many times the frames of the first, but none gets fewer
-/// than it takes a room of random players to fill and empty.
+/// The rooms with other options share this multiple of the first room's frames. Each gets at least
+/// `MIN_FRAMES`, in which random players fill and empty a room, and at most as many as the first.
 const SHARES_FOR_OPTIONS: Frame = 3;
 const MIN_FRAMES: Frame = 600;
 
-/// One room, from its setup.
+/// The parameters of one test room.
 #[derive(Clone, Debug)]
 pub struct RoomPlan {
     /// Whether the game's `bot` plays, or else random players.
@@ -32,7 +32,7 @@ impl RoomPlan {
         }
     }
 
-    /// Nothing if the game has no options.
+    /// The options as the end of a sentence, or an empty string if the game has none.
     pub fn describe_options(&self) -> String {
         match self.options.is_empty() {
             true => String::new(),
@@ -49,8 +49,8 @@ impl RoomPlan {
     }
 }
 
-/// The rooms to play, given the first and the options for more. Bots go first, since what they find
-/// is what real players would.
+/// The rooms to play, given the first and the options for more. Bots go first, since they play most
+/// like real players.
 pub fn plan(first: RoomPlan, other_options: &[Options]) -> Vec<RoomPlan> {
     let share = first.frames * SHARES_FOR_OPTIONS / other_options.len().max(1) as Frame;
     let frames = share.max(MIN_FRAMES).min(first.frames);

@@ -1,4 +1,5 @@
-//! Names what the rules do that another engine, or a trip through JSON, would change.
+//! Warns of rules that would behave differently in another engine, or after a round trip through
+//! JSON.
 
 use std::collections::HashSet;
 
@@ -12,7 +13,8 @@ use super::messages::describe_difference;
 pub struct Portability {
     /// None after a fault.
     probe: Option<Probe>,
-    /// The warning about that fault. It is true only if the other runtimes get through the room.
+    /// The warning about the probe's fault. It is printed only if the other runtimes finish the
+    /// room.
     stop: Option<String>,
     print: Printer,
     printed: HashSet<String>,
@@ -69,7 +71,7 @@ impl Portability {
         }
     }
 
-    /// Watching costs time and stack, so such a fault does not prove that the game is wrong.
+    /// Notes a fault in the probe. Its hooks cost time and stack, so the game may not be to blame.
     fn note_stop(&mut self, when: &str, fault: &Fault) {
         self.stop = Some(format!(
             "the rules failed {when}, but only with their built-ins watched and -0 saved as 0: {}\n\

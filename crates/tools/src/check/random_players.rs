@@ -12,7 +12,7 @@ use thinwire_rollback::{
 use super::plan::RoomPlan;
 use super::saved_data::SavedData;
 
-/// For each so many seats, players get one more try at joining in every frame. Any room then fills.
+/// Each frame has one join attempt for each this many seats, so that large rooms fill too.
 const SEATS_PER_TRY: u32 = 16;
 
 /// The room fills and empties once in this many frames, to test every player count, including zero.

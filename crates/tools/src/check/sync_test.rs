@@ -31,7 +31,7 @@ const REWIND_EVERY_ROUNDS: u64 = 7;
 const MISPREDICTED_FRAMES: usize = 3;
 const RESTORE_EVERY_ROUNDS: u64 = 53;
 
-/// A round has one more frame for each so many bytes of state. Comparing takes up to a fifth of a
+/// A round grows by a frame for each this many bytes of state. Comparing takes up to a fifth of a
 /// second a megabyte, so 3,000 rounds of a large state would take many minutes.
 const STATE_BYTES_PER_FRAME: usize = 128 << 10;
 
@@ -51,7 +51,8 @@ pub struct SyncTestStats {
     pub rewinds: u64,
     pub restores: u64,
     pub largest_state_bytes: usize,
-    /// The CPU time that the server's simulation took for each frame. Of bots, only undisturbed play counts.
+    /// The CPU time that the server's simulation took for each frame. With bots, only the frames
+    /// before the random joins and commands count.
     pub frame_times: Vec<Duration>,
     /// How many states were compared.
     pub rounds: u64,
@@ -78,7 +79,7 @@ pub struct SyncTest<'a> {
     server: GameSimulation,
     client: GameSimulation,
     joiner: GameSimulation,
-    /// It plays rounds again without some of their commands.
+    /// Replays rounds without some of their commands, for `IdleCommands`.
     spare: GameSimulation,
     outcomes: OutcomeCollector,
     /// The server's state after the last round, as JSON.
@@ -90,7 +91,8 @@ impl<'a> SyncTest<'a> {
     pub fn start(subject: &Subject<'a>, plan: &RoomPlan) -> Result<Self> {
         let &RoomPlan { seed, frames, has_bots, ref options, .. } = plan;
         let (game, mut stats) = (subject.silent, SyncTestStats::default());
-        // The audit says best why a state cannot be saved, but what `setup` prints comes first.
+        // Run `setup` first so that it prints, but report the audit's error first: it is more
+        // precise.
         let server = subject.printing.simulation_with(seed, options, None);
         judge(game.audit_setup(seed, options)?, "after `setup`", &mut stats)?;
         let mut server = server?;
@@ -155,7 +157,7 @@ impl<'a> SyncTest<'a> {
         Ok(SyncTestStats { saved: self.players.saved, ..self.stats })
     }
 
-    /// Holds the calls of the frame just played to the server's limits, and returns them.
+    /// Checks the calls of the frame just played against the server's limits, and returns them.
     fn check_calls(&mut self, step: &Step) -> Result<Vec<Call>> {
         let calls = self.server.take_calls();
         self.outcomes.collect(step, calls.clone()).map_err(|fault| step_error(step, "", &fault))?;
@@ -199,7 +201,7 @@ impl<'a> SyncTest<'a> {
             .into_iter()
             .find_map(|(copy, how)| Some((copy.step(step).err()?, how)));
         let Some((fault, how)) = failure else { return Ok(()) };
-        // The copy may have failed for want of a value that saving lost.
+        // The copy may have failed because saving lost a value, which the audit would report.
         self.audit(step.frame)?;
         // Two runs of the same frame never take quite the same time or memory.
         let advice = match () {
@@ -237,7 +239,8 @@ impl<'a> SyncTest<'a> {
         let steps = [(); MISPREDICTED_FRAMES].map(|()| mispredicted.step());
         for (index, step) in steps.iter().enumerate() {
             if let Err(fault) = self.client.step(step) {
-                // Only the server prints, and the author will want what these frames have to say.
+                // Only the server's runtime prints, so run these frames there too for their
+                // `console` output.
                 let _ = steps[..=index].iter().try_for_each(|step| self.server.step(step));
                 return Err(step_error(step, "", &fault));
             }

@@ -8,7 +8,7 @@ use super::report::Counters;
 /// How many of a sender's items are kept for a receiver that has stopped getting them.
 const MAX_PENDING: usize = 1024;
 
-/// The next entry of a receiver that is not a probe, and so waits for none.
+/// The value in `SenderQueue::next` for a receiver that is not a probe, and so expects nothing.
 const NOT_WAITING: usize = usize::MAX;
 
 pub struct SentItem<T> {
@@ -20,7 +20,7 @@ pub struct SentItem<T> {
 
 /// How a received item relates to those that were sent.
 pub enum DeliveryMatch<'a, T> {
-    /// An item that the receiver was waiting for. It `skipped` so many earlier ones.
+    /// An item that the receiver was waiting for. `skipped` earlier items have not arrived.
     Expected { sent: &'a SentItem<T>, skipped: usize },
     /// A repeat of the last item that the receiver got.
     Duplicate(&'a SentItem<T>),

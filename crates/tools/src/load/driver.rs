@@ -23,12 +23,13 @@ const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
 /// The pause before play, which keeps the last join notifications out of the measurements.
 const START_DELAY: Duration = Duration::from_millis(300);
 
-/// Play waits until no bot's link has been under test for this long. A server that has a queue for
-/// its offers of WebTransport makes the next well within it.
+/// Play waits until no bot's link has been under test for this long. A server that queues its
+/// WebTransport offers sends the next one well within this time.
 const LINKS_SETTLE: Duration = Duration::from_millis(700);
 const CHECK_LINK_EVERY: Duration = Duration::from_millis(200);
 
-/// It waits no longer than the first plus the second for each bot, since UDP may be blocked.
+/// The longest wait for link tests is this plus `LINKS_TIMEOUT_PER_BOT` for each bot, since UDP may
+/// be blocked.
 const LINKS_TIMEOUT: Duration = Duration::from_secs(4);
 const LINKS_TIMEOUT_PER_BOT: Duration = Duration::from_millis(25);
 
@@ -40,7 +41,8 @@ pub trait Bot: 'static {
     /// The time between its steps.
     fn period(&self) -> Duration;
 
-    /// Takes what arrives until the connection fails, and as a probe checks it. It must be cancel safe.
+    /// Receives messages until the connection fails, and checks them if the bot is a probe. It must
+    /// be cancel safe.
     async fn listen(&mut self) -> Result<Infallible>;
 
     /// When to take the next step, if the server sets the pace.
@@ -48,7 +50,8 @@ pub trait Bot: 'static {
         None
     }
 
-    /// Whether the server is finding out if its link loses packets, or none if it has only a WebSocket.
+    /// Whether the server is testing the bot's link for loss, or `None` if the bot has only a
+    /// WebSocket.
     fn is_testing_link(&self) -> Option<bool> {
         None
     }
@@ -101,7 +104,8 @@ pub struct LoadTest {
     playing: Cell<usize>,
     /// When a bot's link was last seen under test, or a bot whose link will be tested was seated.
     link_tested_at: Cell<Option<Instant>>,
-    /// A child of the rendezvous's token. It has a lock of its own, which every bot takes when polled.
+    /// A child of the rendezvous's token. Every bot takes its token's lock when polled, so a token
+    /// for each thread avoids contention.
     stop: CancellationToken,
     bots: TaskTracker,
 }
@@ -243,7 +247,7 @@ impl LoadTest {
         let mut at = start + period.mul_f64(spread(bot_id.global_index));
         for step in 0.. {
             if bot.next_step().is_some() {
-                // The answer to the last step may still move the next.
+                // Wait half a period first, since the reply to the last step may move the next one.
                 listen_until(bot, sleep_until(at - period / 2)).await?;
                 at = bot.next_step().unwrap_or(at);
             }

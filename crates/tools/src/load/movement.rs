@@ -15,7 +15,8 @@ use super::delivery::{DeliveryMatch, DeliveryTracker};
 use super::report::{Counters, MessageCategory};
 use crate::trace::{MovementLine, TraceReader};
 
-/// Noita Together and `caves` send 15 frames twice a second, and show whole batches within 400 pixels.
+/// Noita Together and `caves` send 15 frames twice a second. Players within 400 pixels get whole
+/// batches.
 pub const BATCH_PERIOD: Duration = Duration::from_millis(500);
 pub const BATCH_FRAMES: usize = 15;
 pub const VIEW_PIXELS: f64 = 400.0;
@@ -26,7 +27,8 @@ const GROUP_PIXELS: f64 = 1500.0;
 /// How much of a trace is kept: about 14 MiB.
 const MAX_BATCHES: usize = 20_000;
 
-/// The server lags behind a receiver, so it may judge distance from any of this many positions.
+/// The server's view of a receiver lags, so it may measure distance from any of this many recent
+/// positions.
 const RECENT_POSITIONS: usize = 16;
 
 type Point = [f64; 2];

@@ -129,7 +129,7 @@ impl Counters {
         (self.delays, self.lag) = Default::default();
     }
 
-    /// Stops expecting so many deliveries, because a newer one has taken their place.
+    /// Stops expecting this many deliveries, because a newer one has taken their place.
     pub fn count_replaced(&mut self, deliveries: usize) {
         self.expected -= deliveries as u64;
     }

@@ -1,4 +1,4 @@
-//! Deals a load test's rooms to threads, which begin and end together.
+//! Distributes a load test's rooms over threads, which begin and end together.
 
 use std::num::NonZero;
 use std::rc::Rc;

@@ -51,7 +51,8 @@ pub fn origins(typed: &str) -> Result<Vec<Origin>> {
     }
     let text = text.parse::<Ipv6Addr>().map_or(text.to_owned(), |ip| format!("[{ip}]"));
     let (mut plain, secure) = (parse("http", &text)?, parse("https", &text)?);
-    // A URL hides its scheme's default port, so it takes both to see whether one was typed.
+    // `Url` omits its scheme's default port, so only both parses together show whether a port was
+    // typed.
     let has_port = plain.port().or(secure.port()).is_some();
     if !has_port {
         plain.set_port(Some(DEFAULT_PORT)).expect("an http URL can have a port");

@@ -50,7 +50,7 @@ pub fn stage(
     write(&mut out)?;
     out.flush()?;
     drop(out);
-    // Under `sudo` the file stays its owner's. Others may not give a file away, and need not.
+    // Keep the file's owner under `sudo`. For other users this may fail, which is harmless.
     #[cfg(unix)]
     {
         use std::os::unix::fs::{MetadataExt, fchown};

@@ -61,7 +61,7 @@ pub async fn find_server(origins: &[Origin]) -> Result<Server> {
             Err(cause) => failures += &format!("\n  {origin}: {cause}"),
         }
     }
-    // Only the player may decide to do without the encryption that they asked for.
+    // Never fall back from `https` to `http` silently: only suggest it.
     if let [only] = origins
         && let Some(plain) = only.without_tls()
         && identify(&plain).await.is_ok()
@@ -78,7 +78,7 @@ pub async fn find_server(origins: &[Origin]) -> Result<Server> {
 }
 
 async fn identify(origin: &Origin) -> Result<About> {
-    // A server that does not tell its paths is taken to have the defaults.
+    // A server that does not publish its paths is assumed to use the defaults.
     let told = get(&format!("{origin}/thinwire/noita.json"), &[]).await?;
     let about = serde_json::from_slice(told.body()).unwrap_or_else(|_| About {
         ws_path: "/ws".into(),

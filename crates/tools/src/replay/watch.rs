@@ -34,7 +34,8 @@ const NOITA_GONE_AFTER_MS: u64 = 5000;
 /// What the game's page gets in place of the SDK.
 const SDK_STUB: &str = r#"export * from "/assets/replay/stand-in.js";"#;
 
-/// This serves a page that has its own copy of the SDK.
+/// The script that is injected into the game's page, in case it has bundled its own copy of the
+/// SDK.
 const IN_PAGE: &str = r#"<script type="module" src="/assets/replay/in-page.js"></script>"#;
 
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
@@ -115,7 +116,8 @@ pub async fn serve(recording: BrowserRecording, folder: Option<PathBuf>, port: u
     match server.serve(routes).await? {}
 }
 
-/// A page that was built for the root of another site asks for its files there.
+/// Falls back to the game's files, since a page that was built for a site's root asks for them
+/// there.
 async fn or_from_the_root(
     State(files): State<GameFiles>,
     request: Request,

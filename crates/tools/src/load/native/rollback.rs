@@ -183,7 +183,8 @@ impl Simulation for SkippedRules {
 
 struct RollbackBot<R: Loader> {
     client: NativeClient<R>,
-    /// The room's changes of input, packed. Only the state hashes verify the frames that they get.
+    /// The room's changes of input, packed. Their frame numbers are not checked here, only by the
+    /// state hashes.
     changes: Rc<RefCell<DeliveryTracker<Bytes>>>,
     input_source: Arc<InputSource>,
     keys: Keys,

@@ -31,7 +31,8 @@ pub struct SentMessages {
     players: usize,
     moves: MovementTracker<Vec<u8>>,
     messages: DeliveryTracker<GameMessage>,
-    /// Such a server does not relay the owner's bank.
+    /// Whether the server keeps the bank, as with `--keep-runs`. It then does not relay the
+    /// owner's.
     pub server_keeps_bank: bool,
 }
 
@@ -131,7 +132,8 @@ impl Bot for NoitaBot {
     }
 
     async fn leave(mut self) {
-        // A kept room would outlast its owner's connection. If this fails, that has ended already.
+        // Delete the room, since a kept one would outlast its owner. If this fails, the connection
+        // has already ended.
         if self.bot_id.player == 0 {
             _ = self.socket.send_request(Lobby::CRoomDelete(pb::Text::default())).await;
         }

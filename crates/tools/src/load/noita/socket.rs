@@ -27,7 +27,7 @@ use crate::load::report::ConnectionStats;
 const COMPRESSION_THRESHOLD_BYTES: usize = 1024;
 const COMPRESSION_LEVEL: i32 = 6;
 
-/// The most that is taken of a handshake's response, and of a message before or after inflating.
+/// The size limits for a handshake's response, and for a message before or after inflating.
 const MAX_RESPONSE_BYTES: usize = 32 << 10;
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 

@@ -19,7 +19,8 @@ pub const GLOBALS_JS: &str = include_str!("thinwire/stand-ins/globals.js");
 /// The module that makes the rules' `Date`.
 pub const DATE_JS: &str = include_str!("thinwire/stand-ins/date.js");
 
-/// The folder `thinwire/stand-ins` as one module without comments, which clients get with the rules.
+/// The folder `thinwire/stand-ins` as one module without comments, which clients get with the
+/// rules.
 pub fn stand_ins() -> &'static str {
     /// Each comes after those that it imports.
     const FILES: [&str; 6] = [

@@ -13,8 +13,8 @@ import type {
 } from "./thinwire.js";
 
 /**
- * Declares a rollback game, as the default export of its rules. The state has the type that `setup` returns, so
- * write `setup` above the other functions.
+ * Declares a rollback game, as the default export of its rules. The state has the type that `setup` returns,
+ * so write `setup` above the other functions.
  */
 export function defineGame<
   State extends object = {},
@@ -71,7 +71,9 @@ interface Hooks<Types extends Game["~types"]> {
   leave?(state: Types["state"], player: Player, context: Types["context"]): void;
   /** Describes the room for lists. It must not change `state`. */
   listing?(state: Types["state"]): RoomListing;
-  /** What a simulated player does now, for `thinwire check` and `thinwire dev`. It must not change `state`. */
+  /**
+   * What a simulated player does now, for `thinwire check` and `thinwire dev`. It must not change `state`.
+   */
   bot?(
     state: Types["state"],
     me: number,
@@ -147,7 +149,10 @@ type CommandObject<Call> = Call extends [infer Name, infer Type]
     ? { name: Name; argument?: Type }
     : never;
 
-/** Any command. It keeps the compiler from widening a bot's `"red"` to `string` before the game's types are known. */
+/**
+ * Any command. It keeps the compiler from widening a bot's `"red"` to `string` before the game's types are
+ * known.
+ */
 type KeepLiterals = { name: Literal; argument?: Literal };
 type Literal = "" | 0 | boolean | null | undefined | {} | { [key: string]: Literal };
 

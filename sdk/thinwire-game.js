@@ -1,4 +1,5 @@
-// `defineGame`, which is bundled into a game's rules and so imports nothing. docs/games/typescript.md is its reference.
+// `defineGame`, which is bundled into a game's rules and so imports nothing. docs/games/typescript.md is its
+// reference.
 
 /** @import { Context } from "./thinwire.js" */
 

@@ -1,5 +1,5 @@
-// Drawing between a rollback game's frames, and easing its corrections. docs/games/sdk.md is its reference, and
-// thinwire-smooth.d.ts its types.
+// Drawing between a rollback game's frames, and easing its corrections. docs/games/sdk.md is its reference,
+// and thinwire-smooth.d.ts its types.
 
 /**
  * One smoothed field of one object. It is drawn at `value - step * (1 - fraction) + error`.
@@ -99,7 +99,8 @@ function follow(track, value, change, { frames, wasRolledBack, decay }) {
   if (!track) return { value, step: 0, speed: 0, error: 0 };
   if (frames <= 0) return { ...track, value, error: (track.error - change) * decay };
   const speed = Math.abs(change) / frames;
-  // A rollback that comes with a new frame mixes the two. Whatever exceeds the earlier speed is the correction.
+  // A rollback that comes with a new frame mixes the two. Whatever exceeds the earlier speed is the
+  // correction.
   const step = Math.sign(change) * (wasRolledBack ? Math.min(speed, track.speed) : speed);
   return { value, step, speed, error: (track.error - (change - step * frames)) * decay };
 }

@@ -10,7 +10,10 @@ import type { Game, Player, RoomListing, TypesOf } from "./thinwire.js";
 export function loadGame<G extends Game = any>(path: string | URL): Promise<TestGame<G>>;
 
 export interface TestGame<G = any> {
-  /** Makes a room that shares nothing with any other. The seed decides its random numbers, and is 1 by default. */
+  /**
+   * Makes a room that shares nothing with any other. The seed decides its random numbers, and is 1 by
+   * default.
+   */
   createRoom(settings?: { options?: TypesOf<G>["choices"]; seed?: number }): TestRoom<G>;
 }
 

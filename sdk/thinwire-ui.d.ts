@@ -3,9 +3,9 @@
 import type { Client, ConnectOptions, Game, Room, TypesOf } from "./thinwire.js";
 
 /**
- * Logs in, takes a seat and shows the toolbar. The room is the one in the page's address (`?room=CODE`), a new
- * private one (`?new`), or else any open one. If that fails, a dialog tells the player why and offers a way on,
- * and the promise stays pending. It rejects only for a wrong option. Call it once in a page.
+ * Logs in, takes a seat and shows the toolbar. The room is the one in the page's address (`?room=CODE`), a
+ * new private one (`?new`), or else any open one. If that fails, a dialog tells the player why and offers a
+ * way on, and the promise stays pending. It rejects only for a wrong option. Call it once in a page.
  * @template T The type of the state, or of a game from `defineGame`.
  */
 export function enter<T = any>(

@@ -1,4 +1,5 @@
-// The Vite plugin for a game whose rules and page are in one project. docs/games/typescript.md is its reference.
+// The Vite plugin for a game whose rules and page are in one project. docs/games/typescript.md is its
+// reference.
 
 import { join, resolve } from "node:path";
 import { bundleRules } from "./thinwire-vite/bundle.js";

@@ -277,7 +277,9 @@ export interface RollbackGame<State = any> extends Omit<Declaration, "motion" | 
   leave?(state: State, player: Player, context: Context): void;
   /** Describes the room for lists. It must not change `state`. */
   listing?(state: State): RoomListing;
-  /** What a simulated player does now, for `thinwire check` and `thinwire dev`. It must not change `state`. */
+  /**
+   * What a simulated player does now, for `thinwire check` and `thinwire dev`. It must not change `state`.
+   */
   bot?(state: State, me: number, context: { frame: number; random: () => number }): BotMove | undefined;
 }
 

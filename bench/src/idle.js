@@ -36,8 +36,8 @@ async function carryBank(/** @type {WebSocket} */ socket) {
 }
 
 /**
- * Each step is taken twice. The first time pays for code, tables and the allocator's pools, so the growth in the
- * second is what a connection costs.
+ * Each step is taken twice. The first time pays for code, tables and the allocator's pools, so the growth in
+ * the second is what a connection costs.
  * @type {Section}
  */
 export async function idle(trials) {

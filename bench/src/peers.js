@@ -18,7 +18,7 @@ import { BENCH } from "./setup.js";
  * @property {string} id
  * @property {string} name
  * @property {boolean} [isOurs] The others compile as they run, and so are warmed up first.
- * @property {boolean} [isVariant] Another peer's server with other settings. By default only `movement` lists it.
+ * @property {boolean} [isVariant] Another peer with other settings. By default only `movement` lists it.
  * @property {number[]} [sizes] The only sizes of room in which it is measured by default.
  * @property {boolean} [isInStep] A room's players all send at once.
  * @property {Peer} [withTls] What takes its place, if it has no TLS.

@@ -25,7 +25,8 @@ export const holds = (/** @type {Result} */ result) =>
   result.p99 < MOST_DELAY_MS && !result.lost && !result.wrong;
 
 /**
- * How many rooms to try next, if any. Each trial takes seconds, so it aims at a full core rather than doubling.
+ * How many rooms to try next, if any. Each trial takes seconds, so it aims at a full core rather than
+ * doubling.
  * @type {(bounds: Bounds) => number | undefined}
  */
 export function nextRooms({ held, failed }) {

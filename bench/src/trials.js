@@ -63,7 +63,8 @@ export class Trials {
   }
 
   /**
-   * Measures any load. Listing thousands of sockets would delay their players, so a heavy load has no traffic figures.
+   * Measures any load. Listing thousands of sockets would delay their players, so a heavy load has no traffic
+   * figures.
    * @type {(peer: Peer, load: Load, servers?: Server[]) => Promise<Result>}
    */
   async attempt(peer, load, given) {

@@ -13,7 +13,8 @@ const SDK = new URL("..", import.meta.url);
 const isOutsideSdk = (line) => !line.includes(SDK.href) && !line.includes(fileURLToPath(SDK));
 
 /**
- * Returns a function that rewrites an error's stack in place, without the SDK's own calls, and returns the error.
+ * Returns a function that rewrites an error's stack in place, without the SDK's own calls, and returns the
+ * error.
  * @param {string} file Where the game.js is, or would be.
  * @param {string} [map] Its source map, as JSON.
  */

@@ -1,4 +1,5 @@
-// Builds the interface from elements and text. Nothing here parses HTML, so a player's words never become markup.
+// Builds the interface from elements and text. Nothing here parses HTML, so a player's words never become
+// markup.
 
 import { STYLE } from "./style.js";
 

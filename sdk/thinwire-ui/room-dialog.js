@@ -99,7 +99,8 @@ function linkField() {
   return field(link, copy, () =>
     copyLink(copy).catch(() => {
       link.select();
-      // The older way works without the clipboard's permission. If it fails too, the link is at least selected.
+      // The older way works without the clipboard's permission. If it fails too, the link is at least
+      // selected.
       if (document.execCommand("copy")) copy.textContent = "Link copied";
     }),
   );

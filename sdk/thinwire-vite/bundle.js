@@ -43,7 +43,8 @@ export async function bundleRules(entry, { root, resolve, define }, folder) {
       },
     ],
     build: {
-      // A file that the page shares may import a style sheet. Vite wants a name for it, though it is left out.
+      // A file that the page shares may import a style sheet. Vite wants a name for it, though it is left
+      // out.
       lib: { entry, formats: ["es"], fileName: () => "game.js", cssFileName: "unused" },
       outDir: folder,
       write: false,

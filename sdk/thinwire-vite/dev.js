@@ -1,5 +1,5 @@
-// Joins Vite's dev server and `thinwire dev` at one address. Vite serves the game's page, and passes on all else:
-// the side-by-side page, the players' sockets and the bundled rules.
+// Joins Vite's dev server and `thinwire dev` at one address. Vite serves the game's page, and passes on all
+// else: the side-by-side page, the players' sockets and the bundled rules.
 
 import { mkdir, writeFile } from "node:fs/promises";
 import { SourceMap } from "node:module";
@@ -62,7 +62,8 @@ export class DevSession {
   }
 
   /**
-   * Bundles the rules again if `file` is one of theirs, and says whether it is. `thinwire dev` then reloads the pages.
+   * Bundles the rules again if `file` is one of theirs, and says whether it is. `thinwire dev` then reloads
+   * the pages.
    * @param {string} file
    */
   async update(file) {

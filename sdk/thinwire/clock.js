@@ -9,7 +9,8 @@ const MAX_WAY_BACK_MS = 500;
 const TOLERANCE_MS = 10;
 
 /**
- * An offset is the room's time less our scaled time. A pong shows that it is from `least` to a round trip more.
+ * An offset is the room's time less our scaled time. A pong shows that it is from `least` to a round trip
+ * more.
  * @typedef {{ least: number, roundTrip: number }} Sample
  */
 

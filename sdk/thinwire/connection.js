@@ -166,7 +166,8 @@ export class Connection {
     if (nowMs() - this.#heardAt >= SAME_PACKET_MS) this.traffic.packetsReceived++;
     this.traffic.bytesReceived += framedLength(bytes.length);
     try {
-      // The tag 30 marks an offer of WebTransport, for datagrams/link.js. If that does not load, play goes on.
+      // The tag 30 marks an offer of WebTransport, for datagrams/link.js. If that does not load, play goes
+      // on.
       if (bytes[0] === 0x30) {
         importUrl(this.#endpoint.url.replace("ws", "http") + "/datagrams.js")
           .then((link) => link.default(this.#socket, this.traffic, bytes))

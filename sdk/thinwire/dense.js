@@ -1,4 +1,5 @@
-// The dense coding of movement, which docs/internals/movement.md specifies. A frame is an array in channel order.
+// The dense coding of movement, which docs/internals/movement.md specifies. A frame is an array in channel
+// order.
 
 import { BitReader, BitWriter, bitLength, check, golombBits, unzigzag, zigzag } from "./bits.js";
 import { MAX_POSITION_STEPS, axes, modulo, quantize, wrap } from "./schema.js";

@@ -1,5 +1,5 @@
-// The limits and timings of a session: first the server's, which docs/internals/protocol.md specifies, and then those
-// that the SDK chooses in order to stay inside them.
+// The limits and timings of a session: first the server's, which docs/internals/protocol.md specifies, and
+// then those that the SDK chooses in order to stay inside them.
 
 /** The version of the protocol that these are for. */
 export const VERSION = 1;
@@ -51,8 +51,8 @@ export const LONGEST_RETRY_MS = 2000;
 export const GIVE_UP_MS = 120_000;
 
 /**
- * How many confirmed messages can still be reported as undone: over ten seconds' worth at the highest rate. As
- * many final effects are remembered, so that a rewound room does not repeat them.
+ * How many confirmed messages can still be reported as undone: over ten seconds' worth at the highest rate.
+ * As many final effects are remembered, so that a rewound room does not repeat them.
  */
 export const MAX_HISTORY = 4096;
 
@@ -63,8 +63,8 @@ export const ROLLBACKS_FOR_CHECKPOINT = 3;
 export const MAX_NOTICE_SECONDS = 10;
 
 /**
- * Motion that is set within this fraction of a frame before a sample may be left for the next one. A game loop
- * whose calls fall now just before and now just after the samples is then still sampled evenly.
+ * Motion that is set within this fraction of a frame before a sample may be left for the next one. A game
+ * loop whose calls fall now just before and now just after the samples is then still sampled evenly.
  */
 export const SAMPLING_TOLERANCE = 0.25;
 

@@ -1,5 +1,5 @@
-// Keeps a client inside one of the server's token buckets. "Staying inside the limits" in docs/internals/protocol.md
-// specifies it, and crates/session/src/rate_limit.rs is its counterpart.
+// Keeps a client inside one of the server's token buckets. "Staying inside the limits" in
+// docs/internals/protocol.md specifies it, and crates/session/src/rate_limit.rs is its counterpart.
 
 import { nowMs } from "./clock.js";
 

@@ -34,8 +34,8 @@ const CHUNK_BYTES: usize = 32 << 10;
 /// Compression runs on the threads that also run rooms, so it uses a fast level.
 const GZIP_LEVEL: CompressionLevel = CompressionLevel::Precise(3);
 
-/// Each compression takes CPU from rooms, and holds some 300 KiB until its download ends. A response
-/// beyond this many is sent plain.
+/// Each compression takes CPU from rooms, and holds some 300 KiB until its download ends. A
+/// response beyond this many is sent plain.
 static COMPRESSIONS: Semaphore = Semaphore::const_new(32);
 
 /// The response for a file that does not exist or is not public. It does not say which.

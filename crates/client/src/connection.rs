@@ -66,7 +66,8 @@ impl<R: Loader> Connection<R> {
             if let Some(closing) = &self.ended {
                 return Poll::Ready(Err(closing.clone()));
             }
-            // Read before checking the timer, or a pause of ours would count as the server's silence.
+            // Read before checking the timer, or a pause of ours would count as the server's
+            // silence.
             if self.poll_socket(context).is_pending() {
                 ready!(self.poll_timer(context));
             }

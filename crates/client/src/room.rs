@@ -52,7 +52,8 @@ pub struct Stats {
     pub hashes_checked: u64,
     /// What carries the room's messages now.
     pub transport: Transport,
-    /// Datagrams sent by either end. Each also counts as a packet above, with its payload as its bytes.
+    /// Datagrams sent by either end. Each also counts as a packet above, with its payload as its
+    /// bytes.
     pub datagrams: u64,
     /// How many of those datagrams were lost. Loss on a WebSocket cannot be measured.
     pub datagrams_lost: u64,
@@ -168,8 +169,8 @@ impl<R: Loader> Room<R> {
         self.call(|session, now| session.command(now, name, &argument))
     }
 
-    /// Asks for [`Event::Effect`]s in a rollback room. From now on it predicts on every frame, whether
-    /// or not the state is read. Call it straight after joining to miss none.
+    /// Asks for [`Event::Effect`]s in a rollback room. From now on it predicts on every frame,
+    /// whether or not the state is read. Call it straight after joining to miss none.
     pub fn watch_effects(&mut self) -> Result<(), SendError> {
         self.call(Session::watch_effects)
     }
@@ -187,8 +188,8 @@ impl<R: Loader> Room<R> {
         self.seat().next_batch(Instant::now())
     }
 
-    /// Leaves the others' movement undecoded from now on. It is for Thinwire's load generator, and is
-    /// not part of the stable API.
+    /// Leaves the others' movement undecoded from now on. It is for Thinwire's load generator, and
+    /// is not part of the stable API.
     #[doc(hidden)]
     pub fn discard_motion(&mut self) {
         self.connection.discards_motion = true;

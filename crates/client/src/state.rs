@@ -29,7 +29,8 @@ mod script {
             read(self.predict()?)
         }
 
-        /// The newest state that no late event can change, and its frame. Declare winners from this.
+        /// The newest state that no late event can change, and its frame. Declare winners from
+        /// this.
         pub fn final_state(&mut self) -> Result<(Frame, Value), Fault> {
             let predictor = self.predictor()?;
             Ok((predictor.final_frame(), read(predictor.final_state())?))

@@ -1,5 +1,6 @@
-// The `console` that rules have in `thinwire dev` and `thinwire check`. A server's does nothing, so this one must
-// never throw, and runs no getter or `toString` of the game's: either would make the two play differently.
+// The `console` that rules have in `thinwire dev` and `thinwire check`. A server's does nothing, so this one
+// must never throw, and runs no getter or `toString` of the game's: either would make the two play
+// differently.
 
 const MAX_DEPTH = 4;
 

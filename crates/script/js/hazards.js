@@ -1,5 +1,5 @@
-// Watches the built-ins that engines disagree on, and that no stand-in can replace. It runs before the game.js,
-// in a runtime that only `thinwire check` has. docs/games/determinism.md lists the same things.
+// Watches the built-ins that engines disagree on, and that no stand-in can replace. It runs before the
+// game.js, in a runtime that only `thinwire check` has. docs/games/determinism.md lists the same things.
 
 /** @type {any} */
 const global = globalThis;

@@ -1,7 +1,8 @@
 //! Builds what the rules are given for one frame, directly on the JavaScript heap.
 //!
 //! Writing it as JSON and parsing that would cost more than a frame of most games. Rules may keep
-//! or change their arguments, so every frame gets new objects, just as `JSON.parse` would make them.
+//! or change their arguments, so every frame gets new objects, just as `JSON.parse` would make
+//! them.
 
 use rquickjs::object::Property;
 use rquickjs::{Array, Atom, Ctx, IntoJs, Object, Result, Value};

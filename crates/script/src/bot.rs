@@ -10,7 +10,8 @@ use crate::game::{Game, call_driver};
 
 const SHAPE: &str = "{ input, commands: [{ name, argument }] }";
 
-/// A game's `bot`, in a runtime of its own. Whatever it keeps outside the state cannot reach the rules.
+/// A game's `bot`, in a runtime of its own. Whatever it keeps outside the state cannot reach the
+/// rules.
 pub struct Bot {
     driver: ObjectHandle,
     engine: Engine,

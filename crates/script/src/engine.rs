@@ -32,8 +32,8 @@ const STACK_MARGIN_BYTES: usize = 3 << 20;
 /// What one room's game may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
-    /// The CPU time for one call, such as a frame. Keep it under the three seconds after which a room
-    /// gives up on a call, so that an endless loop is reported with its line.
+    /// The CPU time for one call, such as a frame. Keep it under the three seconds after which a
+    /// room gives up on a call, so that an endless loop is reported with its line.
     pub time: Duration,
     /// The size of the JavaScript heap. QuickJS collects cycles each time the heap has grown by
     /// half, so a game can count on two thirds of this.

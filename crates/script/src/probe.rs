@@ -1,5 +1,5 @@
-//! Plays a game beside the server's simulation, to find what would differ in another engine or after
-//! a trip through JSON.
+//! Plays a game beside the server's simulation, to find what would differ in another engine or
+//! after a trip through JSON.
 
 use rquickjs::{Function, Persistent, Value};
 use thinwire_rollback::{Fault, Frame, Simulation, Step};

@@ -113,7 +113,8 @@ impl<'js> StateWriter<'js> {
         Ok(hash)
     }
 
-    /// Whether `JSON.stringify` would unwrap it, as it does `new Number(1)` and `JSON.rawJSON("1")`.
+    /// Whether `JSON.stringify` would unwrap it, as it does `new Number(1)` and
+    /// `JSON.rawJSON("1")`.
     fn wraps_a_primitive(&self, object: &Object<'js>) -> rquickjs::Result<bool> {
         let prototype = object.get_prototype();
         if prototype == self.object_prototype {

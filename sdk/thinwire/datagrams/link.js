@@ -1,9 +1,10 @@
-// Puts the datagram layer beneath a connection's WebSocket. docs/internals/protocol.md specifies it, under "Datagrams".
+// Puts the datagram layer beneath a connection's WebSocket. docs/internals/protocol.md specifies it, under
+// "Datagrams".
 //
-// A page imports this folder from the server with its first offer, as /play/datagrams.js. So it adds nothing to a
-// bundle. Every released SDK calls the default export, so it must go on working with each: with a socket whose
-// `onmessage` takes bytes, and with counts that the connection has already added to. A page keeps these modules
-// when it resumes on a newer server, so a changed format needs a new capability.
+// A page imports this folder from the server with its first offer, as /play/datagrams.js. So it adds nothing
+// to a bundle. Every released SDK calls the default export, so it must go on working with each: with a socket
+// whose `onmessage` takes bytes, and with counts that the connection has already added to. A page keeps these
+// modules when it resumes on a newer server, so a changed format needs a new capability.
 
 import { nowMs } from "../clock.js";
 import { framedLength } from "../wire.js";
@@ -16,7 +17,9 @@ import { StallDetector } from "./stalls.js";
 const DETACH = 0x32;
 const STALL = 0x33;
 
-/** The tags of a request and of `Desync`. A client may close right after either, so they go on the WebSocket. */
+/**
+ * The tags of a request and of `Desync`. A client may close right after either, so they go on the WebSocket.
+ */
 const PLAIN_TAGS = [0x02, 0x16];
 
 /** The masking key, which only a client's WebSocket frames have. */
@@ -85,7 +88,8 @@ class Link {
       : this.#channel.send(nowMs(), message);
     if (!isTaken) return this.#plain.send(/** @type {Uint8Array<ArrayBuffer>} */ (message));
     this.#countSent(-1, -(framedLength(message.length) + MASK_BYTES));
-    // A second datagram could not leave before the caller returns anyway, so all its further messages share one.
+    // A second datagram could not leave before the caller returns anyway, so all its further messages share
+    // one.
     if (this.#session?.isCongested) queueMicrotask(() => this.#transmit());
     else this.#transmit();
   }

@@ -1,5 +1,5 @@
-// Runs in the browser of `thinwire check --browser`: replays the frames, compares each hash with the server's,
-// and posts the result.
+// Runs in the browser of `thinwire check --browser`: replays the frames, compares each hash with the
+// server's, and posts the result.
 
 import { copy, hash, loadRules } from "/thinwire/sandbox.js";
 import { callsInRules, traced } from "../rules-stack.js";

@@ -1,5 +1,5 @@
-// Plays as many players as the side-by-side page asks for, with the game's `bot`. They are in a worker, so that
-// rules or a bot that never return cannot freeze the page.
+// Plays as many players as the side-by-side page asks for, with the game's `bot`. They are in a worker, so
+// that rules or a bot that never return cannot freeze the page.
 
 import { connect } from "/thinwire.js";
 import { driveBy } from "../play/drive.js";

@@ -1,4 +1,5 @@
-// Finds the loops in a JavaScript module. It reads only tokens and brackets, which is enough to tell code from text.
+// Finds the loops in a JavaScript module. It reads only tokens and brackets, which is enough to tell code
+// from text.
 
 const WORD = /[\p{ID_Continue}$#\u200c\u200d]+/uy;
 const SKIPPED = /\s+|\/\/.*|\/\*[^]*?\*\//y;
@@ -25,7 +26,8 @@ const BEFORE_BLOCKS = new Set([
 const HEADS = new Set(["for", "if", "while"]);
 
 /**
- * Returns the offset just inside the condition of each `while`, and just before the body of each `for`, in order.
+ * Returns the offset just inside the condition of each `while`, and just before the body of each `for`, in
+ * order.
  * @param {string} source
  */
 export function findLoops(source) {

@@ -1,5 +1,6 @@
 // `thinwire dev` puts this into a game's pages, ahead of their own scripts. It reports their errors, reloads
-// them on a change, stops endless loops in the rules, and gives their connections the conditions that the side-by-side page sets.
+// them on a change, stops endless loops in the rules, and gives their connections the conditions that the
+// side-by-side page sets.
 
 import { callsInRules } from "../rules-stack.js";
 import { guardLoops, watchLoops } from "./loop-guard.js";

@@ -1,5 +1,5 @@
-// Wraps a WebSocket to simulate delay, jitter, stalls and loss. Like TCP it keeps the order, and a lost message
-// comes late.
+// Wraps a WebSocket to simulate delay, jitter, stalls and loss. Like TCP it keeps the order, and a lost
+// message comes late.
 
 import { DelayQueue, isLost, turnDelayOff } from "./conditions.js";
 

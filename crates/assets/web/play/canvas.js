@@ -9,7 +9,8 @@ import { element, find, update } from "../dom.js";
 export const colorOf = (player, opacity = 1) => `hsl(${player * 137.5 + 33} 85% 66% / ${opacity})`;
 
 /**
- * Calls `paint` in each animation frame, with the origin in the middle of the page's canvas and sizes in CSS pixels.
+ * Calls `paint` in each animation frame, with the origin in the middle of the page's canvas and sizes in CSS
+ * pixels.
  * @param {(pen: CanvasRenderingContext2D, width: number, height: number) => void} paint
  */
 export function animate(paint) {

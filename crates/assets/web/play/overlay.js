@@ -1,4 +1,5 @@
-// Shows live network statistics: round trip, packets, bytes, transport, loss and rollback depth. The panel can be folded.
+// Shows live network statistics: round trip, packets, bytes, transport, loss and rollback depth. The panel
+// can be folded.
 
 import { element } from "../dom.js";
 

@@ -69,8 +69,8 @@ enum BrowserOutcome {
     },
 }
 
-/// What the page plays, as lines of JSON: the rules, and then for each room its first state and each
-/// frame with its hash.
+/// What the page plays, as lines of JSON: the rules, and then for each room its first state and
+/// each frame with its hash.
 pub struct FrameLog {
     lines: String,
     started: Instant,

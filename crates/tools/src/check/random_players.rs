@@ -18,7 +18,8 @@ const SEATS_PER_TRY: u32 = 16;
 /// The room fills and empties once in this many frames, to test every player count, including zero.
 const OCCUPANCY_CYCLE_FRAMES: Frame = 600;
 
-/// As many characters as a guest may have, since a name counts against the limits of calls and listings.
+/// As many characters as a guest may have, since a name counts against the limits of calls and
+/// listings.
 const LONG_NAME: &str = "é😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀😀";
 const NAMES: [&str; 6] = ["Player", "Guest 0042", "Player", LONG_NAME, "<b>\"\\", "constructor"];
 

@@ -144,7 +144,8 @@ impl LoadTest {
         &self.options.servers[bot_id.global_index % self.options.servers.len()]
     }
 
-    /// Calls `room` with the index of each of our rooms, concurrently, and stops at the first error.
+    /// Calls `room` with the index of each of our rooms, concurrently, and stops at the first
+    /// error.
     pub async fn fill_rooms(&self, room: impl AsyncFn(usize) -> Result<()>) -> Result<()> {
         let rooms = self.rooms.iter().map(|index| room(*index));
         futures_util::future::try_join_all(rooms).await.map(drop)
@@ -204,7 +205,8 @@ impl LoadTest {
         counters
     }
 
-    /// Testing a link is a cost of joining, like a handshake, so it is kept out of the measurements.
+    /// Testing a link is a cost of joining, like a handshake, so it is kept out of the
+    /// measurements.
     async fn wait_for_links(&self) {
         let bots = u32::from(self.options.rooms) * u32::from(self.options.players);
         let settled = async {

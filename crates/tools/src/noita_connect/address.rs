@@ -89,7 +89,8 @@ fn origin(url: &Url) -> Result<Origin> {
         }
         Host::Ipv4(ip) => ip.is_unspecified(),
         Host::Ipv6(ip) => {
-            // The app gives the address as the TLS server name, with its brackets, which is not valid.
+            // The app gives the address as the TLS server name, with its brackets, which is not
+            // valid.
             ensure!(
                 url.scheme() == "http",
                 "the app cannot use https with an IPv6 address: use the server's name"

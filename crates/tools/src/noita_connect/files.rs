@@ -13,7 +13,8 @@ const MAX_FILE_MIB: u64 = 512;
 /// Windows' `ERROR_SHARING_VIOLATION`.
 const IN_USE: i32 = 32;
 
-/// Where an archive's backup is. Electron would take a name that ends in `.asar` for another archive.
+/// Where an archive's backup is. Electron would take a name that ends in `.asar` for another
+/// archive.
 pub fn backup_of(archive: &Path) -> PathBuf {
     archive.with_added_extension("thinwire-backup")
 }

@@ -138,7 +138,8 @@ impl NoitaSocket {
         }
     }
 
-    /// Reads on until the server has closed too, since dropping unread bytes would reset the socket.
+    /// Reads on until the server has closed too, since dropping unread bytes would reset the
+    /// socket.
     pub async fn close(mut self) {
         self.queue(CLOSE, &1000_u16.to_be_bytes());
         while self.receive().await.is_ok() {}

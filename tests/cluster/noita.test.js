@@ -207,7 +207,7 @@ describe("Noita across nodes", { skip }, () => {
     const { bus, nodes } = await cluster(t, 2);
     const [{ id }, stranger] = [await spreadRun([nodes[0]]), await App.connect(nodes[1], "stranger")];
     bus.kill("SIGSTOP");
-    assert.match((await stranger.join(id)).reason, /cannot reach NATS/);
+    assert.match((await stranger.join(id)).reason, /cannot reach its database/);
   });
 
   test("while NATS is away, what needs it is refused with the reason, and a room plays on", async (t) => {
@@ -217,8 +217,8 @@ describe("Noita across nodes", { skip }, () => {
     await until(async () => (await stranger.rooms()).length);
     await bus.kill("SIGKILL");
     await until(async () => !(await fetch(`${nodes[1].url}/ready`)).ok);
-    assert.match((await stranger.join(apps.id)).reason, /cannot reach NATS/);
-    assert.match((await stranger.create()).reason, /cannot reach NATS/);
+    assert.match((await stranger.join(apps.id)).reason, /cannot reach its database/);
+    assert.match((await stranger.create()).reason, /cannot reach its database/);
     await assert.rejects(App.connect(nodes[1], "late", { token: sign("late") }), /503/);
 
     await until(() => nodes[0].stderr.includes("lease has lapsed"));

@@ -96,6 +96,15 @@ test("at info, the log has one line for each step of a Noita login", async (t) =
   assert.doesNotMatch(JSON.stringify(steps), /127\.0\.0\.1|wrong field|eyJ/);
 });
 
+test("a wrong password or token for the dashboard is logged", async (t) => {
+  const server = await host(t);
+  await act(server, "drain", {}, basic("ann", "a guess"));
+  await logged(server, /refused a login.*password is wrong/);
+  await act(server, "drain", {}, bearer("a guess"));
+  await logged(server, /refused a token/);
+  assert.doesNotMatch(server.stderr, /guess/);
+});
+
 test("refused logins cannot fill the log", async (t) => {
   const server = await host(t);
   for (let count = 0; count < 100; count++) await logIn(server, "guest", "[SYSTEM]");

@@ -33,7 +33,7 @@ describe("reading recordings", { concurrency: true }, () => {
     const changed = lines.find(({ frame, events }) => frame > 40 && events?.some(({ input }) => input));
     changed.events = changed.events.filter(({ type }) => type !== "input");
     const hashed = (Math.floor(changed.frame / 30) + 1) * 30;
-    const error = `state at frame ${hashed} is not the one that the room had. They parted after frame ${hashed - 30}.`;
+    const error = `state at frame ${hashed} is not the one that the room had. They diverged after frame ${hashed - 30}.`;
     assert.ok((await refusal(["replay", write(lines)])).includes(error));
   });
 

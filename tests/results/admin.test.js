@@ -104,6 +104,8 @@ test("erasing a user whose record is damaged takes them off the leaderboards", a
   await room.leave();
   await untilScore(ann, "wins", 1);
   await store.put("user", ann.user.id, "{");
+  await assert.rejects(ann.create("tally"), /damaged/);
+  await until(() => server.stderr.includes("until an admin erases their data"));
   assert.equal((await act(server, "erase", { user: ann.user.id })).status, 204);
   assert.deepEqual((await ann.leaderboard("tally", "wins")).entries, []);
 });

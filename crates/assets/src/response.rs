@@ -151,6 +151,9 @@ async fn compress(response: Response, headers: &HeaderMap) -> Response {
         std::future::ready(Ok::<_, Infallible>(response.take().expect("it is called once")))
     });
     let Ok(response) = Compression::new(once).quality(GZIP_LEVEL).oneshot(request).await;
+    if !response.headers().contains_key(header::CONTENT_ENCODING) {
+        return response.map(Body::new);
+    }
     // The closure owns the permit for as long as the body exists.
     response.map(|body| {
         Body::new(body.map_frame(move |frame| {
@@ -158,4 +161,20 @@ async fn compress(response: Response, headers: &HeaderMap) -> Response {
             frame
         }))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn plain_downloads_that_are_under_way_do_not_turn_compression_off() {
+        let text = || "text".repeat(1000).into_response();
+        let mut plain = Vec::new();
+        for _ in 0..COMPRESSIONS.available_permits() {
+            plain.push(compress(text(), &HeaderMap::new()).await);
+        }
+        let gzip = HeaderMap::from_iter([(header::ACCEPT_ENCODING, "gzip".parse().unwrap())]);
+        assert_eq!(compress(text(), &gzip).await.headers()[header::CONTENT_ENCODING], "gzip");
+    }
 }

@@ -96,7 +96,7 @@ settings! {
         JWT_REFRESH: "jwt-refresh", "JWT_REFRESH", Secret, "",
             "Signs refresh tokens. Otherwise the same secret does";
         PRIVILEGED: "privileged", "THINWIRE_PRIVILEGED", List("NAME"), "",
-            "A user, by the name in their token, who may name Noita rooms and seat 120";
+            "A user, by the name in their token, who may name Noita rooms, and open them for up to 120 players";
     }
     "Logging in" {
         GUESTS: "guests", "THINWIRE_GUESTS", List("noita|native|none"), "",

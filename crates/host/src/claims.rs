@@ -60,11 +60,6 @@ impl Claims {
         let is_free = self.held.lock().insert(name.to_owned());
         is_free.then(|| Claim { name: name.to_owned(), held: self.held.clone(), lease: None })
     }
-
-    /// A fence for the current lease term, which covers any claim that is taken now.
-    pub fn fence(&self) -> Fence {
-        Fence(self.cluster.as_ref().map(|cluster| cluster.leases.term()))
-    }
 }
 
 /// Held until it is dropped, or in a cluster until this node's lease lapses.

@@ -20,7 +20,7 @@ use crate::{HostedRoom, RoomHandle};
 const STACK_BYTES: usize = 4 << 20;
 
 /// Requests that share one wake-up of the thread, and when they were queued.
-type Order = (Instant, Vec<SimulationRequest>);
+type RequestBatch = (Instant, Vec<SimulationRequest>);
 
 /// What all of a node's game threads share.
 pub(crate) struct GameThreads {
@@ -58,7 +58,7 @@ pub(crate) struct GameThread {
     threads: Arc<GameThreads>,
     rules: Arc<dyn Rules>,
     /// The thread's queue. The room bounds it, by stopping its clock while the game is far behind.
-    orders: Option<mpsc::Sender<Order>>,
+    orders: Option<mpsc::Sender<RequestBatch>>,
 }
 
 impl GameThread {
@@ -102,7 +102,7 @@ impl GameThread {
         &self,
         address: IpAddr,
         report: Box<dyn Fn(Result<Report, Fault>) + Send + Sync>,
-    ) -> Result<mpsc::Sender<Order>, Fault> {
+    ) -> Result<mpsc::Sender<RequestBatch>, Fault> {
         let (clock, progress) = Default::default();
         let status = Arc::new(ThreadStatus { address, clock, progress, report });
         self.threads.started.lock().push(Arc::downgrade(&status));
@@ -119,7 +119,7 @@ impl GameThread {
 fn work(
     run_queue: &RunQueue,
     rules: Arc<dyn Rules>,
-    orders: &mpsc::Receiver<Order>,
+    orders: &mpsc::Receiver<RequestBatch>,
     status: &ThreadStatus,
 ) {
     thinwire_net::lower_thread_priority();
@@ -128,7 +128,8 @@ fn work(
     let mut runner = Runner::new(rules);
     let mut frame_cost = FrameCost::default();
     let mut queue = VecDeque::new();
-    let stamped = |(at, requests): Order| requests.into_iter().map(move |request| (at, request));
+    let stamped =
+        |(at, requests): RequestBatch| requests.into_iter().map(move |request| (at, request));
     loop {
         if queue.is_empty() {
             let Ok(order) = orders.recv() else { return };

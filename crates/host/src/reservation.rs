@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use thinwire_rooms::{ListedRoom, Room};
-use thinwire_store::{Expect, RecordKind, StoreResult};
+use thinwire_store::{Expect, RecordKind, SharedRecord, StoreResult};
 
 use crate::mailbox::{Mailbox, RoomEvent};
 use crate::table::{Charge, Entry, RoomTable};
 use crate::task::RoomTask;
-use crate::{Claim, RoomHandle, RoomHost};
+use crate::{Claim, Fence, RoomHandle, RoomHost, Saver};
 
 /// Permission to create one room. It counts against the limits as soon as it is issued.
 pub struct NewRoomPermit {
@@ -44,6 +44,17 @@ impl<H: RoomHost> RoomReservation<H> {
     /// since others can find the room from then on, and could fill it first.
     pub fn handle(&self) -> RoomHandle<H::Room> {
         self.handle.clone()
+    }
+
+    /// Tells whether the room is still this node's. It belongs to the lease term in which the room
+    /// was reserved, which need not be the current one.
+    pub fn fence(&self) -> Fence {
+        self.claim.fence()
+    }
+
+    /// A saver for the room. If its saves refer to a `dependency`, that is stored with the first.
+    pub fn saver(&self, kind: RecordKind, dependency: Option<Arc<SharedRecord>>) -> Saver {
+        Saver::new(self.table.hosting.clone(), self.fence(), kind, self.id.clone(), dependency)
     }
 
     /// Makes it the reservation of a new room.

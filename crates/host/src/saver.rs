@@ -29,16 +29,15 @@ pub struct Saver {
 }
 
 impl Saver {
-    /// A saver for a room that this node has claimed. If its saves refer to a `dependency`, that is
-    /// stored with the first of them.
-    pub fn new(
+    /// It writes only while `fence` holds.
+    pub(crate) fn new(
         hosting: Arc<Hosting>,
+        fence: Fence,
         kind: RecordKind,
         key: String,
         dependency: Option<Arc<SharedRecord>>,
     ) -> Self {
         let (latest, saves) = watch::channel((None, None));
-        let fence = hosting.claims.fence();
         let writer = SaveWriter {
             hosting,
             kind,

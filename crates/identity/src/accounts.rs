@@ -164,7 +164,13 @@ impl Accounts {
     ) -> Result<Account, LoginError> {
         let address = address.subscriber();
         let attempt = (address, std::hash::BuildHasher::hash_one(&self.hasher, name));
-        if !self.by_name.take(attempt) || !self.by_address.take(address) {
+        // The address comes first, so that one which is over its limit cannot fill the table of
+        // names, which would then forget its guesses.
+        if !self.by_address.take(address) {
+            return Err(LoginError::Throttled);
+        }
+        if !self.by_name.take(attempt) {
+            self.by_address.refund(&address);
             return Err(LoginError::Throttled);
         }
         let checked = self.check(name, password).await;
@@ -231,9 +237,10 @@ impl Accounts {
             .ok_or(LoginError::SignUpLimit)?;
         let created = self.create(name, password, |account| account.profile = profile).await;
         if created.is_err() {
-            self.store
-                .update(RecordKind::SignUps, &address, |made: Option<u32>| made?.checked_sub(1))
-                .await?;
+            let one_less = |made: Option<u32>| made?.checked_sub(1);
+            if let Err(error) = self.store.update(RecordKind::SignUps, &address, one_less).await {
+                tracing::warn!(%error, "a failed sign-up still counts against its address");
+            }
         }
         created
     }

@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD_NO_PAD as BASE64;
 use ring::digest::{SHA256, digest};
 use subtle::ConstantTimeEq;
 use thinwire_rooms::transient_buffer;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 
 use crate::LoginError;
 
@@ -79,11 +79,15 @@ impl HashingPool {
     ) -> Result<T, LoginError> {
         let _place = self.pending.try_acquire().map_err(|_| LoginError::Busy)?;
         let worker = self.workers.clone().acquire_owned().await;
-        let finished = tokio::task::spawn_blocking(move || {
+        let (done, finished) = oneshot::channel();
+        // A thread's priority cannot be raised again, and tokio's blocking threads may later serve
+        // sockets. So each hash has a thread of its own.
+        let thread = std::thread::Builder::new().name("password".into()).spawn(move || {
             let _worker = worker;
             thinwire_net::lower_thread_priority();
-            work()
+            let _ = done.send(work());
         });
+        thread.map_err(|_| LoginError::Busy)?;
         finished.await.map_err(|_| LoginError::Busy)
     }
 }
@@ -99,6 +103,16 @@ mod tests {
         let hash = hash_password("sésame");
         assert!(Argon2::default().verify_password("sésame".as_bytes(), hash.as_str()).is_ok());
         assert!(verify("sésame", &hash) && !verify("sesame", &hash) && !is_outdated(&hash));
+    }
+
+    #[tokio::test]
+    async fn no_thread_of_the_runtime_gets_a_hashs_low_priority() {
+        let hashing = HashingPool::default().run(|| std::thread::current().id()).await.unwrap();
+        // The pool would now give out the same thread, once that has gone idle.
+        for _ in 0..100 {
+            let blocking = tokio::task::spawn_blocking(|| std::thread::current().id());
+            assert_ne!(blocking.await.unwrap(), hashing);
+        }
     }
 
     #[test]

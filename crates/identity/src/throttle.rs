@@ -35,6 +35,8 @@ impl<K: Hash + Eq> Throttle<K> {
         // Sweep only when the table would have to grow, which keeps the amortised cost constant.
         if buckets.len() == buckets.capacity() {
             buckets.retain(|_, bucket| !bucket.is_full(now));
+            let live = buckets.len();
+            buckets.reserve(live);
         }
         if buckets.len() >= MAX_KEYS {
             buckets.clear();

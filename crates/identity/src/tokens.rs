@@ -139,7 +139,7 @@ impl Tokens {
         let keys = |secret: &[u8]| {
             let keys =
                 EncodingKey::from_secret(secret).ok().zip(DecodingKey::from_secret(secret).ok());
-            keys.expect("an empty secret counts as none")
+            keys.expect("an empty setting counts as unset, so no secret is empty")
         };
         let validation = claims::validation(Algorithm::HS256);
         let key = hmac::Key::new(hmac::HMAC_SHA256, refresh.as_bytes());

@@ -29,7 +29,7 @@ use crate::{
 };
 
 /// From this size on, messages are slowed by their bytes rather than counted as a flood.
-const LARGE_BYTES: usize = 1 << 10;
+const VOLUME_LIMITED_BYTES: usize = 1 << 10;
 
 /// How fast large messages are read. Each counts as at least 8 KiB, so at most 2,048 a second.
 const BYTES_PER_SECOND: f64 = (16 << 20) as f64;
@@ -183,7 +183,7 @@ impl Connection {
             };
             self.traffic.messages_in.inc();
             self.charge_work();
-            if self.last_length < LARGE_BYTES {
+            if self.last_length < VOLUME_LIMITED_BYTES {
                 self.count(1.0)?;
             } else {
                 self.volume.borrow(self.heard_at, self.last_length.max(LEAST_CHARGE_BYTES) as f64);

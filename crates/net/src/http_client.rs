@@ -63,8 +63,7 @@ impl HttpClient {
             roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
             ensure!(!roots.is_empty(), "this system has no certificate to trust");
         }
-        #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = Arc::new(crate::tls::provider());
         let tls = (ClientConfig::builder_with_provider(provider))
             .with_safe_default_protocol_versions()?
             .with_root_certificates(roots)

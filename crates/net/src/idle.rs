@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::time::{Sleep, sleep};
 
-use crate::timeout::SECOND_LOOK;
+use crate::timeout::PAUSE_GRACE;
 
 /// What to do about a silent client.
 pub(crate) enum Idle {
@@ -21,8 +21,15 @@ pub(crate) enum Idle {
 pub(crate) struct IdleTimer {
     half_limit: Duration,
     timer: Pin<Box<Sleep>>,
-    /// When the latest silence began, and how often the timer has fired in it.
-    silence: Option<(Instant, u8)>,
+    /// When the latest silence began, and how far it has gone.
+    silence: Option<(Instant, Silence)>,
+}
+
+#[derive(Clone, Copy)]
+enum Silence {
+    Pinged,
+    /// The limit has passed, but an answer may be waiting to be read.
+    InGrace,
 }
 
 impl IdleTimer {
@@ -39,15 +46,17 @@ impl IdleTimer {
                 self.timer.as_mut().reset((heard_at + self.half_limit).into());
                 continue;
             }
-            let fired = self.silence.filter(|(since, _)| *since == heard_at).map_or(0, |it| it.1);
-            self.silence = Some((heard_at, fired.saturating_add(1)));
-            match fired {
-                0 => {
+            match self.silence.filter(|(since, _)| *since == heard_at) {
+                None => {
+                    self.silence = Some((heard_at, Silence::Pinged));
                     self.timer.as_mut().reset((now + self.half_limit).into());
                     return Poll::Ready(Idle::Ping);
                 }
-                1 => self.timer.as_mut().reset((now + SECOND_LOOK).into()),
-                _ => return Poll::Ready(Idle::Close),
+                Some((_, Silence::Pinged)) => {
+                    self.silence = Some((heard_at, Silence::InGrace));
+                    self.timer.as_mut().reset((now + PAUSE_GRACE).into());
+                }
+                Some((_, Silence::InGrace)) => return Poll::Ready(Idle::Close),
             }
         }
     }

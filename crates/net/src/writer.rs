@@ -23,7 +23,7 @@ use tokio::time::{Sleep, sleep_until};
 
 use crate::datagram_link::DatagramLink;
 use crate::stream::Stream;
-use crate::timeout::SECOND_LOOK;
+use crate::timeout::PAUSE_GRACE;
 use crate::{Disconnect, Traffic};
 
 thread_local! {
@@ -192,7 +192,7 @@ impl SocketWriter {
         };
         // Give the runtime time to notice that the socket has room, if the process was paused.
         state.second_look = match next {
-            Some(stalled) if stalled <= now => state.second_look.or(Some(now + SECOND_LOOK)),
+            Some(stalled) if stalled <= now => state.second_look.or(Some(now + PAUSE_GRACE)),
             _ => None,
         };
         match state.second_look.or(next) {

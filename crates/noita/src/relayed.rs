@@ -37,7 +37,7 @@ const ENTITY: FieldType = Nested(&[Text, Text, Text, Text]);
 const BANK: Shape = &[WAND, SPELL, ITEM, Integer, ENTITY];
 const DEPOSIT: Shape = &[Nested(&[SPELL]), Nested(&[WAND]), Nested(&[ITEM]), Nested(&[ENTITY])];
 
-const ADD_ITEM: u32 = 17;
+const C_ADD_ITEM: u32 = 17;
 const PICKUP: u32 = 21;
 const DEATH: u32 = 29;
 const RESPAWN_PENALTY: u32 = 37;
@@ -72,7 +72,7 @@ fn rule(action: u32) -> Option<(Shape, Route, Class)> {
         31 => (&[Integer], ToOthers, Paced),                   // cPlayerNewGamePlus
         33 => (&[Text], ToOthers, Paced),                      // cPlayerSecretHourglass
         35 => (&[Text], ToAll, Paced),                         // cCustomModEvent
-        ADD_ITEM => (DEPOSIT, ToAll, Prompt),
+        C_ADD_ITEM => (DEPOSIT, ToAll, Prompt),
         PICKUP => (&[Nested(&[Integer]), Nested(&[Integer])], ToOthers, Paced),
         DEATH => (&[Integer, Integer], ToOthers, Paced),
         RESPAWN_PENALTY | ANGERY_STEVE => (&[Integer], ToOthers, Paced),
@@ -110,7 +110,7 @@ impl Relayed {
         let start = envelope.len();
         envelope.extend_from_slice(body);
         if names_sender {
-            renumber(body, &mut envelope[start..], action == ADD_ITEM);
+            renumber(body, &mut envelope[start..], action == C_ADD_ITEM);
         }
         Ok(Self { message: Message::binary(class, envelope), route, statistic })
     }

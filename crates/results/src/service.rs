@@ -8,7 +8,7 @@ use futures_util::{StreamExt, stream};
 use thinwire_native::wire::Leaderboard;
 use thinwire_native::{OutcomeBatch, PendingOutcomes};
 use thinwire_rollback::MAX_SAVED_BYTES;
-use thinwire_store::retry::MAX_ATTEMPTS;
+use thinwire_store::retry::{MAX_ATTEMPTS, back_off};
 use thinwire_store::{Expect, RecordKind, Store, StoreError, unix_ms};
 use tokio::sync::Notify;
 
@@ -242,7 +242,7 @@ impl Results {
     pub async fn erase(&self, user: &str) -> RecordResult<bool> {
         self.departures.wait_in_all_games(user).await;
         let in_results = archive::erase(&self.store, user).await? > 0;
-        for _ in 0..MAX_ATTEMPTS {
+        for attempt in 0..MAX_ATTEMPTS {
             let (boards, unchanged) = match users::read(&self.store, user).await {
                 Ok((None, _)) => return Ok(in_results),
                 Ok((Some(record), unchanged)) => (BoardId::all_of(&record.data), unchanged),
@@ -254,6 +254,7 @@ impl Results {
             if self.delete_user(user, &boards, unchanged).await? {
                 return Ok(true);
             }
+            back_off(attempt).await;
         }
         Err(StoreError::contended().into())
     }

@@ -9,10 +9,10 @@ use crate::{Call, Emitted, Frame};
 const MAX_HISTORY: usize = 4096;
 
 /// After a stall, an effect that is older than this many seconds is not played.
-const MAX_PLAYED_AGE: Frame = 1;
+const MAX_PLAYED_AGE_SECONDS: Frame = 1;
 /// An effect older than this many seconds is not reported as final. Becoming final normally takes
 /// about a second.
-const MAX_FINAL_AGE: Frame = 3;
+const MAX_FINAL_AGE_SECONDS: Frame = 3;
 
 /// What has become of an effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +101,8 @@ impl Effects {
         let matches = self.take_matches(&emitted, &mut unmatched, reach);
 
         let oldest = |age| self.first_frame.max(present.saturating_sub(age * self.frame_rate));
-        let (oldest_played, oldest_final) = (oldest(MAX_PLAYED_AGE), oldest(MAX_FINAL_AGE));
+        let (oldest_played, oldest_final) =
+            (oldest(MAX_PLAYED_AGE_SECONDS), oldest(MAX_FINAL_AGE_SECONDS));
         let mut updates = Vec::new();
         let mut report = |status, it: &Seen| {
             updates.push(EffectUpdate { status, frame: it.frame, effect: it.effect.clone() });

@@ -151,6 +151,7 @@ impl<T> Roster<T> {
 
     /// Keeps this user from being admitted again. It does not free their seat.
     pub fn ban(&mut self, user_id: &str) {
+        self.banned.retain(|banned| banned != user_id);
         if self.banned.len() == MAX_BANS {
             self.banned.pop_front();
         }

@@ -4,7 +4,13 @@
 
 use std::time::Instant;
 
+use thinwire_native::wire::{
+    CONTROL_BURST, CONTROL_PER_SECOND, NUMBERED_BURST, NUMBERED_PER_SECOND,
+};
 use thinwire_rooms::TokenBucket;
+
+/// The share of the server's rate that a client uses, in case its clock runs fast.
+const RATE_SHARE: f64 = 0.99;
 
 /// A stalled link delivers its messages all at once, so the time of sending proves nothing. A
 /// message therefore reserves a token while it is in flight, and is charged only when the server
@@ -13,16 +19,15 @@ use thinwire_rooms::TokenBucket;
 pub(super) struct RateLimit(TokenBucket);
 
 impl RateLimit {
-    /// The server allows 300 messages a second, in bursts of 2,048 numbered ones. The margins are
-    /// for clock drift and for inputs, which are exempt.
+    /// For numbered messages. The margin on the burst is for inputs, which are exempt.
     pub fn messages(now: Instant) -> Self {
-        Self(TokenBucket::new(now, 297.0, 2000.0))
+        Self(TokenBucket::new(now, RATE_SHARE * NUMBERED_PER_SECOND, NUMBERED_BURST - 48.0))
     }
 
-    /// Pings, requests and desync reports are control messages. The server allows 20 a second, in
-    /// bursts of 100. The margin is for pings and a leave, which are never held back.
+    /// For control messages. The margin on the burst is for pings and a leave, which are never held
+    /// back.
     pub fn control(now: Instant) -> Self {
-        Self(TokenBucket::new(now, 19.8, 94.0))
+        Self(TokenBucket::new(now, RATE_SHARE * CONTROL_PER_SECOND, CONTROL_BURST - 6.0))
     }
 
     /// Whether there are tokens for this many messages in flight.

@@ -179,7 +179,8 @@ impl<L: Loader> Session<L> {
             }
             SocketState::Waiting(_) | SocketState::Ended => {}
             _ if now >= self.last_heard + SILENCE => {
-                self.interrupt(now, lost("the server has been silent for 10 seconds"));
+                let cause = format!("the server has been silent for {} seconds", SILENCE.as_secs());
+                self.interrupt(now, lost(&cause));
             }
             SocketState::Opening | SocketState::Open => self.flush(now),
         }
@@ -243,6 +244,10 @@ impl<L: Loader> Session<L> {
 
     /// Sends a value to other members. It arrives once, or its id is reported as failed.
     pub fn send(&mut self, now: Instant, to: Target, value: &Value) -> Result<SendId, SendError> {
+        // No player has this number, and on the wire it would mean the owner.
+        if to == Target::Player(0) {
+            return Err(wire::WireError::Range.into());
+        }
         let json = value.to_string();
         ClientMessage::decode(&ClientMessage::Message { to, json: &json }.encode())?;
         wire::check_json(&json)?;

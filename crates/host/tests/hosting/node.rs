@@ -7,7 +7,7 @@ use futures_util::SinkExt;
 use thinwire_cluster::wire::Unreadable;
 use thinwire_cluster::{Cluster, Delegate, RemoteRoom, RoomProxy};
 use thinwire_host::{
-    AnyDirectory, Hosting, HostingSettings, RoomClient, RoomDirectory, RoomReservation, Saver,
+    AnyDirectory, Hosting, HostingSettings, RoomClient, RoomDirectory, RoomReservation,
 };
 use thinwire_net::{Connection, Connections, Disconnect, PerAddress, Received};
 use thinwire_rooms::{Close, Drain, ListedRoom};
@@ -62,12 +62,7 @@ impl Node {
     pub fn open(&self, reservation: RoomReservation<ChatHost>) {
         let rules =
             Arc::new(SharedRecord::new(RecordKind::Rules, "hash".into(), || "rules".into()));
-        let saver = Saver::new(
-            self.hosting.clone(),
-            RecordKind::Room,
-            reservation.id().into(),
-            Some(rules),
-        );
+        let saver = reservation.saver(RecordKind::Room, Some(rules));
         reservation.open(ChatRoom::default(), ChatHost(saver));
     }
 

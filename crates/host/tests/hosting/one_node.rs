@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tempfile::TempDir;
-use thinwire_host::{AnyDirectory, Found, NodePhase, OpenError, RoomDirectory, RoomLimit, Saver};
+use thinwire_host::{AnyDirectory, Found, NodePhase, OpenError, RoomDirectory, RoomLimit};
 use thinwire_net::ClientAddress;
 use thinwire_store::{RecordKind, SharedRecord, Sqlite, Store};
 
@@ -143,7 +143,8 @@ async fn what_a_save_refers_to_is_stored_again_if_it_was_swept_meanwhile() {
     let (node, _data) = start().await;
     let store = &node.hosting.store;
     let rules = Arc::new(SharedRecord::new(RecordKind::Rules, "hash".into(), || "rules".into()));
-    let saver = Saver::new(node.hosting.clone(), RecordKind::Room, ROOM.into(), Some(rules));
+    let reservation = node.rooms.reserve(ROOM).await.unwrap();
+    let saver = reservation.saver(RecordKind::Room, Some(rules));
     // Once the second save is stored, all that comes with the first is done.
     for save in ["first", "second"] {
         saver.save(save.into());

@@ -60,7 +60,8 @@ impl NativeRoom {
             seat.data.connection.as_ref().is_some_and(|it| now >= it.last_heard + SILENCE)
         });
         for slot in silent.iter() {
-            let closing = Closing::new(CloseCode::Silent, "nothing arrived for 10 seconds");
+            let cause = format!("nothing arrived for {} seconds", SILENCE.as_secs());
+            let closing = Closing::new(CloseCode::Silent, cause);
             self.expel(now, slot, &closing, out);
         }
         // During a drain new connections go to another server, so a player may be unable to return.

@@ -224,30 +224,30 @@ impl NativeRoom {
             return self.end(now, &closing, out);
         }
         out.effects.push(Effect::Save(Box::new(self.final_save(now))));
-        self.finish(&closing, out);
+        self.close_members(&closing, out);
     }
 
     fn fail(&mut self, now: Instant, fault: Fault, out: &mut Out) {
         let closing = Closing::new(CloseCode::Fault, fault.for_players());
         out.effects.push(Effect::Fault(fault));
         if !self.finished {
-            self.finish(&closing, out);
+            self.close_members(&closing, out);
         }
-        self.conclude(now, out);
+        self.store_last_outcomes(now, out);
     }
 
     /// Ends the room for good. Its members go at once, and its game then runs the frames that are
     /// left.
     fn end(&mut self, now: Instant, closing: &Closing, out: &mut Out) {
         let last_frame = self.kind.run_to_end(now, &self.roster, out);
-        self.finish(closing, out);
+        self.close_members(closing, out);
         match last_frame {
             Some(frame) => self.ending = Some(Ending::LastReport(frame)),
-            None => self.conclude(now, out),
+            None => self.store_last_outcomes(now, out),
         }
     }
 
-    fn finish(&mut self, closing: &Closing, out: &mut Out) {
+    fn close_members(&mut self, closing: &Closing, out: &mut Out) {
         self.kind.finish(out);
         members::close(self.roster.present(), closing, out);
         self.roster.remove_where(|_| true, out);

@@ -130,7 +130,7 @@ impl NativeRoom {
         match (report.fault, self.ending) {
             (Some(fault), _) => self.fail(now, fault, out),
             (None, Some(Ending::LastReport(last))) if report.frame >= last => {
-                self.conclude(now, out)
+                self.store_last_outcomes(now, out)
             }
             (None, Some(_)) => {}
             (None, None) => self.seal_next(now, out),
@@ -142,7 +142,9 @@ impl NativeRoom {
         self.outcomes.sealed.retain(|batch| batch.number > number);
         self.outcomes.settle_departures(out);
         match self.ending {
-            Some(Ending::LastBatches) if self.outcomes.sealed.is_empty() => self.conclude(now, out),
+            Some(Ending::LastBatches) if self.outcomes.sealed.is_empty() => {
+                self.store_last_outcomes(now, out)
+            }
             None if !self.finished => {
                 // Store a save without the applied batches soon, even if the room is asleep.
                 self.unsaved = true;
@@ -154,7 +156,7 @@ impl NativeRoom {
     }
 
     /// Stores the last batches of a room that has ended, or deletes its save if there are none.
-    pub(super) fn conclude(&mut self, now: Instant, out: &mut Out) {
+    pub(super) fn store_last_outcomes(&mut self, now: Instant, out: &mut Out) {
         self.outcomes.seal();
         self.ending = (!self.outcomes.sealed.is_empty()).then_some(Ending::LastBatches);
         out.effects.push(match self.ending {

@@ -9,15 +9,12 @@ use thinwire_rooms::TokenBucket;
 
 use super::Out;
 use crate::wire::{
-    Capabilities, CloseCode, Closing, DEFLATE, MemberInfo, RULES_2, Rejection, ServerMessage,
-    WINDOW, WireError,
+    CONTROL_BURST, CONTROL_PER_SECOND, Capabilities, CloseCode, Closing, DEFLATE, MemberInfo,
+    NUMBERED_BURST, NUMBERED_PER_SECOND, RULES_2, Rejection, ServerMessage, WINDOW, WireError,
 };
 
-/// Enough for an input on every frame at 120 frames a second, and 180 commands besides.
-const NUMBERED_PER_SECOND: f64 = 300.0;
-
-/// A client that resumes may resend a full window at once, and keeps playing meanwhile.
-const NUMBERED_BURST: f64 = 2.0 * WINDOW as f64;
+const CHAT_PER_SECOND: f64 = 2.0;
+const CHAT_BURST: f64 = 10.0;
 
 pub(super) type Seat = thinwire_rooms::Seat<SeatState>;
 pub(super) type Roster = thinwire_rooms::Roster<SeatState>;
@@ -95,8 +92,8 @@ impl SeatState {
             has_rules_2: capabilities.contains(RULES_2),
             reclaimed,
             numbered_limit: TokenBucket::new(now, NUMBERED_PER_SECOND, NUMBERED_BURST),
-            request_limit: TokenBucket::new(now, 20.0, 100.0),
-            chat_limit: TokenBucket::new(now, 2.0, 10.0),
+            request_limit: TokenBucket::new(now, CONTROL_PER_SECOND, CONTROL_BURST),
+            chat_limit: TokenBucket::new(now, CHAT_PER_SECOND, CHAT_BURST),
         });
     }
 

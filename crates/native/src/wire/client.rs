@@ -6,8 +6,8 @@ use serde_json::Value;
 use thinwire_rollback::{Frame, PlayerId};
 
 use super::{
-    Capabilities, Login, MAX_CHAT_BYTES, MAX_MESSAGE_BYTES, MAX_REQUEST_BYTES, MAX_STATE_BYTES, Op,
-    Reader, VERSION, WireError, Writer,
+    Capabilities, Login, MAX_CHAT_BYTES, MAX_DESYNC_STATE_BYTES, MAX_MESSAGE_BYTES,
+    MAX_REQUEST_BYTES, Op, Reader, VERSION, WireError, Writer,
 };
 
 const HELLO: u8 = 0x01;
@@ -140,7 +140,7 @@ impl<'a> ClientMessage<'a> {
             CHAT => Self::Chat(reader.at_most(MAX_CHAT_BYTES, "a line of chat")?.text()?),
             DESYNC => Self::Desync {
                 frame: reader.uint()?,
-                state: reader.at_most(MAX_STATE_BYTES, "a state")?.text()?,
+                state: reader.at_most(MAX_DESYNC_STATE_BYTES, "a state")?.text()?,
             },
             tag => return Err(WireError::Tag(tag)),
         };

@@ -46,12 +46,20 @@ pub const MAX_MESSAGE_BYTES: usize = 16 << 10;
 /// The largest `Hello` or request.
 pub const MAX_REQUEST_BYTES: usize = 8 << 10;
 /// The largest state in a `Desync`.
-pub const MAX_STATE_BYTES: usize = 1 << 20;
+pub const MAX_DESYNC_STATE_BYTES: usize = 1 << 20;
 /// The largest WebSocket message that a client has reason to send: a `Desync`.
-pub const MAX_CLIENT_BYTES: usize = MAX_STATE_BYTES + 16;
+pub const MAX_CLIENT_BYTES: usize = MAX_DESYNC_STATE_BYTES + 16;
 
 /// How many numbered messages a client may have unconfirmed.
 pub const WINDOW: u64 = 1024;
+/// Enough for an input on every frame at 120 frames a second, and 180 commands besides.
+pub const NUMBERED_PER_SECOND: f64 = 300.0;
+/// A client that resumes may resend a full window at once, and keeps playing meanwhile.
+pub const NUMBERED_BURST: f64 = 2.0 * WINDOW as f64;
+/// How many control messages (pings, requests and desync reports) a client may send.
+pub const CONTROL_PER_SECOND: f64 = 20.0;
+/// How many of them may come at once.
+pub const CONTROL_BURST: f64 = 100.0;
 /// Either side closes a connection after this much silence. That tolerates a stall of five seconds
 /// which begins just before a ping is due.
 pub const SILENCE: Duration = Duration::from_secs(10);

@@ -14,7 +14,7 @@ const ITEM_TAKEN: u32 = 10; // sHostUserTake
 const GOLD_TAKEN: u32 = 12; // sHostUserTakeGold
 const ADD_GOLD: u32 = 14; // sPlayerAddGold
 const TAKE_GOLD: u32 = 16; // sPlayerTakeGold
-const ADD_ITEM: u32 = 18; // sPlayerAddItem
+const S_ADD_ITEM: u32 = 18; // sPlayerAddItem
 const TAKE_ITEM: u32 = 20; // sPlayerTakeItem
 
 /// The game deposits what lies in its mailbox, which is a few items. Returning an item costs a
@@ -46,7 +46,7 @@ impl Transaction {
         };
         Some(match action {
             ADD_GOLD => Self::Deposit(Deposit::Gold(amount())),
-            ADD_ITEM => Self::Deposit(Deposit::Items(read_items(body))),
+            S_ADD_ITEM => Self::Deposit(Deposit::Items(read_items(body))),
             TAKE_GOLD => Self::Withdrawal(Withdrawal::Gold(amount())),
             TAKE_ITEM => Self::Withdrawal(Withdrawal::Item(id())),
             _ => return None,
@@ -122,7 +122,7 @@ pub(crate) fn items_added<'a>(
         }
         let mut body = from_user(user_id);
         wire::put_nested(kind as u32 + 1, &list, &mut body);
-        messages.push(game_action(ADD_ITEM, &body));
+        messages.push(game_action(S_ADD_ITEM, &body));
     }
     messages
 }

@@ -34,7 +34,7 @@ impl NoitaRoom {
     }
 
     pub(super) fn send_bank(&self, to: Seats, out: &mut Output) {
-        if self.settings.keep_runs.is_some() && !to.is_empty() {
+        if self.is_kept() && !to.is_empty() {
             messages::whole_bank(&self.bank).into_iter().for_each(|it| out.send(to, it));
         }
     }

@@ -23,7 +23,7 @@ impl NoitaRoom {
     /// Closes the room at its host's request. Only a kept room gives the others a reason, since the
     /// original server gives none.
     pub(super) fn delete(&mut self, out: &mut Output) {
-        if self.settings.keep_runs.is_some() {
+        if self.is_kept() {
             out.send(self.host, reply::room_deleted(&self.id));
             self.roster.detach(self.host, out);
         }
@@ -33,7 +33,7 @@ impl NoitaRoom {
 
     /// Ends the room on this node, because that is stopping. A kept room comes back from its save.
     pub(super) fn stop(&mut self, now: Instant, out: &mut Output) {
-        if self.settings.keep_runs.is_none() {
+        if !self.is_kept() {
             return self.close(RoomEnd::ServerStopping, Some("The server is stopping."), out);
         }
         self.cancel_withdrawals(out);
@@ -46,7 +46,8 @@ impl NoitaRoom {
     fn dismiss_members(&mut self, end: RoomEnd, reason: Option<&str>, out: &mut Output) {
         let present = self.roster.present();
         out.send(present, reply::room_deleted(&self.id));
-        reason.inspect(|reason| present.iter().for_each(|slot| self.explain(slot, reason, out)));
+        reason
+            .inspect(|reason| present.iter().for_each(|slot| self.show_dialog(slot, reason, out)));
         self.roster.remove_where(|_| true, out);
         self.drain = None;
         out.effects.push(Effect::Log(Event::Closed(end)));

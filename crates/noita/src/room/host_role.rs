@@ -78,8 +78,7 @@ impl NoitaRoom {
     /// Makes this user the host, on an admin's order.
     pub(super) fn hand_over_to_user(&mut self, now: Instant, user_id: &str, out: &mut Output) {
         let is_eligible = |slot: &Slot| {
-            self.settings.keep_runs.is_some()
-                && self.roster.present().without(self.host).contains(*slot)
+            self.is_kept() && self.roster.present().without(self.host).contains(*slot)
         };
         match self.seat_of(user_id).filter(is_eligible) {
             Some(slot) => self.hand_over(now, slot, out),

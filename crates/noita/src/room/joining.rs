@@ -16,7 +16,8 @@ impl NoitaRoom {
             return Ok(Some(slot));
         }
         let (policy, password) = (&self.roster.policy, password.trim());
-        let has_room = self.roster.iter().len() - self.yielding().len() < policy.capacity as usize;
+        let has_room =
+            self.roster.iter().len() - self.evictable_seats().len() < policy.capacity as usize;
         match self.roster.admit(user, password, false) {
             Err(JoinRefusal::Full) if has_room => policy.check(password)?,
             admitted => admitted?,
@@ -71,7 +72,7 @@ impl NoitaRoom {
     fn add_seat(&mut self, user: User, out: &mut Output) -> Slot {
         let excess =
             (self.roster.iter().len() + 1).saturating_sub(self.roster.policy.capacity as _);
-        self.yielding().iter().take(excess).for_each(|slot| drop(self.roster.remove(slot, out)));
+        self.evictable_seats().iter().take(excess).for_each(|slot| self.free_seat(slot, out));
         let former = self.departed.iter().position(|it| it.user.id == user.id);
         let players_in_game = former.and_then(|index| self.departed.remove(index)?.players_in_game);
         let state = SeatState { players_in_game, ..SeatState::new(&user) };
@@ -87,7 +88,7 @@ impl NoitaRoom {
 
     fn welcome(&mut self, slot: Slot, state: pb::RoomState, out: &mut Output) {
         // After a host restarts their app, only `sRoomCreated` makes their game the host again.
-        if slot == self.host && self.settings.keep_runs.is_some() {
+        if slot == self.host && self.is_kept() {
             out.send(slot, reply::lobby(Lobby::SRoomCreated(state.clone())).barrier());
         }
         out.send(slot, reply::lobby(Lobby::SJoinRoomSuccess(state)).barrier());

@@ -46,14 +46,14 @@ impl NoitaRoom {
         // The app takes the first `sUserLeftRoom` as its answer. If that is another player's, it
         // spins until a dialog appears. Only a kept room sends one, since the original server does
         // not.
-        let may_be_stuck = self.settings.keep_runs.is_some()
+        let may_be_stuck = self.is_kept()
             && self.roster[slot].data.heard_exit_at.is_some_and(|at| now < at + ROUND_TRIP);
         let reason = (may_be_stuck && slot != self.host).then_some("You have left the room.");
         // Hold the seat in two cases. A new host leaves only to come back with the host's buttons.
         // A user who is not present is only entering another room, and must not lose this one's
         // bank.
         let wants_buttons = slot == self.host && !self.host_has_buttons;
-        if self.settings.keep_runs.is_some() && (wants_buttons || !is_present) {
+        if self.is_kept() && (wants_buttons || !is_present) {
             self.hold_seat(now, slot, Exit::Left, None, out);
         } else {
             self.unseat(now, slot, Exit::Left, reason, out);
@@ -65,7 +65,7 @@ impl NoitaRoom {
         self.unseated_takeovers.retain(|_, newest| *newest != client);
         let Some(slot) = self.seat_controlled_by(client) else { return };
         self.detach(slot, out);
-        if self.settings.keep_runs.is_some() || slot != self.host && self.run.is_some() {
+        if self.is_kept() || slot != self.host && self.run.is_some() {
             self.hold_seat(now, slot, Exit::Disconnected, None, out);
         } else {
             self.unseat(now, slot, Exit::Disconnected, None, out);
@@ -108,26 +108,31 @@ impl NoitaRoom {
         out: &mut Output,
     ) {
         let is_host = slot == self.host;
-        if is_host && (self.settings.keep_runs.is_none() || self.roster.iter().len() == 1) {
+        if is_host && (!self.is_kept() || self.roster.iter().len() == 1) {
             return self.close_with_host(exit, reason, out);
         }
         self.announce_exit(now, slot, exit, reason, out);
         self.detach(slot, out);
+        self.free_seat(slot, out);
+        if is_host && let Some(successor) = self.successor() {
+            self.promote(now, successor, out);
+        }
+    }
+
+    /// Removes a seat that has no connection, and remembers its player in case they come back.
+    pub(super) fn free_seat(&mut self, slot: Slot, out: &mut Output) {
         if self.departed.len() == MAX_DEPARTED {
             self.departed.pop_front();
         }
         let Seat { user, data, .. } = self.roster.remove(slot, out);
         self.departed.push_back(FormerMember { user, players_in_game: data.players_in_game });
-        if is_host && let Some(successor) = self.successor() {
-            self.promote(now, successor, out);
-        }
     }
 
     /// Closes the room because its host is gone. Only the host is shown `reason`.
     fn close_with_host(&mut self, exit: Exit, reason: Option<&str>, out: &mut Output) {
         if let Some(reason) = reason {
             out.send(self.host, reply::room_deleted(&self.id));
-            self.explain(self.host, reason, out);
+            self.show_dialog(self.host, reason, out);
             self.detach(self.host, out);
         }
         let end = match exit {
@@ -172,14 +177,14 @@ impl NoitaRoom {
             let notice = format!("{} {what}.", seat.user.name);
             out.send(self.roster.present(), reply::lobby(action).barrier());
             self.notify(self.roster.present(), notice, out);
-            reason.inspect(|reason| self.explain(slot, reason, out));
+            reason.inspect(|reason| self.show_dialog(slot, reason, out));
             self.roster.iter_mut().for_each(|seat| seat.data.heard_exit_at = Some(now));
         }
     }
 
     /// Shows a dialog in an app that has just left the room, which wipes its chat. The app still
     /// listens for the failure of the request by which it entered.
-    pub(super) fn explain(&self, slot: Slot, reason: &str, out: &mut Output) {
+    pub(super) fn show_dialog(&self, slot: Slot, reason: &str, out: &mut Output) {
         match self.roster[slot].data.has_created {
             true => out.send(slot, reply::create_failed(reason)),
             false => out.send(slot, reply::join_failed(reason)),

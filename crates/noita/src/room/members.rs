@@ -66,7 +66,7 @@ impl NoitaRoom {
 
     /// Takes the connection out of a seat. Its game hears of no more leavers from here on.
     pub(super) fn detach(&mut self, slot: Slot, out: &mut Output) {
-        if self.settings.keep_runs.is_some() && self.roster[slot].data.players_in_game.is_none() {
+        if self.is_kept() && self.roster[slot].data.players_in_game.is_none() {
             let ids = self.shown_seats().map(|seat| seat.user.id.clone()).collect();
             self.roster[slot].data.players_in_game = Some(ids);
         }
@@ -77,7 +77,7 @@ impl NoitaRoom {
     /// Whether other members see this seat. Like the original server, a room that is not kept shows
     /// the seats that it holds.
     pub(super) fn is_shown(&self, seat: &Seat<SeatState>) -> bool {
-        !seat.data.dropped || self.settings.keep_runs.is_none()
+        !seat.data.dropped || !self.is_kept()
     }
 
     pub(super) fn shown_seats(&self) -> impl Iterator<Item = &Seat<SeatState>> {
@@ -85,7 +85,7 @@ impl NoitaRoom {
     }
 
     /// The held seats that a newcomer may have.
-    pub(super) fn yielding(&self) -> Seats {
+    pub(super) fn evictable_seats(&self) -> Seats {
         self.roster.select(|seat| !self.is_shown(seat)).without(self.host)
     }
 

@@ -243,7 +243,7 @@ impl NoitaRoom {
         let (ends_game, has_won) = (relayed.ends_game(), relayed.statistic == Some(Statistic::Win));
         self.relay_message(from, relayed, out);
         if ends_game {
-            self.finish(now, from, has_won, out);
+            self.mark_player_finished(now, from, has_won, out);
         }
     }
 
@@ -283,7 +283,7 @@ impl NoitaRoom {
         let (command, argument) = line.split_once(' ').unwrap_or((line, ""));
         if line.eq_ignore_ascii_case("/endrun") {
             self.end_run(now, RunEnd::Command, out);
-        } else if command.eq_ignore_ascii_case("/host") && self.settings.keep_runs.is_some() {
+        } else if command.eq_ignore_ascii_case("/host") && self.is_kept() {
             self.hand_over_to_named(now, argument, out);
         } else {
             out.ignored += 1;
@@ -324,7 +324,7 @@ impl NoitaRoom {
         // their users out.
         if update.locked == Some(true) || update.password.as_ref().is_some_and(|it| !it.is_empty())
         {
-            self.yielding().iter().for_each(|slot| drop(self.roster.remove(slot, out)));
+            self.evictable_seats().iter().for_each(|slot| self.free_seat(slot, out));
         }
         let policy = &mut self.roster.policy;
         policy.capacity = update.max_users.unwrap_or(policy.capacity);
@@ -342,6 +342,11 @@ impl NoitaRoom {
     fn notify(&mut self, to: Seats, message: String, out: &mut Output) {
         let (user_id, name) = (reply::SYSTEM_ID.to_owned(), reply::SYSTEM_NAME.to_owned());
         out.send(to, reply::chat(pb::Chat { id: self.next_id(), user_id, name, message }));
+    }
+
+    /// Whether the room outlasts its host and the server, as under `--keep-runs`.
+    fn is_kept(&self) -> bool {
+        self.settings.keep_runs.is_some()
     }
 
     fn next_id(&mut self) -> String {
@@ -463,7 +468,7 @@ impl Room for NoitaRoom {
             game: self.gamemode.to_string(),
             has_run: self.run.is_some(),
             // Until its creator has joined, their held seat is what the lobby counts.
-            kept: self.settings.keep_runs.is_some() && self.has_told_creator,
+            kept: self.is_kept() && self.has_told_creator,
             ..self.roster.listing(Some(self.host))
         }
     }

@@ -105,7 +105,7 @@ impl NoitaRoom {
             let (id, room_id) = (self.next_id(), self.id.clone());
             RunStats { id, room_id, name: String::new(), rows: Vec::new() }
         });
-        let (present, is_kept) = (self.roster.present(), self.settings.keep_runs.is_some());
+        let (present, is_kept) = (self.roster.present(), self.is_kept());
         let run = self.run.get_or_insert_with(|| {
             out.effects.push(Effect::Log(Event::RunStarted(present.len())));
             out.relist = true;
@@ -131,7 +131,13 @@ impl NoitaRoom {
 
     /// Records in a kept room that a player has won or died. The host's app cannot be relied on to
     /// end the run: it reports that only after another player's death, and it may be away.
-    pub(super) fn finish(&mut self, now: Instant, slot: Slot, has_won: bool, out: &mut Output) {
+    pub(super) fn mark_player_finished(
+        &mut self,
+        now: Instant,
+        slot: Slot,
+        has_won: bool,
+        out: &mut Output,
+    ) {
         let Some(run) = &mut self.run else { return };
         let Seat { user, data: player, .. } = &mut self.roster[slot];
         run.unfinished.remove(&user.id);
@@ -179,7 +185,7 @@ impl NoitaRoom {
         let stats = run.stats.map(|stats| RunStats { name: self.name.clone(), ..stats });
         out.effects.extend(stats.map(Effect::Store));
         self.relay.clear();
-        if self.settings.keep_runs.is_none() {
+        if !self.is_kept() {
             self.roster.remove_where(|seat| seat.data.dropped, out);
         }
         for seat in self.roster.iter_mut() {

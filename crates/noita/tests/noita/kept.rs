@@ -165,6 +165,33 @@ fn a_returning_game_loses_the_players_who_left_while_it_was_away() {
 }
 
 #[test]
+fn a_game_whose_held_seat_was_freed_also_loses_the_players_who_left() {
+    let (mut table, [ann, bob, cat]) = Table::kept(["ann", "bob", "cat"]);
+    table.0.disconnect(bob.0);
+    table.0.disconnect(cat.0);
+    for locked in [Some(true), Some(false)] {
+        table.ask(ann, Lobby::CRoomUpdate(pb::RoomUpdate { locked, ..Default::default() }));
+    }
+    let bob = table.join("bob").unwrap();
+    table.hush(&[bob]);
+    table.ready(bob, true);
+    let is_cats_exit = |it: &Lobby| matches!(it, Lobby::SUserLeftRoom(id) if id.text == "cat");
+    assert!(table.lobby_actions(bob).iter().any(is_cats_exit));
+}
+
+#[test]
+fn an_admin_ends_a_run_once() {
+    let (mut table, [ann, _]) = Table::kept(["ann", "bob"]);
+    assert!(table.0.room.listing().has_run);
+    table.log();
+    for _ in 0..2 {
+        table.0.request(ann.0, Request::EndRun).unwrap();
+    }
+    assert_eq!(table.log(), [Event::RunEnded(RunEnd::Admin)]);
+    assert!(!table.0.room.listing().has_run);
+}
+
+#[test]
 fn a_leave_just_after_another_gets_the_dialog_that_stops_the_spinner() {
     let (mut table, [_, bob, cat, dan]) = Table::kept(["ann", "bob", "cat", "dan"]);
     let mut gets_dialog = |app: App, wait| {

@@ -168,6 +168,8 @@ impl Room for Instance {
             Control::Close(reason) => {
                 self.stop(now, StopReason::Closed, (&reason, Close::DONE), out)
             }
+            // An instance that opens just as the drain begins is told twice.
+            Control::Drain(_) if self.drain.is_some() => {}
             Control::Drain(drain) => {
                 // An instance with nobody in it ends by itself, so it needs no grace period.
                 self.drain = Some(DrainTimer::new(now, drain));

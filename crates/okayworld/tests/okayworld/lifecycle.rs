@@ -161,13 +161,12 @@ fn a_dirty_shutdown_yields_a_copy_and_no_save() {
 fn a_drain_warns_and_then_shuts_down() {
     let (mut table, ann, _) = Table::pair();
     let time = Duration::from_secs(3);
-    table.harness.control(Control::Drain(Drain {
-        grace: time,
-        drop_dead: time,
-        notify_interval: time,
-    }));
+    let drain = Control::Drain(Drain { grace: time, drop_dead: time, notify_interval: time });
+    table.harness.control(drain.clone());
     assert_eq!(table.read_kind(ann, "g")[0]["m"], "The server will stop within 3 seconds.");
     table.wait(2990);
+    // A second order does not start the time again.
+    table.harness.control(drain);
     assert_eq!(table.harness.closed(ann), None);
     table.wait(10);
     assert_eq!(table.error(ann), "the server is shutting down");

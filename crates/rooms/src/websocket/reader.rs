@@ -7,6 +7,8 @@ use crate::{Close, transient_buffer};
 /// A message may have about one fragment for each this many bytes of the size limit. That bounds a
 /// stream of empty fragments.
 const BYTES_PER_FRAGMENT: usize = 256;
+/// A message may have this many fragments beyond those.
+const BASE_FRAGMENTS: usize = 16;
 
 /// The most compressed input, and the most output, that one call to `read` handles.
 const STEP_INPUT_BYTES: usize = 2 << 10;
@@ -255,9 +257,13 @@ impl Reader {
         let limit = self.max_message_bytes;
         self.started = match (opcode, self.started) {
             (CLOSE | PING | PONG, _) if is_final && length <= 125 => return Ok(()),
-            (CLOSE | PING | PONG, _) => return Err(violation("a control frame is too long")),
+            (CLOSE | PING | PONG, _) => {
+                return Err(violation("a control frame is fragmented or too long"));
+            }
             (TEXT | BINARY, None) => Some((opcode, 1)),
-            (CONTINUATION, Some((_, frames))) if frames > 16 + limit / BYTES_PER_FRAGMENT => {
+            (CONTINUATION, Some((_, frames)))
+                if frames > BASE_FRAGMENTS + limit / BYTES_PER_FRAGMENT =>
+            {
                 return Err(Close::FLOOD);
             }
             (CONTINUATION, Some((opcode, frames))) => {

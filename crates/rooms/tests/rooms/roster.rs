@@ -9,7 +9,7 @@ fn roster(capacity: u32, password: &str) -> Roster<()> {
 }
 
 #[test]
-fn the_door_checks_ban_size_password_and_lock() {
+fn admitting_checks_ban_size_password_and_lock() {
     let (mut roster, ann) = (roster(1, "sesame"), user("ann"));
     assert_eq!(roster.admit(&ann, "sesame", false), Ok(()));
     roster.policy.locked = true;
@@ -19,6 +19,14 @@ fn the_door_checks_ban_size_password_and_lock() {
     assert_eq!(roster.admit(&ann, "sesame", false), Err(JoinRefusal::Full));
     roster.ban("ann");
     assert_eq!(roster.admit(&ann, "sesame", false), Err(JoinRefusal::Banned));
+}
+
+#[test]
+fn banning_one_user_again_and_again_lifts_no_other_ban() {
+    let mut roster = roster(1, "");
+    roster.ban("ann");
+    (0..10_000).for_each(|_| roster.ban("bob"));
+    assert_eq!(Vec::from_iter(roster.banned()), ["ann", "bob"]);
 }
 
 #[test]

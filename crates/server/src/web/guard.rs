@@ -1,5 +1,5 @@
 //! What the routes that know users have in common: limits on bodies, the check for requests from
-//! other sites, and the headers that confine a page.
+//! other sites, and the headers that limit_and_add_headers a page.
 
 use std::time::Duration;
 
@@ -34,7 +34,7 @@ const HEADERS: [(HeaderName, &str); 5] = [
 ];
 
 /// Reads the whole body within the limits before a handler sees it, and confines the response.
-pub async fn confine(
+pub async fn limit_and_add_headers(
     State(time_limit): State<Duration>,
     request: Request,
     next: Next,

@@ -50,6 +50,6 @@ pub fn routes(
         .merge(login::routes(config.clone(), identity, network))
         .merge(friends::page(config.clone()))
         .merge(for_admins)
-        .route_layer(from_fn_with_state(config.limits.handshake, guard::confine));
+        .route_layer(from_fn_with_state(config.limits.handshake, guard::limit_and_add_headers));
     site::routes(config, games).merge(friends::download(config)).merge(guarded)
 }

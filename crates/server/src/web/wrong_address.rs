@@ -41,7 +41,7 @@ async fn explain(request: Request, next: Next) -> Response {
     // A link with a mistyped path may still have a good code.
     let code =
         uri.query().and_then(|query| query.split('&').find_map(|it| it.strip_prefix("room=")));
-    let mut page = way_on(code.unwrap_or_default());
+    let mut page = not_found_page(code.unwrap_or_default());
     *page.status_mut() = response.status();
     for name in [ALLOW, CACHE_CONTROL] {
         if let Some(value) = response.headers().get(&name) {
@@ -59,7 +59,7 @@ fn mentions(headers: &HeaderMap, name: HeaderName, media_type: &str) -> bool {
 }
 
 /// The home page takes `?room=` to that room's game.
-fn way_on(code: &str) -> Response {
+fn not_found_page(code: &str) -> Response {
     let content = html! {
         p.muted { "The link may be mistyped or cut short, or its game may be gone." }
         a.button.primary href="/" { "All games" }

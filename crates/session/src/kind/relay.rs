@@ -157,8 +157,10 @@ impl Relay {
             self.batcher.wake();
             return Ok(());
         };
+        // This comes first, since it refuses a tick of no frames, which has no next time.
+        self.batcher.restart(ticks.info.frames as usize).map_err(Closing::malformed)?;
         self.next_tick = ticks.next_after(Duration::from_micros(welcome.time));
-        self.batcher.restart(ticks.info.frames as usize).map_err(Closing::malformed)
+        Ok(())
     }
 
     fn cut(&mut self, now: Instant) -> Option<Vec<u8>> {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use serde_json::{Map, Value};
 use thinwire_native::wire::{
-    ClientMessage, CloseCode, Closing, MAX_STATE_BYTES, ServerMessage, Welcome, WireAction,
+    ClientMessage, CloseCode, Closing, MAX_DESYNC_STATE_BYTES, ServerMessage, Welcome, WireAction,
     WireError, WireEvent, WireSnapshot,
 };
 use thinwire_rollback::{
@@ -234,7 +234,7 @@ impl<S: Simulation> Rollback<S> {
         let state = self.desynced.then(|| game.save()).transpose()?;
         output.emit(SessionEvent::Checked { frame, agrees: !self.desynced });
         Ok(state.map(|state| {
-            let state = if state.len() <= MAX_STATE_BYTES { &state } else { "" };
+            let state = if state.len() <= MAX_DESYNC_STATE_BYTES { &state } else { "" };
             ClientMessage::Desync { frame, state }.encode()
         }))
     }

@@ -33,6 +33,14 @@ fn a_message_goes_to_all_others_to_one_or_to_the_owner() {
 }
 
 #[test]
+fn a_message_for_player_0_is_refused_and_does_not_reach_the_owner() {
+    let mut net = Net::with_peers(RELAY, 2);
+    assert!(net.act(1, |session, now| session.send(now, Target::Player(0), &json!(1))).is_err());
+    net.run(ms(1200));
+    assert!(values(&net.peers[0].events).is_empty());
+}
+
+#[test]
 fn each_message_arrives_once_whichever_end_was_cut() {
     for cut in [0, 1] {
         let mut net = Net::with_peers(RELAY, 2);

@@ -387,3 +387,13 @@ fn rooms_that_open_at_any_moment_are_spread_over_shared_slots() {
     });
     assert_eq!(BTreeSet::from_iter(slots), (0..20).map(|slot| slot * 25_000).collect());
 }
+
+#[test]
+fn a_welcome_with_a_tick_of_no_frames_ends_the_session() {
+    let mut net = Net::with_peers(RELAY, 1);
+    let mut welcome = net.server.join("Ann").welcome;
+    welcome.tick.as_mut().unwrap().frames = 0;
+    let bytes = ServerMessage::Welcome(Box::new(welcome)).encode();
+    net.act(0, |session, now| session.handle_message(now, &bytes));
+    assert_eq!(net.peers[0].session.deadline(), None);
+}

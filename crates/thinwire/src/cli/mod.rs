@@ -67,6 +67,8 @@ enum Command {
 const SERVING: [&str; 3] = ["serve", "dev", "noita host"];
 const USING_THE_STORE: [&str; 6] = ["token", "user", "import", "backup", "load", "migrate"];
 
+const COMMAND_STACK_BYTES: usize = 8 << 20;
+
 /// Runs the `thinwire` command. It is no part of the library's API.
 pub fn main() -> ExitCode {
     match run_on_large_stack() {
@@ -83,7 +85,7 @@ pub fn main() -> ExitCode {
 /// Commands run games, and QuickJS may use 1 MiB of stack. On Windows that is all that the main
 /// thread has, so every command gets a thread with the 8 MiB that are usual elsewhere.
 fn run_on_large_stack() -> Result<()> {
-    let thread = std::thread::Builder::new().name("command".into()).stack_size(8 << 20);
+    let thread = std::thread::Builder::new().name("command".into()).stack_size(COMMAND_STACK_BYTES);
     let thread = thread.spawn(run).context("cannot start a thread")?;
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -57,7 +57,7 @@ pub fn run(Args { folder, relay, vite }: Args) -> Result<()> {
     let shown = folder.display().to_string();
     ensure!(
         folder.file_name().is_none_or(|name| !name.as_encoded_bytes().starts_with(b".")),
-        "{shown} would be a hidden folder, which --games passes over"
+        "{shown} would be a hidden folder, which --games skips"
     );
     if let Some(problem) = folder.file_name().and_then(|it| windows_problem(&it.to_string_lossy()))
     {
@@ -85,7 +85,7 @@ pub fn run(Args { folder, relay, vite }: Args) -> Result<()> {
         }
         false => ("game.js", "page.js", format!("thinwire dev {argument}")),
     };
-    let first = if relay { "declares what travels" } else { "has the rules" };
+    let first = if relay { "declares what players send" } else { "has the rules" };
     Ok(writeln!(
         std::io::stdout(),
         "Made {shown}: {rules} {first}, and {page} takes the keys and draws.\nPlay it with the arrow keys:\n\n    \

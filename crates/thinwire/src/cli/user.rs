@@ -48,7 +48,7 @@ struct Flags {
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     admin: Option<bool>,
 
-    /// May name Noita rooms and seat 120
+    /// May name Noita rooms, and open them for up to 120 players
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     privileged: Option<bool>,
 }

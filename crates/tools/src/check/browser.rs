@@ -21,7 +21,7 @@ use tokio::time::{Instant, timeout};
 use super::idle_commands::IdleCommands;
 use super::messages::describe_difference;
 use super::plan::RoomPlan;
-use super::sync_test::{Subject, SyncTest};
+use super::sync_test::{GameUnderTest, SyncTest};
 use crate::local_server::LocalServer;
 use crate::runtime::block_on;
 
@@ -97,7 +97,7 @@ impl FrameLog {
 pub fn compare(
     program: &Path,
     log: FrameLog,
-    subject: &Subject,
+    subject: &GameUnderTest,
     plans: &[RoomPlan],
     (file, diagnostics): (&str, &Diagnostics),
 ) -> Result<String> {
@@ -120,11 +120,11 @@ pub fn compare(
             (room, error)
         }
     };
-    Err(plans[room.min(plans.len() - 1)].blame(error, plans))
+    Err(plans[room.min(plans.len() - 1)].add_room_context(error, plans))
 }
 
 /// Replays a room to get the state after `frame`, since the log has only its hash.
-fn state_after(subject: &Subject, plan: &RoomPlan, frame: Frame) -> Result<String> {
+fn state_after(subject: &GameUnderTest, plan: &RoomPlan, frame: Frame) -> Result<String> {
     let mut state = None;
     let mut idle = IdleCommands::new(subject.declaration);
     let played = SyncTest::start(subject, plan)?.run(&mut idle, |step, server| {

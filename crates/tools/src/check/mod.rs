@@ -29,7 +29,7 @@ use self::idle_commands::IdleCommands;
 use self::plan::RoomPlan;
 use self::portability::Portability;
 use self::saved_data::SavedData;
-use self::sync_test::{Subject, SyncTest, SyncTestStats};
+use self::sync_test::{GameUnderTest, SyncTest, SyncTestStats};
 
 const MAX_EXPONENT_WARNINGS: usize = 20;
 
@@ -84,14 +84,14 @@ fn check(args: Args) -> Result<()> {
     let printing = load(&name, &text, Diagnostics { console, ..diagnostics.clone() })?;
     let (declaration, mut out) = (printing.declaration(), io::stdout());
     let Play::Rollback(rollback) = &declaration.play else {
-        let summary = "is a relay game with a sound declaration. It has no rules to play";
+        let summary = "is a relay game with a valid declaration. It has no rules to play";
         return Ok(writeln!(out, "{name} {summary}.")?);
     };
     let silent = load(&name, &text, diagnostics.clone())?;
     let browser = args.browser.map(find_browser::find).transpose()?;
     warn_of_source(&silent, &name, &diagnostics);
 
-    let subject = Subject { printing: &printing, silent: &silent, declaration: rollback };
+    let subject = GameUnderTest { printing: &printing, silent: &silent, declaration: rollback };
     let samples = silent.features().options.samples();
     let mut first = RoomPlan {
         has_bots: Bot::start(&silent, args.seed)?.is_some(),
@@ -119,7 +119,7 @@ fn check(args: Args) -> Result<()> {
     // Ignore a write error here, so that the remaining checks still run.
     let _ = report::print(&rooms, &idle, declaration.frame_rate, &mut out);
     if let Some((program, log)) = browser.zip(log) {
-        let subject = Subject { printing: &silent, ..subject };
+        let subject = GameUnderTest { printing: &silent, ..subject };
         let plans: Vec<_> = rooms.into_iter().map(|(plan, _)| plan).collect();
         let frames = plans.iter().map(|plan| plan.frames).sum();
         let name = browser::compare(&program, log, &subject, &plans, (&name, &diagnostics))?;
@@ -130,11 +130,11 @@ fn check(args: Args) -> Result<()> {
 
 /// A game of release 4c872d6 may have a method named `bot` for its own use. That is likely if the
 /// rules call it, and it fails the first time that it is asked to steer a player.
-fn failure_as_helper(subject: &Subject, plan: &RoomPlan) -> Option<BotFailure> {
+fn failure_as_helper(subject: &GameUnderTest, plan: &RoomPlan) -> Option<BotFailure> {
     if !plan.has_bots || !subject.silent.source().contains(".bot(") {
         return None;
     }
-    let quiet = Subject { printing: subject.silent, ..*subject };
+    let quiet = GameUnderTest { printing: subject.silent, ..*subject };
     // Players join on the first frame, and are steered on the second.
     let test = SyncTest::start(&quiet, &RoomPlan { frames: 2, ..plan.clone() }).ok()?;
     test.run(&mut IdleCommands::new(subject.declaration), |_, _| Ok(())).err()?.downcast().ok()
@@ -152,7 +152,7 @@ fn play_all(
         let plan = RoomPlan { saved, ..plan.clone() };
         progress.set_length(plans.iter().map(|plan| plan.frames).sum());
         progress.set_message(printable(&plan.describe()));
-        let stats = play(&plan).map_err(|error| plan.blame(error, &plans))?;
+        let stats = play(&plan).map_err(|error| plan.add_room_context(error, &plans))?;
         // If the first room saved data, test returning players in an extra room, unless a room with
         // other options will do that anyway.
         let is_like_first = |it: &&RoomPlan| it.has_bots == plan.has_bots;
@@ -168,7 +168,7 @@ fn play_all(
 }
 
 fn play(
-    subject: &Subject,
+    subject: &GameUnderTest,
     plan: &RoomPlan,
     idle: &mut IdleCommands,
     portability: &mut Portability,

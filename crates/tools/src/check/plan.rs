@@ -41,7 +41,7 @@ impl RoomPlan {
     }
 
     /// Adds to an error that it happened in this room, unless there is only one.
-    pub fn blame(&self, error: anyhow::Error, all: &[Self]) -> anyhow::Error {
+    pub fn add_room_context(&self, error: anyhow::Error, all: &[Self]) -> anyhow::Error {
         match all.len() {
             1 => error,
             _ => anyhow::anyhow!("{error:#}\nThat was in {}", self.describe()),

@@ -63,7 +63,7 @@ pub struct SyncTestStats {
 }
 
 /// A game, loaded twice, so that each frame prints only once however often it is run.
-pub struct Subject<'a> {
+pub struct GameUnderTest<'a> {
     /// Its `console` prints.
     pub printing: &'a Game,
     pub silent: &'a Game,
@@ -88,13 +88,13 @@ pub struct SyncTest<'a> {
 }
 
 impl<'a> SyncTest<'a> {
-    pub fn start(subject: &Subject<'a>, plan: &RoomPlan) -> Result<Self> {
+    pub fn start(subject: &GameUnderTest<'a>, plan: &RoomPlan) -> Result<Self> {
         let &RoomPlan { seed, frames, has_bots, ref options, .. } = plan;
         let (game, mut stats) = (subject.silent, SyncTestStats::default());
         // Run `setup` first so that it prints, but report the audit's error first: it is more
         // precise.
         let server = subject.printing.simulation_with(seed, options, None);
-        judge(game.audit_setup(seed, options)?, "after `setup`", &mut stats)?;
+        check_audit(game.audit_setup(seed, options)?, "after `setup`", &mut stats)?;
         let mut server = server?;
         let state = server.save()?;
         let restore = || game.simulation(seed, Some(&state));
@@ -230,7 +230,7 @@ impl<'a> SyncTest<'a> {
     }
 
     fn audit(&mut self, frame: Frame) -> Result<()> {
-        judge(self.server.audit()?, &format!("after frame {frame}"), &mut self.stats)
+        check_audit(self.server.audit()?, &format!("after frame {frame}"), &mut self.stats)
     }
 
     /// Runs the client through wrongly predicted frames, then rolls it back.
@@ -264,7 +264,7 @@ impl SyncTestStats {
     }
 }
 
-fn judge(audit: Audit, when: &str, stats: &mut SyncTestStats) -> Result<()> {
+fn check_audit(audit: Audit, when: &str, stats: &mut SyncTestStats) -> Result<()> {
     if let Some(lost) = audit.lost {
         bail!(describe_loss(when, &lost));
     }

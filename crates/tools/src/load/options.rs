@@ -9,7 +9,7 @@ use clap::value_parser;
 /// What every kind of load takes.
 #[derive(Debug, Clone, clap::Args)]
 pub struct LoadOptions {
-    /// The server, as http://HOST:PORT or https://. Repeat it to deal connections to several in turn
+    /// The server, as http://HOST:PORT or https://. Repeat it to spread connections over several
     #[arg(long = "server", value_name = "URL", required = true, value_parser = server)]
     pub servers: Vec<Uri>,
 
@@ -21,7 +21,7 @@ pub struct LoadOptions {
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
     pub players: u16,
 
-    /// Rooms
+    /// How many rooms to fill
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..))]
     pub rooms: u16,
 
@@ -29,7 +29,7 @@ pub struct LoadOptions {
     #[arg(long = "seconds", value_name = "S", default_value = "10", value_parser = seconds)]
     pub duration: Duration,
 
-    /// Leave so much of the start of play out of the delays. It is still checked
+    /// Leave the first S seconds out of the delay figures. They are still checked
     #[arg(long, value_name = "S", value_parser = seconds)]
     pub warm_up: Option<Duration>,
 
@@ -38,12 +38,12 @@ pub struct LoadOptions {
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     probes: Option<u16>,
 
-    /// Threads that the rooms are dealt to [default: one for each core]
+    /// Threads to spread the rooms over [default: one for each core]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
     pub threads: Option<u16>,
 
     /// Sign tokens with this, in place of the configured or generated secret
-    #[arg(long, value_name = "S")]
+    #[arg(long, value_name = "SECRET")]
     pub secret: Option<String>,
 
     /// The name of each room's owner. A Noita room of over 30 needs a privileged one

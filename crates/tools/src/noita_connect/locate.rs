@@ -10,7 +10,7 @@ use super::files::backup_of;
 const INSTALL_FOLDER: &str = "Noita Together";
 
 const APPIMAGE_STEPS: &str = "The Linux app is an AppImage, which is read-only. Unpack it with \
-    `./Noita-Together-Setup-*.AppImage --appimage-extract`, give the new folder squashfs-root to \
+    `./Noita-Together-*.AppImage --appimage-extract`, give the new folder squashfs-root to \
     --app, and start the app as squashfs-root/nt-app.";
 
 /// The archive that `--app` leads to, or else the installed app's. It may be gone, if its backup

@@ -46,7 +46,7 @@ pub fn verify(reader: &mut Reader, game: &Game) -> Result<Verified> {
                 replayer.play_to(frame)?;
                 ensure!(
                     replayer.simulation.hash()? == Some(Digest::Word(hash)),
-                    "the state at frame {frame} is not the one that the room had. They parted after \
+                    "the state at frame {frame} is not the one that the room had. They diverged after \
                      frame {last_verified}. `thinwire check` looks for the cause in the rules"
                 );
                 hashes += 1;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use thinwire_catalog::GameVersion;
-use thinwire_host::{GameHost, GameReport, Hosting, RoomHandle, RoomHost, Saver};
+use thinwire_host::{GameHost, GameReport, Hosting, RoomHandle, RoomHost, RoomReservation};
 use thinwire_native::wire::{CloseCode, Closing, ServerMessage};
 use thinwire_native::{Effect, NativeRoom};
 use thinwire_net::SocketWriter;
@@ -26,20 +26,16 @@ pub struct NativeHost {
 impl NativeHost {
     pub fn new(
         hosting: &Arc<Hosting>,
-        code: &str,
+        reservation: &RoomReservation<Self>,
         version: Arc<GameVersion>,
         metrics: Arc<GameMetrics>,
         results: Arc<Results>,
         recorder: Option<Recorder>,
     ) -> Self {
-        let saver = Saver::new(
-            hosting.clone(),
-            RecordKind::Room,
-            code.into(),
-            Some(version.record.clone()),
-        );
+        let code = reservation.id();
+        let saver = reservation.saver(RecordKind::Room, Some(version.record.clone()));
         let game = GameHost::new(hosting, version.rules.clone(), saver);
-        let applier = Applier::new(results, version.name(), code, hosting.claims.fence());
+        let applier = Applier::new(results, version.name(), code, reservation.fence());
         Self { code: code.into(), version, game, applier, metrics, recorder }
     }
 }

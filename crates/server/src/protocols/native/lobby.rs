@@ -15,7 +15,7 @@ use thinwire_native::wire::{
 };
 use thinwire_native::{NativeRoom, Request, Role, listed_options};
 use thinwire_net::Connection;
-use thinwire_results::BoardId;
+use thinwire_results::{BoardId, RecordError};
 use thinwire_rollback::Options;
 use thinwire_rooms::{ListedRoom, User};
 use thinwire_store::retry::MAX_ATTEMPTS;
@@ -185,7 +185,12 @@ impl Lobby<'_> {
     }
 
     async fn saved(&self, game: &str) -> Result<Saved, Refusal> {
-        self.service.results.saved(game, &self.user.id).await.map_err(unavailable)
+        let saved = self.service.results.saved(game, &self.user.id).await;
+        if let Err(error @ RecordError::Damaged(_)) = &saved {
+            let user = &self.user.id;
+            tracing::error!(user, %error, "a user cannot play until an admin erases their data");
+        }
+        saved.map_err(unavailable)
     }
 
     /// The version that a new room would get, if this client can play it.

@@ -104,11 +104,8 @@ impl NativeService {
                 Ok(self.open(reservation, room, game))
             }
             (Err(error @ (RestoreError::NoSave | RestoreError::Unusable(_))), Some(save)) => {
-                let leftovers = apply_leftovers(self.results.clone(), self.hosting.clone(), save);
-                self.hosting.room_tasks.spawn(async move {
-                    leftovers.await;
-                    drop(reservation);
-                });
+                let (results, hosting) = (self.results.clone(), self.hosting.clone());
+                self.hosting.room_tasks.spawn(apply_leftovers(results, hosting, reservation, save));
                 Err(error)
             }
             (Err(error), _) => Err(error),

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Path, State};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use bytes::Bytes;
@@ -23,6 +23,13 @@ use tokio::time::sleep;
 
 use super::NativeService;
 
+/// The headers of a module that any site may import, and that changes with the server's version.
+pub(super) const UNVERSIONED_MODULE: [(HeaderName, &str); 3] = [
+    (header::CONTENT_TYPE, "text/javascript; charset=utf-8"),
+    (header::CACHE_CONTROL, "no-cache"),
+    (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+];
+
 /// The globals that the SDK's stand-ins/globals.js shadows. Browsers cache a game's module as
 /// immutable, so changing this list needs a new URL path.
 const SHADOWED: &str =
@@ -31,7 +38,7 @@ const SHADOWED: &str =
 /// A new room on another node is listed here a moment later, and stores its rules with its first
 /// save. A browser may not repeat an import that failed, so a request waits up to five seconds.
 const RETRY: Duration = Duration::from_millis(250);
-const MAX_ATTEMPTS: usize = 20;
+const MAX_POLLS: usize = 20;
 
 struct ServedRules {
     service: Arc<NativeService>,
@@ -50,14 +57,9 @@ pub fn routes(service: Arc<NativeService>) -> Router {
 }
 
 /// Serves the stand-ins under any hash, since the SDK blames a failure here on the page's
-/// Content-Security-Policy. The module changes with the server's version, so it is `no-cache`.
+/// Content-Security-Policy.
 async fn stand_ins() -> impl IntoResponse {
-    let headers = [
-        (header::CONTENT_TYPE, "text/javascript; charset=utf-8"),
-        (header::CACHE_CONTROL, "no-cache"),
-        (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
-    ];
-    (headers, thinwire_script::stand_ins())
+    (UNVERSIONED_MODULE, thinwire_script::stand_ins())
 }
 
 async fn game(
@@ -87,7 +89,7 @@ fn confined(source: &str) -> Bytes {
 
 impl ServedRules {
     async fn find(&self, hash: &str) -> anyhow::Result<Option<Bytes>> {
-        for _ in 0..MAX_ATTEMPTS {
+        for _ in 0..MAX_POLLS {
             if self.is_in_use(hash)
                 && let Some(module) = self.load(hash).await?
             {

@@ -112,7 +112,7 @@ impl NativeService {
         let code = reservation.id();
         let recorder = self.recordings.as_ref().map(|it| it.native(code, &game.spec));
         let (metrics, results) = (self.metrics.clone(), self.results.clone());
-        let host = NativeHost::new(&self.hosting, code, game, metrics, results, recorder);
+        let host = NativeHost::new(&self.hosting, &reservation, game, metrics, results, recorder);
         reservation.open(room, host)
     }
 }

@@ -20,6 +20,7 @@ use thinwire_rooms::Close;
 use super::NativeService;
 use super::lobby::Lobby;
 use super::login::{LoggedIn, log_in};
+use super::served_rules::UNVERSIONED_MODULE;
 
 /// How many messages a lobby request counts as against the flood limit. It also slows guessing at
 /// codes and passwords.
@@ -68,12 +69,7 @@ pub fn routes(service: Arc<NativeService>) -> Router {
 
 /// What every release of the SDK imports when it is offered WebTransport, wherever its page is.
 async fn datagrams_module() -> impl IntoResponse {
-    let headers = [
-        (header::CONTENT_TYPE, "text/javascript; charset=utf-8"),
-        (header::CACHE_CONTROL, "no-cache"),
-        (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
-    ];
-    (headers, r#"export { default } from "../thinwire/datagrams/link.js";"#)
+    (UNVERSIONED_MODULE, r#"export { default } from "../thinwire/datagrams/link.js";"#)
 }
 
 /// Tells a page of any origin that the server is back, before it risks a handshake. Firefox delays

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
-use thinwire_host::{Hosting, ListChange, RoomHandle, RoomHost, Saver};
+use thinwire_host::{ListChange, RoomHandle, RoomHost, RoomReservation, Saver};
 use thinwire_net::{Connections, SocketWriter};
 use thinwire_noita::{Effect, Event, NoitaRoom, Report, RunStats, reply};
 use thinwire_recording::{Recorder, Recordings};
@@ -39,18 +39,17 @@ pub struct NoitaHost {
 
 impl NoitaHost {
     pub fn new(
-        room_id: String,
+        reservation: &RoomReservation<Self>,
         creator: Creator,
         settings: &NoitaSettings,
-        hosting: &Arc<Hosting>,
         stats: Arc<StatsArchive>,
         recordings: Option<Recordings>,
     ) -> Self {
         let stats_url_template = settings.stats_url_template.clone().unwrap_or_else(|| {
             format!("{}{}/stats/[ROOM_ID]/[STATS_ID]/html", creator.origin, settings.api_path)
         });
-        let saver = (settings.keep_runs)
-            .then(|| Saver::new(hosting.clone(), RecordKind::NoitaRoom, room_id.clone(), None));
+        let saver = settings.keep_runs.then(|| reservation.saver(RecordKind::NoitaRoom, None));
+        let room_id = reservation.id().to_owned();
         Self { room_id, creator, stats, stats_url_template, saver, recordings, recorder: None }
     }
 

@@ -150,7 +150,7 @@ impl Presence {
         let Some(register) = register(&self.service.hosting, &self.user) else { return Ok(true) };
         let entry =
             Entry { connection: self.connection.0, room: Some(room.into()), taking_over: false };
-        for _ in 0..MAX_ATTEMPTS {
+        for attempt in 0..MAX_ATTEMPTS {
             let (old, revision) = register.read::<Entry>().await?;
             if old.is_some_and(|old| old.connection != self.connection.0)
                 && register.has_live_writer().await?
@@ -160,6 +160,7 @@ impl Presence {
             if register.swap(revision, &entry).await?.is_some() {
                 return Ok(true);
             }
+            back_off(attempt).await;
         }
         Err(StoreError::contended())
     }

@@ -66,9 +66,8 @@ impl NoitaService {
         room: NoitaRoom,
         creator: Creator,
     ) {
-        let (id, settings) = (reservation.id().to_owned(), &self.config.noita);
         let (stats, recordings) = (self.stats.clone(), self.recordings.clone());
-        reservation
-            .open(room, NoitaHost::new(id, creator, settings, &self.hosting, stats, recordings));
+        let host = NoitaHost::new(&reservation, creator, &self.config.noita, stats, recordings);
+        reservation.open(room, host);
     }
 }

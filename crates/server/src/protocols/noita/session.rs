@@ -273,5 +273,6 @@ impl Session {
 }
 
 fn not_taken_over(error: StoreError) -> String {
-    sentence(format_args!("this node cannot reach NATS, or cannot write to it ({error})"))
+    tracing::debug!(%error, "cannot record a connection in the cluster");
+    "The server cannot reach its database, NATS. Try again shortly.".to_owned()
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use thinwire_host::{GameHost, GameReport, RoomHandle, RoomHost, Saver};
+use thinwire_host::{GameHost, GameReport, RoomHandle, RoomHost, RoomReservation};
 use thinwire_net::SocketWriter;
 use thinwire_okayworld::{Effect, Instance, World, reply};
 use thinwire_rooms::Close;
@@ -22,8 +22,12 @@ pub struct InstanceHost {
 }
 
 impl InstanceHost {
-    pub fn new(service: Arc<OkayworldService>, name: String, playset: Arc<Playset>) -> Self {
-        let saver = Saver::new(service.hosting.clone(), RecordKind::World, name.clone(), None);
+    pub fn new(
+        service: Arc<OkayworldService>,
+        reservation: &RoomReservation<Self>,
+        playset: Arc<Playset>,
+    ) -> Self {
+        let (saver, name) = (reservation.saver(RecordKind::World, None), reservation.id().into());
         Self { game: GameHost::new(&service.hosting, playset, saver), service, name }
     }
 
@@ -50,7 +54,7 @@ impl RoomHost for InstanceHost {
         match effect {
             Effect::Game(requests) => return self.game.run(requests, room),
             Effect::Save(world) => self.game.saver.save(world.encode()),
-            Effect::Dump(world) => match self.dump(&world) {
+            Effect::Dump(world) => match thinwire_net::block_in_place(|| self.dump(&world)) {
                 Ok(file) => tracing::info!(instance, ?file, "wrote a copy of the world"),
                 Err(error) => {
                     tracing::error!(instance, %error, "cannot write a copy of the world")

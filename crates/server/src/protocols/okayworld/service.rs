@@ -127,7 +127,8 @@ impl OkayworldService {
             serde_json::from_str(playset.limits()).context("the playset's limits are wrong")?;
         let instance =
             Instance::new(Instant::now(), name.to_owned(), world, limits, self.settings.clone());
-        Ok(reservation.open(instance, InstanceHost::new(self.clone(), name.to_owned(), playset)))
+        let host = InstanceHost::new(self.clone(), &reservation, playset);
+        Ok(reservation.open(instance, host))
     }
 
     /// Keeps a claim until its controller is [released](Self::release).

@@ -105,8 +105,11 @@ impl Session {
             ClientMessage::Play(_) => return Err(anyhow!("log in first").into()),
         };
         let asked = self.connection.heard_at();
-        let account = accounts.log_in(&credentials.user, &credentials.password.0, address).await?;
-        let user = service.identity.admit(account.principal(), service.access).await?;
+        let log = |error: &_| service.identity.log_refusal(error);
+        let account = accounts.log_in(&credentials.user, &credentials.password.0, address).await;
+        let account = account.inspect_err(log)?;
+        let user =
+            service.identity.admit(account.principal(), service.access).await.inspect_err(log)?;
         self.connection.identify(&user);
         match action {
             AccountAction::Login(instance) => self.play(&instance, user, account, asked).await,

@@ -47,7 +47,7 @@ impl Admin {
         if let Some(token) = guard::bearer_token(headers) {
             match access.identity.tokens.verify(&token, TokenKind::Access) {
                 Ok(principal) => Self::by_principal(access, &principal).await,
-                Err(_) => Self::by_token(access, &token, address),
+                Err(_) => Self::by_admin_token(access, &token, address),
             }
         } else if let Some(basic) = headers.typed_get::<Authorization<Basic>>() {
             Self::by_password(access, basic.username(), basic.password(), address).await
@@ -67,11 +67,12 @@ impl Admin {
         password: &str,
         address: ClientAddress,
     ) -> Result<Self, HttpError> {
-        Self::by_account(access, access.identity.accounts.log_in(name, password, address).await?)
-            .await
+        let account = access.identity.accounts.log_in(name, password, address).await;
+        let account = account.inspect_err(|error| access.identity.log_refusal(error))?;
+        Self::by_account(access, account).await
     }
 
-    pub fn by_token(
+    pub fn by_admin_token(
         access: &AdminAccess,
         given: &str,
         address: ClientAddress,
@@ -80,7 +81,10 @@ impl Admin {
             Some(token) if access.identity.check_secret(token, given, address)? => {
                 Ok(Self(Principal::operator("admin token")))
             }
-            _ => Err(TokenError::Malformed.into()),
+            _ => {
+                access.identity.log_refusal(&TokenError::Malformed.into());
+                Err(TokenError::Malformed.into())
+            }
         }
     }
 

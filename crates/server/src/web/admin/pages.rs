@@ -75,7 +75,7 @@ pub async fn submit(
         Submitted::Account { name, password } => {
             Admin::by_password(&access, name.trim(), password, address).await
         }
-        Submitted::Token { token } => Admin::by_token(&access, token.trim(), address),
+        Submitted::Token { token } => Admin::by_admin_token(&access, token.trim(), address),
         Submitted::SignOut => return with_session(&access, &headers, None),
     };
     match admin {

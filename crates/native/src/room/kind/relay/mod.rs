@@ -5,7 +5,7 @@
 //! are. The tick waits for nobody: a batch that misses it, or names none, is forwarded as it
 //! arrives.
 
-mod held;
+mod tick_queue;
 
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,7 @@ use thinwire_motion::{Schema, dense};
 use thinwire_rollback::Play;
 use thinwire_rooms::{Batch, Delivery, FarPositions, Movement, Relay, Seats, Slot, TokenBucket};
 
-use self::held::{Held, Ping};
+use self::tick_queue::{Ping, TickQueue};
 use super::{PerSeat, Registration, RoomKind, Setup};
 use crate::room::seat::{Roster, Seat, require_player};
 use crate::room::{Effect, Out, RecordingEntry, StartOptions};
@@ -60,7 +60,7 @@ struct RelayKind {
     ticks: TickSchedule,
     /// The tick that `held` waits for.
     awaited_tick: u64,
-    held: Held,
+    held: TickQueue,
     record: bool,
     /// The room's time when it started in this process.
     time_at_start: Duration,
@@ -93,7 +93,7 @@ impl RelayKind {
             senders: PerSeat::new(),
             ticks,
             awaited_tick: 0,
-            held: Held::default(),
+            held: TickQueue::default(),
             record,
             time_at_start: time,
             started: setup.now,

@@ -38,7 +38,7 @@ pub(super) const KIND: Registration = Registration {
 const HASHED_STATES: usize = 8;
 
 /// A larger state is not kept, since a `Desync` could not carry the client's copy to compare.
-const MAX_HASHED_STATE_BYTES: usize = 2 * wire::MAX_STATE_BYTES;
+const MAX_HASHED_STATE_BYTES: usize = 2 * wire::MAX_DESYNC_STATE_BYTES;
 
 /// Rules that are not deterministic desync every second, so the reports are rate-limited.
 const DESYNC_REPORT_INTERVAL: Duration = Duration::from_secs(10);

@@ -13,12 +13,12 @@ pub(super) struct Ping {
 
 /// At most one batch and one ping of each seat, in order of arrival.
 #[derive(Default)]
-pub(super) struct Held {
+pub(super) struct TickQueue {
     pub batches: Vec<Batch>,
     pub pings: Vec<(Slot, Ping)>,
 }
 
-impl Held {
+impl TickQueue {
     pub fn is_empty(&self) -> bool {
         self.batches.is_empty() && self.pings.is_empty()
     }

@@ -2,15 +2,20 @@
 
 import { App, batch, decodeFrames, encode, encodeFrames, run } from "../noita/app.js";
 import { Flow, LAZY, PACED, PROMPT } from "./ledger.js";
+import { STALL_LANE } from "./visitors.js";
 
-const NAMES = ["ann", "bob", "cat", "dan"];
+const NAMES = ["ann", "bob", "cat"];
+const UNCOMPRESSED = { perMessageDeflate: false };
 const WAND = "w".repeat(2000);
 
 const frame = (anim) => ({ x: 0, y: 0, armR: 1, armScaleY: 1, scaleX: 1, anim, held: 0 });
 
 export async function noita({ server, every, fail }) {
   const room = await run(server, NAMES);
-  const apps = NAMES.map((name) => room[name]);
+  // The others accept permessage-deflate, as the real app does.
+  const plain = await App.connect(server, "dan", { socket: UNCOMPRESSED });
+  await plain.join(room.id);
+  const apps = [...NAMES.map((name) => room[name]), plain];
   const kinds = { movement: PACED, "mod event": PACED, chat: PROMPT, health: LAZY };
   const flows = Object.entries(kinds).map(([kind, limit]) => new Flow(`noita ${kind}`, limit, apps.length));
   const [movement, event, chat, health] = flows;
@@ -50,7 +55,9 @@ export async function noita({ server, every, fail }) {
     ].map(encode),
     // A run holds a seat for everyone who drops out of it, so the same few users come again.
     async visit(lane) {
-      const app = await App.connect(server, `visitor ${lane}`, { id: `${lane + 1}` });
+      // Compressed, what piles up would never fill a stalled reader's socket.
+      const socket = lane === STALL_LANE ? UNCOMPRESSED : undefined;
+      const app = await App.connect(server, `visitor ${lane}`, { id: `${lane + 1}`, socket });
       const { reason } = await app.join(room.id);
       if (reason) throw new Error(reason);
       app.send("cPlayerMove", batch(0));
@@ -62,6 +69,14 @@ export async function noita({ server, every, fail }) {
       if (reason) throw new Error(reason);
       app.send("cStartRun");
       return seat(app);
+    },
+    check() {
+      const kib = apps.map(({ socket }) => Math.round(socket._socket.bytesRead / 1024));
+      const [most, without] = [Math.max(...kib.slice(0, -1)), kib.at(-1)];
+      const line = `Compression: ${NAMES.length} Noita players read up to ${most} KiB with it, and one ${without} KiB without`;
+      // Small messages, and those beyond the room's budget, are never compressed.
+      if (most > 0.9 * without) fail(`permessage-deflate saved under a tenth. ${line}`);
+      return line;
     },
     close: () => apps.forEach((app) => app.socket.close(1000)),
   };

@@ -2,8 +2,8 @@
 
 import { availableParallelism, loadavg } from "node:os";
 import { monitorEventLoopDelay } from "node:perf_hooks";
-import { soak } from "./soak.js";
-import { MIN_SECONDS_FOR_MEMORY, SLACK_MS, growth, quarters, tooSlow } from "./verdict.js";
+import { WEBTRANSPORT_PLAYERS, soak } from "./soak.js";
+import { MIN_SECONDS_FOR_MEMORY, SLACK_MS, growth, offWebTransport, quarters, tooSlow } from "./verdict.js";
 
 const [seconds, slackMs = SLACK_MS, ...extra] = process.argv.slice(2).map(Number);
 if (!(Number.isInteger(seconds) && seconds >= 10 && slackMs >= 0) || extra.length) {
@@ -17,7 +17,7 @@ const lag = monitorEventLoopDelay({ resolution: 10 });
 const machineLoads = [loadavg()[0]];
 setInterval(() => machineLoads.push(loadavg()[0]), 10_000);
 lag.enable();
-const { problems, flows, samples, acts, causes } = await soak(undefined, seconds);
+const { problems, lapses, flows, samples, acts, causes, features } = await soak({ after() {} }, seconds);
 
 const round = (row) =>
   Object.fromEntries(Object.entries(row).map(([key, value]) => [key, Math.round(value * 10) / 10]));
@@ -31,6 +31,10 @@ console.log("Delays of the honest, in milliseconds:");
 const columns = ["count", "limitMs", "p50", "p90", "p99", "max"];
 console.table(Object.fromEntries(flows.map(({ name, ...row }) => [name, round(row)])), columns);
 console.log(`Visitors:${counts(acts).join("")}\nThe commonest disconnects:${counts(causes).join("")}`);
+
+const { webTransport, datagrams } = samples.at(-1) ?? {};
+features.push(`WebTransport: ${webTransport} players were on it at the end, after ${datagrams} datagrams`);
+console.log(`Features:${features.map((line) => `\n  ${line}.`).join("")}`);
 
 console.log("The server, by second:");
 const shown = samples.filter((_, index) => index % Math.ceil(samples.length / 12) === 0);
@@ -53,7 +57,7 @@ console.log(
   `The load average was ${meanLoad.toFixed(1)} on ${availableParallelism()} cores.`,
 );
 
-problems.push(...tooSlow(flows, slackMs));
+problems.push(...lapses, ...tooSlow(flows, slackMs), ...offWebTransport(samples, WEBTRANSPORT_PLAYERS));
 if (seconds >= MIN_SECONDS_FOR_MEMORY && samples[0]?.mib) problems.push(...growth(samples));
 else console.log(`Memory is judged only on Linux, in runs of ${MIN_SECONDS_FOR_MEMORY} seconds or more.`);
 console.log(problems.length ? `FAILED\n${[...new Set(problems)].join("\n")}` : "Passed.");

@@ -1,4 +1,4 @@
-// Plays all three dialects on one server of its own, with trouble among the honest, and says what came of it.
+// Plays all three protocols on one server of its own, with trouble among the honest, and says what came of it.
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -7,16 +7,24 @@ import { fileURLToPath } from "node:url";
 import { randomSource } from "../../sdk/thinwire/sandbox.js";
 import { SECRET } from "../noita/app.js";
 import { host } from "../okayworld/host.js";
+import { SECRET as WEBHOOK_SECRET, receiver } from "../results/harness.js";
 import { GAMES } from "../sdk/harness.js";
 import { folder, run, until } from "../support/server.js";
+import { TOKEN, bearer } from "../web/site.js";
+import { bank } from "./bank.js";
 import { LAZY, PACED, PROMPT } from "./ledger.js";
+import { matches } from "./matches.js";
 import { relay, rollback } from "./native.js";
 import { noita } from "./noita.js";
 import { USERS, okayworld } from "./okayworld.js";
+import { operator } from "./operator.js";
+import { seats } from "./seats.js";
 import { knock, trouble } from "./visitors.js";
 
-const ADMIN_TOKEN = "the admin token of the soak";
 const SAMPLES = 60;
+
+/** The relay and rollback players of `LOADS`. Node has no WebTransport, so nobody else uses it. */
+export const WEBTRANSPORT_PLAYERS = 12 + 4;
 
 /** The rooms that `thinwire load` plays meanwhile, which have no visitors. */
 const LOADS = {
@@ -24,22 +32,33 @@ const LOADS = {
   relay: ["--players=12", "--layout=spread"],
   rollback: ["--players=4"],
 };
-const LOAD_LIMITS = { movement: PACED, modEvent: PACED, position: LAZY, health: LAZY };
+
+/** The position of a player who stays out of view is sent once a second. */
+const FAR = 1000;
+const LOAD_LIMITS = { movement: PACED, modEvent: PACED, position: FAR, health: LAZY };
 
 /**
  * Resolves to `problems` in words, a row in `flows` for each kind of message, the server's `samples` over time,
- * and counts of the visitors' `acts` and of the `causes` of disconnects. `t.after` is given what stops the server.
+ * counts of the visitors' `acts` and of the `causes` of disconnects, and a line in `features` for each feature.
+ * `lapses` are problems that an overloaded machine may cause. `t.after` is given what stops the server.
  */
 export async function soak(t, seconds) {
-  const server = await start(t);
-  const [problems, acts, timers] = [[], {}, []];
+  const hook = await receiver(t);
+  const server = await start(t, hook);
+  const [problems, lapses, acts, timers] = [[], [], {}, []];
   let isOver = false;
   const fail = (problem) => isOver || problems.push(problem);
+  const lapse = (problem) => lapses.push(problem);
   // Honest players begin together, so that everyone is there to get every message.
   const beats = [];
   const every = (periodMs, action) => beats.push({ periodMs, action });
   const tables = [];
   for (const seat of [noita, okayworld, rollback, relay]) tables.push(await seat({ server, every, fail }));
+  // These have no visitors, and each plays at its own pace.
+  const scenarios = [];
+  for (const begin of [bank, matches, seats, operator]) {
+    scenarios.push(await begin({ t, server, hook, fail, lapse }));
+  }
 
   const random = randomSource(1, 0);
   const end = performance.now() + seconds * 1000;
@@ -56,14 +75,17 @@ export async function soak(t, seconds) {
     plan();
   }
   const loads = Promise.all(Object.keys(LOADS).map((kind) => orFail(load(server, kind, seconds, fail))));
-  const [samples] = await Promise.all([
+  const [samples = []] = await Promise.all([
     orFail(watch(server, seconds, pause)),
+    ...scenarios.map((scenario) => orFail(scenario.play(context))),
     ...tables.map((table) => orFail(trouble(table, context))),
     ...[server.port, new URL(server.okayworld).port].map((port) => knock(port, context)),
   ]);
   timers.forEach(clearTimeout);
 
-  await Promise.all(tables.map((table) => orFail((async () => table.check?.())())));
+  const parts = [...tables, ...scenarios];
+  const lines = await Promise.all(parts.map((part) => orFail((async () => part.check?.())())));
+  const features = lines.filter((line) => typeof line === "string");
   const own = tables.flatMap((table) => table.flows);
   await orFail(until(() => own.every(({ lost }) => lost === 0), "the last messages"));
   const flows = [...own.map((flow) => flow.summary()), ...(await loads).flatMap((rows) => rows ?? [])];
@@ -73,18 +95,29 @@ export async function soak(t, seconds) {
   const causes = readLog(server, fail);
 
   isOver = true;
-  tables.forEach((table) => table.close());
+  parts.forEach((part) => part.close?.());
   await until(async () => (await sample(server)).connections === 0, "every connection to end").catch(
     (error) => problems.push(error.message),
   );
-  return { problems, flows, samples: samples ?? [], acts, causes };
+  return { problems, lapses, flows, samples, acts, causes, features };
 }
 
-async function start(t) {
+async function start(t, hook) {
   const settings = join(folder(), "soak.env");
-  writeFileSync(settings, `JWT_SECRET=${SECRET}\nTHINWIRE_ADMIN_TOKEN=${ADMIN_TOKEN}\n`);
+  const secrets = {
+    JWT_SECRET: SECRET,
+    THINWIRE_ADMIN_TOKEN: TOKEN,
+    THINWIRE_WEBHOOK_SECRET: WEBHOOK_SECRET,
+  };
+  const lines = Object.entries(secrets).map(([name, value]) => `${name}=${value}\n`);
+  writeFileSync(settings, lines.join(""));
   const games = [...GAMES, "--games", fileURLToPath(new URL("games", import.meta.url))];
-  const args = ["--env-file", settings, "--guests", "native", "--record", ...games];
+  const args = [
+    ...["--env-file", settings, "--guests", "native", "--record", ...games],
+    ...["--webtransport", "always", "--webhook", hook.url],
+    // Abandoned runs would otherwise pile up for a week.
+    ...["--keep-runs", "--max-keep-empty-s", "10"],
+  ];
   const server = await host(t, { players: USERS, args });
   return Object.assign(server, { okayworld: server.url, url: `http://127.0.0.1:${server.port}` });
 }
@@ -113,7 +146,7 @@ async function watch(server, seconds, pause) {
 
 /** The server's own figures. It knows its memory and CPU time only on Linux. */
 async function sample({ url }) {
-  const response = await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } });
+  const response = await fetch(`${url}/metrics`, { headers: bearer(TOKEN) });
   if (!response.ok) throw new Error(`/metrics answered ${response.status}`);
   const lines = (await response.text()).split("\n");
   const total = (name) => {
@@ -127,6 +160,8 @@ async function sample({ url }) {
     connections: total("thinwire_connections"),
     rooms: total("thinwire_rooms"),
     slow: total("thinwire_slow_clients"),
+    webTransport: total("thinwire_webtransport_connections"),
+    datagrams: total("thinwire_sent_datagrams_total") + total("thinwire_received_datagrams_total"),
   };
 }
 

@@ -4,12 +4,13 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Flow } from "./ledger.js";
 import { soak } from "./soak.js";
-import { growth, tooSlow } from "./verdict.js";
+import { growth, offWebTransport, tooSlow } from "./verdict.js";
 
 test("the honest lose nothing in ten seconds of joins, drops, stalled readers and garbage", async (t) => {
-  const { problems, acts } = await soak(t, 10);
+  const { problems, acts, features } = await soak(t, 10);
   assert.deepEqual(problems, []);
   assert.ok(acts.garbage && acts.stall && acts["short-lived room"], JSON.stringify(acts));
+  t.diagnostic(features.join("\n"));
 });
 
 test("a message that is missing, repeated, out of order or never sent is counted", () => {
@@ -38,5 +39,27 @@ test("delay past its bound fails, and so does a leak, but not a warm-up or a spi
   assert.deepEqual(
     over((index) => Math.min(20 + 2 * index, 40) + (index > 55 ? 19 : 0)),
     [],
+  );
+});
+
+test("a player who leaves WebTransport fails, and so do datagrams that stop, but not a late start", () => {
+  const over = (change) => {
+    const sample = (seconds) => ({ seconds, webTransport: 16, datagrams: 100 * seconds, ...change(seconds) });
+    return offWebTransport(
+      Array.from({ length: 20 }, (_, seconds) => sample(seconds)),
+      16,
+    ).length;
+  };
+  assert.equal(
+    over((seconds) => seconds < 5 && { webTransport: 0, datagrams: 0 }),
+    0,
+  );
+  assert.equal(
+    over((seconds) => seconds === 12 && { webTransport: 15 }),
+    1,
+  );
+  assert.equal(
+    over((seconds) => seconds > 12 && { datagrams: 1200 }),
+    1,
   );
 });

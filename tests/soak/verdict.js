@@ -1,4 +1,4 @@
-// The bounds on delay and memory that a soak must keep.
+// The bounds on delay, memory and WebTransport that a soak must keep.
 
 /** What the clients' own turn on the CPU may add to a documented wait, in milliseconds. */
 export const SLACK_MS = 20;
@@ -24,6 +24,26 @@ export function quarters(samples) {
     const part = samples.slice((samples.length * quarter) / 4, (samples.length * (quarter + 1)) / 4);
     return Math.min(...part.map(({ mib }) => mib));
   });
+}
+
+/** `thinwire load` needs up to about five seconds to seat its players and open their sessions. */
+const SESSIONS_OPEN_SECONDS = 8;
+
+/** From then on, every sample must find all these players on WebTransport, and more datagrams than the last. */
+export function offWebTransport(samples, players) {
+  const start = samples[0]?.seconds;
+  // The players may already be leaving at the very end.
+  const end = samples.at(-1)?.seconds - 0.5;
+  const judged = samples.filter(({ seconds }) => seconds >= start + SESSIONS_OPEN_SECONDS && seconds < end);
+  const bad = judged.find(
+    ({ webTransport, datagrams }, index) =>
+      webTransport !== players || datagrams === judged[index - 1]?.datagrams,
+  );
+  if (!bad) return [];
+  const when = `at ${Math.round(bad.seconds - start)} s`;
+  return [
+    `${when}, ${bad.webTransport} of ${players} players were on WebTransport, after ${bad.datagrams} datagrams`,
+  ];
 }
 
 export function growth(samples) {

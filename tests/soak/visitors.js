@@ -1,4 +1,4 @@
-// What goes on around the honest players: joins, drops, stalled readers and garbage, in any dialect.
+// What goes on around the honest players: joins, drops, stalled readers and garbage, in any protocol.
 
 import { connect } from "node:net";
 
@@ -43,6 +43,9 @@ const ACTS = {
 
 /** The acts that each visitor of a room goes through, over and over. A stall takes long, so it has its own. */
 const ROUNDS = [["garbage", "drop", "broken frame", "leave"], ["stall"]];
+
+/** The lane of the visitor who stalls. */
+export const STALL_LANE = 1;
 
 /** How many visitors a room has at a time. */
 export const LANES = ROUNDS.length;

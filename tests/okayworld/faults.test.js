@@ -12,6 +12,22 @@ async function assertStillPlaying(player) {
   assert.deepEqual(player.problems, []);
 }
 
+/**
+ * Sends the player's commands, and from then on only one frame a second, which keeps the connection open.
+ * A stuck game stops its instance's clock until it has used three seconds of CPU, which is long on a busy
+ * machine. A player who kept pace meanwhile would be closed for running ahead, before the fault is found.
+ */
+function crawl(player) {
+  const send = player.send.bind(player);
+  player.send = (messages) => {
+    send(messages);
+    player.fallSilent();
+    let { f } = messages.at(-1);
+    const timer = setInterval(() => send({ k: "f", f: ++f, i: "" }), 1000);
+    player.closed.then(() => clearInterval(timer));
+  };
+}
+
 describe("faults", { concurrency: true }, () => {
   test("bad input gets an error that names it, and closes that connection only", async (t) => {
     const { url } = await host(t, { config: { hashSyncInterval: 5 } });
@@ -74,6 +90,9 @@ describe("faults", { concurrency: true }, () => {
         instances.map((name, n) => Player.join(server.url, `p${n}`, name)),
       );
       victims[0].commands.push([command, ""]);
+      victims.forEach(crawl);
+      // A crawling player reaches the frame limit of a stopped clock only after about 120 seconds.
+      await until(() => victims.every(({ isOpen }) => !isOpen), "the instance to close", 90);
       for (const victim of victims) assert.match((await victim.lastWords()).e, error);
       await assertStillPlaying(bystander);
       const line = culprit ? `playsets.js:${lines.findIndex((text) => text.includes(culprit)) + 1}` : "stuck";

@@ -83,7 +83,7 @@ const noita = {
 /** @type {Peer} */
 const native = {
   id: "native",
-  name: "Thinwire, native",
+  name: "Thinwire game",
   compression: "off",
   isOurs: true,
   isInStep: true,
@@ -148,7 +148,7 @@ export const PEERS = [
   }),
   native,
   variant(native, "native-batch-3", {
-    name: "Thinwire, native, batch of 3",
+    name: "Thinwire game, batch of 3",
     sizes: [4, 90],
     players: thinwireLoad(["relay", "--game", "default-batch"]),
   }),

@@ -4,7 +4,6 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import jwt from "jsonwebtoken";
 import { App, SECRET, sign } from "../noita/app.js";
-import { until } from "../support/server.js";
 import { PASSWORD, act, host, list, logIn, player, refresh, request, submit, user } from "./site.js";
 
 const OPEN = { args: ["--sign-up", "open"] };
@@ -94,7 +93,9 @@ describe("logging in", { concurrency: 2 }, () => {
   test("signing up is no way round the limit on guessing a password", async (t) => {
     const server = await host(t, { args: ["--sign-up", "open"] });
     await logIn(server, "sign-up", "ann");
-    await until(async () => (await logIn(server, "sign-up", "ann", { password: "a guess" })).status === 429);
+    const guess = async () => (await logIn(server, "sign-up", "ann", { password: "a guess" })).status;
+    const statuses = await Promise.all(Array.from({ length: 12 }, guess));
+    assert.deepEqual([...new Set(statuses)].sort(), [409, 429]);
   });
 
   test("new names must differ by more than case, also when they arrive together", async (t) => {

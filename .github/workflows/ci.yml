@@ -1,4 +1,4 @@
-# Tests on Linux, Windows and macOS, and builds a release archive for each. docs/server/platforms.md says which
+# Tests on Linux, Windows and macOS, and builds a release archive for each. docs/internals/testing.md says which
 # suites each system runs.
 name: CI
 

@@ -108,6 +108,13 @@ describe("buckets with one replica", { skip, concurrency: 2 }, () => {
     assert.equal((await user(store.bus, "add", "ann")).code, 0);
   });
 
+  test("a tombstone does not keep a name taken", async (t) => {
+    const store = await JetStreamStore.create(t);
+    await user(store.bus, "add", "ann");
+    await store.leaveTombstone("account", "ann");
+    assert.equal((await user(store.bus, "add", "Ann")).code, 0);
+  });
+
   test("rooms that have closed leave nothing in the buckets", async (t) => {
     const store = await JetStreamStore.create(t);
     const server = await node(t, store.bus);

@@ -15,6 +15,7 @@ import {
   refresh,
   request,
   submit,
+  user,
 } from "../web/site.js";
 
 const SECRETS = {
@@ -102,6 +103,9 @@ test("a wrong password or token for the dashboard is logged", async (t) => {
   await logged(server, /refused a login.*password is wrong/);
   await act(server, "drain", {}, bearer("a guess"));
   await logged(server, /refused a token/);
+  await user(server, ["add", "bob"]);
+  await act(server, "drain", {}, basic("bob", PASSWORD));
+  await logged(server, /refused a login.*not an admin/);
   assert.doesNotMatch(server.stderr, /guess/);
 });
 

@@ -13,6 +13,7 @@ test("a command says that it has made a data folder, and later ones that they us
   const data = join(cwd, "thinwire-data");
   const said = async (...args) => (await run(args, { cwd, input: PASSWORD })).stderr;
   assert.ok((await said("user", "list")).includes(`${data} holds no Thinwire data`));
+  assert.match((await run(["user", "add", "ann"], { cwd, input: "x" })).stderr, /a password must have/);
   assert.ok((await said("user", "add", "ann")).startsWith(`Made a new data folder, ${data}.`));
   for (const args of [
     ["user", "add", "bob"],
@@ -30,4 +31,20 @@ test("the sign-in page's command makes an admin of this server, from any folder"
   const options = { cwd: folder(), input: PASSWORD, stdio: "pipe" };
   execFileSync("sh", ["-c", `"$0" ${command.replace("NAME", "ann")}`, BINARY], options);
   assert.equal((await request(server, "/admin", { headers: basic("ann", PASSWORD) })).status, 200);
+});
+
+test("only a visitor on the server's machine sees a data folder that is in the operator's home", async (t) => {
+  const home = realpathSync(folder());
+  const data = join(home, "data");
+  for (const [HOME, isShown] of [
+    [home, false],
+    [folder(), true],
+  ]) {
+    const server = await serve(t, { data, env: { HOME }, args: ["--trusted-proxy", "127.0.0.1"] });
+    const page = async (headers) => (await request(server, "/admin", { headers })).text;
+    assert.equal((await page({ "x-forwarded-for": "192.0.2.1" })).includes(data), isShown);
+    await server.kill();
+  }
+  const server = await serve(t, { data, env: { HOME: home } });
+  assert.ok((await request(server, "/admin")).text.includes(data));
 });

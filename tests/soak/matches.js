@@ -60,6 +60,7 @@ export async function matches({ server, hook, fail, lapse }) {
         const { games } = await list(server, `user?id=${client.user.id}`);
         expect("a user's saved data", games.match.saved, { played: results.length });
       }
+      if (effects === 0) fail("no player saw an effect");
       expectResults("in the store", await storedResults(server));
       expectResults("at the webhook", delivered());
       return (

@@ -7,9 +7,10 @@ import { soak } from "./soak.js";
 import { growth, offWebTransport, tooSlow } from "./verdict.js";
 
 test("the honest lose nothing in ten seconds of joins, drops, stalled readers and garbage", async (t) => {
-  const { problems, acts, features } = await soak(t, 10);
+  const { problems, acts, features, samples } = await soak(t, 10);
   assert.deepEqual(problems, []);
   assert.ok(acts.garbage && acts.stall && acts["short-lived room"], JSON.stringify(acts));
+  assert.ok(samples.at(-1).datagrams > 0);
   t.diagnostic(features.join("\n"));
 });
 

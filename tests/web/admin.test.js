@@ -8,6 +8,7 @@ import { App, SECRET, logged, room as noitaRoom, run as noitaRun } from "../noit
 import { PLAYSETS_FILE, Player } from "../okayworld/client.js";
 import { importState, saved } from "../okayworld/host.js";
 import { folder, until } from "../support/server.js";
+import { SqliteStore } from "../support/stores.js";
 import {
   PASSWORD,
   TOKEN,
@@ -123,6 +124,8 @@ describe("the admin API", { concurrency: 2 }, () => {
       await until(async () => hasHeard("cheating") && !(await isSeated(server, user)));
       await assert.rejects(enter(), /403|banned/);
     }
+    const dan = seats.find(({ room }) => room.dialect === "okayworld");
+    await logged(server, new RegExp(`refused a login.*${dan.user}.*is banned`));
     assert.equal((await bob.closed).code, 1008);
     const bans = (await list(server, "bans")).map(({ name, reason }) => `${name} ${reason}`);
     assert.deepEqual(bans.sort(), ["bob cheating", "cat cheating", "dan cheating"]);
@@ -146,9 +149,48 @@ describe("the admin API", { concurrency: 2 }, () => {
 
     await until(async () => !(await list(server, "users?find=eve"))[0].connected);
     for (const { id } of await list(server, "bans")) await act(server, "ban", { user: id, reason: "twice" });
-    assert.equal((await act(server, "ban", { user: "nobody" })).status, 404);
+    await act(server, "ban", { user: "mallory" });
+    for (const name of ["nobody", "nobody99"])
+      assert.equal((await act(server, "ban", { user: name })).status, 404);
     assert.match((await act(server, "ban", { user: "twin" })).body.error, /several .* \d{15}, \d{15}$/);
     assert.deepEqual(await bans(), ["eve twice", "mallory twice"]);
+  });
+
+  test("where an id may have any form, a ban neither hits nor misses a user of that name", async (t) => {
+    const server = await host(t, MIXED);
+    const guest = await player(t, server, "Mallory");
+    await guest.create("ledger");
+    const refusal = async () => (await act(server, "ban", { user: "mallory" })).body?.error;
+    assert.match(await refusal(), new RegExp(`is the name of ${guest.user.id};`));
+    assert.deepEqual(await list(server, "bans"), []);
+
+    await act(server, "ban", { user: "mallory", name: "" });
+    await act(server, "ban", { user: "unseen" });
+    assert.deepEqual(
+      (await list(server, "bans")).map(({ id }) => id),
+      ["mallory", "unseen"],
+    );
+    assert.match(await refusal(), /is the name of/);
+  });
+
+  test("a damaged account or ban does not stop the ban of another", { skip: SqliteStore.skip }, async (t) => {
+    const store = await SqliteStore.create();
+    const server = await host(t, store.options);
+    await user(server, ["add", "mallory"]);
+    for (const kind of ["account", "ban"]) await store.put(kind, "ann", "{");
+    const [{ id }] = await list(server, "users?find=mallory");
+    assert.equal((await act(server, "ban", { user: id })).status, 204);
+    assert.equal(JSON.parse((await store.get("ban", id)).value).name, "mallory");
+  });
+
+  test("finds a Noita player by the name that they typed", async (t) => {
+    const server = await host(t);
+    const app = await App.connect(server, "", await logIn(server, "guest", "C++"));
+    await app.rooms();
+    assert.deepEqual(
+      (await list(server, "users?find=c%2B%2B")).map(({ id }) => id),
+      [app.id],
+    );
   });
 
   test("a player who takes another's id as a name does not get the ban", async (t) => {

@@ -1,7 +1,7 @@
 // The dashboard must not mislead: rows stay put, and each dialog says whom it concerns and what will happen.
 
 import assert from "node:assert/strict";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { SECRET, run } from "../noita/app.js";
@@ -96,6 +96,14 @@ describe("the dashboard", { skip, concurrency: 2 }, () => {
     await rowOf(page, rooms[9]).waitFor({ state: "detached" });
     assert.ok(Math.abs((await topOf(bans)) - top) <= 2);
     assert.ok((await topOf(page.getByRole("link", { name: "Rooms" }))) >= 0);
+
+    const again = await page.context().newPage();
+    await again.goto(page.url());
+    await rowOf(again, rooms[24]).waitFor();
+    await refreshed(again);
+    assert.ok((await topOf(again.getByRole("heading", { name: "Bans" }))) < PHONE.viewport.height);
+    await again.getByLabel("Find a room").fill("player 1");
+    assert.equal(await again.locator("details").count(), 10);
   });
 
   test("an open dialog follows its room, and cannot act once that has ended", async (t) => {
@@ -176,6 +184,50 @@ describe("the dashboard", { skip, concurrency: 2 }, () => {
     await says(dialog, "The server knows nobody with this id.");
   });
 
+  test("a dialog cannot be confirmed by a double tap, and a ban names a guest who has just left", async (t) => {
+    const server = await host(t);
+    const [room] = await openRooms(t, server, 1);
+    const troll = await player(t, server, "troll");
+    await troll.join({ code: room.code });
+    const [page, dialog] = await signIn(t, server, PHONE);
+    await page.locator("summary").click();
+    const wasDisabled = await page
+      .locator("tr", { hasText: "troll" })
+      .getByRole("button", { name: "Ban" })
+      .evaluate((ban) => {
+        ban.click();
+        return document.querySelector("dialog .primary").disabled;
+      });
+    assert.ok(wasDisabled);
+    await act(server, "kick", { user: troll.user.id });
+    troll.close();
+    await until(async () => (await list(server, "users?find=troll")).length === 0);
+    await fillIn(dialog, {}, "Ban");
+    await shows(page.locator("#bans"), "troll");
+
+    await fillIn(page, {}, "Ban a user");
+    await fillIn(dialog, { "Name or id": "troll" }, "Find");
+    await says(dialog, "They are banned already.");
+  });
+
+  test("it bans an unseen id of any form where a site shares its secret, and searches many bans", async (t) => {
+    const server = await host(t, NOITA);
+    for (let id = 100; id < 130; id++) await act(server, "ban", { user: `${id}` });
+    const [page, dialog] = await signIn(t, server, PHONE);
+    await says(page, "20 of 30 are shown.");
+    await fillIn(page, {}, "Ban a user");
+    await fillIn(dialog, { "Name or id": "user_abc" }, "Find");
+    await says(dialog, "Use it as an id");
+    await inspect(page, "unseen-id");
+    await fillIn(dialog, {}, "Use it as an id");
+    await says(dialog, "The server knows nobody with this id.");
+    await fillIn(dialog, {}, "Ban");
+    await says(page, "20 of 31 are shown.");
+    await page.getByLabel("Find a ban").fill("abc");
+    await shows(page.locator("#bans"), "user_abc");
+    await inspect(page, "bans");
+  });
+
   test("it searches recordings, and advises --record only while that is off", async (t) => {
     const [off, on] = [await host(t), await host(t, { args: ["--record"] })];
     await says((await signIn(t, off))[0], "Start the server with --record");
@@ -190,6 +242,18 @@ describe("the dashboard", { skip, concurrency: 2 }, () => {
     await page.getByLabel("Find a recording").fill("caves r101");
     await refreshed(page);
     assert.deepEqual(await page.locator("#recordings a").allInnerTexts(), ["caves-R101-1.ndjson.zst"]);
+
+    utimesSync(join(on.data, "recordings/caves-R200-1.ndjson.zst"), 0, new Date(2021, 0, 3, 12));
+    await page.reload();
+    await says(page, "20 of 150 are shown.");
+    for (const [date, count] of [
+      ["2021-01-03", 1],
+      ["Jan 3, 2021", 1],
+      ["Jan 2 2021", 0],
+    ]) {
+      await page.getByLabel("Find a recording").fill(date);
+      assert.equal(await page.locator("#recordings a").count(), count, date);
+    }
   });
 
   test("it says when a session has expired, and not after signing out", async (t) => {

@@ -26,6 +26,7 @@ pub(crate) struct Socket {
     pub link: ClientLink,
     stream: WebSocket,
     /// Messages waiting for the WebSocket. The session's send window bounds the numbered ones.
+    /// The others are rate limited, and a server that gets none for ten seconds ends the connection.
     unsent: VecDeque<Vec<u8>>,
     datagrams: Datagrams,
     peer: Peer,

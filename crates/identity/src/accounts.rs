@@ -127,10 +127,17 @@ impl Accounts {
         self.store.read(RecordKind::Account, name).await
     }
 
-    /// The names of the accounts that have this name, in any case.
+    /// The names of the accounts that have this name, in any case. It lists every account's name.
     pub async fn names_like(&self, name: &str) -> StoreResult<Vec<String>> {
-        let mut names = self.store.keys(RecordKind::Account).await?;
-        names.retain(|it| is_same_name(it, name));
+        let mut names = Vec::new();
+        for key in self.store.keys(RecordKind::Account).await? {
+            // JetStream also lists the tombstone of a delete that was cut off.
+            if is_same_name(&key, name)
+                && self.store.get(RecordKind::Account, &key).await?.is_some()
+            {
+                names.push(key);
+            }
+        }
         Ok(names)
     }
 
@@ -140,8 +147,10 @@ impl Accounts {
             return Ok(None);
         };
         for name in self.store.keys(RecordKind::Account).await? {
-            if let Some(account) = self.find(&name).await?.filter(|it| it.id == id) {
-                return Ok(Some(account));
+            let account: Option<Account> =
+                self.store.read_intact(RecordKind::Account, &name).await?;
+            if account.as_ref().is_some_and(|it| it.id == id) {
+                return Ok(account);
             }
         }
         Ok(None)
@@ -198,7 +207,8 @@ impl Accounts {
         password: &str,
         prepare: impl FnOnce(&mut Account),
     ) -> Result<Account, LoginError> {
-        if !self.names_like(name).await?.is_empty() {
+        // The exact name is one read, and saves listing all names.
+        if self.find(name).await?.is_some() || !self.names_like(name).await?.is_empty() {
             return Err(LoginError::Taken);
         }
         let hash = self.hash(password).await?;
@@ -287,5 +297,30 @@ impl Accounts {
     async fn hash(&self, password: &str) -> Result<String, LoginError> {
         let password = password.to_owned();
         self.pool.run(move || hash_password(&password)).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use thinwire_store::Sqlite;
+
+    use super::*;
+    use crate::throttle::MAX_KEYS;
+
+    #[tokio::test]
+    async fn a_throttled_address_cannot_make_the_server_forget_its_guesses_at_a_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut accounts = Accounts::new(Store::Sqlite(Sqlite::open(folder.path()).unwrap()));
+        accounts.by_address = Throttle::new(1, 1000 * MINUTE);
+        accounts.by_name = Throttle::new(1, 1000 * MINUTE);
+        let address = ClientAddress { ip: [192, 0, 2, 1].into(), proxied: false };
+        let guess = async |name: &str| accounts.log_in(name, "a guess", address).await.err();
+
+        assert!(matches!(guess("ann").await, Some(LoginError::Credentials)));
+        for number in 0..=MAX_KEYS {
+            assert!(matches!(guess(&number.to_string()).await, Some(LoginError::Throttled)));
+        }
+        accounts.by_address.refund(&address.subscriber());
+        assert!(matches!(guess("ann").await, Some(LoginError::Throttled)));
     }
 }

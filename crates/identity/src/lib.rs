@@ -25,6 +25,7 @@ mod token_login;
 mod tokens;
 
 pub use accounts::{Account, Accounts, check_name, check_password, is_same_name};
+pub use app_name::name_for_app;
 pub use error::{LoginError, TokenError};
 pub use identity::{Access, Ban, Identity, is_guest_id};
 pub use issuer::{Issuer, IssuerSettings};

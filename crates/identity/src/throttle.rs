@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use thinwire_rooms::TokenBucket;
 
-/// The most keys remembered. At this size the table is cleared, so the limiter fails open.
-const MAX_KEYS: usize = 50_000;
+/// The most keys remembered. If over half of these are still in use, the table is cleared, so the
+/// limiter fails open.
+pub(crate) const MAX_KEYS: usize = 50_000;
 
 /// A limit on how often something happens, for each of many keys.
 pub struct Throttle<K> {
@@ -32,14 +33,15 @@ impl<K: Hash + Eq> Throttle<K> {
     /// Counts `count` at once, or nothing if that would put the key over its limit.
     pub fn take_many(&self, key: K, count: f64) -> bool {
         let (now, mut buckets) = (Instant::now(), self.buckets.lock());
-        // Sweep only when the table would have to grow, which keeps the amortised cost constant.
-        if buckets.len() == buckets.capacity() {
+        // Each sweep leaves room for as many keys again, which keeps the amortised cost constant.
+        if buckets.len() >= buckets.capacity().min(MAX_KEYS) {
+            let was_at_limit = buckets.len() >= MAX_KEYS;
             buckets.retain(|_, bucket| !bucket.is_full(now));
+            if was_at_limit && buckets.len() > MAX_KEYS / 2 {
+                buckets.clear();
+            }
             let live = buckets.len();
             buckets.reserve(live);
-        }
-        if buckets.len() >= MAX_KEYS {
-            buckets.clear();
         }
         let fresh = || TokenBucket::new(now, self.per_second, self.burst);
         buckets.entry(key).or_insert_with(fresh).take(now, count)
@@ -50,5 +52,22 @@ impl<K: Hash + Eq> Throttle<K> {
         if let Some(bucket) = self.buckets.lock().get_mut(key) {
             bucket.refund(1.0);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_that_have_recovered_do_not_make_it_forget_the_others() {
+        let throttle = Throttle::new(1, Duration::from_secs(100_000));
+        let live = MAX_KEYS * 2 / 5;
+        assert!((0..live).all(|key| throttle.take(key)));
+        for key in live..4 * MAX_KEYS {
+            throttle.take(key);
+            throttle.refund(&key);
+        }
+        assert!((0..live).all(|key| !throttle.take(key)));
     }
 }

@@ -96,6 +96,15 @@ impl Store {
         self.get(kind, key).await?.map(|record| decode(kind, &record)).transpose()
     }
 
+    /// Like [`Self::read`], but a damaged record counts as none, so that it cannot stop a search.
+    pub async fn read_intact<T: DeserializeOwned>(
+        &self,
+        kind: RecordKind,
+        key: &str,
+    ) -> StoreResult<Option<T>> {
+        Ok(self.get(kind, key).await?.and_then(|record| decode(kind, &record).ok()))
+    }
+
     /// Writes a record as JSON. Returns whether it was as expected.
     pub async fn write(
         &self,

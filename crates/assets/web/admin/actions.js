@@ -3,12 +3,12 @@
 import { element } from "../dom.js";
 import { ask } from "./dialog.js";
 import { count } from "./format.js";
-import { codeOf, openRooms, ownerTitle, seated } from "./room-list.js";
+import { codeOf, openRooms, ownerTitle, seated, titleOf } from "./room-list.js";
 import { code, userText } from "./widgets.js";
 
 /** @import { Outlook, Text } from "./dialog.js" */
 /** @import { ShownRoom } from "./room-list.js" */
-/** @typedef {{ id: string, name: string, account?: boolean, guest?: boolean }} User */
+/** @typedef {{ id: string, name: string, account?: boolean, guest?: boolean, banned?: boolean }} User */
 
 const REASON = { reason: "Reason (optional)" };
 const MAX_NAMED_PLAYERS = 12;
@@ -17,7 +17,10 @@ const MAX_NAMED_PLAYERS = 12;
 const apiName = ({ dialect, id }) => ({ dialect, id });
 
 /** @type {(room: ShownRoom) => Text} */
-const roomName = (room) => [userText(room.name || room.id), " (", userText(codeOf(room)), ")"];
+function roomName(room) {
+  const title = userText(titleOf(room));
+  return titleOf(room) === codeOf(room) ? [title] : [title, " (", userText(codeOf(room)), ")"];
+}
 
 /** @type {(user: User) => Text} */
 const userName = ({ id, name }) => [userText(name || id)];
@@ -35,9 +38,10 @@ const warning = (text) => element("strong", { className: "warning" }, text);
 function whoIsIn(room) {
   const members = seated(room);
   if (members.length === 0) return ["Nobody is in ", ...roomName(room), "."];
-  const names = members
-    .slice(0, MAX_NAMED_PLAYERS)
-    .flatMap(({ name, owner }) => [", ", userText(name), owner ? ` (${ownerTitle(room)})` : ""]);
+  const names = members.slice(0, MAX_NAMED_PLAYERS).flatMap(({ name, owner, present }) => {
+    const marks = [owner && ownerTitle(room), !present && "away"].filter((mark) => mark).join(", ");
+    return [", ", userText(name), marks && ` (${marks})`];
+  });
   const unnamed = members.length - MAX_NAMED_PLAYERS;
   const end = unnamed > 0 ? ` and ${count(unnamed)} more.` : ".";
   return ["In ", ...roomName(room), ": ", ...names.slice(1), end];
@@ -79,7 +83,8 @@ const closesWithout = (user, room) =>
 function effectOnRoom(user, room) {
   if (closesWithout(user, room)) {
     const run = room.running ? " and ends its run" : "";
-    return [warning(`They are the host, so this closes the room for everyone${run}.`)];
+    const bank = room.keepsRuns ? " Its bank is deleted." : "";
+    return [warning(`They are the host, so this closes the room for everyone${run}.${bank}`)];
   }
   if (isAlone(user, room)) return ["Nobody else is in the room, so it may close."];
   const title = ownerTitle(room);
@@ -113,14 +118,15 @@ export function ban(user) {
   const unknown = [warning("The server knows nobody with this id. It will refuse whoever comes with it.")];
   const outlook = () =>
     will(
-      user.name ? userId(user) : unknown,
+      user.name || user.banned ? userId(user) : unknown,
+      user.banned ? ["They are banned already. A new reason replaces the old one."] : [],
       ...openRooms()
         .filter((room) => hasSeat(user, room))
         .map((room) => [...whoIsIn(room), " ", ...effectOnRoom(user, room)]),
       ["They lose every seat, and cannot log in until the ban is lifted."],
     );
-  const title = ["Ban ", ...userName(user)];
-  ask({ route: "ban", verb: "Ban", title, outlook, fields: REASON, body: { user: user.id } });
+  const [title, body] = [["Ban ", ...userName(user)], { user: user.id, name: user.name }];
+  ask({ route: "ban", verb: "Ban", title, outlook, fields: REASON, body });
 }
 
 /** @param {User} user */

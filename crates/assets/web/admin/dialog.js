@@ -23,6 +23,9 @@ import { button } from "./widgets.js";
 
 const DONE_MS = 4000;
 
+/** How long a new dialog cannot be confirmed, since the second tap of a double tap may land on its button. */
+const GUARD_MS = 500;
+
 /** @type {ReturnType<typeof setTimeout> | undefined} */
 let doneTimer;
 
@@ -49,7 +52,7 @@ export function ask({ route, verb, title, outlook, fields = {}, body }) {
   const cancel = button("Cancel", () => dialog.close());
   const buttons = element("div", { className: "row actions" }, cancel, confirm);
   const form = element("form", { className: "card" }, heading, effects, ...inputs, problem, buttons);
-  let isSending = false;
+  let [isNew, isSending] = [true, false];
 
   const describe = () => {
     const now = outlook();
@@ -58,7 +61,7 @@ export function ask({ route, verb, title, outlook, fields = {}, body }) {
         ? [element("p", { className: "alert", role: "alert" }, now.obstacle)]
         : now.paragraphs.map((text) => element("p", {}, ...text));
     update(effects, paragraphs);
-    confirm.disabled = isSending || "obstacle" in now;
+    confirm.disabled = isNew || isSending || "obstacle" in now;
   };
   form.onsubmit = async (event) => {
     event.preventDefault();
@@ -74,6 +77,7 @@ export function ask({ route, verb, title, outlook, fields = {}, body }) {
     }
   };
   describe();
+  setTimeout(() => ((isNew = false), describe()), GUARD_MS);
   addEventListener("refreshed", describe);
   const dialog = openDialog(form);
   dialog.addEventListener("close", () => removeEventListener("refreshed", describe));

@@ -17,6 +17,12 @@ export const percent = (share) => `${count(100 * share)}%`;
 export const time = (ms) =>
   new Date(ms).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
+/**
+ * The local date as YYYY-MM-DD, which is how Swedish writes it.
+ * @param {number} ms
+ */
+export const isoDate = (ms) => new Date(ms).toLocaleDateString("sv");
+
 /** @param {number} since */
 export function age(since) {
   const minutes = Math.floor((Date.now() - since) / 60_000);

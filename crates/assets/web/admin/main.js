@@ -13,7 +13,7 @@ import { findUser, showUserData } from "./users.js";
 import * as views from "./views.js";
 import { note } from "./widgets.js";
 
-/** @import { Figures, Point, Recording, Room } from "./api.js" */
+/** @import { Ban, Figures, Point, Recording, Room } from "./api.js" */
 
 const LIVE_REFRESH_MS = 2000;
 
@@ -22,9 +22,14 @@ const STORED_REFRESH_MS = 10_000;
 
 /** @type {Recording[]} */
 let recordings = [];
+/** @type {Ban[]} */
+let bans = [];
 
 const showRooms = () => update(find("#rooms"), rooms(roomSearch));
 const roomSearch = new Search(find("input#search"), showRooms);
+const banSearch = new Search(find("input#search-bans"), () =>
+  update(find("#bans"), views.bans(bans, banSearch)),
+);
 const recordingSearch = new Search(find("input#search-recordings"), () =>
   update(find("#recordings"), views.recordings(recordings, recordingSearch)),
 );
@@ -58,7 +63,7 @@ async function refreshLive() {
 /** Each list is fetched separately, so that a disk failure does not take down the rest of the dashboard. */
 async function refreshStored() {
   const sections = {
-    bans: views.bans,
+    bans: (/** @type {Ban[]} */ all) => views.bans((bans = all), banSearch),
     recordings: (/** @type {Recording[]} */ all) => views.recordings((recordings = all), recordingSearch),
     results,
   };
@@ -68,6 +73,9 @@ async function refreshStored() {
     keepStill(() => update(find(`#${id}`), content));
   }
 }
+
+/** The browser went to the address's section while the lists above it were still empty. */
+const returnToSection = () => document.querySelector(":target")?.scrollIntoView();
 
 /**
  * Refreshes now, after each pause, and after each action. No two runs overlap.
@@ -89,5 +97,6 @@ async function keepFresh(refresh, pauseMs) {
 find("#announce").onclick = () => actions.announce();
 find("#ban").onclick = () => findUser("Ban a user", actions.ban);
 find("#user").onclick = () => findUser("Look up a user", showUserData);
+addEventListener("refreshed", returnToSection, { once: true });
 keepFresh(refreshLive, LIVE_REFRESH_MS);
 keepFresh(refreshStored, STORED_REFRESH_MS);

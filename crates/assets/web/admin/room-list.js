@@ -41,6 +41,9 @@ export const openRooms = () => shownRooms.filter((room) => !room.isGone);
 export const seated = (room) => room.members.filter((member) => !member.isGone);
 
 /** @param {ShownRoom} room */
+export const titleOf = ({ name, id }) => name || id;
+
+/** @param {ShownRoom} room */
 export const codeOf = ({ dialect, id }) => (dialect === "noita" ? id.slice(0, SHORT_ID_CHARACTERS) : id);
 
 /** @param {ShownRoom} room */

@@ -3,7 +3,7 @@
 import { element, keyed } from "../dom.js";
 import * as actions from "./actions.js";
 import { PROTOCOL_NAMES, age, count, time } from "./format.js";
-import { codeOf, openRooms, ownerTitle, seated, shownRooms } from "./room-list.js";
+import { codeOf, openRooms, ownerTitle, seated, shownRooms, titleOf } from "./room-list.js";
 import { button, code, note, row, table, tag, userText } from "./widgets.js";
 
 /** @import { Search } from "./search.js" */
@@ -52,8 +52,8 @@ function heading(it) {
   return element(
     "summary",
     {},
-    element("strong", {}, userText(it.name || it.id)),
-    element("code", {}, userText(codeOf(it))),
+    element("strong", {}, userText(titleOf(it))),
+    ...(titleOf(it) === codeOf(it) ? [] : [element("code", {}, userText(codeOf(it)))]),
     muted(it.isGone ? "ended" : `${players.length} of ${it.capacity}`),
     ...(it.owner ? [muted(`· ${ownerTitle(it)} `, userText(it.owner))] : []),
     muted(`· ${age(it.opened)}`),

@@ -5,6 +5,23 @@ import { button, note } from "./widgets.js";
 
 const PAGE_ROWS = 20;
 
+/**
+ * The items that have the whole query in one of their texts. If there are none, those that have each of its
+ * words. A number must then be whole, since any digit is in most ids and dates.
+ * @template Item
+ * @param {Item[]} all
+ * @param {(item: Item) => string[]} textsOf
+ * @param {string} query
+ */
+function matching(all, textsOf, query) {
+  const words = query.trim().toLowerCase().split(/\s+/);
+  const textOf = (/** @type {Item} */ item) => textsOf(item).join("\n").toLowerCase();
+  const hasWord = (/** @type {string} */ text, /** @type {string} */ word) =>
+    /^\d+$/.test(word) ? text.split(/\D+/).includes(word) : text.includes(word);
+  const exact = all.filter((item) => textOf(item).includes(words.join(" ")));
+  return exact.length > 0 ? exact : all.filter((item) => words.every((word) => hasWord(textOf(item), word)));
+}
+
 export class Search {
   #input;
   #redraw;
@@ -27,17 +44,13 @@ export class Search {
   }
 
   /**
-   * The items that have every word of the search in one of their texts, and what goes below them.
+   * The items to show, and what goes below them.
    * @template Item
    * @param {Item[]} all
    * @param {(item: Item) => string[]} textsOf
    */
   apply(all, textsOf) {
-    const words = this.#input.value.toLowerCase().split(/\s+/);
-    const found = all.filter((item) => {
-      const text = textsOf(item).join(" ").toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
+    const found = matching(all, textsOf, this.#input.value);
     const shown = found.slice(0, this.#rows);
     if (found.length === 0) return { shown, footer: [note("Nothing matches.")] };
     if (found.length === shown.length) return { shown, footer: [] };

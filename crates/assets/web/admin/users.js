@@ -1,6 +1,6 @@
 // The dialogs that find a user by name or id, and that show what games keep for one.
 
-import { element, messageOf } from "../dom.js";
+import { element, find, messageOf } from "../dom.js";
 import * as actions from "./actions.js";
 import { call } from "./api.js";
 import { openDialog } from "./dialog.js";
@@ -42,12 +42,18 @@ export function findUser(title, goOn) {
   };
   const refuse = (/** @type {string} */ text) =>
     found.replaceChildren(element("p", { className: "alert", role: "alert" }, text));
+  const sayNobody = (/** @type {string} */ id) => {
+    refuse(NOBODY);
+    // The ids of a site that shares its secret may have any form.
+    if ("outsideIds" in find("main").dataset)
+      found.append(button("Use it as an id", () => choose({ id, name: "" })));
+  };
   form.onsubmit = async (event) => {
     event.preventDefault();
     try {
       /** @type {FoundUser[]} */
       const users = await call(`users?find=${encodeURIComponent(input.value)}`);
-      if (users.length === 0) return refuse(NOBODY);
+      if (users.length === 0) return sayNobody(input.value.trim());
       if (users.length === 1) return choose(users[0]);
       const rows = users.map((user) => candidate(user, () => choose(user)));
       found.replaceChildren(note("Several users match."), table(["Player", "Id", "Who", ""], rows));

@@ -3,7 +3,7 @@
 import { element, find, keyed } from "../dom.js";
 import * as actions from "./actions.js";
 import { sum, total } from "./api.js";
-import { PROTOCOL_NAMES, bytes, count, percent, time } from "./format.js";
+import { PROTOCOL_NAMES, bytes, count, isoDate, percent, time } from "./format.js";
 import { button, code, note, row, table, userText } from "./widgets.js";
 
 /** @import { Ban, Figures, Recording, Room } from "./api.js" */
@@ -79,14 +79,16 @@ export function desyncs(nodes) {
   return [table(headings, rows, "No client's state has differed from the server's.")];
 }
 
-/** @param {Ban[]} all */
-export function bans(all) {
-  const rows = all.map((ban) => {
+/** @type {(all: Ban[], search: Search) => HTMLElement[]} */
+export function bans(all, search) {
+  if (all.length === 0) return [note("Nobody is banned.")];
+  const { shown, footer } = search.apply(all, ({ name, id, reason }) => [name, id, reason]);
+  const rows = shown.map((ban) => {
     const unban = button("Unban", () => actions.unban(ban));
     const tools = element("div", { className: "row actions" }, unban);
     return keyed(ban.id, row(userText(ban.name), code(ban.id), userText(ban.reason), tools));
   });
-  return [table(["Player", "Id", "Reason", ""], rows, "Nobody is banned.")];
+  return rows.length > 0 ? [table(["Player", "Id", "Reason", ""], rows), ...footer] : footer;
 }
 
 /** @type {(all: Recording[], search: Search) => HTMLElement[]} */
@@ -103,6 +105,7 @@ export function recordings(all, search) {
     name,
     name.replaceAll("_", "-"),
     time(modified),
+    isoDate(modified),
   ];
   const { shown, footer } = search.apply(all, textsOf);
   const rows = shown.map(({ name, bytes: size, modified }) => {

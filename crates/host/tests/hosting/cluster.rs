@@ -143,3 +143,23 @@ async fn loading_a_save_fences_out_its_last_owner_and_leaves_an_unreadable_one_a
     let late_write = store.put(RecordKind::Room, ROOM, "late".into(), Expect::Revision(revision));
     assert_eq!(late_write.await.unwrap(), None);
 }
+
+#[tokio::test]
+async fn a_reservation_from_a_lease_that_has_lapsed_saves_nothing_in_the_next_term() {
+    let Some(TwoNodes { near, far, far_link, _nats }) = TwoNodes::start().await else { return };
+    let pause = || tokio::time::sleep(std::time::Duration::from_millis(50));
+    let reservation = far.rooms.reserve(ROOM).await.unwrap();
+    let cut_off = far_link.lock().await;
+    while reservation.fence().holds() {
+        pause().await;
+    }
+    drop(cut_off);
+    while !far.rooms.reserve("another").await.is_ok_and(|it| it.fence().holds()) {
+        pause().await;
+    }
+
+    let saver = reservation.saver(RecordKind::Room, None);
+    saver.save("stale".into());
+    saver.finish().await;
+    assert!(!near.hosting.store.contains(RecordKind::Room, ROOM).await.unwrap());
+}

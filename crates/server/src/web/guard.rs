@@ -1,5 +1,5 @@
 //! What the routes that know users have in common: limits on bodies, the check for requests from
-//! other sites, and the headers that limit_and_add_headers a page.
+//! other sites, and the headers that protect a page.
 
 use std::time::Duration;
 

@@ -66,7 +66,7 @@ pub fn run(args: Args, sources: &Sources) -> Result<()> {
 }
 
 async fn act(action: Action, config: &Config) -> Result<()> {
-    let store = open(config, &action).await?;
+    let (store, first_password) = open(config, &action).await?;
     let accounts = Accounts::new(store.clone());
     let find = async |name: &str| {
         let account = accounts.find(name).await?;
@@ -83,7 +83,7 @@ async fn act(action: Action, config: &Config) -> Result<()> {
                     "the user {other:?} exists already, and a new name must differ by more than case"
                 ),
             }
-            let password = read_password()?;
+            let password = first_password.map_or_else(read_password, Ok)?;
             let account = accounts.create(&name, &password, |account| flags.apply(account)).await?;
             format!("Added {}", describe(&account))
         }
@@ -112,14 +112,18 @@ pub fn place(config: &Config) -> String {
         .map_or_else(|| config.data_folder().display().to_string(), |_| "the cluster".into())
 }
 
-/// Only a valid `add` makes a data folder, so that a mistyped path is noticed.
-async fn open(config: &Config, action: &Action) -> Result<Store> {
-    if let Action::Add { name, .. } = action {
+/// Only a valid `add` makes a data folder, so that a mistyped path is noticed. In that case this
+/// also returns the password, which it has read first.
+async fn open(config: &Config, action: &Action) -> Result<(Store, Option<String>)> {
+    let found = if config.cluster.is_some() { Ok(()) } else { config.check_data_folder() };
+    let first_password = if let Action::Add { name, .. } = action {
         check_name(name)?;
-    } else if config.cluster.is_none() {
-        config.check_data_folder()?;
-    }
-    config.open_store_and_say_where().await
+        found.is_err().then(read_password).transpose()?
+    } else {
+        found?;
+        None
+    };
+    Ok((config.open_store_and_say_where().await?, first_password))
 }
 
 async fn list(store: &Store, accounts: &Accounts) -> Result<()> {

@@ -273,6 +273,5 @@ impl Session {
 }
 
 fn not_taken_over(error: StoreError) -> String {
-    tracing::debug!(%error, "cannot record a connection in the cluster");
-    "The server cannot reach its database, NATS. Try again shortly.".to_owned()
+    format!("The server cannot reach its database, NATS, or cannot write to it: {error}.")
 }

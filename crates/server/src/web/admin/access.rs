@@ -11,7 +11,7 @@ use headers::{Authorization, HeaderMapExt};
 use crate::config::Config;
 use crate::web::{HttpError, cookies, guard};
 use thinwire_identity::{
-    Account, Identity, Principal, PrincipalKind, TokenError, TokenKind, Tokens,
+    Account, Identity, LoginError, Principal, PrincipalKind, TokenError, TokenKind, Tokens,
 };
 use thinwire_net::{ClientAddress, Network};
 
@@ -77,15 +77,12 @@ impl Admin {
         given: &str,
         address: ClientAddress,
     ) -> Result<Self, HttpError> {
-        match &access.config.admin.token {
-            Some(token) if access.identity.check_secret(token, given, address)? => {
-                Ok(Self(Principal::operator("admin token")))
-            }
-            _ => {
-                access.identity.log_refusal(&TokenError::Malformed.into());
-                Err(TokenError::Malformed.into())
-            }
-        }
+        let check = || match &access.config.admin.token {
+            Some(token) if access.identity.check_secret(token, given, address)? => Ok(()),
+            _ => Err(LoginError::from(TokenError::Malformed)),
+        };
+        check().inspect_err(|error| access.identity.log_refusal(error))?;
+        Ok(Self(Principal::operator("admin token")))
     }
 
     /// What the browser's cookie holds. It is signed and not stored, so every node accepts it.
@@ -116,10 +113,13 @@ impl Admin {
 
     async fn by_account(access: &AdminAccess, account: Account) -> Result<Self, HttpError> {
         if !account.admin {
-            return Err(HttpError::new(StatusCode::FORBIDDEN, "that account is not an admin"));
+            let cause = "that account is not an admin";
+            access.identity.log_refusal(&LoginError::Invalid(cause));
+            return Err(HttpError::new(StatusCode::FORBIDDEN, cause));
         }
         let principal = account.principal();
-        access.identity.check_ban(&principal.id).await?;
+        let allowed = access.identity.check_ban(&principal.id).await;
+        allowed.inspect_err(|error| access.identity.log_refusal(error))?;
         Ok(Self(principal))
     }
 }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use thinwire_noita::Request;
 use thinwire_rooms::{Control, Member};
 
-use super::users::{self, FoundUser};
+use super::users;
 use super::{Admin, AdminAccess};
 use crate::Protocol;
 use crate::metrics::Monitor;
@@ -23,6 +23,11 @@ use thinwire_store::{Expect, RecordKind};
 
 /// The longest line of chat that every protocol carries whole.
 const MAX_TEXT_BYTES: usize = 1024;
+
+/// How much of a name that an admin gives is kept with a ban.
+const MAX_NAME_CHARS: usize = 128;
+
+const NO_REASON: &str = "no reason was given";
 
 type ActionResult = Result<StatusCode, HttpError>;
 
@@ -46,6 +51,8 @@ struct KickBody {
 #[serde(deny_unknown_fields)]
 struct BanBody {
     user: String,
+    /// What the list of bans calls them. With it, `user` is an id, and nobody is looked up.
+    name: Option<String>,
     reason: Option<String>,
 }
 
@@ -103,21 +110,29 @@ pub async fn kick(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// The ban is stored first, so that the user cannot come straight back.
+/// The ban is stored first, so that the user cannot come straight back. A second ban keeps the
+/// name and the reason of the first, unless it has its own.
 pub async fn ban(
     Admin(admin): Admin,
     Extension(access): Extension<Arc<AdminAccess>>,
     State(protocols): State<Arc<Protocols>>,
     body: Bytes,
 ) -> ActionResult {
-    let BanBody { user, reason } = parse(&body)?;
-    let (user, reason) = (text("user", &user)?, reason_or(reason, "no reason was given")?);
-    let FoundUser { id: user, name, .. } = users::resolve(&access, &protocols, &user).await?;
+    let BanBody { user, name, reason } = parse(&body)?;
+    let (user, reason) = (text("user", &user)?, optional_text("reason", reason)?);
+    let (user, name) = match name {
+        Some(name) => (user, name.chars().take(MAX_NAME_CHARS).collect()),
+        None => users::resolve(&access, &protocols, &user).await.map(|it| (it.id, it.name))?,
+    };
     if user == admin.id {
         return Err(invalid("you cannot ban yourself"));
     }
-    let ban = Ban { name, reason };
-    protocols.hosting.store.write(RecordKind::Ban, &user, &ban, Expect::Anything).await?;
+    let store = &protocols.hosting.store;
+    let earlier = store.read_intact(RecordKind::Ban, &user).await?;
+    let earlier = earlier.unwrap_or_else(|| Ban { name: String::new(), reason: NO_REASON.into() });
+    let name = if name.is_empty() { earlier.name } else { name };
+    let ban = Ban { name, reason: reason.unwrap_or(earlier.reason) };
+    store.write(RecordKind::Ban, &user, &ban, Expect::Anything).await?;
     tracing::info!(admin = admin.name, user, reason = ban.reason, "banned a user");
     protocols.publish(Notice::Expel {
         user,
@@ -250,8 +265,13 @@ pub(super) fn text(field: &str, given: &str) -> Result<String, HttpError> {
     fits.then(|| text.to_owned()).ok_or_else(refusal)
 }
 
+/// A blank field counts as left out.
+fn optional_text(field: &str, given: Option<String>) -> Result<Option<String>, HttpError> {
+    given.filter(|given| !given.trim().is_empty()).map(|given| text(field, &given)).transpose()
+}
+
 fn reason_or(given: Option<String>, default: &str) -> Result<String, HttpError> {
-    text("reason", given.as_deref().filter(|given| !given.trim().is_empty()).unwrap_or(default))
+    Ok(optional_text("reason", given)?.unwrap_or_else(|| default.to_owned()))
 }
 
 pub(super) fn invalid(text: impl ToString) -> HttpError {

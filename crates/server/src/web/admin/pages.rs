@@ -52,10 +52,10 @@ pub async fn show(
             let had_session =
                 query.as_deref() == Some("expired") || cookies::read(&headers, COOKIE).is_some();
             let expired = HttpError::new(error.status, "your session has expired; sign in again");
-            let page = sign_in(&access, None, had_session.then_some(&expired));
+            let page = sign_in(&access, address, None, had_session.then_some(&expired));
             (error.status, [(header::WWW_AUTHENTICATE, "Bearer")], page).into_response()
         }
-        Err(error) => sign_in(&access, None, Some(&error)),
+        Err(error) => sign_in(&access, address, None, Some(&error)),
     }
 }
 
@@ -69,7 +69,7 @@ pub async fn submit(
     let submitted =
         match guard::check_site(&access.config, &headers).and(submitted.map_err(unreadable)) {
             Ok(Form(submitted)) => submitted,
-            Err(error) => return sign_in(&access, None, Some(&error)),
+            Err(error) => return sign_in(&access, address, None, Some(&error)),
         };
     let admin = match &submitted {
         Submitted::Account { name, password } => {
@@ -87,7 +87,7 @@ pub async fn submit(
             );
             with_session(&access, &headers, Some(admin.session(&access)))
         }
-        Err(error) => sign_in(&access, Some(&submitted), Some(&error)),
+        Err(error) => sign_in(&access, address, Some(&submitted), Some(&error)),
     }
 }
 
@@ -101,6 +101,7 @@ fn with_session(access: &AdminAccess, headers: &HeaderMap, session: Option<Strin
 
 fn sign_in(
     access: &AdminAccess,
+    visitor: ClientAddress,
     failed: Option<&Submitted>,
     error: Option<&HttpError>,
 ) -> Response {
@@ -117,20 +118,29 @@ fn sign_in(
         @if access.config.admin.token.is_some() {
             (forms.form(token_failed, "token", "With the admin token", token, "Use the token"))
         }
-        (account_hint(&access.config))
+        (account_hint(&access.config, visitor))
     };
     forms.page("Dashboard", content)
 }
 
 /// The command names the data folder, since from another working folder it would make a new one.
-fn account_hint(config: &Config) -> Markup {
+/// A path in the home folder has the operator's name, so only a visitor on this machine sees it.
+fn account_hint(config: &Config, visitor: ClientAddress) -> Markup {
+    let folder = config.data_folder();
+    let is_personal = std::env::home_dir().is_some_and(|home| folder.starts_with(home));
+    let is_local = visitor.ip.is_loopback() && !visitor.proxied;
     html! {
         @if config.cluster.is_some() {
             p.muted { "To make an account, run this with the same " code { "--nats" } " settings as the server:" }
             pre { "thinwire user add NAME --admin" }
         } @else {
             p.muted { "To make an account, run this on the server, as the user that runs it:" }
-            pre { "thinwire user add NAME --admin --data " (shell_word(&config.data_folder())) }
+            @if is_local || !is_personal {
+                pre { "thinwire user add NAME --admin --data " (shell_word(&folder)) }
+            } @else {
+                pre { "thinwire user add NAME --admin --data FOLDER" }
+                p.muted { "The server names its folder as " code { "data" } " in its log when it starts." }
+            }
         }
     }
 }
@@ -144,7 +154,7 @@ fn dashboard(config: &Config, Admin(principal): &Admin) -> Response {
         html! { input id=(id) type="search" placeholder=(label) aria-label=(label); }
     };
     let body = html! {
-        main.page.dashboard data-records[config.recording.is_some()] {
+        main.page.dashboard data-records[config.recording.is_some()] data-outside-ids[config.jwt_secret.is_some()] {
             header.row {
                 a.brand href="/" { "Thinwire" }
                 bdi.muted { (principal.name) }
@@ -166,7 +176,7 @@ fn dashboard(config: &Config, Admin(principal): &Admin) -> Response {
             }
             (section("desyncs", "Desync reports", html! {}))
             (section("results", "Results", html! { button #user { "Look up a user" } }))
-            (section("bans", "Bans", html! { button #ban { "Ban a user" } }))
+            (section("bans", "Bans", html! { button #ban { "Ban a user" } (search("search-bans", "Find a ban")) }))
             (section("recordings", "Recordings", search("search-recordings", "Find a recording")))
             (section("nodes", "Nodes", html! {}))
         }

@@ -8,10 +8,10 @@ use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
-use thinwire_identity::{Identity, is_guest_id, is_same_name};
+use thinwire_identity::{Ban, Identity, is_guest_id, is_same_name, name_for_app};
+use thinwire_store::RecordKind;
 
 use super::actions::{invalid, missing, text};
-use super::views::stored_bans;
 use super::{Admin, AdminAccess};
 use crate::protocols::Protocols;
 use crate::web::HttpError;
@@ -59,28 +59,33 @@ pub async fn list(
     find(&access.identity, &protocols, &wanted).await.map(Json)
 }
 
-/// The one user that an admin means by an id or a name. An id wins, since anyone can take it as a name.
+/// The one user that an admin means by an id or a name. An id wins, since anyone can take it as a
+/// name.
 pub async fn resolve(
     access: &AdminAccess,
     protocols: &Protocols,
     wanted: &str,
 ) -> Result<FoundUser, HttpError> {
-    let mut found = find(&access.identity, protocols, wanted).await?;
-    if let Some(at) = found.iter().position(|user| user.id == wanted) {
-        return Ok(found.swap_remove(at));
+    let found = find(&access.identity, protocols, wanted).await?;
+    let (by_id, mut by_name): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| it.id == wanted);
+    let is_id = |user: &FoundUser| !user.name.is_empty() || access.identity.looks_like_id(wanted);
+    if let Some(user) = by_id.into_iter().find(is_id) {
+        return Ok(user);
     }
-    // An id may be banned before it is ever seen. The server's own have digits, and those of a site
-    // that shares its secret may have any form.
-    let may_be_id = access.config.jwt_secret.is_some() || wanted.contains(char::is_numeric);
-    match found.len() {
-        0 if may_be_id => Ok(FoundUser { id: wanted.to_owned(), ..FoundUser::default() }),
-        0 => Err(missing("no account, connected player or banned user has that name")),
-        1 => Ok(found.remove(0)),
-        _ => {
-            let ids = found.into_iter().map(|user| user.id).collect::<Vec<_>>().join(", ");
-            let cause = format!("several users have that name; give one of their ids: {ids}");
-            Err(HttpError::new(StatusCode::CONFLICT, cause))
+    // The ids of a site that shares its secret may have any form, and may be banned unseen.
+    let may_be_id = access.config.jwt_secret.is_some();
+    let ids = by_name.iter().map(|user| user.id.as_str()).collect::<Vec<_>>().join(", ");
+    let ambiguous = |cause: String| Err(HttpError::new(StatusCode::CONFLICT, cause));
+    match (by_name.len(), may_be_id) {
+        (0, true) => Ok(FoundUser { id: wanted.to_owned(), ..FoundUser::default() }),
+        (0, false) => Err(missing("no account, connected player or banned user has that name")),
+        (1, false) => Ok(by_name.remove(0)),
+        (_, false) => {
+            ambiguous(format!("several users have that name; give one of their ids: {ids}"))
         }
+        (_, true) => ambiguous(format!(
+            "that is the name of {ids}; give the id, or send `name` too if it is an id itself"
+        )),
     }
 }
 
@@ -91,7 +96,10 @@ async fn find(
     protocols: &Protocols,
     wanted: &str,
 ) -> Result<Vec<FoundUser>, HttpError> {
-    let matches = |id: &str, name: &str| id == wanted || is_same_name(name, wanted);
+    // A Noita player's name is listed as their app has it.
+    let wanted_name = name_for_app(wanted);
+    let matches =
+        |id: &str, name: &str| id == wanted || is_same_name(&name_for_app(name), &wanted_name);
     let mut found = FoundUsers::default();
     let mut accounts = Vec::from_iter(identity.accounts.with_id(wanted).await?);
     for name in identity.accounts.names_like(wanted).await? {
@@ -110,8 +118,10 @@ async fn find(
             found.add(&user.id, &user.name).connected = true;
         }
     }
-    for (id, ban) in stored_bans(&protocols.hosting.store).await? {
-        if matches(&id, &ban.name) || found.0.contains_key(&id) {
+    let store = &protocols.hosting.store;
+    for id in store.keys(RecordKind::Ban).await? {
+        let ban: Option<Ban> = store.read_intact(RecordKind::Ban, &id).await?;
+        if let Some(ban) = ban.filter(|it| matches(&id, &it.name) || found.0.contains_key(&id)) {
             found.add(&id, &ban.name).banned = true;
         }
     }

@@ -47,7 +47,7 @@ pub async fn bans(
 }
 
 /// Each ban, with the id of its user.
-pub(super) async fn stored_bans(store: &Store) -> StoreResult<Vec<(String, Ban)>> {
+async fn stored_bans(store: &Store) -> StoreResult<Vec<(String, Ban)>> {
     let mut bans = Vec::new();
     for id in store.keys(RecordKind::Ban).await? {
         bans.extend(store.read(RecordKind::Ban, &id).await?.map(|ban| (id, ban)));

@@ -40,7 +40,7 @@ test("only a visitor on the server's machine sees a data folder that is in the o
     [home, false],
     [folder(), true],
   ]) {
-    const server = await serve(t, { data, env: { HOME }, args: ["--trusted-proxy", "127.0.0.1"] });
+    const server = await serve(t, { data, env: { HOME } });
     const page = async (headers) => (await request(server, "/admin", { headers })).text;
     assert.equal((await page({ "x-forwarded-for": "192.0.2.1" })).includes(data), isShown);
     await server.kill();

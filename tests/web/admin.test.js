@@ -173,14 +173,24 @@ describe("the admin API", { concurrency: 2 }, () => {
     assert.match(await refusal(), /is the name of/);
   });
 
+  test("a number that is somebody's name is not banned as an id", async (t) => {
+    const server = await host(t);
+    await user(server, ["add", "007"]);
+    assert.equal((await act(server, "ban", { user: "007" })).status, 409);
+    assert.equal((await act(server, "ban", { user: "008" })).status, 204);
+  });
+
   test("a damaged account or ban does not stop the ban of another", { skip: SqliteStore.skip }, async (t) => {
     const store = await SqliteStore.create();
     const server = await host(t, store.options);
     await user(server, ["add", "mallory"]);
-    for (const kind of ["account", "ban"]) await store.put(kind, "ann", "{");
+    for (const kind of ["account", "ban"]) await store.put(kind, "Mallory", "{");
     const [{ id }] = await list(server, "users?find=mallory");
     assert.equal((await act(server, "ban", { user: id })).status, 204);
-    assert.equal(JSON.parse((await store.get("ban", id)).value).name, "mallory");
+    assert.deepEqual(await list(server, "bans"), [
+      { id, name: "mallory", reason: "no reason was given" },
+      { id: "Mallory", name: "", reason: "its record is damaged" },
+    ]);
   });
 
   test("finds a Noita player by the name that they typed", async (t) => {

@@ -213,11 +213,12 @@ describe("the dashboard", { skip, concurrency: 2 }, () => {
   test("it bans an unseen id of any form where a site shares its secret, and searches many bans", async (t) => {
     const server = await host(t, NOITA);
     for (let id = 100; id < 130; id++) await act(server, "ban", { user: `${id}` });
+    await user(server, ["add", "user_abc"]);
     const [page, dialog] = await signIn(t, server, PHONE);
     await says(page, "20 of 30 are shown.");
     await fillIn(page, {}, "Ban a user");
     await fillIn(dialog, { "Name or id": "user_abc" }, "Find");
-    await says(dialog, "Use it as an id");
+    await shows(dialog, "account, offline");
     await inspect(page, "unseen-id");
     await fillIn(dialog, {}, "Use it as an id");
     await says(dialog, "The server knows nobody with this id.");

@@ -6,8 +6,8 @@ import { button, note } from "./widgets.js";
 const PAGE_ROWS = 20;
 
 /**
- * The items that have the whole query in one of their texts. If there are none, those that have each of its
- * words. A number must then be whole, since any digit is in most ids and dates.
+ * The items that have the whole query in one of their texts, and after them those that have each of its words.
+ * There a short number must be a word of its own, since most ids and dates have it as a part.
  * @template Item
  * @param {Item[]} all
  * @param {(item: Item) => string[]} textsOf
@@ -17,9 +17,10 @@ function matching(all, textsOf, query) {
   const words = query.trim().toLowerCase().split(/\s+/);
   const textOf = (/** @type {Item} */ item) => textsOf(item).join("\n").toLowerCase();
   const hasWord = (/** @type {string} */ text, /** @type {string} */ word) =>
-    /^\d+$/.test(word) ? text.split(/\D+/).includes(word) : text.includes(word);
-  const exact = all.filter((item) => textOf(item).includes(words.join(" ")));
-  return exact.length > 0 ? exact : all.filter((item) => words.every((word) => hasWord(textOf(item), word)));
+    /^\d{1,4}$/.test(word) ? new RegExp(`\\b${word}\\b`).test(text) : text.includes(word);
+  const byPhrase = all.filter((item) => textOf(item).includes(words.join(" ")));
+  const byWords = all.filter((item) => words.every((word) => hasWord(textOf(item), word)));
+  return [...new Set([...byPhrase, ...byWords])];
 }
 
 export class Search {

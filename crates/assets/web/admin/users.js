@@ -42,21 +42,19 @@ export function findUser(title, goOn) {
   };
   const refuse = (/** @type {string} */ text) =>
     found.replaceChildren(element("p", { className: "alert", role: "alert" }, text));
-  const sayNobody = (/** @type {string} */ id) => {
-    refuse(NOBODY);
-    // The ids of a site that shares its secret may have any form.
-    if ("outsideIds" in find("main").dataset)
-      found.append(button("Use it as an id", () => choose({ id, name: "" })));
-  };
   form.onsubmit = async (event) => {
     event.preventDefault();
     try {
       /** @type {FoundUser[]} */
       const users = await call(`users?find=${encodeURIComponent(input.value)}`);
-      if (users.length === 0) return sayNobody(input.value.trim());
-      if (users.length === 1) return choose(users[0]);
+      const id = input.value.trim();
+      // The ids of a site that shares its secret may have any form.
+      const mayBeUnseenId = "outsideIds" in find("main").dataset && users.every((user) => user.id !== id);
+      if (users.length === 1 && !mayBeUnseenId) return choose(users[0]);
       const rows = users.map((user) => candidate(user, () => choose(user)));
-      found.replaceChildren(note("Several users match."), table(["Player", "Id", "Who", ""], rows));
+      if (users.length === 0) refuse(NOBODY);
+      else found.replaceChildren(note("Choose whom you mean."), table(["Player", "Id", "Who", ""], rows));
+      if (mayBeUnseenId) found.append(button("Use it as an id", () => choose({ id, name: "" })));
     } catch (error) {
       refuse(`That failed: ${messageOf(error)}.`);
     }

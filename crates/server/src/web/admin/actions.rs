@@ -121,7 +121,10 @@ pub async fn ban(
     let BanBody { user, name, reason } = parse(&body)?;
     let (user, reason) = (text("user", &user)?, optional_text("reason", reason)?);
     let (user, name) = match name {
-        Some(name) => (user, name.chars().take(MAX_NAME_CHARS).collect()),
+        // It is not refused, since the player chose it.
+        Some(name) => {
+            (user, name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARS).collect())
+        }
         None => users::resolve(&access, &protocols, &user).await.map(|it| (it.id, it.name))?,
     };
     if user == admin.id {

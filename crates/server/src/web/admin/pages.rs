@@ -52,10 +52,15 @@ pub async fn show(
             let had_session =
                 query.as_deref() == Some("expired") || cookies::read(&headers, COOKIE).is_some();
             let expired = HttpError::new(error.status, "your session has expired; sign in again");
-            let page = sign_in(&access, address, None, had_session.then_some(&expired));
+            let page = sign_in(
+                &access,
+                is_local(address, &headers),
+                None,
+                had_session.then_some(&expired),
+            );
             (error.status, [(header::WWW_AUTHENTICATE, "Bearer")], page).into_response()
         }
-        Err(error) => sign_in(&access, address, None, Some(&error)),
+        Err(error) => sign_in(&access, is_local(address, &headers), None, Some(&error)),
     }
 }
 
@@ -69,7 +74,7 @@ pub async fn submit(
     let submitted =
         match guard::check_site(&access.config, &headers).and(submitted.map_err(unreadable)) {
             Ok(Form(submitted)) => submitted,
-            Err(error) => return sign_in(&access, address, None, Some(&error)),
+            Err(error) => return sign_in(&access, is_local(address, &headers), None, Some(&error)),
         };
     let admin = match &submitted {
         Submitted::Account { name, password } => {
@@ -87,7 +92,7 @@ pub async fn submit(
             );
             with_session(&access, &headers, Some(admin.session(&access)))
         }
-        Err(error) => sign_in(&access, address, Some(&submitted), Some(&error)),
+        Err(error) => sign_in(&access, is_local(address, &headers), Some(&submitted), Some(&error)),
     }
 }
 
@@ -101,7 +106,7 @@ fn with_session(access: &AdminAccess, headers: &HeaderMap, session: Option<Strin
 
 fn sign_in(
     access: &AdminAccess,
-    visitor: ClientAddress,
+    is_local: bool,
     failed: Option<&Submitted>,
     error: Option<&HttpError>,
 ) -> Response {
@@ -118,17 +123,22 @@ fn sign_in(
         @if access.config.admin.token.is_some() {
             (forms.form(token_failed, "token", "With the admin token", token, "Use the token"))
         }
-        (account_hint(&access.config, visitor))
+        (account_hint(&access.config, is_local))
     };
     forms.page("Dashboard", content)
 }
 
+/// Whether a visitor is on this machine, and not behind a proxy on it, trusted or not.
+fn is_local(address: ClientAddress, headers: &HeaderMap) -> bool {
+    let is_forwarded = ["forwarded", "x-forwarded-for"].iter().any(|it| headers.contains_key(*it));
+    address.ip.is_loopback() && !address.proxied && !is_forwarded
+}
+
 /// The command names the data folder, since from another working folder it would make a new one.
 /// A path in the home folder has the operator's name, so only a visitor on this machine sees it.
-fn account_hint(config: &Config, visitor: ClientAddress) -> Markup {
+fn account_hint(config: &Config, is_local: bool) -> Markup {
     let folder = config.data_folder();
     let is_personal = std::env::home_dir().is_some_and(|home| folder.starts_with(home));
-    let is_local = visitor.ip.is_loopback() && !visitor.proxied;
     html! {
         @if config.cluster.is_some() {
             p.muted { "To make an account, run this with the same " code { "--nats" } " settings as the server:" }

@@ -8,10 +8,11 @@ use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
-use thinwire_identity::{Ban, Identity, is_guest_id, is_same_name, name_for_app};
+use thinwire_identity::{Identity, is_guest_id, is_same_name, name_for_app};
 use thinwire_store::RecordKind;
 
 use super::actions::{invalid, missing, text};
+use super::views::stored_bans;
 use super::{Admin, AdminAccess};
 use crate::protocols::Protocols;
 use crate::web::HttpError;
@@ -68,12 +69,17 @@ pub async fn resolve(
 ) -> Result<FoundUser, HttpError> {
     let found = find(&access.identity, protocols, wanted).await?;
     let (by_id, mut by_name): (Vec<_>, Vec<_>) = found.into_iter().partition(|it| it.id == wanted);
-    let is_id = |user: &FoundUser| !user.name.is_empty() || access.identity.looks_like_id(wanted);
-    if let Some(user) = by_id.into_iter().find(is_id) {
+    // The ids of a site that shares its secret may have any form, and may be banned unseen.
+    let has_outside_ids = access.config.jwt_secret.is_some();
+    let looks_like_id = access.identity.looks_like_id(wanted);
+    // An id that has no name may be left from a mistaken ban, or be a name such as `007`.
+    let is_certain = |user: &FoundUser| {
+        !user.name.is_empty() || user.guest || (looks_like_id && has_outside_ids)
+    };
+    if let Some(user) = by_id.into_iter().find(is_certain) {
         return Ok(user);
     }
-    // The ids of a site that shares its secret may have any form, and may be banned unseen.
-    let may_be_id = access.config.jwt_secret.is_some();
+    let may_be_id = looks_like_id || has_outside_ids;
     let ids = by_name.iter().map(|user| user.id.as_str()).collect::<Vec<_>>().join(", ");
     let ambiguous = |cause: String| Err(HttpError::new(StatusCode::CONFLICT, cause));
     match (by_name.len(), may_be_id) {
@@ -84,7 +90,7 @@ pub async fn resolve(
             ambiguous(format!("several users have that name; give one of their ids: {ids}"))
         }
         (_, true) => ambiguous(format!(
-            "that is the name of {ids}; give the id, or send `name` too if it is an id itself"
+            "that is the name of {ids}; give their id, or add a `name` field to ban this text as an id"
         )),
     }
 }
@@ -100,10 +106,10 @@ async fn find(
     let wanted_name = name_for_app(wanted);
     let matches =
         |id: &str, name: &str| id == wanted || is_same_name(&name_for_app(name), &wanted_name);
-    let mut found = FoundUsers::default();
+    let (mut found, store) = (FoundUsers::default(), &protocols.hosting.store);
     let mut accounts = Vec::from_iter(identity.accounts.with_id(wanted).await?);
     for name in identity.accounts.names_like(wanted).await? {
-        accounts.extend(identity.accounts.find(&name).await?);
+        accounts.extend(store.read_intact(RecordKind::Account, &name).await?);
     }
     for account in accounts {
         found.add(&account.id.to_string(), &account.name).account = true;
@@ -118,10 +124,8 @@ async fn find(
             found.add(&user.id, &user.name).connected = true;
         }
     }
-    let store = &protocols.hosting.store;
-    for id in store.keys(RecordKind::Ban).await? {
-        let ban: Option<Ban> = store.read_intact(RecordKind::Ban, &id).await?;
-        if let Some(ban) = ban.filter(|it| matches(&id, &it.name) || found.0.contains_key(&id)) {
+    for (id, ban) in stored_bans(store).await? {
+        if matches(&id, &ban.name) || found.0.contains_key(&id) {
             found.add(&id, &ban.name).banned = true;
         }
     }

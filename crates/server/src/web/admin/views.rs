@@ -47,10 +47,13 @@ pub async fn bans(
 }
 
 /// Each ban, with the id of its user.
-async fn stored_bans(store: &Store) -> StoreResult<Vec<(String, Ban)>> {
+/// A damaged ban is listed too, since it refuses its user until it is lifted.
+pub(super) async fn stored_bans(store: &Store) -> StoreResult<Vec<(String, Ban)>> {
     let mut bans = Vec::new();
     for id in store.keys(RecordKind::Ban).await? {
-        bans.extend(store.read(RecordKind::Ban, &id).await?.map(|ban| (id, ban)));
+        let Some(record) = store.get(RecordKind::Ban, &id).await? else { continue };
+        let damaged = |_| Ban { name: String::new(), reason: "its record is damaged".into() };
+        bans.push((id, serde_json::from_slice(&record.value).unwrap_or_else(damaged)));
     }
     Ok(bans)
 }

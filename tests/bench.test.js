@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Ledger } from "../bench/players/ledger.js";
 import { rates } from "../bench/src/meter.js";
+import { builtInMovement } from "../bench/src/movement.js";
 import { caveat, doubt, holds, nextRooms } from "../bench/src/search.js";
 
 test("the search closes in on a server's limit from either side", () => {
@@ -62,4 +63,10 @@ test("probes miss what they skip, unless it is superseded, and refuse what was n
   ledger.receive(2, 0, 3, "input");
   const { lost, wrong } = Ledger.report([ledger]);
   assert.deepEqual({ lost, wrong }, { lost: 1, wrong: 2 });
+});
+
+test("the built-in movement keeps moving, since a player who stands still costs almost nothing", () => {
+  const batches = builtInMovement();
+  const moving = batches.filter((it) => Math.hypot(it[0].x - it.at(-1).x, it[0].y - it.at(-1).y) > 1);
+  assert.ok(moving.length > 0.99 * batches.length, `${moving.length} of ${batches.length}`);
 });

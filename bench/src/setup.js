@@ -6,9 +6,7 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { cpus, release } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { pilot } from "../../games/caves/bot.js";
-import { Cave } from "../../games/caves/cave.js";
-import { Runner, STEP_SECONDS } from "../../games/caves/runner.js";
+import { builtInMovement } from "./movement.js";
 import { loopbackMtu } from "./network.js";
 import { CORES, SCRATCH } from "./processes.js";
 
@@ -86,26 +84,9 @@ function buildRelease() {
   return resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "release/thinwire");
 }
 
-/** Ten minutes of the bot of the example game `caves`, the same on every run, scaled to Noita's speeds. */
-function writeTrace(/** @type {string} */ file) {
-  const PIXELS = 0.25;
-  let seed = 1;
-  const cave = new Cave("BENCH");
-  const runner = new Runner(cave);
-  const steer = pilot(cave, runner, () => (seed = (seed * 48271) % 0x7fffffff) / 0x7fffffff);
-  const frame = () => {
-    for (let step = 0; step < Math.round(1 / 30 / STEP_SECONDS); step++) runner.step(steer());
-    return {
-      x: runner.x * PIXELS,
-      y: runner.y * PIXELS,
-      armR: Math.atan2(Math.sin(runner.armR), Math.cos(runner.armR)),
-      armScaleY: runner.armScaleY ? 1 : -1,
-      scaleX: runner.scaleX ? 1 : -1,
-      anim: runner.anim,
-      held: runner.held % 4,
-    };
-  };
-  const batch = () => `${JSON.stringify({ frames: Array.from({ length: 15 }, frame) })}\n`;
-  writeFileSync(file, Array.from({ length: 1200 }, batch).join(""));
+/** @param {string} file */
+function writeTrace(file) {
+  const lines = builtInMovement().map((frames) => `${JSON.stringify({ frames })}\n`);
+  writeFileSync(file, lines.join(""));
   return file;
 }

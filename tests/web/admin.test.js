@@ -150,8 +150,7 @@ describe("the admin API", { concurrency: 2 }, () => {
     await until(async () => !(await list(server, "users?find=eve"))[0].connected);
     for (const { id } of await list(server, "bans")) await act(server, "ban", { user: id, reason: "twice" });
     await act(server, "ban", { user: "mallory" });
-    for (const name of ["nobody", "nobody99"])
-      assert.equal((await act(server, "ban", { user: name })).status, 404);
+    assert.equal((await act(server, "ban", { user: "nobody" })).status, 404);
     assert.match((await act(server, "ban", { user: "twin" })).body.error, /several .* \d{15}, \d{15}$/);
     assert.deepEqual(await bans(), ["eve twice", "mallory twice"]);
   });

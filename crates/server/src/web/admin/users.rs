@@ -82,9 +82,13 @@ pub async fn resolve(
     let may_be_id = looks_like_id || has_outside_ids;
     let ids = by_name.iter().map(|user| user.id.as_str()).collect::<Vec<_>>().join(", ");
     let ambiguous = |cause: String| Err(HttpError::new(StatusCode::CONFLICT, cause));
+    // Release 4c872d6 took any text as an id, and scripts written for it ban ids such as `user-7`.
+    let has_digit = wanted.contains(char::is_numeric);
     match (by_name.len(), may_be_id) {
-        (0, true) => Ok(FoundUser { id: wanted.to_owned(), ..FoundUser::default() }),
-        (0, false) => Err(missing("no account, connected player or banned user has that name")),
+        (0, _) if may_be_id || has_digit => {
+            Ok(FoundUser { id: wanted.to_owned(), ..FoundUser::default() })
+        }
+        (0, _) => Err(missing("no account, connected player or banned user has that name")),
         (1, false) => Ok(by_name.remove(0)),
         (_, false) => {
             ambiguous(format!("several users have that name; give one of their ids: {ids}"))

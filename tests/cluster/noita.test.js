@@ -217,8 +217,8 @@ describe("Noita across nodes", { skip }, () => {
     await until(async () => (await stranger.rooms()).length);
     await bus.kill("SIGKILL");
     await until(async () => !(await fetch(`${nodes[1].url}/ready`)).ok);
-    assert.match((await stranger.join(apps.id)).reason, /cannot reach its database/);
-    assert.match((await stranger.create()).reason, /cannot reach its database/);
+    assert.match((await stranger.join(apps.id)).reason, /cannot reach NATS/);
+    assert.match((await stranger.create()).reason, /cannot reach NATS/);
     await assert.rejects(App.connect(nodes[1], "late", { token: sign("late") }), /503/);
 
     await until(() => nodes[0].stderr.includes("lease has lapsed"));

@@ -65,7 +65,7 @@ describe("setting up a cluster", { skip, concurrency: 2 }, () => {
     assert.match((await migrate(data)).stdout, /Copied 3 records/);
     assert.match((await migrate(data)).stdout, /Copied 0 records/);
     assert.match((await migrate(other)).stderr, /already has another.*nothing was copied/);
-    assert.match((await migrate(folder())).stderr, /there is no thinwire.db/);
+    assert.match((await migrate(folder())).stderr, /holds no Thinwire data/);
 
     const { stdout } = await run(["user", "list", "--nats", bus.url]);
     assert.ok(stdout.includes("ann") && !stdout.includes("bob"));

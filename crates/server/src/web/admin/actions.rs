@@ -7,10 +7,10 @@ use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use thinwire_noita::Request;
 use thinwire_rooms::{Control, Member};
 
+use super::request::{invalid, missing, optional_text, parse, reason_or, text};
 use super::users;
 use super::{Admin, AdminAccess};
 use crate::Protocol;
@@ -20,9 +20,6 @@ use crate::protocols::Protocols;
 use crate::web::HttpError;
 use thinwire_identity::Ban;
 use thinwire_store::{Expect, RecordKind};
-
-/// The longest line of chat that every protocol carries whole.
-const MAX_TEXT_BYTES: usize = 1024;
 
 /// How much of a name that an admin gives is kept with a ban.
 const MAX_NAME_CHARS: usize = 128;
@@ -254,33 +251,4 @@ fn member(protocols: &Protocols, user: &str, room: Option<&(String, String)>) ->
             .filter(|it| room.is_none_or(|(its, id)| its == protocol.name() && *id == it.id));
         wanted.flat_map(|it| &it.listing.members).find(|member| member.id == user).cloned()
     })
-}
-
-pub(super) fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, HttpError> {
-    serde_json::from_slice(if body.is_empty() { b"{}" } else { body })
-        .map_err(|error| invalid(format!("the body is not as expected: {error}")))
-}
-
-pub(super) fn text(field: &str, given: &str) -> Result<String, HttpError> {
-    let text = given.trim();
-    let fits = (1..=MAX_TEXT_BYTES).contains(&text.len()) && !text.contains(char::is_control);
-    let refusal = || invalid(format!("{field} must be one line of 1 to {MAX_TEXT_BYTES} bytes"));
-    fits.then(|| text.to_owned()).ok_or_else(refusal)
-}
-
-/// A blank field counts as left out.
-fn optional_text(field: &str, given: Option<String>) -> Result<Option<String>, HttpError> {
-    given.filter(|given| !given.trim().is_empty()).map(|given| text(field, &given)).transpose()
-}
-
-fn reason_or(given: Option<String>, default: &str) -> Result<String, HttpError> {
-    Ok(optional_text("reason", given)?.unwrap_or_else(|| default.to_owned()))
-}
-
-pub(super) fn invalid(text: impl ToString) -> HttpError {
-    HttpError::new(StatusCode::BAD_REQUEST, text)
-}
-
-pub(super) fn missing(text: &str) -> HttpError {
-    HttpError::new(StatusCode::NOT_FOUND, text)
 }

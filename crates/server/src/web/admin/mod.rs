@@ -7,6 +7,7 @@ mod access;
 mod actions;
 mod pages;
 mod recordings;
+mod request;
 mod results;
 mod users;
 mod views;

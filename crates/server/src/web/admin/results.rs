@@ -13,7 +13,7 @@ use thinwire_results::{ResultFilter, Results, StoredResult, UserData};
 use thinwire_rooms::ListedRoom;
 
 use super::Admin;
-use super::actions::{invalid, missing, parse, text};
+use super::request::{invalid, missing, parse, text};
 use crate::protocols::native::NativeService;
 use crate::web::HttpError;
 

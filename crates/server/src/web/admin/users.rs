@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use thinwire_identity::{Identity, is_guest_id, is_same_name, name_for_app};
 use thinwire_store::RecordKind;
 
-use super::actions::{invalid, missing, text};
+use super::request::{invalid, missing, text};
 use super::views::stored_bans;
 use super::{Admin, AdminAccess};
 use crate::protocols::Protocols;
